@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# Environments from conda-forge.
+
+# Prints the conda-family tool, or fails. Shell integration often leaves only a variable behind.
+conda_tool() {
+  local tool
+  for tool in micromamba mamba "${MAMBA_EXE:-}" conda "${CONDA_EXE:-}"; do
+    if type -P -- "$tool"; then return; fi
+  done
+  return 1
+}
+
+# conda_create FOLDER [OPTION...] PACKAGE...
+conda_create() {
+  "$(conda_tool)" create --yes --override-channels --channel conda-forge --prefix "$@"
+}
+
+# conda_env FOLDER PACKAGE...: a recipe for `cached`.
+conda_env() {
+  step "installing ${*:2} from conda-forge into $1" conda_create "$@"
+  if [[ -x $1/bin/g++ && -x $1/bin/python ]]; then
+    # torch.compile looks for $CXX, which otherwise only activation sets.
+    on_python_start "$1" compiler \
+      'import os, sys; os.environ.setdefault("CXX", os.path.join(sys.prefix, "bin", "g++"))'
+  fi
+}
