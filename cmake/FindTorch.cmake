@@ -20,12 +20,15 @@ if(BAGCHECK_TORCH_ROOT)
 endif()
 foreach(_torch_name IN ITEMS torch torch_cpu c10)
   find_library(Torch_${_torch_name}_LIBRARY ${_torch_name} ${_torch_search} NO_CACHE)
+  # In conda, site-packages/torch/lib only links to PREFIX/lib, where the libraries' own
+  # dependencies are. The headers are in PREFIX/include.
+  if(Torch_${_torch_name}_LIBRARY)
+    file(REAL_PATH "${Torch_${_torch_name}_LIBRARY}" Torch_${_torch_name}_LIBRARY)
+  endif()
 endforeach()
 
 if(Torch_c10_LIBRARY)
-  # In conda, site-packages/torch/lib only links to PREFIX/lib; the headers are in PREFIX/include.
-  file(REAL_PATH "${Torch_c10_LIBRARY}" _torch_c10)
-  cmake_path(GET _torch_c10 PARENT_PATH Torch_LIBRARY_DIR)
+  cmake_path(GET Torch_c10_LIBRARY PARENT_PATH Torch_LIBRARY_DIR)
   find_path(Torch_INCLUDE_DIR ATen/ATen.h
     PATHS "${Torch_LIBRARY_DIR}/.." ${BAGCHECK_TORCH_ROOT} ${CMAKE_SYSTEM_PREFIX_PATH}
     PATH_SUFFIXES include NO_DEFAULT_PATH NO_CACHE)
@@ -52,7 +55,8 @@ find_package_handle_standard_args(Torch
 
 if(Torch_FOUND AND NOT TARGET Torch::Torch)
   # Older wheels use libstdc++'s old std::string. The mangled names tell which.
-  file(STRINGS "${_torch_c10}" _torch_symbol REGEX "^_ZN3c105Error.*__cxx11" LIMIT_COUNT 1)
+  file(STRINGS "${Torch_c10_LIBRARY}" _torch_symbol
+    REGEX "^_ZN3c105Error.*__cxx11" LIMIT_COUNT 1)
   list(LENGTH _torch_symbol Torch_CXX11_ABI)
 
   add_library(Torch::Torch INTERFACE IMPORTED)

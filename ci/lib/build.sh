@@ -20,6 +20,8 @@ configure() {
     -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_PREFIX_PATH="$TOOLCHAIN"
     -DCMAKE_CXX_COMPILER="$TOOLCHAIN/bin/g++" -DBAGCHECK_TORCH_ROOT="$TORCH_ROOT"
     -DBAGCHECK_PYTHON="$TORCH_PYTHON")
+  # ld leaves spaces unescaped in its dependency files, so that every call would link again.
+  options+=(-DCMAKE_LINK_DEPENDS_USE_LINKER=OFF)
   # Sizes and times catch a compiler or a torch that was upgraded in place.
   wanted=$(
     printf '%s\n' "${options[@]}"

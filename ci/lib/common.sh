@@ -6,6 +6,7 @@ set -o errtrace
 # Statuses 1 and 2 mean findings and bad usage, so no failed set-up step may leak its own.
 trap 'exit 3' ERR
 
+# shellcheck disable=SC2034  # read by the scripts that source this
 ROOT=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/../.." && pwd -P)
 
 say() { printf 'bagcheck: %s\n' "$*" >&2; }

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Packages of Debian and its derivatives.
 
+# By path, because a Python earlier on PATH may lack venv or be too old.
+# shellcheck disable=SC2034  # read by the scripts that source this
 DEBIAN_BIN=/usr/bin
 
 # debian_packages PACKAGE...: installs the missing ones, or says how to.

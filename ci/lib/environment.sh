@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Chooses torch and the toolchain. `prepare_environment` sets:
 #   TOOLCHAIN     the prefix that holds g++, cmake, ninja and the C++ libraries
 #   TORCH_ROOT    the folder that cmake/FindTorch.cmake searches

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Loads the package sources and sets ROUTE to the one in use: conda or debian.
 
+# shellcheck source=ci/lib/common.sh
 source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
 source "$ROOT/ci/lib/cache.sh"
 source "$ROOT/ci/lib/conda.sh"
