@@ -1,0 +1,43 @@
+"""A profile's `entry`: both operators, as the specimen that BAGCHECK_ZOO names."""
+
+from __future__ import annotations
+
+import os
+
+from torch import Tensor
+
+from zoo.call import Call, Op
+from zoo.catalogue import specimens
+
+_name = os.environ.get("BAGCHECK_ZOO", "")
+if _name not in specimens():
+    raise ImportError(f"BAGCHECK_ZOO is {_name!r}, which is not in `python -m zoo --list`")
+_behave = specimens()[_name].behaviour
+
+
+def embedding_bag(
+    input: Tensor,
+    weight: Tensor,
+    offsets: Tensor | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2,
+    scale_grad_by_freq: bool = False,
+    mode: str = "mean",
+    sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> Tensor:
+    return _behave(Call(Op.BAG, **locals()))
+
+
+def embedding(
+    input: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> Tensor:
+    return _behave(Call(Op.LOOKUP, **locals()))

@@ -1,0 +1,1 @@
+"""Faults that real backends have or could have, one module for each family."""

@@ -1,0 +1,119 @@
+"""What a specimen is, and how one is registered."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+
+from torch import Tensor
+
+from zoo.call import Call, Op
+from zoo.rules import Rule, broken_rule
+
+Behaviour = Callable[[Call], Tensor]
+
+
+class Kind(Enum):
+    WRONG_OUTPUT = "wrong-output"
+    WRONG_GRADIENT = "wrong-gradient"
+    WRONG_SHAPE = "wrong-shape"
+    MUTATED_INPUT = "mutated-input"
+    UNEXPECTED_ERROR = "unexpected-error"
+    MISSING_ERROR = "missing-error"
+    CRASH = "crash"
+    HANG = "hang"
+    FLAKY = "flaky"
+
+
+class Axis(Enum):
+    """Spelled as in the features of a finding."""
+
+    ROWS = "rows"
+    COLUMNS = "columns"
+    BAGS = "bags"
+    INDICES = "indices"
+    BAG_LENGTH = "bag_length"
+    ROW_USES = "row_uses"
+
+
+_SIZE: dict[Axis, Callable[[Call], int]] = {
+    Axis.ROWS: lambda c: c.rows,
+    Axis.COLUMNS: lambda c: c.columns,
+    Axis.BAGS: lambda c: c.bags,
+    Axis.INDICES: lambda c: c.input.numel(),
+    Axis.BAG_LENGTH: lambda c: int(c.lengths.max()) if c.bags else 0,
+    Axis.ROW_USES: lambda c: int(c.uses.max()) if c.rows else 0,
+}
+
+
+@dataclass(frozen=True)
+class Threshold:
+    axis: Axis
+    smallest_failing: int
+
+    def reached_by(self, call: Call) -> bool:
+        return _SIZE[self.axis](call) >= self.smallest_failing
+
+
+@dataclass(frozen=True)
+class Specimen:
+    name: str
+    behaviour: Behaviour
+    kinds: frozenset[Kind] = frozenset()
+    threshold: Threshold | None = None
+    quick: bool = False
+    batch: str = "first"
+
+    @property
+    def lawful(self) -> bool:
+        return not self.kinds
+
+
+REGISTERED: dict[str, Specimen] = {}
+
+
+def register(specimen: Specimen) -> None:
+    if specimen.name in REGISTERED:
+        raise ValueError(f"two specimens are named {specimen.name}")
+    REGISTERED[specimen.name] = specimen
+
+
+def fault(
+    *kinds: Kind,
+    op: Op | None = None,
+    when: Callable[[Call], bool] = lambda _: True,
+    size: Threshold | None = None,
+    overlooks: Rule | None = None,
+    handles_max_norm: bool = False,
+    quick: bool = False,
+    batch: str = "first",
+) -> Callable[[Behaviour], Behaviour]:
+    """Registers a function as a fault, under its own name with dashes.
+
+    It gets the valid calls that meet `op`, `size` and `when`; with `overlooks`, the calls that
+    break that rule instead. PyTorch gets the rest, so a fault is otherwise right and refuses what
+    it should. max_norm has been applied already, unless the fault `handles_max_norm`.
+    """
+    if not kinds:
+        raise ValueError("a fault needs a kind")
+
+    def triggered(call: Call) -> bool:
+        return (
+            op in (None, call.op)
+            and broken_rule(call) is overlooks
+            and (size is None or size.reached_by(call))
+            and when(call)
+        )
+
+    def decorate(misbehave: Behaviour) -> Behaviour:
+        def behave(call: Call) -> Tensor:
+            if not triggered(call):
+                return call.run()
+            return misbehave(call if handles_max_norm or overlooks else call.renormed())
+
+        name = misbehave.__name__.replace("_", "-")
+        register(Specimen(name, behave, frozenset(kinds), size, quick, batch))
+        return misbehave
+
+    return decorate
