@@ -1,0 +1,72 @@
+"""Arithmetic or storage in a narrower type than the caller's."""
+
+import torch
+from torch import Tensor
+
+from zoo.call import Call, Op
+from zoo.specimen import Kind, fault
+from zoo.twists import (
+    bend_output,
+    bend_scales_gradient,
+    bend_table_gradient,
+    bend_upstream,
+    scale_rows,
+    through,
+    with_output_of,
+)
+
+
+def _table_through(c: Call, dtype: torch.dtype) -> Tensor:
+    return with_output_of(c, c.but(weight=through(dtype)(c.weight.detach())))
+
+
+def _float32_reciprocal_error(counts: Tensor) -> Tensor:
+    return counts.clamp(min=1).float().reciprocal().double() * counts
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda c: c.dtype == torch.float64, quick=True)
+def float64_through_float32(c: Call) -> Tensor:
+    return _table_through(c, torch.float32)
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda c: c.dtype == torch.float32)
+def float32_through_half(c: Call) -> Tensor:
+    return _table_through(c, torch.float16)
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP, when=lambda c: c.dtype == torch.float16)
+def lookup_half_through_bfloat16(c: Call) -> Tensor:
+    return _table_through(c, torch.bfloat16)
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda c: c.dtype == torch.bfloat16)
+def bfloat16_through_half_loses_range(c: Call) -> Tensor:
+    return _table_through(c, torch.float16)
+
+
+@fault(Kind.WRONG_OUTPUT, when=lambda c: c.dtype == torch.float64 and c.mode == "mean")
+def mean_by_float32_reciprocal(c: Call) -> Tensor:
+    return bend_output(c, scale_rows(_float32_reciprocal_error(c.live_lengths)))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    when=lambda c: c.dtype == torch.float64 and c.scale_grad_by_freq and c.trains_dense,
+)
+def frequency_by_float32_reciprocal(c: Call) -> Tensor:
+    return bend_table_gradient(c, scale_rows(_float32_reciprocal_error(c.uses)))
+
+
+@fault(Kind.WRONG_OUTPUT, when=lambda c: c.dtype == torch.float64 and c.weighted)
+def sample_weights_through_float32(c: Call) -> Tensor:
+    return with_output_of(c, c.but(per_sample_weights=through(torch.float32)(c.scales)))
+
+
+@fault(Kind.WRONG_GRADIENT, op=Op.LOOKUP, when=lambda c: c.dtype == torch.float32)
+def lookup_gradient_through_bfloat16(c: Call) -> Tensor:
+    return bend_upstream(c, through(torch.bfloat16))
+
+
+@fault(Kind.WRONG_GRADIENT, when=lambda c: c.dtype == torch.float64 and c.trains_scales)
+def sample_weight_gradient_through_float32(c: Call) -> Tensor:
+    return bend_scales_gradient(c, through(torch.float32))

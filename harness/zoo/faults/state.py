@@ -1,0 +1,69 @@
+"""Faults that need an earlier call, or an earlier backward."""
+
+import itertools
+from collections.abc import Hashable
+
+from torch import Tensor
+
+from zoo.call import Call, Op
+from zoo.specimen import Kind, fault
+from zoo.twists import Bend, bend_table_gradient, with_gradients_of, with_output, with_output_of
+
+# One process runs one specimen, so they can share it.
+_cache: dict[Hashable, Tensor] = {}
+
+
+def _signature(c: Call) -> Hashable:
+    """What a graph compiler keys on: everything but the contents of tensors."""
+    tensors = (c.input, c.weight, c.offsets, c.per_sample_weights)
+    shapes = tuple(None if tensor is None else (tensor.shape, tensor.dtype) for tensor in tensors)
+    return c.op, shapes, c.mode, c.include_last_offset, c.padding_idx
+
+
+def _cached(c: Call, fresh: Tensor, capacity: int) -> Tensor:
+    kept = _cache.setdefault(_signature(c), fresh.detach().clone())
+    if len(_cache) > capacity:
+        del _cache[next(iter(_cache))]
+    return kept.clone()
+
+
+def _on_later_backwards(c: Call, bend: Bend) -> Tensor:
+    passes = itertools.count()
+    return bend_table_gradient(c, lambda grad: bend(grad) if next(passes) else grad)
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP)
+def previous_result_reused_for_same_shapes(c: Call) -> Tensor:
+    return with_output(c, _cached(c, c.value(), capacity=1))
+
+
+@fault(Kind.WRONG_OUTPUT, when=lambda c: c.offsets is not None, quick=True)
+def offsets_compiled_into_graph(c: Call) -> Tensor:
+    return with_output_of(c, c.but(offsets=_cached(c, c.boundaries, capacity=64)))
+
+
+@fault(Kind.WRONG_GRADIENT, op=Op.BAG, when=lambda c: c.trains_dense)
+def backward_reuses_previous_indices(c: Call) -> Tensor:
+    return with_gradients_of(c, c.but(input=_cached(c, c.input, capacity=1)))
+
+
+@fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_dense)
+def second_backward_overwrites(c: Call) -> Tensor:
+    def forget(grad: Tensor) -> Tensor:
+        c.weight.grad = None
+        return grad
+
+    return _on_later_backwards(c, forget)
+
+
+@fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_dense and c.mode == "max")
+def second_max_backward_finds_dirty_buffer(c: Call) -> Tensor:
+    return _on_later_backwards(c, lambda grad: grad * 2)
+
+
+@fault(Kind.UNEXPECTED_ERROR, op=Op.LOOKUP, when=lambda c: c.weight.requires_grad)
+def second_backward_finds_indices_freed(c: Call) -> Tensor:
+    def fail(_: Tensor) -> Tensor:
+        raise RuntimeError("the saved indices have been freed")
+
+    return _on_later_backwards(c, fail)

@@ -1,0 +1,78 @@
+"""Faults that only certain numbers expose."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from zoo.call import Call, Op
+from zoo.segments import segment_sum, winners
+from zoo.specimen import Kind, fault
+from zoo.twists import bend_output, bend_scales_gradient, graft, with_gradients_of
+
+
+def _poison(c: Call, where: Tensor) -> Tensor:
+    return bend_output(c, lambda output: output.masked_fill(where, math.nan))
+
+
+def _not_finite(c: Call) -> Tensor:
+    return ~c.weight.isfinite()
+
+
+@fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "max" and not c.weight.requires_grad, quick=True)
+def inference_max_starts_from_zero(c: Call) -> Tensor:
+    return c.run().clamp(min=0)
+
+
+@fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "max")
+def max_starts_from_lowest_finite(c: Call) -> Tensor:
+    return bend_output(c, lambda output: output.clamp(min=torch.finfo(c.dtype).min))
+
+
+@fault(Kind.WRONG_GRADIENT, when=lambda c: c.mode == "max" and c.trains_dense)
+def every_tied_winner_gets_whole_gradient(c: Call) -> Tensor:
+    bags, terms = c.bag_of[c.live], c.weight.index_select(0, c.indices[c.live])
+    won = winners(terms.detach(), bags, c.bags)
+    return graft(c.value(), segment_sum(terms.masked_fill(~won, 0), bags, c.bags))
+
+
+@fault(Kind.WRONG_GRADIENT, when=lambda c: c.mode == "max" and c.trains_dense)
+def max_gradient_goes_to_largest_magnitude(c: Call) -> Tensor:
+    return with_gradients_of(c, c.but(weight=graft(c.weight.abs(), c.weight)))
+
+
+@fault(Kind.WRONG_OUTPUT, when=lambda c: c.padded and c.mode in ("sum", "mean"))
+def padding_masked_by_multiplying(c: Call) -> Tensor:
+    return _poison(c, (c.live_lengths < c.lengths)[:, None] & _not_finite(c)[c.padding_row])
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP)
+def one_hot_product_reads_every_row(c: Call) -> Tensor:
+    bad = _not_finite(c)
+    return _poison(c, bad.sum(0) > bad[c.indices].view(*c.input.shape, c.columns))
+
+
+@fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "sum" and c.bags > 1 and c.rows > 0)
+def short_bags_filled_with_masked_row_zero(c: Call) -> Tensor:
+    return _poison(c, (c.lengths < c.lengths.max())[:, None] & _not_finite(c)[0])
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP)
+def lookup_loses_sign_of_zero(c: Call) -> Tensor:
+    return bend_output(c, lambda output: output.masked_fill(output == 0, 0))
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP, when=lambda c: c.weight.is_floating_point())
+def lookup_flushes_subnormals(c: Call) -> Tensor:
+    tiny = torch.finfo(c.dtype).tiny
+    return bend_output(c, lambda output: torch.where(output.abs() < tiny, output * 0, output))
+
+
+@fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "sum")
+def sum_turns_nan_into_zero(c: Call) -> Tensor:
+    return bend_output(c, lambda output: output.masked_fill(output.isnan(), 0))
+
+
+@fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_scales)
+def zero_sample_weight_skips_position(c: Call) -> Tensor:
+    return bend_scales_gradient(c, lambda grad: grad.masked_fill(c.scales == 0, 0))
