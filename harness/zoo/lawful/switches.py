@@ -1,0 +1,50 @@
+"""The choices that the definition leaves to an implementation."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import torch
+
+from zoo.lawful.summation import Summation
+from zoo.segments import segment_sum
+
+
+class Accumulator(Enum):
+    OWN = auto()
+    AT_LEAST_FLOAT32 = auto()
+    FLOAT64 = auto()
+
+    def dtype_for(self, dtype: torch.dtype) -> torch.dtype:
+        if self is Accumulator.OWN:
+            return dtype
+        floor = torch.float64 if self is Accumulator.FLOAT64 else torch.float32
+        return torch.promote_types(dtype, floor)
+
+
+class Division(Enum):
+    OF_SUM = auto()
+    BY_RECIPROCAL = auto()
+    OF_EACH_TERM = auto()
+
+
+class Ties(Enum):
+    FIRST = auto()
+    LAST = auto()
+    SPLIT = auto()
+
+
+class Strides(Enum):
+    CONTIGUOUS = auto()
+    REVERSED = auto()
+    GAPPED = auto()
+
+
+@dataclass(frozen=True)
+class Switches:
+    summation: Summation = segment_sum
+    accumulator: Accumulator = Accumulator.AT_LEAST_FLOAT32
+    division: Division = Division.OF_SUM
+    ties: Ties = Ties.FIRST
+    strides: Strides = Strides.CONTIGUOUS
+    coalesces: bool = False
+    scales_sparse_by_frequency: bool = False
