@@ -1,0 +1,1 @@
+"""Runs bagcheck on specimens and says how it did."""
