@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(bagcheck VERSION 0.1.0 LANGUAGES CXX)
+
+option(BAGCHECK_NATIVE "Build the libtorch runner and the sample device" ON)
+option(BAGCHECK_TESTS "Define the tests target" ON)
+set(BAGCHECK_PYTHON "" CACHE STRING "The interpreter for Python backends that name none")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+# Seeds must expand to the same values on every processor, so no fused multiply-adds.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+
+find_package(Boost CONFIG REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+if(BAGCHECK_NATIVE)
+  find_package(Torch REQUIRED)
+  add_subdirectory(runners/native)
+  add_subdirectory(runners/sample_device)
+endif()
+
+enable_testing()
+add_subdirectory(harness)

@@ -1,0 +1,99 @@
+#include "cli/options.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <charconv>
+
+#include "engine/catalog.hpp"
+#include "model/condition_json.hpp"
+#include "model/errors.hpp"
+
+namespace bagcheck::cli {
+namespace {
+
+/// Decimal and within the bounds; CLI11's own conversion takes 010 for 8 and wraps -1 around.
+template <typename Number>
+Number parse_number(std::string_view flag, std::string_view text, Number least, Number most) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || !(number >= least && number <= most)) {
+    throw InputError(fmt::format(R"({}: expected a {} from {} to {}, found "{}")", flag,
+                                 std::is_integral_v<Number> ? "whole number" : "number", least, most, text));
+  }
+  return number;
+}
+
+template <typename Number, typename Target>
+CLI::Option* add_number(CLI::App& command, const std::string& flag, Target& target, Number least, Number most,
+                        const std::string& help) {
+  return command.add_option_function<std::string>(
+      flag, [=, &target](const std::string& text) { target = parse_number(flag, text, least, most); }, help);
+}
+
+template <typename Enum, typename Target>
+void add_choice(CLI::App& command, const std::string& flag, Target& target, const std::string& help) {
+  const Names names = EnumNames<Enum>::kNames;
+  const auto choose = [=, &target](const std::string& text) {
+    const auto found = find_name(text, names);
+    if (!found) throw InputError(fmt::format("{}: {}", flag, unknown_name("value", text, names)));
+    target = static_cast<Enum>(*found);
+  };
+  command.add_option_function<std::string>(flag, choose, help)->type_name(fmt::format("{}", fmt::join(names, "|")));
+}
+
+Shard parse_shard(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  if (slash == std::string_view::npos) throw InputError("--shard: expected I/N, such as 2/4");
+  Shard shard;
+  shard.count = parse_number<std::int64_t>("--shard", text.substr(slash + 1), 1, 100'000);
+  shard.index = parse_number<std::int64_t>("--shard", text.substr(0, slash), 1, shard.count);
+  return shard;
+}
+
+}  // namespace
+
+void add_backend_flags(CLI::App& command, BackendChoice& choice) {
+  command.add_option("--backend", choice.selectors, "A backend's name or profile; repeat it for more")
+      ->type_name("NAME|PROFILE.json")
+      ->allow_extra_args(false);
+  command.add_option("--python", choice.python, "Use this interpreter's torch where a profile names none")->type_name("PATH");
+  add_number(command, "--timeout", choice.options.timeout, 0.001, 1e6, "For each case (10, unless the profile says otherwise)")
+      ->type_name("SECONDS");
+  add_number(command, "--jobs", choice.options.jobs, 1, 256, "Runners for each backend (1)")->type_name("N");
+}
+
+void add_judging_flags(CLI::App& command, BackendChoice& choice, bool& fail_fast) {
+  command.add_flag("--strict", choice.options.strict, "Ignore expectations");
+  command.add_flag("--fail-fast", fail_fast, "Stop at the first finding");
+}
+
+void add_selection_flags(CLI::App& command, SelectionFlags& flags) {
+  Selection& selection = flags.selection;
+  add_number<std::uint64_t>(command, "--seed", selection.seed, 0, std::numeric_limits<std::uint64_t>::max(), "Of the generated cases (0)")
+      ->type_name("N");
+  add_number<std::int64_t>(command, "--cases", selection.cases, 0, std::int64_t{1} << 40, "How many to generate")->type_name("N");
+  add_number(command, "--time", selection.seconds, 0.001, 1e8, "Generate until the time is up")->type_name("SECONDS");
+  add_choice<Size>(command, "--size", flags.size, "Huge adds tables past 2^31 elements (all)");
+  add_choice<Source>(command, "--source", selection.source, "Which cases (all)");
+  command.add_option("--only", flags.filters, "Such as 'mode=max,rows>64', or a named case")->type_name("FILTER")->allow_extra_args(false);
+  command.add_option_function<std::string>("--shard", [&](const std::string& text) { selection.shard = parse_shard(text); },
+                                           "Part I of N, counted from 1")->type_name("I/N");
+  command.add_option("--named", flags.named_folders, "A folder with named cases of your own")->type_name("DIR")->allow_extra_args(false);
+}
+
+std::vector<Case> SelectionFlags::load_named_cases() {
+  std::vector<Case> named = named_cases(named_folders);
+  for (const std::string& filter : filters) {
+    if (std::ranges::count(named, filter, &Case::name) > 0) {
+      selection.only_name = filter;
+      continue;
+    }
+    const Condition condition = parse_filter(filter, "--only");
+    for (const Term& term : condition.terms()) selection.only.require(term);
+  }
+  return named;
+}
+
+}  // namespace bagcheck::cli

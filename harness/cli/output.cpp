@@ -1,0 +1,101 @@
+#include "cli/output.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "model/errors.hpp"
+#include "model/files.hpp"
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "ops/registry.hpp"
+
+namespace bagcheck::cli {
+namespace {
+
+struct ReportFormat {
+  const char* flag;
+  const char* help;
+  std::string (*render)(const Report&);
+};
+
+constexpr std::array kReportFormats = {
+    ReportFormat{"--report", "Write the JSON report", [](const Report& report) { return pretty_json(report_to_json(report)); }},
+};
+
+void write_to(std::FILE* stream, std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stream);
+  std::fflush(stream);
+}
+
+}  // namespace
+
+void print(std::string_view text) { write_to(stdout, text); }
+
+void print_error(std::string_view message) { write_to(stderr, fmt::format("bagcheck: {}\n", printable(message))); }
+
+bool wants_color() { return ::isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr; }
+
+Report load_report(const std::filesystem::path& path) {
+  const Json json = read_json(path, limits::kStoredFileBytes);
+  return read_report(JsonNode(json, path.string()), read_case);
+}
+
+void ReportOutputs::add_flags(CLI::App& command) {
+  paths_.resize(kReportFormats.size());
+  for (std::size_t index = 0; index < paths_.size(); ++index) {
+    command.add_option(kReportFormats.at(index).flag, paths_[index], kReportFormats.at(index).help)->type_name("FILE");
+  }
+}
+
+bool ReportOutputs::any() const { return std::ranges::count(paths_, "") < std::ssize(paths_); }
+
+void ReportOutputs::check() const {
+  for (const std::string& path : paths_) {
+    if (path.empty()) continue;
+    if (std::ranges::count(paths_, path) > 1) throw InputError(fmt::format("{}: named for two report formats", path));
+    require_writable(path);
+  }
+}
+
+TerminalStyle ReportOutputs::style() const { return {wants_color(), paths_.empty() ? "" : paths_.front()}; }
+
+Exit ReportOutputs::deliver(const Report& report, std::string_view text) const {
+  // The files first, as printing ends the program if nobody reads; but a failed write loses neither
+  // the other files nor the text.
+  std::vector<std::string> errors;
+  for (std::size_t index = 0; index < paths_.size(); ++index) {
+    try {
+      if (!paths_[index].empty()) write_file(paths_[index], kReportFormats.at(index).render(report));
+    } catch (const RunError& error) {
+      errors.emplace_back(error.what());
+    }
+  }
+  print(text);
+  for (const BackendReport& backend : report.backends) {
+    const std::string error = fmt::format("{}: {}", backend.name, backend.error);
+    if (!backend.error.empty() && error != report.error) errors.push_back(error);
+  }
+  if (!report.error.empty()) errors.push_back(report.error);
+  for (const std::string& error : errors) print_error(error);
+  if (!errors.empty()) return Exit::NotCarriedOut;
+  return report.verdict == Verdict::Pass ? Exit::Passed : Exit::Findings;
+}
+
+ProgressBar::~ProgressBar() {
+  if (drawn_) write_to(stderr, "\r\x1b[K");
+}
+
+void ProgressBar::show(const Progress& progress) {
+  if (::isatty(STDERR_FILENO) == 0) return;
+  constexpr int kWidth = 30;
+  const double done = std::clamp(progress.done, 0.0, 1.0);
+  write_to(stderr, fmt::format("\r[{:<{}}] {:3.0f}%  {}, {}\x1b[K", std::string(static_cast<std::size_t>(done * kWidth), '#'),
+                               kWidth, 100 * done, counted(progress.cases, "case"), counted(progress.findings, "finding")));
+  drawn_ = true;
+}
+
+}  // namespace bagcheck::cli

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "cli/options.hpp"
+#include "engine/run.hpp"
+#include "report/terminal.hpp"
+
+namespace bagcheck::cli {
+
+void print(std::string_view text);
+void print_error(std::string_view message);
+/// Whether standard output is a terminal that wants colour.
+bool wants_color();
+
+Report load_report(const std::filesystem::path& path);
+
+/// The files that a command writes its report to.
+class ReportOutputs {
+ public:
+  void add_flags(CLI::App& command);
+  bool any() const;
+  /// Throws RunError now, and not after the run, if a file cannot be written.
+  void check() const;
+  TerminalStyle style() const;
+
+  /// Writes the files, prints the text and any error, and gives the exit code of the verdict.
+  Exit deliver(const Report& report, std::string_view text) const;
+  /// The same, with the usual summary as the text.
+  Exit deliver(const Report& report) const { return deliver(report, terminal_summary(report, style())); }
+
+ private:
+  /// One for each format; empty if it is not wanted.
+  std::vector<std::string> paths_;
+};
+
+/// Draws on standard error if that is a terminal, and clears its line at the end.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void show(const Progress& progress);
+
+ private:
+  bool drawn_ = false;
+};
+
+}  // namespace bagcheck::cli

@@ -1,0 +1,165 @@
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "engine/interrupt.hpp"
+#include "judge/evidence.hpp"
+#include "model/errors.hpp"
+#include "model/files.hpp"
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "ops/registry.hpp"
+#include "report/paint.hpp"
+#include "report/reproducer.hpp"
+#include "report/side_by_side.hpp"
+
+namespace bagcheck::cli {
+namespace {
+
+struct ReproFlags {
+  std::string input;
+  std::string finding;
+  std::string emit;
+  int repeat = 1;
+  BackendChoice backends;
+  ReportOutputs outputs;
+  bool fail_fast = false;
+};
+
+/// Cases to run, and where.
+struct Errand {
+  BackendChoice backends;
+  std::vector<Case> cases;
+  /// As the report has it, if no backend is given.
+  std::optional<Launch> launch{};
+};
+
+std::vector<Errand> errands_from(const Report& report, const ReproFlags& flags) {
+  const auto wanted = [&](const Finding& finding) {
+    return flags.finding.empty() ? !finding.expected : finding.id == flags.finding;
+  };
+  const bool redirected = !flags.backends.selectors.empty();
+  std::vector<Errand> errands;
+  for (const BackendReport& backend : report.backends) {
+    if (std::ranges::none_of(backend.findings, wanted)) continue;
+    if (errands.empty() || !redirected) errands.push_back({flags.backends});
+    Errand& errand = errands.back();
+    errand.backends.options.strict |= report.strict;
+    if (!redirected) {
+      errand.launch = backend.launch;
+      errand.backends.selectors = {backend.selector.size() > 1 ? backend.selector[1] : backend.name};
+      if (backend.selector.size() > 3 && errand.backends.python.empty()) errand.backends.python = backend.selector[3];
+    }
+    for (const Finding& finding : backend.findings) {
+      if (!wanted(finding)) continue;
+      errand.backends.options.strict |= finding.expected;
+      if (std::ranges::count(errand.cases, finding.example) == 0) errand.cases.push_back(finding.example);
+    }
+  }
+  if (errands.empty() && !flags.finding.empty()) {
+    throw InputError(fmt::format(R"({}: no finding has the id "{}")", flags.input, flags.finding));
+  }
+  return errands;
+}
+
+std::vector<Errand> read_errands(const ReproFlags& flags) {
+  const bool is_inline = trimmed(flags.input).starts_with('{') && trimmed(flags.input).ends_with('}');
+  const std::string source = is_inline ? "the case on the command line" : flags.input;
+  const std::string text =
+      is_inline ? flags.input : read_file(flags.input == "-" ? "/dev/stdin" : flags.input, limits::kHandWrittenFileBytes);
+  const Json json = parse_json(text, source);
+  const JsonNode node(json, source);
+  if (node.find("backends")) return errands_from(read_report(node, read_case), flags);
+  if (!flags.finding.empty()) node.fail("--finding needs a report, and this is a case");
+  return {{flags.backends, {read_case(node)}}};
+}
+
+void show_observation(const Backend& backend, const Observation& observation) {
+  const Assessment& assessment = observation.assessment;
+  const bool color = wants_color();
+  const bool failed = assessment.grade == Grade::Failed;
+  std::string verdict = failed ? std::string(name_of(assessment.discrepancies.front().symptom.kind))
+                               : std::string(name_of(assessment.grade));
+  if (assessment.inherited && !failed) verdict += ", inherited from CPU";
+  std::string text = fmt::format("{}: {}\n", painted(shortened(backend.profile.name, 60), Ink::Bold, color),
+                                 painted(verdict, failed ? Ink::Red : Ink::Green, color));
+  text += fmt::format("  case      {}\n", shortened(compact_json(case_to_json(observation.trial.test_case())), 600));
+  for (const Discrepancy& discrepancy : assessment.discrepancies) {
+    text += fmt::format("  {:<8}  {}\n", failed ? "wrong" : "known", discrepancy.detail);
+  }
+  if (assessment.entry != nullptr) text += fmt::format("  reason    {}\n", shortened(assessment.entry->reason, 400));
+  text += side_by_side(gather_evidence(observation.trial, backend.standards.capabilities.accumulator, observation.outcome,
+                                       observation.reference), color);
+  if (!observation.outcome.log.empty()) text += fmt::format("\nthe runner's last output:\n{}\n", observation.outcome.log);
+  print(text + "\n");
+}
+
+Report run_errand(const Errand& errand, const ReproFlags& flags) {
+  std::vector<Case> cases;
+  for (const Case& test_case : errand.cases) cases.insert(cases.end(), static_cast<std::size_t>(flags.repeat), test_case);
+  // Shrinking gives a finding its id, which only a report needs.
+  LedgerOptions options{.investigate = flags.outputs.any()};
+  if (flags.fail_fast || flags.repeat > 1) options.is_fatal = [](const Finding& /*finding*/) { return true; };
+  std::map<const Backend*, int> runs;
+  options.observer = [&](const Backend& backend, const Observation& observation) {
+    if (++runs[&backend] % flags.repeat == 0 || observation.assessment.grade == Grade::Failed) {
+      show_observation(backend, observation);
+    }
+  };
+  Session session(errand.backends, Installation::of_this_program());
+  return run_cases(session, std::move(cases), options);
+}
+
+Exit emit_program(const std::vector<Errand>& errands, const ReproFlags& flags) {
+  if (errands.empty()) throw InputError(fmt::format("{}: the report has no findings to emit", flags.input));
+  const Errand& errand = errands.front();
+  if (errands.size() > 1 || errand.cases.size() > 1) print_error("this is the first of several findings; --finding picks another");
+  Profile profile;
+  if (errand.launch) {
+    profile.launch = *errand.launch;
+  } else {
+    profile = load_profiles(errand.backends, Installation::of_this_program()).front();
+  }
+  const Language language = flags.emit == "python" ? Language::Python : Language::Cpp;
+  print(reproducer(errand.cases.front(), profile.launch, profile.capabilities, language));
+  return Exit::Passed;
+}
+
+Exit carry_out_repro(const ReproFlags& flags) {
+  const std::vector<Errand> errands = read_errands(flags);
+  if (!flags.emit.empty()) return emit_program(errands, flags);
+  if (errands.empty()) {
+    print("The report has no findings to reproduce.\n");
+    return Exit::Passed;
+  }
+  flags.outputs.check();
+  catch_interrupts();
+  Report whole = run_errand(errands.front(), flags);
+  for (std::size_t index = 1; index < errands.size() && whole.complete; ++index) {
+    const Report part = run_errand(errands[index], flags);
+    whole.backends.insert(whole.backends.end(), part.backends.begin(), part.backends.end());
+    whole.complete = part.complete;
+    if (whole.error.empty()) whole.error = part.error;
+  }
+  conclude(whole, Judging::Optional);
+  return flags.outputs.deliver(whole, verdict_line(whole, flags.outputs.style()));
+}
+
+}  // namespace
+
+Command add_repro(CLI::App& app) {
+  CLI::App& command = add_subcommand(app, "repro", "Run one case, or a report's findings, and show expected beside actual",
+                                     {"repro report.json", "repro case.json --backend mine.json", "repro case.json --emit python > bug.py"});
+  const auto flags = std::make_shared<ReproFlags>();
+  command.add_option("input", flags->input, "A case file, a report, the JSON of a case, or - for standard input")->required();
+  command.add_option("--finding", flags->finding, "Only this finding of the report")->type_name("ID");
+  command.add_option("--emit", flags->emit, "Print a standalone program instead")->check(CLI::IsMember({"python", "cpp"}));
+  command.add_option("--repeat", flags->repeat, "Run it until it fails, at most this often")->check(CLI::Range(1, 100'000));
+  add_backend_flags(command, flags->backends);
+  add_judging_flags(command, flags->backends, flags->fail_fast);
+  flags->outputs.add_flags(command);
+  return {&command, [flags] { return carry_out_repro(*flags); }};
+}
+
+}  // namespace bagcheck::cli

@@ -1,0 +1,51 @@
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "engine/interrupt.hpp"
+
+namespace bagcheck::cli {
+namespace {
+
+struct RunFlags {
+  BackendChoice backends;
+  SelectionFlags cases;
+  ReportOutputs outputs;
+  std::string baseline;
+  bool fail_fast = false;
+};
+
+Report carry_out_run(RunFlags& flags) {
+  RunPlan plan;
+  plan.named = flags.cases.load_named_cases();
+  plan.selection = flags.cases.selection;
+  plan.fail_fast = flags.fail_fast;
+  const std::optional<Report> baseline = flags.baseline.empty() ? std::nullopt : std::optional(load_report(flags.baseline));
+  plan.baseline = baseline ? &*baseline : nullptr;
+  flags.outputs.check();
+
+  catch_interrupts();
+  ProgressBar bar;
+  bar.show({});
+  plan.on_progress = [&](const Progress& progress) { bar.show(progress); };
+  Session session(flags.backends, Installation::of_this_program());
+  session.complete(plan.selection, flags.cases.size, kDefaultCases);
+  return run_suite(session, plan);
+}
+
+}  // namespace
+
+Command add_run(CLI::App& app) {
+  CLI::App& command = add_subcommand(app, "run", "Generate cases, run them, judge, shrink and report",
+                                     {"run --backend mine.json --report report.json", "run --only 'mode=max,dtype=float16' --time 60",
+                                      "run --backend mine.json --baseline main.json", "run --shard 2/4 --report shard-2.json"});
+  const auto flags = std::make_shared<RunFlags>();
+  add_backend_flags(command, flags->backends);
+  add_selection_flags(command, flags->cases);
+  add_judging_flags(command, flags->backends, flags->fail_fast);
+  command.add_option("--baseline", flags->baseline, "Fail only on what this report does not have")->type_name("REPORT");
+  flags->outputs.add_flags(command);
+  return {&command, [flags] { return flags->outputs.deliver(carry_out_run(*flags)); }};
+}
+
+}  // namespace bagcheck::cli

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engine/lane.hpp"
+#include "judge/assessment.hpp"
+
+namespace bagcheck {
+
+/// The lanes that run one launch side by side.
+struct Crew {
+  Crew(const RunnerFactory& factory, Launch launch, int jobs, double startup_timeout, double timeout);
+
+  enum class Worker { Warm, Fresh };
+  /// Runs the case's prelude and then the case. Null on an interrupt.
+  std::optional<Outcome> run_one(const Trial& trial, Worker worker, double time_limit);
+  void discard_worker() { lanes.front().runner().discard_worker(); }
+
+  Launch launch;
+  double timeout;
+  std::vector<Lane> lanes;
+};
+
+/// The CPU of the backend's own torch. Backends with one torch share it. When it is out of
+/// service, the oracle judges alone.
+class Reference {
+ public:
+  explicit Reference(Crew crew) : crew_(std::move(crew)) {}
+
+  Crew& crew() { return crew_; }
+  /// Why it is out of service, or "".
+  const std::string& outage() const { return outage_; }
+
+  /// Goes on after a crash. Lanes may run at the same time.
+  void run(std::size_t lane, Calls calls, Outcomes outcomes, Clock::time_point deadline);
+  /// Puts it out of service if it has died too often; not while a lane runs.
+  void take_stock();
+  std::optional<Outcome> run_one(const Trial& trial, bool hazardous);
+
+ private:
+  struct Losses {
+    int crashes = 0;
+    int hangs = 0;
+    std::string error;
+    bool too_many() const { return crashes > 20 || hangs > 1 || !error.empty(); }
+  };
+  Crew crew_;
+  std::vector<Losses> losses_ = std::vector<Losses>(crew_.lanes.size());
+  std::string outage_;
+};
+
+struct Backend {
+  Profile profile;
+  Crew crew;
+  std::shared_ptr<Reference> reference;
+  Hello hello{};
+  Standards standards{};
+
+  /// Whether the case may leave its worker unfit for others.
+  bool is_hazardous(const Trial& trial) const;
+  /// The profile allows it, and the machine has the memory.
+  bool supports(const Trial& trial) const;
+  /// A hazardous case's worker is discarded afterwards.
+  std::optional<Outcome> run_one(const Trial& trial, Crew::Worker worker, double time_limit);
+  /// With who it is, and no results yet.
+  BackendReport blank_report() const;
+};
+
+/// The runner's own error, and what to try.
+std::string unusable_message(const Profile& profile, std::string_view cause);
+
+struct BackendOptions {
+  int jobs = 1;
+  /// In place of each profile's own.
+  std::optional<double> timeout;
+  bool strict = false;
+};
+
+/// Starts backends, which then load torch side by side until they are awaited.
+class BackendStarter {
+ public:
+  BackendStarter(RunnerFactory factory, BackendOptions options) : factory_(std::move(factory)), options_(options) {}
+
+  /// Both throw RunError, with what to try, if the backend is not usable.
+  std::unique_ptr<Backend> start(Profile profile);
+  void await(Backend& backend) const;
+
+ private:
+  RunnerFactory factory_;
+  BackendOptions options_;
+  std::vector<std::shared_ptr<Reference>> references_;
+};
+
+}  // namespace bagcheck

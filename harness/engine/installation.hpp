@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace bagcheck {
+
+/// Where the programs are that the harness starts.
+struct Installation {
+  /// Holds the native runner and the sample device, if they were built.
+  std::filesystem::path libexec;
+  /// For Python backends whose profile names no interpreter.
+  std::string python;
+
+  /// Of a bagcheck that is installed in the folder `bin`.
+  static Installation around(const std::filesystem::path& bin);
+  static Installation of_this_program();
+
+  std::filesystem::path native_runner() const { return libexec / "bagcheck-native-runner"; }
+};
+
+std::string_view bagcheck_version();
+
+}  // namespace bagcheck

@@ -1,0 +1,189 @@
+#include "engine/investigation.hpp"
+
+#include "engine/interrupt.hpp"
+#include "engine/shrink.hpp"
+#include "engine/trigger.hpp"
+#include "judge/evidence.hpp"
+#include "ops/registry.hpp"
+
+namespace bagcheck {
+namespace {
+
+constexpr Method kWarm{Crew::Worker::Warm};
+constexpr Method kFresh{Crew::Worker::Fresh};
+/// How often a failure must repeat before it is taken to be certain. A coin passes 1 time in 256.
+constexpr int kRepeats = 8;
+constexpr int kFlakyTries = 40;
+constexpr std::size_t kHistory = 64;
+/// For the ways of shrinking in which each attempt costs a process or many runs.
+constexpr std::int64_t kCostlyAttempts = 150;
+
+Finding finding_from(const Backend& backend, const Trial& trial, const Outcome& outcome, const Outcome* reference,
+                     const Discrepancy& discrepancy, const Condition& trigger) {
+  Finding finding;
+  finding.symptom = discrepancy.symptom;
+  finding.id = finding_id(trial.test_case().signature->name, finding.symptom, trigger);
+  finding.trigger = finding.scope = trigger;
+  finding.detail = discrepancy.detail;
+  finding.example = trial.test_case();
+  finding.features = trial.features();
+  finding.evidence = gather_evidence(trial, backend.standards.capabilities.accumulator, outcome, reference);
+  finding.log = outcome.log;
+  return finding;
+}
+
+class Investigation {
+ public:
+  Investigation(Backend& backend, const Observation& observation)
+      : backend_(backend),
+        observation_(observation),
+        original_(observation.trial.test_case()),
+        symptom_(observation.assessment.discrepancies.front().symptom),
+        probe_(backend, symptom_) {}
+
+  Finding run() {
+    std::optional<Finding> finding;
+    if (!original_.after.empty()) {
+      finding = with_fixed_predecessors(original_);
+    } else if (probe_.shows(original_, kFresh)) {
+      finding = alone(kWarm);
+      if (!finding && !symptom_.is_death()) finding = alone(kFresh);
+      // A hang that cannot be shrunk in a hurry is a hang all the same.
+      if (!finding && symptom_.kind == Kind::Hang) return unshrunk();
+    } else if (symptom_.kind != Kind::Hang) {
+      finding = after_a_twin();
+      if (!finding) finding = after_an_earlier_case();
+    } else {
+      finding = after_an_earlier_case();
+    }
+    if (finding) return *finding;
+    return interrupted() ? unshrunk() : flaky();
+  }
+
+ private:
+  Finding unshrunk() const {
+    return describe_failure(backend_, observation_, unusual_features(observation_.trial.features()));
+  }
+
+  /// A death costs a process or a timeout, and is seldom a matter of chance.
+  int repeats() const { return symptom_.kind == Kind::Hang ? 1 : symptom_.is_death() ? 3 : kRepeats; }
+
+  Case shrunk(const Case& start, const Method& method, const std::function<Case(Case)>& in_context = std::identity()) {
+    const bool cheap = method.worker == Crew::Worker::Warm && method.tries == 1;
+    const std::int64_t budget = backend_.profile.shrink_attempts;
+    return shrink(
+        start, [&](const Case& candidate) { return probe_.shows(in_context(candidate), method); },
+        cheap ? budget : std::min(budget, kCostlyAttempts), [&] { return probe_.exhausted(); });
+  }
+
+  Finding from_sighting(const Sighting& sighting, const Symptom& symptom, const Condition& trigger) const {
+    const std::optional<Outcome> reference =
+        backend_.reference->run_one(sighting.trial, backend_.is_hazardous(sighting.trial));
+    return finding_from(backend_, sighting.trial, sighting.outcome, reference ? &*reference : nullptr,
+                        {symptom, sighting.detail}, trigger);
+  }
+
+  /// The finding, if the minimal case fails every time, also in a fresh process as `repro` has it.
+  std::optional<Finding> confirmed(const Case& minimal, const Method& method, const Condition& trigger) {
+    probe_.set_impatient(false);
+    const bool certain = probe_.shows(minimal, {Crew::Worker::Fresh, 1, method.twin}) &&
+                         probe_.always_shows(minimal, method, repeats() - 1);
+    probe_.set_impatient(true);
+    if (!certain) return std::nullopt;
+    return from_sighting(*probe_.sighting(), symptom_, trigger);
+  }
+
+  std::optional<Finding> alone(const Method& method) {
+    if (!probe_.always_shows(original_, method, repeats() / 2)) return std::nullopt;
+    const Case minimal = shrunk(original_, method);
+    return confirmed(minimal, method, find_trigger(minimal, probe_, method));
+  }
+
+  /// A cache that mistakes one call for another of the same shapes.
+  std::optional<Finding> after_a_twin() {
+    const std::size_t kinds = operator_of(original_).twins(original_).size();
+    for (std::size_t kind = 0; kind < kinds; ++kind) {
+      if (auto finding = alone({Crew::Worker::Fresh, 1, kind})) return finding;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Finding> after_an_earlier_case() {
+    const auto after = [&](std::span<const Trial> earlier) {
+      Case test_case = original_;
+      for (const Trial& trial : earlier) {
+        if (backend_.supports(trial) && !backend_.is_hazardous(trial)) test_case.after.push_back(trial.test_case());
+      }
+      return test_case;
+    };
+    std::span suspects = observation_.history.last(std::min(observation_.history.size(), kHistory));
+    if (suspects.empty() || !probe_.shows(after(suspects), kFresh)) return std::nullopt;
+    // The shortest run of recent cases that still does it, and then its first case alone.
+    for (std::size_t step = suspects.size() / 2; step > 0;) {
+      if (step < suspects.size() && probe_.shows(after(suspects.subspan(step)), kFresh)) {
+        suspects = suspects.subspan(step);
+      } else {
+        step /= 2;
+      }
+    }
+    if (probe_.shows(after(suspects.first(1)), kFresh)) suspects = suspects.first(1);
+    if (suspects.size() > 3) return std::nullopt;
+    return with_fixed_predecessors(after(suspects));
+  }
+
+  std::optional<Finding> with_fixed_predecessors(Case sequence) {
+    if (!probe_.always_shows(sequence, kFresh, repeats() / 2)) return std::nullopt;
+    const auto following = [&](Case last) {
+      last.after = sequence.after;
+      return last;
+    };
+    sequence = following(shrunk(sequence, kFresh, following));
+    for (std::size_t index = 0; index < sequence.after.size(); ++index) {
+      sequence.after[index] = shrunk(sequence.after[index], kFresh, [&](Case earlier) {
+        Case whole = sequence;
+        whole.after[index] = std::move(earlier);
+        return whole;
+      });
+    }
+    // Its shapes are tied to those of the earlier cases, so they say nothing of the cause.
+    return confirmed(sequence, kFresh, {});
+  }
+
+  Finding flaky() {
+    const Symptom symptom{Kind::Flaky, symptom_.tensor, symptom_.phase};
+    const Method method{Crew::Worker::Warm, kFlakyTries};
+    Finding finding = describe_failure(backend_, observation_, {});
+    if (!symptom_.is_death() && probe_.shows(original_, method)) {
+      shrunk(original_, method);
+      finding = from_sighting(*probe_.sighting(), symptom_, {});
+    }
+    finding.symptom = symptom;
+    finding.id = finding_id(finding.op(), symptom, {});
+    finding.detail = std::string(name_of(symptom_.kind)) + " that does not always repeat: " + finding.detail;
+    finding.also = {symptom_.kind};
+    return finding;
+  }
+
+  Backend& backend_;
+  const Observation& observation_;
+  const Case& original_;
+  Symptom symptom_;
+  Probe probe_;
+};
+
+}  // namespace
+
+Finding describe_failure(const Backend& backend, const Observation& observation, const Condition& trigger) {
+  return finding_from(backend, observation.trial, observation.outcome, observation.reference,
+                      observation.assessment.discrepancies.front(), trigger);
+}
+
+Finding investigate(Backend& backend, const Observation& observation) {
+  const Trial& trial = observation.trial;
+  if (trial.standing().duty == Duty::Disputed) {
+    return describe_failure(backend, observation, {Term::equal(Feature::Invalid, trial.standing().broken_rule)});
+  }
+  return Investigation(backend, observation).run();
+}
+
+}  // namespace bagcheck

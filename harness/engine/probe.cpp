@@ -1,0 +1,72 @@
+#include "engine/probe.hpp"
+
+#include "engine/interrupt.hpp"
+#include "ops/registry.hpp"
+
+namespace bagcheck {
+namespace {
+
+/// Enough to take a generated case to a minimal one and to try its neighbours.
+constexpr int kHangsWorthWaitingFor = 60;
+
+}  // namespace
+
+double Probe::time_limit() const {
+  const double full = backend_.crew.timeout;
+  if (!impatient_ || symptom_.kind != Kind::Hang) return full;
+  return std::min(full, std::max({full / 100, 0.1, 3 * slowest_answer_}));
+}
+
+bool Probe::exhausted() const {
+  const bool out_of_patience = waited_ > 2 * backend_.crew.timeout && (hangs_ >= kHangsWorthWaitingFor || waited_ > 10);
+  return interrupted() || (impatient_ && out_of_patience);
+}
+
+Probe::Answer Probe::run_once(const Trial& trial, Crew::Worker worker) {
+  const double limit = time_limit();
+  const auto start = Clock::now();
+  std::optional<Outcome> outcome = backend_.run_one(trial, worker, limit);
+  if (!outcome) return Answer::Unknown;
+  if (outcome->status == Status::Hung) {
+    ++hangs_;
+    waited_ += limit;
+  } else {
+    slowest_answer_ = std::max(slowest_answer_, Seconds(Clock::now() - start).count());
+  }
+  std::optional<Outcome> reference;
+  Assessment assessment = assess(trial, *outcome, backend_.standards, [&] {
+    if (!reference) reference = backend_.reference->run_one(trial, backend_.is_hazardous(trial));
+    return reference ? &*reference : nullptr;
+  });
+  if (assessment.grade == Grade::Failed && assessment.discrepancies.front().symptom == symptom_) {
+    sighting_ = Sighting{trial, *std::move(outcome), std::move(assessment.discrepancies.front().detail)};
+    return Answer::Shows;
+  }
+  // A refusal that is merely allowed says nothing about the fault.
+  const bool excused = trial.standing().duty == Duty::ComputeOrRefuse && outcome->status == Status::Raised;
+  return assessment.grade == Grade::Passed && !excused ? Answer::Passes : Answer::Unknown;
+}
+
+Probe::Answer Probe::ask(Case test_case, const Method& method) {
+  if (method.twin) {
+    std::optional<Case> twin = operator_of(test_case).twins(test_case).at(*method.twin);
+    if (!twin) return Answer::Unknown;
+    test_case.after = {*std::move(twin)};
+  }
+  const Trial trial(std::move(test_case));
+  const Expectation* hazard = backend_.standards.hazard_of(trial.features());
+  const bool known = hazard != nullptr && !backend_.standards.strict && hazard->has_kind(symptom_.kind);
+  if (known || !backend_.supports(trial)) return Answer::Unknown;
+  Answer answer = Answer::Unknown;
+  for (int left = method.tries; left > 0 && answer != Answer::Shows && !exhausted(); --left) {
+    answer = run_once(trial, method.worker);
+  }
+  return answer;
+}
+
+bool Probe::always_shows(const Case& test_case, const Method& method, int times) {
+  while (times > 0 && shows(test_case, method)) --times;
+  return times == 0;
+}
+
+}  // namespace bagcheck

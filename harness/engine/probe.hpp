@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/backend.hpp"
+
+namespace bagcheck {
+
+/// How a case is run to see whether it shows a symptom.
+struct Method {
+  Crew::Worker worker = Crew::Worker::Warm;
+  /// It shows if any of this many runs does.
+  int tries = 1;
+  /// If set, the case's twin of this kind runs first.
+  std::optional<std::size_t> twin{};
+};
+
+/// A run that showed the symptom.
+struct Sighting {
+  Trial trial;
+  Outcome outcome;
+  std::string detail;
+};
+
+/// Asks one backend, case by case, whether it shows one symptom.
+class Probe {
+ public:
+  /// A failure that an expectation explains is never Shows, so shrinking cannot cross into one.
+  enum class Answer { Shows, Passes, Unknown };
+
+  Probe(Backend& backend, Symptom symptom) : backend_(backend), symptom_(std::move(symptom)) {}
+
+  Answer ask(Case test_case, const Method& method);
+  bool shows(const Case& test_case, const Method& method) { return ask(test_case, method) == Answer::Shows; }
+  bool always_shows(const Case& test_case, const Method& method, int times);
+
+  /// The last case that showed it.
+  const std::optional<Sighting>& sighting() const { return sighting_; }
+
+  /// Takes a much shorter silence for a hang, within a small budget of waiting, or goes back.
+  void set_impatient(bool impatient) { impatient_ = impatient; }
+  /// Whether asking is of no more use: the budget is spent, or the run was interrupted.
+  bool exhausted() const;
+
+ private:
+  Answer run_once(const Trial& trial, Crew::Worker worker);
+  double time_limit() const;
+
+  Backend& backend_;
+  Symptom symptom_;
+  std::optional<Sighting> sighting_;
+  bool impatient_ = true;
+  double slowest_answer_ = 0;
+  int hangs_ = 0;
+  double waited_ = 0;
+};
+
+}  // namespace bagcheck

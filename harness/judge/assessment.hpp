@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "judge/compare.hpp"
+#include "model/report.hpp"
+
+namespace bagcheck {
+
+/// What one backend is held to.
+struct Standards {
+  Capabilities capabilities;
+  ValueAccess access = ValueAccess::Available;
+  /// Those that apply to its torch and runner: its own, and the known deviations of the CPU.
+  std::vector<Expectation> expectations;
+  std::vector<Expectation> cpu_deviations;
+  /// Expectations then excuse nothing, though they still say which cases are hazardous.
+  bool strict = false;
+
+  /// The entry by which the case may crash the backend or its reference, if any.
+  const Expectation* hazard_of(const Features& features) const;
+};
+
+struct Assessment {
+  Grade grade = Grade::Passed;
+  /// Those that no expectation explains; if the grade is Expected, those that are explained.
+  std::vector<Discrepancy> discrepancies;
+  /// What explains the first of them, if the grade is Expected.
+  const Expectation* entry = nullptr;
+  bool inherited = false;
+
+  const Discrepancy* find(const Symptom& symptom) const;
+};
+
+/// Gives what the CPU reference made of the case, or null. It is asked only if that matters.
+using ReferenceSource = std::function<const Outcome*()>;
+
+/// The verdict table of docs/verdicts.md.
+Assessment assess(const Trial& trial, const Outcome& outcome, const Standards& standards,
+                  const ReferenceSource& reference);
+
+}  // namespace bagcheck

@@ -1,0 +1,223 @@
+#include "judge/compare.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "model/values_json.hpp"
+
+namespace bagcheck {
+namespace {
+
+const Tensor* argument_named(const Case& test_case, std::string_view name) {
+  for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
+    if (test_case.parameter(slot).name == name) return test_case.tensor(slot);
+  }
+  return nullptr;
+}
+
+std::string wrong_elements(const Expected& expected, const std::vector<double>& actual) {
+  std::size_t first = 0;
+  while (first < actual.size() && is_right(actual[first], expected, first)) ++first;
+  if (first == actual.size()) return "";
+  std::size_t count = 0;
+  for (std::size_t flat = first; flat < actual.size(); ++flat) {
+    count += is_right(actual[flat], expected, flat) ? 0 : 1;
+  }
+  const double slack = expected.slack_at(first);
+  return fmt::format(
+      "{} is {}, expected {}{}{}", element_label(expected.name, first, expected.shape),
+      value_text(actual[first], expected.dtype),
+      value_text(rounded(expected.values[first], expected.dtype), expected.dtype),
+      slack > 0 && std::isfinite(expected.values[first]) ? fmt::format(" (within {:.2g})", slack) : "",
+      count > 1 ? fmt::format("; {} of {} elements differ", count, actual.size()) : "");
+}
+
+std::string wrong_shares(const Expected& expected, const std::vector<double>& actual) {
+  for (const Pool& pool : expected.pools) {
+    double due = 0;
+    double given = 0;
+    for (const std::int64_t flat : pool.elements) {
+      due += expected.values[flat];
+      given += actual[flat];
+    }
+    if (within(given, due, pool.slack)) continue;
+    return fmt::format("{} and the rows that tie with it get {} in all, expected {}",
+                       element_label(expected.name, pool.elements.front(), expected.shape), given, due);
+  }
+  return "";
+}
+
+class Comparer {
+ public:
+  Comparer(const Trial& trial, const Outcome& outcome, const Capabilities& capabilities, ValueAccess access)
+      : trial_(trial),
+        truth_(trial.truth(capabilities.accumulator)),
+        outcome_(outcome),
+        capabilities_(capabilities),
+        access_(access) {}
+
+  Comparison run() && {
+    const Standing& standing = truth_.standing;
+    if (outcome_.died()) {
+      add({outcome_.status == Status::Hung ? Kind::Hang : Kind::Crash}, outcome_.message);
+    } else if (standing.has_results()) {
+      compare_results();
+    } else if (standing.duty != Duty::Refuse || (standing.by_values && access_ == ValueAccess::ShapesOnly)) {
+      comparison_.unspecified = true;
+    } else if (outcome_.status != Status::Raised) {
+      add({Kind::MissingError}, fmt::format("returns, although {}", standing.reason));
+    }
+    return std::move(comparison_);
+  }
+
+ private:
+  void add(Symptom symptom, std::string detail, std::optional<ResultName> result = std::nullopt) {
+    comparison_.discrepancies.push_back({std::move(symptom), std::move(detail), result});
+  }
+
+  void compare_results() {
+    for (const Result& result : outcome_.results) {
+      if (result.name.role >= Role::InputAfter && truth_.find(result.name) == nullptr) {
+        compare_untouched(result.name);
+      }
+    }
+    const bool raised = outcome_.status == Status::Raised;
+    for (const Expected& expected : truth_.results) {
+      if (raised && outcome_.find(expected.name) == nullptr) continue;
+      // All that follows from a misshapen output is wrong for that reason.
+      if (!compare_result(expected) && expected.name.role == Role::Output) return;
+    }
+    if (raised && truth_.standing.duty == Duty::Compute) {
+      add({Kind::UnexpectedError, "", outcome_.phase}, outcome_words(outcome_));
+    }
+    if (!raised && any_matches(capabilities_.require_native, trial_.features())) require_native();
+  }
+
+  void compare_untouched(const ResultName& name) {
+    if (const auto original = expectation_for(trial_, truth_, name)) compare_result(*original);
+  }
+
+  void require_native() {
+    const Phase phase = outcome_.forward == Execution::Fallback ? Phase::Forward : Phase::Backward;
+    if (phase == Phase::Forward || outcome_.backward == Execution::Fallback) {
+      add({Kind::Fallback, "", phase},
+          fmt::format("{} falls back, but the profile requires it to be native", name_of(phase)));
+    }
+  }
+
+  std::string misshapen(const Expected& expected, const Result& result) const {
+    if (!result.defect.empty()) return result.defect;
+    if (result.shape != expected.shape) {
+      return fmt::format("has the shape {}, expected {}", shape_text(result.shape), shape_text(expected.shape));
+    }
+    if (result.dtype != expected.dtype) {
+      return fmt::format("is {}, expected {}", name_of(result.dtype), name_of(expected.dtype));
+    }
+    if (result.form != Form::Dense && !expected.sparse) return "is sparse, expected dense";
+    if (result.form == Form::Dense && expected.sparse && capabilities_.sparse_gradient == SparseGradient::Sparse) {
+      return R"(is dense, expected sparse; a backend that densifies declares "sparse_gradient": "dense")";
+    }
+    if (!result.values && access_ == ValueAccess::Available) return "has far too many sparse entries";
+    return "";
+  }
+
+  /// False if the result is too misshapen to compare its values.
+  bool compare_result(const Expected& expected) {
+    const ResultName& name = expected.name;
+    const Result* result = outcome_.find(name);
+    if (const std::string flaw = result != nullptr ? misshapen(expected, *result) : ""; !flaw.empty()) {
+      add({name.role >= Role::InputAfter ? Kind::MutatedInput : Kind::WrongShape, std::string(name.tensor)},
+          fmt::format("{} {}", label_of(name), flaw));
+      return false;
+    }
+    const std::vector<double>* actual = values_in(outcome_, trial_, name);
+    if (result == nullptr && actual == nullptr) {
+      // Autograd takes a missing gradient for zero.
+      if (name.role == Role::Gradient && std::ranges::count(expected.values, 0) == std::ssize(expected.values)) {
+        return true;
+      }
+      add(symptom_of_values(name), label_of(name) + " is None", name);
+      return false;
+    }
+    if (access_ == ValueAccess::ShapesOnly) return true;
+    std::string detail = wrong_elements(expected, *actual);
+    if (detail.empty()) detail = wrong_shares(expected, *actual);
+    if (!detail.empty()) add(symptom_of_values(name), std::move(detail), name);
+    comparison_.unspecified |= name.role != Role::StorageAfter && expected.has_unspecified();
+    return true;
+  }
+
+  const Trial& trial_;
+  const Truth& truth_;
+  const Outcome& outcome_;
+  const Capabilities& capabilities_;
+  ValueAccess access_;
+  Comparison comparison_;
+};
+
+}  // namespace
+
+Comparison compare(const Trial& trial, const Outcome& outcome, const Capabilities& capabilities,
+                   ValueAccess access) {
+  return Comparer(trial, outcome, capabilities, access).run();
+}
+
+bool is_right(double actual, const Expected& expected, std::size_t flat) {
+  const double slack = expected.slack_at(flat);
+  return expected.copied && slack == 0 ? identical(actual, expected.values[flat])
+                                       : within(actual, expected.values[flat], slack);
+}
+
+std::optional<Expected> expectation_for(const Trial& trial, const Truth& truth, const ResultName& name) {
+  if (const Expected* expected = truth.find(name)) return *expected;
+  const Tensor* tensor = argument_named(trial.test_case(), name.tensor);
+  if (tensor == nullptr || name.role < Role::InputAfter) return std::nullopt;
+  const bool huge = trial.test_case().skipped_rows > 0;
+  const Case sent = huge ? protocol::with_shifted_indices(trial.test_case()) : trial.test_case();
+  tensor = argument_named(sent, name.tensor);
+  Expected original{name, tensor->dtype(), tensor->shape(), tensor->values()};
+  // A huge table comes back as its rows that are not zero, which loses the sign of the others.
+  original.copied = !huge;
+  if (name.role == Role::StorageAfter) {
+    // Only the gaps: the elements are judged as the tensor.
+    original.values = tensor->storage();
+    original.shape = {std::ssize(original.values)};
+    original.slack.resize(original.values.size());
+    for_each_position(tensor->shape(), tensor->view(),
+                      [&](auto /*flat*/, auto at) { original.slack[at] = kUnspecified; });
+  }
+  return original;
+}
+
+const std::vector<double>* values_in(const Outcome& outcome, const Trial& trial, const ResultName& name) {
+  if (const Result* result = outcome.find(name)) return result->values ? &*result->values : nullptr;
+  if (name.role != Role::InputAfter || outcome.status != Status::Completed) return nullptr;
+  const Tensor* tensor = argument_named(trial.test_case(), name.tensor);
+  return tensor != nullptr ? &tensor->values() : nullptr;
+}
+
+std::string outcome_words(const Outcome& outcome) {
+  if (outcome.status == Status::Completed) return "returns";
+  if (outcome.died()) return printable(outcome.message);
+  const std::string where = outcome.phase == Phase::Setup ? "while its arguments are put on the device"
+                                                          : fmt::format("in {}", name_of(outcome.phase));
+  return fmt::format("raises {}: {}", where, shortened(trimmed(outcome.message), 300));
+}
+
+std::string element_label(const ResultName& name, std::size_t flat, const Shape& shape) {
+  const std::string index = shape_text(coordinates_of(static_cast<std::int64_t>(flat), shape));
+  if (name.role == Role::InputAfter) return fmt::format("afterwards {}{}", name.tensor, index);
+  if (name.role == Role::StorageAfter) return fmt::format("afterwards the gap at {} of {}'s storage", index, name.tensor);
+  return label_of(name) + index;
+}
+
+Symptom symptom_of_values(const ResultName& name) {
+  const Kind kind = name.role == Role::Output     ? Kind::WrongOutput
+                    : name.role == Role::Gradient ? Kind::WrongGradient
+                                                  : Kind::MutatedInput;
+  return {kind, std::string(name.tensor)};
+}
+
+}  // namespace bagcheck

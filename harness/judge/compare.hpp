@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "judge/trial.hpp"
+#include "model/profile.hpp"
+
+namespace bagcheck {
+
+/// One way in which an outcome differs from the oracle.
+struct Discrepancy {
+  Symptom symptom;
+  std::string detail;
+  /// Set if it is about the contents of a result.
+  std::optional<ResultName> result{};
+};
+
+struct Comparison {
+  /// Causes before their effects: a wrong shape, say, before the error it leads to in backward.
+  std::vector<Discrepancy> discrepancies;
+  /// The definition leaves the case, or some of its elements, open.
+  bool unspecified = false;
+};
+
+/// The meta device has shapes but no values.
+enum class ValueAccess { Available, ShapesOnly };
+
+Comparison compare(const Trial& trial, const Outcome& outcome, const Capabilities& capabilities,
+                   ValueAccess access = ValueAccess::Available);
+
+/// Whether `actual` is a right value where the oracle has `expected` with this slack.
+inline bool within(double actual, double expected, double slack) {
+  if (std::abs(actual - expected) <= slack || slack == kUnspecified) return true;
+  if (std::isnan(actual)) return std::isnan(expected) || (std::isinf(expected) && slack > 0);
+  return actual == expected;
+}
+
+bool is_right(double actual, const Expected& expected, std::size_t flat);
+
+/// What a result must be: the oracle's, or else an input as it was sent. Null if it is neither.
+std::optional<Expected> expectation_for(const Trial& trial, const Truth& truth, const ResultName& name);
+
+/// The result's values; an input that was not sent back is as it was. Null if there are none.
+const std::vector<double>* values_in(const Outcome& outcome, const Trial& trial, const ResultName& name);
+
+/// "returns", "raises in backward: ...", "crashes: ...".
+std::string outcome_words(const Outcome& outcome);
+
+/// "weight.grad[2, 0]"
+std::string element_label(const ResultName& name, std::size_t flat, const Shape& shape);
+
+Symptom symptom_of_values(const ResultName& name);
+
+}  // namespace bagcheck

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "judge/trial.hpp"
+#include "model/evidence.hpp"
+#include "model/profile.hpp"
+
+namespace bagcheck {
+
+/// The three sides of a case, element by element. `reference` may be null.
+Evidence gather_evidence(const Trial& trial, Accumulator accumulator, const Outcome& outcome,
+                         const Outcome* reference);
+
+/// `outcome_words`, with the start of the output if there is one.
+std::string observation_of(const Outcome& outcome);
+
+}  // namespace bagcheck

@@ -1,0 +1,25 @@
+#include "judge/trial.hpp"
+
+#include "ops/registry.hpp"
+
+namespace bagcheck {
+
+Trial::Trial(Case test_case) {
+  const Operator& op = operator_of(test_case);
+  features_ = op.features(test_case);
+  truths_[0] = op.oracle(test_case, Accumulator::Own);
+  for (const Case& earlier : test_case.after) prelude_.push_back(Trial(earlier).call_);
+  // Only the forward has to refuse, and a backward on what it let through may write anywhere.
+  const auto passes =
+      standing().duty == Duty::Refuse ? protocol::Passes::ForwardOnly : protocol::Passes::All;
+  const std::int64_t largest_result = op.largest_result(test_case);
+  call_ = protocol::encode_call(std::move(test_case), passes, largest_result);
+}
+
+const Truth& Trial::truth(Accumulator accumulator) const {
+  std::optional<Truth>& truth = truths_.at(static_cast<std::size_t>(accumulator));
+  if (!truth) truth = operator_of(test_case()).oracle(test_case(), accumulator);
+  return *truth;
+}
+
+}  // namespace bagcheck

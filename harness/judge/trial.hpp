@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "ops/truth.hpp"
+#include "protocol/call.hpp"
+
+namespace bagcheck {
+
+/// A case with all that running and judging it takes, worked out once for every backend.
+class Trial {
+ public:
+  explicit Trial(Case test_case);
+
+  const Case& test_case() const { return call_.test_case; }
+  const Features& features() const { return features_; }
+  const Standing& standing() const { return truth(Accumulator::Own).standing; }
+  /// Not thread-safe the first time that an accumulator other than the dtype's own is asked for.
+  const Truth& truth(Accumulator accumulator) const;
+
+  const protocol::Call& call() const { return call_; }
+  /// The calls of the cases that must run before it.
+  const std::vector<protocol::Call>& prelude() const { return prelude_; }
+
+ private:
+  Features features_;
+  mutable std::array<std::optional<Truth>, 2> truths_;
+  protocol::Call call_;
+  std::vector<protocol::Call> prelude_;
+};
+
+}  // namespace bagcheck

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace bagcheck {
+
+struct CoverageCount {
+  std::int64_t valid = 0;
+  std::int64_t covered = 0;
+};
+
+/// Which combinations of the generators' choices occurred in a case sharp enough to show an error.
+struct Coverage {
+  static constexpr std::size_t kListedHoles = 50;
+
+  CoverageCount pairs;
+  CoverageCount triples;
+  /// The first few combinations that did not.
+  std::vector<std::string> holes;
+};
+
+}  // namespace bagcheck

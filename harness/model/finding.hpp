@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "model/case_json.hpp"
+#include "model/condition.hpp"
+#include "model/evidence.hpp"
+#include "model/symptom.hpp"
+
+namespace bagcheck {
+
+/// All the failures that have one cause.
+struct Finding {
+  /// Made of the operator, the symptom and the trigger.
+  std::string id;
+  Symptom symptom;
+  /// What the shrunk case needs in order to fail.
+  Condition trigger;
+  /// The trigger, widened to take in every case that was put down to this finding.
+  Condition scope;
+  std::string detail;
+
+  std::int64_t count = 0;
+  /// Of those, the ones that were taken to crash or hang like the others without being run.
+  std::int64_t not_run = 0;
+  /// Other ways in which the same cases failed.
+  std::set<Kind> also;
+  std::set<std::string> named_cases;
+
+  bool expected = false;
+  /// Expected because the CPU reference has the same known deviation.
+  bool inherited = false;
+  std::string reason;
+  std::string link;
+  /// Set if the run had a baseline.
+  std::optional<bool> is_new;
+
+  Case example;
+  Features features;
+  Evidence evidence;
+  /// The tail of the runner's output, if it died.
+  std::string log;
+  std::string repro;
+
+  std::string_view op() const { return example.signature->name; }
+  bool same_symptom(const Finding& other) const {
+    return expected == other.expected && op() == other.op() && symptom == other.symptom;
+  }
+  /// Takes over the failures of a finding with the same cause.
+  void absorb(const Finding& other);
+  /// "embedding: wrong-gradient of weight when padding_idx is set"
+  std::string summary() const;
+};
+
+std::string finding_id(std::string_view op, const Symptom& symptom, const Condition& trigger);
+
+Json finding_to_json(const Finding& finding);
+Finding read_finding(const JsonNode& node, const CaseReader& read_case);
+
+}  // namespace bagcheck

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The stated limits on input; docs/formats.md repeats them.
+namespace bagcheck::limits {
+
+inline constexpr std::size_t kHandWrittenFileBytes = std::size_t{16} << 20;
+inline constexpr std::size_t kStoredFileBytes = std::size_t{256} << 20;
+inline constexpr int kJsonDepth = 64;
+inline constexpr std::size_t kRank = 16;
+/// Of one tensor, of its storage, and of all tensors of a case together.
+inline constexpr std::int64_t kElements = std::int64_t{1} << 26;
+inline constexpr std::size_t kEarlierCases = 16;
+/// Values travel as doubles, which hold every integer up to here.
+inline constexpr std::int64_t kExactInteger = std::int64_t{1} << 53;
+
+}  // namespace bagcheck::limits

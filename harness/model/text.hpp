@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace bagcheck {
+
+/// Valid UTF-8 without control characters other than newline and tab, whatever bytes come in.
+std::string printable(std::string_view bytes);
+
+/// The printable first line of `text`, cut to about `length` bytes.
+std::string shortened(std::string_view text, std::size_t length);
+
+/// "1 case", "2 cases".
+std::string counted(std::int64_t count, std::string_view noun);
+
+/// One word of a POSIX shell command.
+std::string shell_word(std::string_view text);
+
+/// FNV-1a. Golden files store it, so it never changes.
+std::uint64_t digest_of(std::string_view bytes);
+
+}  // namespace bagcheck

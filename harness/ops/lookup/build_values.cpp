@@ -1,0 +1,212 @@
+#include <algorithm>
+#include <numeric>
+
+#include "ops/lookup/build.hpp"
+#include "ops/lookup/renorm.hpp"
+
+namespace bagcheck::lookup {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+/// The values of one floating tensor while they are being made.
+struct Canvas {
+  Canvas(const Fill& fill, const Shape& shape, DType dtype)
+      : fill(fill), shape(shape), values(expand(fill, element_count(shape), dtype)) {}
+
+  std::span<double> row(std::int64_t index) {
+    return std::span(values).subspan(static_cast<std::size_t>(index * shape.back()),
+                                     static_cast<std::size_t>(shape.back()));
+  }
+  Tensor finish(DType dtype) && { return {dtype, shape, std::move(values), fill}; }
+
+  Fill fill;
+  Shape shape;
+  std::vector<double> values;
+};
+
+/// Picks values such that no sum has more non-zero terms than the dtype can tell apart. Long sums
+/// are thinned with zeros, and the ends, where kernels lose terms, are then filled in again.
+class ValueBuilder {
+ public:
+  ValueBuilder(const Recipe& recipe, const Skeleton& skeleton, const Shape& table_shape,
+               SplitMix& random, const Lookup& lookup)
+      : recipe_(recipe),
+        skeleton_(skeleton),
+        table_shape_(table_shape),
+        random_(random),
+        input_(lookup.input),
+        uses_(static_cast<std::size_t>(table_shape[0])) {
+    for (const double index : input_.values()) ++uses_[static_cast<std::size_t>(index)];
+    if (lookup.padding_idx) padding_ = (*lookup.padding_idx + table_shape[0]) % table_shape[0];
+    if (input_.count() > 0) {
+      const std::int64_t bag = skeleton.longest_bag();
+      longest_ = skeleton.length_of(bag);
+      ends_ = {0, skeleton.bounds[bag], input_.count() - 1, skeleton.bounds[bag + 1] - 1};
+    }
+  }
+
+  Tensor table() {
+    const bool sums_columns = recipe_.max_norm || recipe_.grads >= Grads::SampleWeights;
+    const std::int64_t terms =
+        std::max(recipe_.mode == Mode::Max ? 1 : longest_, sums_columns ? table_shape_[1] : 1);
+    Canvas table(table_fill(terms), table_shape_, recipe_.dtype);
+    if (!table.values.empty()) {
+      for (const std::int64_t position : ends_) fill_in(table, input_.index(position));
+      if (recipe_.mode == Mode::Max && longest_ > 8) crown_last_position(table);
+      if (recipe_.values == Values::Poisoned) poison_unread_rows(table);
+      if (recipe_.values == Values::NonFinite) scatter(table, {kInfinity, -kInfinity, kNan});
+      if (recipe_.values == Values::SignedZeros) scatter(table, {-0.0});
+    }
+    return std::move(table).finish(recipe_.dtype);
+  }
+
+  Tensor upstream(const Shape& shape) {
+    Canvas upstream(plain_fill(std::ranges::max(uses_)), shape, recipe_.dtype);
+    for (const std::int64_t position : ends_) {
+      const auto bag = std::ranges::upper_bound(skeleton_.bounds, position) - 1;
+      fill_in(upstream, bag - skeleton_.bounds.begin());
+    }
+    return std::move(upstream).finish(recipe_.dtype);
+  }
+
+  Tensor sample_weights() {
+    Fill fill = plain_fill(1);
+    if (fill.pattern == Pattern::Integers) std::tie(fill.low, fill.high) = std::pair(-2, 3);
+    Canvas weights(fill, input_.shape(), recipe_.dtype);
+    for (const std::int64_t position : ends_) {
+      if (weights.values[position] == 0) weights.values[position] = 2;
+    }
+    return std::move(weights).finish(recipe_.dtype);
+  }
+
+ private:
+  bool inexact() const {
+    return recipe_.values == Values::Precise || recipe_.values == Values::Extreme ||
+           recipe_.mode == Mode::Mean || recipe_.scale_grad_by_freq || recipe_.max_norm;
+  }
+
+  /// A lost term shows in an exact sum of up to 2^precision units, but in a bounded one only while
+  /// the bound, which grows with the square of the count, stays below one term.
+  double term_budget() const {
+    const double units = 1 / format_of(recipe_.dtype).unit_roundoff;
+    return inexact() ? std::sqrt(units) / 3 : units / 10;
+  }
+
+  Fill plain_fill(std::int64_t terms) {
+    const double density = std::min(1.0, term_budget() / static_cast<double>(std::max<std::int64_t>(terms, 1)));
+    const double size = static_cast<double>(terms) * 4 > term_budget() ? 3 : 8;
+    // Short sums lose more by zeros than they gain in tightness.
+    const double kept = terms <= 12 ? 1 : std::ceil(density * 0x1p20) * 0x1p-20;
+    if (recipe_.values == Values::Precise) return {Pattern::Uniform, -2, 2, random_.next() >> 40, kept};
+    return {Pattern::Integers, -size, size, random_.next() >> 40, kept};
+  }
+
+  Fill table_fill(std::int64_t terms) {
+    Fill fill = plain_fill(terms);
+    const bool sparse_columns = fill.density < 1;
+    if (recipe_.mode == Mode::Max && fill.pattern == Pattern::Integers && !recipe_.max_norm) {
+      // Distinct values, as a tie leaves the gradient open.
+      fill.high = byte_size(recipe_.dtype) == 2 ? 120 : 999;
+      fill.low = -fill.high;
+    }
+    if (recipe_.values == Values::Negative) fill.high = sparse_columns ? -1 : -2;
+    if (recipe_.values == Values::Tied) std::tie(fill.low, fill.high) = std::pair(-1, 1);
+    if (recipe_.values == Values::Extreme) {
+      const int reach = recipe_.dtype == DType::Float64 ? 200 : recipe_.dtype == DType::Float16 ? 7 : 70;
+      const double scale = std::ldexp(1, random_.chance(0.7) ? reach : -reach);
+      fill.pattern = Pattern::Uniform;
+      fill.low = -2 * scale;
+      fill.high = random_.chance(0.5) ? -scale : 2 * scale;
+    }
+    return fill;
+  }
+
+  /// The first and the last column: in a wide row that is itself a long sum, they are its ends.
+  static void fill_in(Canvas& canvas, std::int64_t row) {
+    const std::span<double> values = canvas.row(row);
+    if (canvas.fill.density == 1 || values.empty()) return;
+    if (values.front() == 0) values.front() = canvas.fill.low;
+    if (values.back() == 0) values.back() = canvas.fill.low;
+  }
+
+  void crown_last_position(Canvas& table) const {
+    const double top = table.fill.high;
+    table.row(input_.index(ends_.back())).front() = top < 0 ? top / 2 : top * 1.25;
+  }
+
+  void poison_unread_rows(Canvas& table) {
+    const std::int64_t rows = table_shape_[0];
+    for (std::int64_t row = 0; row < rows; ++row) {
+      // max_norm reads the padding row, and so does `embedding`.
+      const bool skipped = row == padding_ && recipe_.bagged() && !recipe_.max_norm;
+      // In a large table, the rows that a clamp, a mask or an error of one would read.
+      const bool exposed = row < 64 || row == rows - 1 ||
+                           (input_.count() < 64 && uses_[row - 1] + uses_[row + 1] > 0);
+      if (skipped || (uses_[row] == 0 && exposed)) {
+        std::ranges::fill(table.row(row), random_.pick({kNan, kNan, kInfinity, -kInfinity}));
+      }
+    }
+  }
+
+  void scatter(Canvas& table, std::initializer_list<double> specials) {
+    const double special = random_.pick(specials);
+    const std::int64_t column = random_.pick({table_shape_[1] - 1, random_.between(0, table_shape_[1] - 1)});
+    // A whole column of a small table, so that a bag has nothing else to pick from.
+    if (table_shape_[0] <= 8 && random_.chance(0.3)) {
+      for (std::int64_t row = 0; row < table_shape_[0]; ++row) table.row(row)[column] = special;
+    }
+    for (int count = 0; count < 2; ++count) {
+      table.row(input_.index(random_.between(0, input_.count() - 1)))[column] = special;
+    }
+  }
+
+  const Recipe& recipe_;
+  const Skeleton& skeleton_;
+  const Shape& table_shape_;
+  SplitMix& random_;
+  const Tensor& input_;
+  std::vector<std::int64_t> uses_;
+  std::int64_t padding_ = -1;
+  std::int64_t longest_ = 1;
+  /// The positions at the ends of the input and, last, of the longest bag.
+  Shape ends_;
+};
+
+double pick_norm_type(NormType type, SplitMix& random) {
+  if (type == NormType::Other) return random.pick({0.5, 1.5, 3.0});
+  return type == NormType::Two ? 2 : type == NormType::One ? 1 : kInfinity;
+}
+
+/// Below the norm of one row that is read, so that some rows are rescaled and others are not.
+double pick_max_norm(const Lookup& lookup, SplitMix& random) {
+  if (lookup.input.count() == 0) return 1;
+  const std::int64_t row = lookup.input.index(random.between(0, lookup.input.count() - 1));
+  const auto columns = static_cast<std::size_t>(lookup.columns());
+  const double norm =
+      norm_of(std::span(lookup.weight.values()).subspan(row * columns, columns), lookup.norm_type);
+  // Only a norm strictly above the limit is rescaled.
+  if (norm > 0 && std::trunc(norm) == norm && random.chance(0.3)) return norm;
+  const double limit = std::max(std::round(norm * 3) / 4, 0.25);
+  return random.chance(0.25) ? limit + 0.1 : limit;
+}
+
+}  // namespace
+
+void build_values(const Recipe& recipe, const Skeleton& skeleton, const Shape& table_shape,
+                  SplitMix& random, Lookup& lookup) {
+  ValueBuilder builder(recipe, skeleton, table_shape, random, lookup);
+  lookup.weight =
+      builder.table().with_grad(recipe.grads == Grads::Weight || recipe.grads == Grads::Both);
+  if (recipe.sample_weights) {
+    lookup.sample_weights = builder.sample_weights().with_grad(recipe.grads >= Grads::SampleWeights);
+  }
+  if (lookup.backward()) lookup.grad_output = builder.upstream(output_shape(lookup));
+  if (recipe.max_norm) {
+    lookup.norm_type = pick_norm_type(recipe.norm_type, random);
+    lookup.max_norm = pick_max_norm(lookup, random);
+  }
+}
+
+}  // namespace bagcheck::lookup

@@ -1,0 +1,76 @@
+#include "ops/lookup/complexity.hpp"
+
+#include "ops/lookup/edits.hpp"
+#include "ops/lookup/features.hpp"
+
+namespace bagcheck::lookup {
+namespace {
+
+std::int64_t option_weight(Feature feature, std::int64_t value) {
+  const FeatureSpec& spec = spec_of(feature);
+  switch (feature) {
+    // These follow from the sizes and values, which have their own measures.
+    case Feature::PaddingUsed:
+    case Feature::PaddingOnlyBag:
+    case Feature::NegativeValues:
+    case Feature::WideValues:
+    case Feature::NonFiniteValues:
+    case Feature::NegativeZero:
+    case Feature::TiedMax:
+      return 0;
+    case Feature::EmptyMiddleBag:
+      return 3 * value;
+    case Feature::EmptyLastBag:
+      return 2 * value;
+    case Feature::InputRank:
+      return value == 0 ? 1 : value == 1 ? 0 : value;
+    default:
+      if (spec.type == FeatureType::Count) return value == 0 ? 1 : 0;
+      return std::abs(value - spec.plain);
+  }
+}
+
+std::int64_t value_weight(double value, double plain) {
+  if (identical(value, plain)) return 0;
+  if (!std::isfinite(value)) return 64;
+  return 1 + (std::abs(value) == 1 ? 0 : 1) + (std::signbit(value) ? 4 : 0) +
+         (std::trunc(value) == value ? 0 : 8) + (is_wide(value) ? 16 : 0);
+}
+
+std::int64_t tensor_weight(const Tensor& tensor, Feature layout) {
+  const Tensor plain = tensor.with_contents(tensor.shape(), plain_fill_for(layout));
+  std::int64_t weight = 1;
+  for (std::size_t flat = 0; flat < tensor.values().size(); ++flat) {
+    weight += value_weight(tensor.values()[flat], plain.values()[flat]);
+  }
+  return weight;
+}
+
+}  // namespace
+
+Complexity complexity_of(const Lookup& lookup) {
+  const Features features = features_of(lookup, Rule::None);
+  Complexity complexity;
+  for (const FeatureSpec& spec : feature_specs()) {
+    const std::int64_t value = features[spec.feature];
+    if (value != kAbsent) complexity.options += option_weight(spec.feature, value);
+  }
+  complexity.size = features[Feature::Rows] + lookup.columns() + lookup.input.count() +
+                    (lookup.offsets ? lookup.offsets->count() : features[Feature::Bags]);
+  for (const Feature layout : kLayoutFeatures) {
+    const Tensor* tensor = tensor_of(lookup, layout);
+    if (tensor == nullptr) continue;
+    complexity.gaps += storage_size(tensor->shape(), tensor->view()) +
+                       (tensor->view() == contiguous_view(tensor->shape()) ? 0 : 1);
+    if (layout != Feature::InputLayout && layout != Feature::OffsetsLayout) {
+      complexity.values += tensor_weight(*tensor, layout);
+    }
+  }
+  for (const double index : lookup.input.values()) {
+    if (std::isfinite(index)) complexity.indices += std::abs(index);
+  }
+  if (lookup.max_norm) complexity.values += value_weight(*lookup.max_norm, 1);
+  return complexity;
+}
+
+}  // namespace bagcheck::lookup

@@ -1,0 +1,52 @@
+#include "ops/lookup/oracle.hpp"
+
+#include "ops/lookup/evaluation.hpp"
+#include "ops/lookup/renorm.hpp"
+
+namespace bagcheck::lookup {
+
+Evaluation::Evaluation(const Lookup& lookup, Accumulator accumulator)
+    : lookup(lookup),
+      arithmetic(lookup.weight.dtype(), accumulator),
+      bounds(*bounds_of(lookup)),
+      columns(lookup.columns()),
+      padding(lookup.padding_row().value_or(-1)),
+      passes(lookup.autograd == Autograd::Twice ? 2 : 1) {
+  if (lookup.max_norm) renormed = renorm(lookup, arithmetic);
+  if (lookup.backward() && !lookup.grad_output) ones.assign(static_cast<std::size_t>(columns), 1);
+  if (lookup.bagged()) table_quantum = quantum_of(lookup.weight.values());
+  if (lookup.sample_weights) sample_quantum = quantum_of(lookup.sample_weights->values());
+  if (lookup.grad_output) upstream_quantum = quantum_of(lookup.grad_output->values());
+}
+
+std::int64_t Evaluation::members_of(std::int64_t bag) const {
+  std::int64_t members = 0;
+  for_each_member(bag, [&](auto /*position*/, auto /*row*/) { ++members; });
+  return members;
+}
+
+Expected Evaluation::zeros(ResultName name, const Shape& shape) const {
+  return {name, lookup.weight.dtype(), shape,
+          std::vector<double>(static_cast<std::size_t>(element_count(shape)))};
+}
+
+std::vector<Expected> expected_results(const Lookup& lookup, Accumulator accumulator) {
+  Evaluation evaluation(lookup, accumulator);
+  std::vector<Expected> results;
+  results.reserve(4);
+  if (!lookup.bagged()) {
+    results.push_back(copied_output(evaluation));
+  } else {
+    results.push_back(lookup.mode == Mode::Max ? max_output(evaluation) : summed_output(evaluation));
+  }
+  if (lookup.weight_grad()) {
+    results.push_back(lookup.mode == Mode::Max ? max_table_gradient(evaluation)
+                                               : summed_table_gradient(evaluation));
+    results.back().sparse = lookup.sparse;
+  }
+  if (lookup.sample_weights_grad()) results.push_back(sample_weights_gradient(evaluation));
+  if (evaluation.renormed) results.push_back(std::move(evaluation.renormed->table));
+  return results;
+}
+
+}  // namespace bagcheck::lookup

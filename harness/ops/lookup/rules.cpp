@@ -1,0 +1,66 @@
+#include "ops/lookup/rules.hpp"
+
+namespace bagcheck::lookup {
+namespace {
+
+Standing left_open(std::string_view reason) { return {Duty::Open, Rule::None, reason}; }
+
+bool is_narrow_integer(const Tensor& tensor) { return tensor.dtype() > DType::Int32; }
+
+}  // namespace
+
+std::optional<Standing> check_table_and_input(const Lookup& lookup) {
+  if (lookup.weight.rank() != 2) return refusal(Rule::TableRank, "the table is not 2-D");
+  if (is_floating(lookup.input.dtype())) {
+    return refusal(Rule::FloatInput, "the indices are not integers");
+  }
+  if (is_narrow_integer(lookup.input) || (lookup.offsets && is_narrow_integer(*lookup.offsets))) {
+    return left_open("indices narrower than int32 pass only by accident");
+  }
+  if (!lookup.padding_idx) return std::nullopt;
+  if (lookup.rows() == 0 && *lookup.padding_idx == 0) {
+    return left_open("padding_idx 0 of a table without rows passes only by accident");
+  }
+  if (*lookup.padding_idx >= lookup.rows()) {
+    return refusal(Rule::PaddingTooLarge, "padding_idx is past the last row");
+  }
+  if (*lookup.padding_idx < -lookup.rows()) {
+    return refusal(Rule::PaddingTooNegative, "padding_idx is before the first row");
+  }
+  return std::nullopt;
+}
+
+std::optional<Standing> check_index_range(const Lookup& lookup) {
+  const auto rows = static_cast<double>(lookup.rows());
+  for (const double index : lookup.input.values()) {
+    if (index >= 0 && index < rows) continue;
+    if (lookup.columns() == 0) return left_open("no index is used where rows have no columns");
+    Standing standing = index < 0 ? refusal(Rule::NegativeIndex, "an index is negative")
+                                  : refusal(Rule::IndexTooLarge, "an index is past the last row");
+    standing.by_values = true;
+    return standing;
+  }
+  return std::nullopt;
+}
+
+Standing standing_of_valid(const Lookup& lookup) {
+  if (lookup.max_norm) {
+    if (lookup.weight.layout() == Layout::Broadcast) {
+      return left_open("max_norm writes to a table whose elements overlap");
+    }
+    if (!is_floating(lookup.weight.dtype()) || *lookup.max_norm < 0 || lookup.norm_type <= 0) {
+      return left_open("max_norm needs a floating table, a limit from 0 and a norm_type above 0");
+    }
+  }
+  if (lookup.sparse && lookup.scale_grad_by_freq) {
+    return {Duty::ComputeOrRefuse, Rule::None, "sparse with scale_grad_by_freq is unimplemented"};
+  }
+  // It is autograd that raises here, when it adds the two gradients, whichever backend made them.
+  if (lookup.sparse && lookup.weight_grad() && lookup.autograd == Autograd::Twice &&
+      byte_size(lookup.weight.dtype()) == 2) {
+    return {Duty::ComputeOrRefuse, Rule::None, "adding 16-bit sparse gradients is unimplemented"};
+  }
+  return {};
+}
+
+}  // namespace bagcheck::lookup

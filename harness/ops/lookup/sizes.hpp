@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "model/profile.hpp"
+#include "model/split_mix.hpp"
+
+// The sizes at which kernels change path.
+namespace bagcheck::lookup {
+
+enum class Axis { Columns, Rows, Bags, BagLength, Indices, RowUses };
+
+/// The one axis along which a case is large, so that it stays cheap.
+struct Extent {
+  Axis axis;
+  std::int64_t size;
+};
+
+/// The most that `--size small` allows.
+std::int64_t small_limit(Axis axis);
+
+/// Below, at and above powers of two and the usual tile, warp and sort thresholds.
+std::vector<std::int64_t> threshold_sizes(Axis axis, Size limit);
+
+/// A size past all the usual thresholds, for crossing with every pair of options.
+std::int64_t size_beyond_thresholds(Axis axis, Size limit, SplitMix& random);
+
+/// Near a threshold or anywhere between, and seldom very large.
+std::int64_t random_size(Axis axis, Size limit, SplitMix& random);
+
+}  // namespace bagcheck::lookup

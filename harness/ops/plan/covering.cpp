@@ -1,0 +1,89 @@
+#include "ops/plan/covering.hpp"
+
+#include <fmt/format.h>
+
+namespace bagcheck {
+namespace {
+
+constexpr int kAttemptsPerCombination = 200;
+
+}  // namespace
+
+Covering::Covering(const ChoiceSpace& space, SplitMix& random) : space_(space) {
+  struct Choice {
+    std::size_t dimension;
+    ChoiceSet value;
+    bool main;
+  };
+  std::vector<Choice> choices;
+  for (std::size_t index = 0; index < space.dimensions().size(); ++index) {
+    const Dimension& dimension = space.dimensions()[index];
+    // A dimension with one value is one that the operator does not have.
+    if ((space.values_of(index) & space.everything()).count() < 2) continue;
+    for (std::size_t value = 0; value < dimension.weights.size(); ++value) {
+      const ChoiceSet one = ChoiceSet().set(space.bit(index, value));
+      if ((one & space.everything()).any()) choices.push_back({index, one, dimension.main});
+    }
+  }
+  for (auto first = choices.begin(); first != choices.end(); ++first) {
+    for (auto second = first + 1; second != choices.end(); ++second) {
+      if (second->dimension == first->dimension) continue;
+      add_if_valid(first->value | second->value);
+      for (auto third = second + 1; first->main && second->main && third != choices.end(); ++third) {
+        if (third->main && third->dimension != second->dimension) {
+          add_if_valid(first->value | second->value | third->value);
+        }
+      }
+    }
+  }
+  random.shuffle(open_);
+}
+
+void Covering::add_if_valid(const ChoiceSet& values) {
+  auto sharp = space_.narrowed(space_.pinned(space_.everything(), values));
+  if (!sharp) return;
+  ChoiceSet avoidable;
+  for (std::size_t index = 0; index < space_.dimensions().size(); ++index) {
+    const ChoiceSet own = *sharp & space_.values_of(index);
+    if ((own & ~space_.blunt()).any()) avoidable |= own & space_.blunt();
+  }
+  open_.push_back({values, space_.narrowed(*sharp & ~avoidable).value_or(*sharp)});
+  ++(values.count() == 2 ? pairs_ : triples_).valid;
+}
+
+std::optional<ChoiceSet> Covering::next_aim() {
+  if (!open_.empty() && ++attempts_ > kAttemptsPerCombination) {
+    missed_.push_back(open_.back());
+    open_.pop_back();
+    attempts_ = 1;
+  }
+  return open_.empty() ? std::nullopt : std::optional(open_.back().sharp);
+}
+
+void Covering::credit(const ChoiceSet& choices, bool selected) {
+  attempts_ = 0;
+  std::erase_if(open_, [&](const Combination& combination) {
+    if ((choices & ~combination.sharp).any()) return false;
+    if (selected) {
+      ++(combination.values.count() == 2 ? pairs_ : triples_).covered;
+    } else {
+      missed_.push_back(combination);
+    }
+    return true;
+  });
+}
+
+void Covering::tally(std::string_view op, Coverage& coverage) const {
+  coverage.pairs.valid += pairs_.valid;
+  coverage.pairs.covered += pairs_.covered;
+  coverage.triples.valid += triples_.valid;
+  coverage.triples.covered += triples_.covered;
+  for (const auto* holes : {&missed_, &open_}) {
+    for (const Combination& hole : *holes) {
+      if (coverage.holes.size() == Coverage::kListedHoles) return;
+      coverage.holes.push_back(fmt::format("{}: {}", op, space_.describe(hole.values)));
+    }
+  }
+}
+
+}  // namespace bagcheck

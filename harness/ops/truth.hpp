@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "model/features.hpp"
+#include "model/outcome.hpp"
+#include "numerics/bounds.hpp"
+
+namespace bagcheck {
+
+/// What a right backend does with a case.
+enum class Duty {
+  Compute,
+  ComputeOrRefuse,  ///< The meaning is clear, but PyTorch does not implement the backward.
+  Refuse,
+  Open,     ///< The definition says nothing.
+  Disputed  ///< Nor does it here, and PyTorch's own kernels may corrupt memory.
+};
+
+/// Whether a case is valid, and if not, why.
+struct Standing {
+  Duty duty = Duty::Compute;
+  Rule broken_rule = Rule::None;
+  std::string_view reason;
+  /// Only the values of a tensor show what is wrong, so a device without values cannot know.
+  bool by_values = false;
+
+  bool has_results() const { return duty == Duty::Compute || duty == Duty::ComputeOrRefuse; }
+};
+
+/// Elements among which a tie may share out a total in any way.
+struct Pool {
+  std::vector<std::int64_t> elements;
+  double slack = 0;
+};
+
+struct Expected {
+  ResultName name;
+  DType dtype = DType::Float32;
+  Shape shape;
+  std::vector<double> values;
+  /// For each element, how far a right value may be off. Empty if all are exact.
+  std::vector<double> slack;
+  std::vector<Pool> pools;
+  bool sparse = false;
+  /// The elements are copies, so that a zero keeps its sign.
+  bool copied = false;
+
+  double slack_at(std::size_t flat) const { return slack.empty() ? 0 : slack[flat]; }
+  void set(std::size_t flat, double value, double allowed) {
+    values[flat] = value;
+    if (allowed == 0 && slack.empty()) return;
+    slack.resize(values.size());
+    slack[flat] = allowed;
+  }
+  bool has_unspecified() const { return std::ranges::count(slack, kUnspecified) > 0; }
+};
+
+/// The oracle's answer. An input that is not among the results must stay as it was.
+struct Truth {
+  Standing standing;
+  std::vector<Expected> results;
+
+  const Expected* find(const ResultName& name) const {
+    const auto found = std::ranges::find(results, name, &Expected::name);
+    return found == results.end() ? nullptr : &*found;
+  }
+};
+
+}  // namespace bagcheck

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "model/case.hpp"
+#include "model/outcome.hpp"
+#include "protocol/frame.hpp"
+
+namespace bagcheck::protocol {
+
+/// A case as a runner takes it.
+struct Call {
+  Case test_case;
+  std::string frame;
+  /// A runner sends larger results without their values.
+  std::int64_t element_limit = 0;
+
+  std::uint64_t reply_size_limit() const;
+};
+
+enum class Passes { ForwardOnly, All };
+
+/// `largest_result` is the most elements that a right result of the case can have.
+Call encode_call(Case test_case, Passes passes, std::int64_t largest_result);
+
+/// Throws ProtocolError if the frame is not a reply to this call.
+Outcome decode_reply(FrameReader& frame, const Call& call);
+
+/// The case as the backend sees it: with its indices moved past the skipped rows.
+Case with_shifted_indices(const Case& test_case);
+
+}  // namespace bagcheck::protocol

@@ -1,0 +1,122 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "protocol/call.hpp"
+#include "protocol/elements.hpp"
+
+namespace bagcheck::protocol {
+namespace {
+
+constexpr std::int64_t kMostResults = 64;
+
+std::size_t slot_named(const Case& test_case, std::string_view name) {
+  for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
+    if (test_case.tensor(slot) != nullptr && test_case.parameter(slot).name == name) return slot;
+  }
+  throw ProtocolError("a result for a tensor that was not sent");
+}
+
+Shape decode_shape(FrameReader& frame) {
+  Shape shape(static_cast<std::size_t>(frame.word_up_to(64)));
+  double extent = 1;
+  for (std::int64_t& size : shape) {
+    size = frame.word_up_to(limits::kExactInteger);
+    extent *= std::max(static_cast<double>(size), 1.0);
+  }
+  if (extent > limits::kExactInteger) throw ProtocolError("a shape that overflows");
+  return shape;
+}
+
+std::vector<double> decode_values(FrameReader& frame, std::int64_t count, DType dtype,
+                                  const Call& call) {
+  if (count > call.element_limit) throw ProtocolError("more values than were asked for");
+  return unpack(frame.blob(static_cast<std::size_t>(count) * byte_size(dtype)), dtype);
+}
+
+/// Adds the entries up in float64: coalescing in the dtype would round.
+void decode_sparse(FrameReader& frame, const Call& call, std::int64_t skipped_rows, Result& result) {
+  const auto sparse_dims = static_cast<std::size_t>(frame.word_up_to(std::ssize(result.shape)));
+  const std::int64_t entries = frame.word_up_to(call.element_limit);
+  const bool coalesced = frame.word() != 0;
+  const std::int64_t width = element_count(
+      Shape(result.shape.begin() + static_cast<std::ptrdiff_t>(sparse_dims), result.shape.end()));
+  if (width > call.element_limit) throw ProtocolError("more values than were asked for");
+  const std::vector<double> indices =
+      decode_values(frame, entries * static_cast<std::int64_t>(sparse_dims), DType::Int64, call);
+  const std::vector<double> values = decode_values(frame, entries * width, result.dtype, call);
+  if (element_count(result.shape) > call.element_limit) return;
+
+  std::vector<double> dense(static_cast<std::size_t>(element_count(result.shape)), 0.0);
+  std::int64_t previous = -1;
+  for (std::int64_t entry = 0; entry < entries; ++entry) {
+    std::int64_t position = 0;
+    for (std::size_t dim = 0; dim < sparse_dims; ++dim) {
+      const double sent = indices[dim * entries + entry];
+      const double index = sent - static_cast<double>(dim == 0 ? skipped_rows : 0);
+      if (index < 0 || index >= static_cast<double>(result.shape[dim])) {
+        result.defect = sent >= 0 && index < 0
+                            ? fmt::format("has an entry in row {}, which is unused", sent)
+                            : fmt::format("has the sparse index {}, outside its shape", sent);
+        return;
+      }
+      position = position * result.shape[dim] + static_cast<std::int64_t>(index);
+    }
+    if (coalesced && position <= previous) {
+      result.defect = "is marked coalesced, but its indices are repeated or out of order";
+      return;
+    }
+    previous = position;
+    for (std::int64_t column = 0; column < width; ++column) {
+      dense[position * width + column] += values[entry * width + column];
+    }
+  }
+  result.values = std::move(dense);
+}
+
+Result decode_result(FrameReader& frame, const Call& call) {
+  Result result;
+  result.name.role = frame.enumerator(Role::StorageAfter);
+  const std::string_view name = frame.text();
+  std::int64_t skipped_rows = 0;
+  if (result.name.role != Role::Output) {
+    const Parameter& parameter = call.test_case.parameter(slot_named(call.test_case, name));
+    result.name.tensor = parameter.name;
+    if (parameter.type == ParameterType::Table) skipped_rows = call.test_case.skipped_rows;
+  }
+  const Contents contents = frame.enumerator(Contents::Defect);
+  if (contents == Contents::Defect) {
+    result.defect = shortened(frame.text(), 200);
+    return result;
+  }
+  result.dtype = frame.enumerator(DType::Bool);
+  result.shape = decode_shape(frame);
+  result.form = frame.enumerator(Form::Subclass);
+  if (!result.shape.empty() && result.shape[0] >= skipped_rows) result.shape[0] -= skipped_rows;
+  if (contents == Contents::Dense) {
+    result.values = decode_values(frame, element_count(result.shape), result.dtype, call);
+  } else if (contents == Contents::Entries) {
+    decode_sparse(frame, call, skipped_rows, result);
+  }
+  return result;
+}
+
+}  // namespace
+
+Outcome decode_reply(FrameReader& frame, const Call& call) {
+  if (frame.kind() != FrameKind::Reply) throw ProtocolError("a frame that is no reply");
+  Outcome outcome;
+  const std::int64_t results = frame.word_up_to(kMostResults);
+  outcome.results.reserve(static_cast<std::size_t>(results));
+  outcome.status = frame.enumerator(Status::Raised);
+  outcome.phase = frame.enumerator(Phase::Backward);
+  outcome.forward = frame.enumerator(Execution::Fallback);
+  outcome.backward = frame.enumerator(Execution::Fallback);
+  outcome.message = frame.text().substr(0, 2000);
+  while (std::ssize(outcome.results) < results) outcome.results.push_back(decode_result(frame, call));
+  return outcome;
+}
+
+}  // namespace bagcheck::protocol

@@ -1,0 +1,112 @@
+#include <fmt/format.h>
+
+#include "protocol/call.hpp"
+#include "protocol/elements.hpp"
+
+namespace bagcheck::protocol {
+namespace {
+
+struct ArgumentEncoder {
+  FrameWriter& frame;
+  ParameterType type;
+  std::int64_t skipped_rows;
+
+  void operator()(std::monostate /*absent*/) const {}
+  void operator()(bool flag) const {
+    frame.word(ArgumentTag::Flag);
+    frame.word(flag);
+  }
+  void operator()(std::int64_t integer) const {
+    frame.word(ArgumentTag::Integer);
+    frame.word(integer);
+  }
+  void operator()(double real) const {
+    frame.word(ArgumentTag::Real);
+    frame.text(fmt::format("{}", real));
+  }
+  void operator()(Mode mode) const {
+    frame.word(ArgumentTag::Text);
+    frame.text(name_of(mode));
+  }
+  void operator()(const Tensor& tensor) const {
+    frame.word(type == ParameterType::Upstream ? ArgumentTag::Upstream : ArgumentTag::Tensor);
+    frame.word(tensor.dtype());
+    frame.word(tensor.requires_grad());
+    const bool skips = type == ParameterType::Table && skipped_rows > 0;
+    Shape shape = tensor.shape();
+    if (skips) shape[0] += skipped_rows;
+    frame.counted_words(shape);
+    for (const std::int64_t stride : tensor.view().strides) frame.word(stride);
+    frame.word(tensor.view().offset);
+    frame.word(skips ? skipped_rows * shape[1] : 0);
+    if (tensor.layout() == Layout::Contiguous && tensor.view().offset == 0) {
+      add_storage(tensor.values(), tensor.dtype());
+    } else {
+      add_storage(tensor.storage(), tensor.dtype());
+    }
+  }
+
+  void add_storage(std::span<const double> storage, DType dtype) const {
+    frame.word(storage.size());
+    pack(storage, dtype, frame.blob(storage.size() * byte_size(dtype)));
+  }
+};
+
+std::string call_frame(const Case& test_case, Passes passes, std::int64_t element_limit) {
+  // Reused, so that its streams keep their memory.
+  thread_local FrameWriter frame;
+  const bool backward = passes == Passes::All && runs_backward(test_case);
+  frame.text(test_case.signature->name);
+  frame.word(backward ? (test_case.autograd == Autograd::Twice ? 2 : 1) : 0);
+  frame.word(test_case.autograd != Autograd::Off);
+  frame.word(element_limit);
+  frame.word(std::ranges::count_if(test_case.arguments, [](const Argument& argument) {
+    return !std::holds_alternative<std::monostate>(argument);
+  }));
+  for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
+    if (std::holds_alternative<std::monostate>(test_case.arguments[slot])) continue;
+    const Parameter& parameter = test_case.parameter(slot);
+    frame.text(parameter.name);
+    std::visit(ArgumentEncoder{frame, parameter.type, test_case.skipped_rows},
+               test_case.arguments[slot]);
+  }
+  std::string bytes;
+  frame.finish(FrameKind::Call, bytes);
+  return bytes;
+}
+
+}  // namespace
+
+Case with_shifted_indices(const Case& test_case) {
+  Case shifted = test_case;
+  for (std::size_t slot = 0; slot < shifted.arguments.size(); ++slot) {
+    Argument& argument = shifted.arguments[slot];
+    const Parameter& parameter = shifted.parameter(slot);
+    if (auto* row = std::get_if<std::int64_t>(&argument); row != nullptr && *row >= 0) {
+      *row += test_case.skipped_rows;
+    } else if (parameter.type == ParameterType::Indices && parameter.required) {
+      std::vector<double> indices = shifted.tensor(slot)->values();
+      for (double& index : indices) index += static_cast<double>(test_case.skipped_rows);
+      argument = shifted.tensor(slot)->with_values(std::move(indices));
+    }
+  }
+  return shifted;
+}
+
+std::uint64_t Call::reply_size_limit() const {
+  // Room for every argument, its storage and its gradient with sparse indices, at 8 bytes each.
+  return (std::uint64_t{1} << 20) + frame.size() +
+         std::uint64_t{8} * 16 * static_cast<std::uint64_t>(element_limit);
+}
+
+Call encode_call(Case test_case, Passes passes, std::int64_t largest_result) {
+  Call call;
+  call.element_limit = 4096 + 4 * std::max(largest_result, element_count(test_case));
+  call.frame = test_case.skipped_rows > 0
+                   ? call_frame(with_shifted_indices(test_case), passes, call.element_limit)
+                   : call_frame(test_case, passes, call.element_limit);
+  call.test_case = std::move(test_case);
+  return call;
+}
+
+}  // namespace bagcheck::protocol

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "model/case.hpp"
+#include "model/profile.hpp"
+
+namespace bagcheck {
+
+enum class Language { Python, Cpp };
+
+/// A program that needs only torch and the backend. It ends in PyTorch's own error if the call
+/// raises, fails if a result is wrong, and exits 0 if the backend is right.
+std::string reproducer(const Case& test_case, const Launch& launch, const Capabilities& capabilities, Language language);
+
+}  // namespace bagcheck

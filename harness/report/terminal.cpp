@@ -1,0 +1,173 @@
+#include "report/terminal.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "model/text.hpp"
+#include "report/paint.hpp"
+#include "report/table.hpp"
+
+namespace bagcheck {
+namespace {
+
+constexpr std::size_t kShownFindings = 12;
+constexpr std::size_t kShownRules = 12;
+constexpr std::size_t kLogLines = 6;
+
+class Page {
+ public:
+  explicit Page(const TerminalStyle& style) : style_(style) {}
+
+  void line(std::string_view text) { (text_ += text) += '\n'; }
+  void gap() {
+    if (!text_.empty() && !text_.ends_with("\n\n")) line("");
+  }
+  void tagged(std::string_view tag, Ink ink, const BackendReport& backend, std::string_view text) {
+    line(fmt::format("{} {}: {}", painted(fmt::format("{:<9}", tag), ink, style_.color), shortened(backend.name, 60),
+                     shortened(text, 400)));
+  }
+
+  void counts(const Report& report) {
+    std::vector<TableRow> rows = {{"backend", "torch", "total"}};
+    for (const std::string_view grade : EnumNames<Grade>::kNames) rows[0].emplace_back(grade);
+    for (const BackendReport& backend : report.backends) {
+      const auto torch = backend.environment.find("torch");
+      TableRow row = {shortened(backend.name, 40), torch == backend.environment.end() ? "-" : shortened(torch->second, 30),
+                      std::to_string(backend.counts.total())};
+      for (const std::int64_t count : backend.counts.by_grade) row.push_back(std::to_string(count));
+      rows.push_back(std::move(row));
+    }
+    const std::vector<std::string> lines = aligned(rows);
+    line(painted(lines[0], Ink::Bold, style_.color));
+    for (std::size_t row = 1; row < lines.size(); ++row) line(lines[row]);
+  }
+
+  void coverage(const Coverage& coverage) {
+    line(fmt::format("covered: {} of {} pairs and {} of {} triples of options", coverage.pairs.covered,
+                     coverage.pairs.valid, coverage.triples.covered, coverage.triples.valid));
+  }
+
+  /// One line for each reason, however many findings it has.
+  void known_faults(const BackendReport& backend) {
+    std::map<std::pair<bool, std::string>, std::int64_t> by_reason;
+    for (const Finding& finding : backend.findings) {
+      if (finding.expected) by_reason[{finding.inherited, finding.reason}] += finding.count;
+    }
+    for (const auto& [key, count] : by_reason) {
+      tagged("known", Ink::Dim, backend,
+             fmt::format("{} ({}{})", shortened(key.second, 200), counted(count, "case"), key.first ? ", inherited from CPU" : ""));
+    }
+  }
+
+  void remarks(const BackendReport& backend) {
+    const std::vector<FallbackRule>& rules = backend.fallback_rules;
+    for (std::size_t index = 0; index < std::min(rules.size(), kShownRules); ++index) {
+      tagged("fallback", Ink::Dim, backend, rules[index].words());
+    }
+    if (rules.size() > kShownRules) tagged("fallback", Ink::Dim, backend, "the JSON report lists more");
+    if (backend.cpu_deviations > 0) {
+      tagged("note", Ink::Dim, backend, fmt::format("right in {} where the CPU is wrong", counted(backend.cpu_deviations, "case")));
+    }
+    for (const std::string& notice : backend.notices) tagged("note", Ink::Yellow, backend, notice);
+  }
+
+  void changes(const BackendReport& backend) {
+    for (const std::string& id : backend.fixed) tagged("fixed", Ink::Green, backend, id);
+    for (const Finding& finding : backend.findings) {
+      if (!finding.expected && !blocks(finding)) tagged("unchanged", Ink::Yellow, backend, headline(finding));
+    }
+  }
+
+  void failures(const BackendReport& backend) {
+    for (const StaleExpectation& entry : backend.stale) {
+      gap();
+      tagged(entry.shipped ? "note" : "STALE", entry.shipped ? Ink::Yellow : Ink::Red, backend,
+             "an expected failure no longer happens: " + entry.reason);
+      if (!entry.shipped) line("  remove the entry from " + printable(entry.place));
+    }
+    for (const FallbackRule& rule : backend.lost_kernels) {
+      gap();
+      tagged("NEW", Ink::Red, backend, "lost a native kernel: " + rule.words());
+    }
+    std::size_t shown = 0;
+    for (const Finding& finding : backend.findings) {
+      if (!blocks(finding)) continue;
+      if (shown++ <= kShownFindings) gap();
+      tagged(finding.is_new ? "NEW" : "FAIL", Ink::Red, backend, headline(finding));
+      if (shown <= kShownFindings) details(finding);
+    }
+  }
+
+  std::string finish(const Report& report) && {
+    gap();
+    return text_ + verdict_line(report, style_);
+  }
+
+ private:
+  static std::string headline(const Finding& finding) {
+    return fmt::format("{} ({}{})", finding.summary(), counted(finding.count, "case"),
+                       finding.not_run > 0 ? fmt::format(", {} of them not run", finding.not_run) : "");
+  }
+
+  void details(const Finding& finding) {
+    line("  " + shortened(finding.detail, 400));
+    std::vector<std::string> log;
+    const std::string tail = printable(trimmed(finding.log));
+    for (const auto piece : std::views::split(std::string_view(tail), '\n')) log.emplace_back(piece.begin(), piece.end());
+    for (std::size_t index = log.size() - std::min(log.size(), kLogLines); index < log.size(); ++index) {
+      line(painted("  | " + shortened(log[index], 160), Ink::Dim, style_.color));
+    }
+    const bool unwieldy = finding.repro.size() > 1000 && !style_.report_path.empty();
+    line("  " + printable(unwieldy ? fmt::format("bagcheck repro {} --finding {}", shell_word(style_.report_path),
+                                                 shell_word(finding.id))
+                                   : finding.repro));
+  }
+
+  const TerminalStyle& style_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string verdict_line(const Report& report, const TerminalStyle& style) {
+  std::int64_t findings = 0;
+  std::int64_t others = 0;
+  for (const BackendReport& backend : report.backends) {
+    findings += std::ranges::count_if(backend.findings, blocks);
+    others += std::ssize(backend.lost_kernels) + std::ranges::count(backend.stale, false, &StaleExpectation::shipped);
+  }
+  std::string text = fmt::format("{}, seed {}", counted(findings, "finding"), report.selection.seed);
+  if (others > 0) text = fmt::format("{} stale or lost, {}", others, text);
+  if (!report.complete) text += "; incomplete";
+  if (!style.report_path.empty()) text += "; report in " + printable(style.report_path);
+  const std::string word = report.verdict == Verdict::Pass   ? painted("PASS", Ink::Green, style.color)
+                           : report.verdict == Verdict::Fail ? painted("FAIL", Ink::Red, style.color)
+                                                             : painted("ERROR", Ink::Red, style.color);
+  return fmt::format("{}: {}\n", word, text);
+}
+
+std::string terminal_summary(const Report& report, const TerminalStyle& style) {
+  Page page(style);
+  page.counts(report);
+  if (report.coverage) page.coverage(*report.coverage);
+  page.gap();
+  for (const BackendReport& backend : report.backends) {
+    page.known_faults(backend);
+    page.remarks(backend);
+    page.changes(backend);
+  }
+  for (const BackendReport& backend : report.backends) page.failures(backend);
+  return std::move(page).finish(report);
+}
+
+std::string terminal_changes(const Report& report, const TerminalStyle& style) {
+  Page page(style);
+  for (const BackendReport& backend : report.backends) {
+    page.changes(backend);
+    for (const std::string& notice : backend.notices) page.tagged("note", Ink::Yellow, backend, notice);
+  }
+  for (const BackendReport& backend : report.backends) page.failures(backend);
+  return std::move(page).finish(report);
+}
+
+}  // namespace bagcheck

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "model/report.hpp"
+
+namespace bagcheck {
+
+struct TerminalStyle {
+  bool color = false;
+  /// Where the JSON report is, if it was written.
+  std::string report_path;
+};
+
+/// The counts, then what is known, then what is wrong, and the verdict last.
+std::string terminal_summary(const Report& report, const TerminalStyle& style);
+
+/// The last line of the summary.
+std::string verdict_line(const Report& report, const TerminalStyle& style);
+
+/// What changed, given a report to which a baseline has been applied.
+std::string terminal_changes(const Report& report, const TerminalStyle& style);
+
+}  // namespace bagcheck

@@ -1,0 +1,95 @@
+#include "arguments.hpp"
+
+#include <ATen/EmptyTensor.h>
+
+#include <cstdlib>
+
+namespace bagcheck::native {
+namespace {
+
+using protocol::ArgumentTag;
+
+TensorArgument decode_tensor(protocol::FrameReader& frame, std::string_view name, bool upstream) {
+  TensorArgument argument;
+  argument.name = name;
+  argument.upstream = upstream;
+  argument.type = kScalarTypes.at(static_cast<std::size_t>(frame.word()));
+  argument.requires_grad = frame.word() != 0;
+  const auto rank = static_cast<std::size_t>(frame.word());
+  for (auto* numbers : {&argument.shape, &argument.strides}) {
+    for (std::size_t dim = 0; dim < rank; ++dim) numbers->push_back(frame.word());
+  }
+  argument.offset = frame.word();
+  argument.leading = frame.word();
+  argument.bytes = frame.blob(static_cast<std::size_t>(frame.word()) * c10::elementSize(argument.type));
+  return argument;
+}
+
+}  // namespace
+
+std::int64_t TensorArgument::storage_size() const {
+  return leading + static_cast<std::int64_t>(bytes.size() / c10::elementSize(type));
+}
+
+bool TensorArgument::is_plain() const {
+  std::int64_t stride = 1;
+  for (std::size_t dim = shape.size(); dim-- > 0;) {
+    if (strides[dim] != stride) return false;
+    stride *= std::max<std::int64_t>(shape[dim], 1);
+  }
+  return offset == 0;
+}
+
+void TensorArgument::materialize(c10::Device device) {
+  at::Tensor host(at::detail::empty_cpu({storage_size()}, type));
+  if (storage_size() > 0) {
+    auto* data = static_cast<char*>(host.mutable_data_ptr());
+    const std::size_t zeros = static_cast<std::size_t>(leading) * c10::elementSize(type);
+    std::memset(data, 0, zeros);
+    std::memcpy(data + zeros, bytes.data(), bytes.size());
+  }
+  if (device.is_cpu() || is_plain()) {
+    host.unsafeGetTensorImpl()->set_sizes_and_strides(shape, strides, offset);
+    leaf = device.is_cpu() ? host : host.to(device);
+  } else {
+    // A copy would close the gaps, so the view is taken on the device.
+    base = host.to(device);
+    leaf = base.as_strided(shape, strides, offset).detach();
+  }
+  if (requires_grad) leaf.set_requires_grad(true);
+}
+
+Arguments::Arguments(protocol::FrameReader& frame) {
+  const auto count = static_cast<std::size_t>(frame.word());
+  scalars_.reserve(count);
+  tensors_.reserve(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::string_view name = frame.text();
+    switch (const ArgumentTag tag = frame.enumerator(ArgumentTag::Upstream)) {
+      case ArgumentTag::Flag:
+        scalars_.emplace_back(name, frame.word() != 0);
+        break;
+      case ArgumentTag::Integer:
+        scalars_.emplace_back(name, frame.word());
+        break;
+      case ArgumentTag::Real:
+        scalars_.emplace_back(name, std::strtod(std::string(frame.text()).c_str(), nullptr));
+        break;
+      case ArgumentTag::Text:
+        scalars_.emplace_back(name, frame.text());
+        break;
+      case ArgumentTag::Tensor:
+      case ArgumentTag::Upstream:
+        tensors_.push_back(decode_tensor(frame, name, tag == ArgumentTag::Upstream));
+    }
+  }
+}
+
+at::Tensor Arguments::tensor(std::string_view name) const {
+  for (const TensorArgument& argument : tensors_) {
+    if (argument.name == name) return argument.leaf;
+  }
+  return {};
+}
+
+}  // namespace bagcheck::native

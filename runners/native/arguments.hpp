@@ -1,0 +1,65 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "protocol/frame.hpp"
+
+namespace bagcheck::native {
+
+/// In the order of the protocol's dtypes.
+inline constexpr std::array kScalarTypes = {at::kFloat, at::kDouble, at::kHalf,  at::kBFloat16, at::kLong,
+                                            at::kInt,   at::kShort,  at::kChar, at::kByte,     at::kBool};
+
+/// A tensor as the harness sent it, and the leaf that was made of it.
+struct TensorArgument {
+  std::string_view name;
+  bool upstream = false;
+  at::ScalarType type = at::kFloat;
+  bool requires_grad = false;
+  at::DimVector shape;
+  at::DimVector strides;
+  std::int64_t offset = 0;
+  /// Elements of zero before the bytes, for a huge table.
+  std::int64_t leading = 0;
+  std::string_view bytes;
+
+  at::Tensor leaf;
+  /// The whole storage, if the leaf is a view of it on another device than the CPU.
+  at::Tensor base;
+
+  std::int64_t storage_size() const;
+  /// Whether the storage holds just the elements, in order.
+  bool is_plain() const;
+  void materialize(c10::Device device);
+};
+
+/// The arguments of one call. They point into its frame.
+class Arguments {
+ public:
+  explicit Arguments(protocol::FrameReader& frame);
+
+  std::vector<TensorArgument>& tensors() { return tensors_; }
+  /// Undefined if it is not given.
+  at::Tensor tensor(std::string_view name) const;
+
+  template <typename Value>
+  std::optional<Value> get(std::string_view name) const {
+    for (const auto& [key, value] : scalars_) {
+      if (key == name) return std::get<Value>(value);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  using Scalar = std::variant<bool, std::int64_t, double, std::string_view>;
+  std::vector<std::pair<std::string_view, Scalar>> scalars_;
+  std::vector<TensorArgument> tensors_;
+};
+
+}  // namespace bagcheck::native

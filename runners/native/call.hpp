@@ -1,0 +1,14 @@
+#pragma once
+
+#include "device.hpp"
+#include "protocol/frame.hpp"
+
+namespace bagcheck::native {
+
+/// Runs one case, forward and backward, and writes its reply.
+void answer_call(protocol::FrameReader& request, const Device& device, protocol::FrameWriter& reply);
+
+/// Of the exception in flight, without libtorch's backtrace, which is slow to make.
+std::string current_error_text();
+
+}  // namespace bagcheck::native

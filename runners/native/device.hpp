@@ -1,0 +1,31 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <string>
+
+#include "model/outcome.hpp"
+
+namespace bagcheck::native {
+
+/// The device under test, started and ready.
+class Device {
+ public:
+  /// Throws if the plugin does not load or the device is not there.
+  Device(const std::string& name, const std::string& plugin);
+
+  c10::Device get() const { return device_; }
+  bool tracks_fallback() const;
+  void synchronize() const;
+  /// How the operators since the last call were executed.
+  Execution take_execution() const;
+
+ private:
+  void load(const std::string& plugin);
+
+  c10::Device device_ = c10::kCPU;
+  const char* (*plugin_fallback_ops_)() = nullptr;
+  void (*plugin_synchronize_)() = nullptr;
+};
+
+}  // namespace bagcheck::native

@@ -1,0 +1,13 @@
+#include <cstdio>
+
+#include "supervisor.hpp"
+#include "worker.hpp"
+
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    std::fputs("bagcheck starts this program itself; try `bagcheck run`.\n", stderr);
+    return 2;
+  }
+  bagcheck::native::supervise(
+      [&](int requests, int replies) { bagcheck::native::serve(argv[1], requests, replies); });
+}

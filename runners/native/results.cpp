@@ -1,0 +1,112 @@
+#include "results.hpp"
+
+#include <c10/core/GradMode.h>
+
+#include <algorithm>
+
+namespace bagcheck::native {
+namespace {
+
+using protocol::Contents;
+
+at::Tensor on_host(const at::Tensor& tensor) {
+  return (tensor.is_cpu() ? tensor : tensor.cpu()).contiguous();
+}
+
+std::string_view bytes_of(const at::Tensor& contiguous) {
+  return {static_cast<const char*>(contiguous.const_data_ptr()), contiguous.nbytes()};
+}
+
+void write_blob(protocol::FrameWriter& frame, const at::Tensor& contiguous) {
+  std::ranges::copy(bytes_of(contiguous), frame.blob(contiguous.nbytes()));
+}
+
+}  // namespace
+
+void Results::fetch(const at::Tensor& tensor, Rows rows, Fetched& result) const {
+  result.type = tensor.scalar_type();
+  result.shape = tensor.sizes();
+  at::Tensor indices;
+  at::Tensor values = tensor;
+  if (tensor.is_sparse()) {
+    result.form = Form::Coo;
+    result.coalesced = tensor.is_coalesced();
+    indices = tensor._indices();
+    values = tensor._values();
+  } else if (rows == Rows::NonZero) {
+    const at::Tensor host = tensor.cpu();
+    indices = host.any(1).nonzero().t();
+    values = host.index_select(0, indices[0]);
+  }
+  if (values.numel() > element_limit_ || (indices.defined() && indices.numel() > element_limit_)) return;
+  if (indices.defined()) result.indices = on_host(indices);
+  result.values = on_host(values);
+}
+
+void Results::add(ResultName name, const at::Tensor& tensor, Rows rows) {
+  const c10::NoGradGuard no_grad;
+  Fetched result;
+  result.name = name;
+  if (tensor.device().type() != device_.type()) {
+    result.defect = "is on the device " + tensor.device().str();
+  } else if (std::ranges::count(kScalarTypes, tensor.scalar_type()) == 0) {
+    result.defect = std::string("has the dtype ") + c10::toString(tensor.scalar_type());
+  } else if (tensor.layout() != at::kStrided && !tensor.is_sparse()) {
+    result.defect = c10::str("has the layout ", tensor.layout());
+  } else {
+    fetch(tensor, rows, result);
+  }
+  fetched_.push_back(std::move(result));
+}
+
+void Results::add_if_changed(const TensorArgument& argument) {
+  const c10::NoGradGuard no_grad;
+  const at::Tensor& leaf = argument.leaf;
+  const ResultName name{Role::InputAfter, argument.name};
+  if (argument.leading > 0) return add(name, leaf, Rows::NonZero);
+  const bool same_view = leaf.sizes() == at::IntArrayRef(argument.shape) &&
+                         (!leaf.is_cpu() || (leaf.strides() == at::IntArrayRef(argument.strides) &&
+                                             leaf.storage_offset() == argument.offset));
+  if (!same_view) return add(name, leaf);
+
+  bool changed = false;
+  if (leaf.is_cpu()) {
+    changed = argument.bytes != std::string_view(static_cast<const char*>(leaf.storage().data()),
+                                                 leaf.storage().nbytes());
+  } else {
+    changed = argument.bytes != bytes_of(on_host(argument.base.defined() ? argument.base : leaf));
+  }
+  // On a device that only imitates views, a write to the leaf need not reach its base.
+  if (changed || argument.base.defined()) add(name, leaf);
+  if (changed && !argument.is_plain()) {
+    add({Role::StorageAfter, argument.name},
+        leaf.is_cpu() ? leaf.as_strided({argument.storage_size()}, {1}, 0) : argument.base);
+  }
+}
+
+void Results::write(protocol::FrameWriter& frame) const {
+  for (const Fetched& result : fetched_) {
+    frame.word(result.name.role);
+    frame.text(result.name.tensor);
+    if (!result.defect.empty()) {
+      frame.word(Contents::Defect);
+      frame.text(result.defect);
+      continue;
+    }
+    frame.word(result.indices.defined()  ? Contents::Entries
+               : result.values.defined() ? Contents::Dense
+                                         : Contents::None);
+    frame.word(std::ranges::find(kScalarTypes, result.type) - kScalarTypes.begin());
+    frame.counted_words(result.shape);
+    frame.word(result.form);
+    if (result.indices.defined()) {
+      frame.word(result.indices.size(0));
+      frame.word(result.indices.size(1));
+      frame.word(result.coalesced);
+      write_blob(frame, result.indices);
+    }
+    if (result.values.defined()) write_blob(frame, result.values);
+  }
+}
+
+}  // namespace bagcheck::native

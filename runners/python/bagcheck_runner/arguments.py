@@ -1,0 +1,102 @@
+"""From a request to the arguments of a call."""
+
+from __future__ import annotations
+
+import ctypes
+from itertools import islice
+from typing import Any
+
+import torch
+
+from bagcheck_runner.backend import Backend
+from bagcheck_runner.frames import Request
+
+# In the order of the protocol.
+DTYPES = (
+    torch.float32,
+    torch.float64,
+    torch.float16,
+    torch.bfloat16,
+    torch.int64,
+    torch.int32,
+    torch.int16,
+    torch.int8,
+    torch.uint8,
+    torch.bool,
+)
+_FLAG, _INTEGER, _REAL, _TEXT, _TENSOR, _UPSTREAM = range(6)
+
+
+class TensorArgument:
+    """A tensor as the harness sent it, and the leaf that is made of it."""
+
+    __slots__ = (
+        "base",
+        "data",
+        "dtype",
+        "leading",
+        "leaf",
+        "name",
+        "offset",
+        "requires_grad",
+        "shape",
+        "size",
+        "strides",
+        "upstream",
+    )
+    leaf: torch.Tensor
+    # What holds the whole storage: the leaf itself, unless that is a view with gaps or overlaps.
+    base: torch.Tensor
+
+    def __init__(self, request: Request, name: str, upstream: bool) -> None:
+        words = request.words
+        self.name = name
+        self.upstream = upstream
+        self.dtype = DTYPES[next(words)]
+        self.requires_grad = next(words)
+        rank = next(words)
+        self.shape = tuple(islice(words, rank))
+        self.strides = tuple(islice(words, rank))
+        self.offset = next(words)
+        # Elements of zero before the data, for a huge table.
+        self.leading = next(words)
+        self.size = next(words)
+        self.data = request.blob(self.size * self.dtype.itemsize)
+
+    def materialize(self, backend: Backend) -> torch.Tensor:
+        host = torch.empty(self.shape, dtype=self.dtype)
+        plain = self.offset == 0 and host.stride() == self.strides
+        if not plain:
+            host = torch.empty(self.size, dtype=self.dtype)
+        if self.leading:
+            host.zero_()
+        ctypes.memmove(
+            host.data_ptr() + self.leading * self.dtype.itemsize, self.data, len(self.data)
+        )
+        self.leaf = self.base = host if backend.on_cpu else host.to(backend.device)
+        if not plain:
+            # A copy would close the gaps, so the view is taken on the device.
+            self.leaf = self.base.as_strided(self.shape, self.strides, self.offset).detach()
+        if self.requires_grad:
+            self.leaf.requires_grad = True
+        return self.leaf
+
+
+def decode_arguments(request: Request) -> tuple[dict[str, Any], list[TensorArgument]]:
+    """The arguments that are no tensors, by name, and those that are."""
+    words, texts = request.words, request.texts
+    scalars: dict[str, Any] = {}
+    tensors = []
+    for _ in range(next(words)):
+        name, tag = next(texts), next(words)
+        if tag >= _TENSOR:
+            tensors.append(TensorArgument(request, name, tag == _UPSTREAM))
+        elif tag == _TEXT:
+            scalars[name] = next(texts)
+        elif tag == _FLAG:
+            scalars[name] = bool(next(words))
+        elif tag == _INTEGER:
+            scalars[name] = next(words)
+        else:
+            scalars[name] = float(next(texts))
+    return scalars, tensors

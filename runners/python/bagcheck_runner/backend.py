@@ -1,0 +1,73 @@
+"""The backend that a profile describes: its device, its functions and its hooks."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from enum import IntEnum
+from types import ModuleType
+from typing import Any
+
+import torch
+
+_OPERATORS = ("embedding_bag", "embedding")
+_DEVICES_WITH_HOOKS = ("lazy", "xla")
+
+
+class Execution(IntEnum):
+    UNKNOWN = 0
+    NATIVE = 1
+    FALLBACK = 2
+
+
+class Backend:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        if "folder" in settings:
+            sys.path.append(settings["folder"])
+        for name in settings.get("import", ()):
+            _import(name)
+        device_type = settings["device"].partition(":")[0]
+        hooks = None
+        if "hooks" in settings:
+            hooks = _import(settings["hooks"])
+        elif device_type in _DEVICES_WITH_HOOKS:
+            hooks = _import(f"{__package__}.hooks.{device_type}")
+        entry = _import(settings["entry"]) if "entry" in settings else None
+
+        self.device = torch.device(settings["device"])
+        self.on_cpu = self.device.type == "cpu"
+        self.functions: dict[str, Callable[..., Any]] = _functions_of(entry or torch.nn.functional)
+        own = None if self.on_cpu else getattr(torch, self.device.type, None)
+        self._synchronize = getattr(hooks, "synchronize", getattr(own, "synchronize", None))
+        self._fallback_ops = getattr(hooks, "fallback_ops", None)
+        self.tracks_fallback = self._fallback_ops is not None
+        in_tree = entry is None and self.device.type in ("cpu", "cuda")
+        self._untracked = Execution.NATIVE if in_tree else Execution.UNKNOWN
+        # An absent device must stop the run here, and not fail case after case.
+        torch.zeros(1).to(self.device)
+
+    def settle(self) -> Execution:
+        """Waits for the device, and tells how the operators since the last call were executed."""
+        if self._synchronize is not None:
+            self._synchronize()
+        if self._fallback_ops is None:
+            return self._untracked
+        return Execution.FALLBACK if self._fallback_ops() else Execution.NATIVE
+
+
+def _import(name: str) -> ModuleType:
+    if name.endswith(".py"):
+        folder, file = os.path.split(name)
+        sys.path.insert(0, folder)
+        name = file.removesuffix(".py")
+    return importlib.import_module(name)
+
+
+def _functions_of(module: ModuleType) -> dict[str, Callable[..., Any]]:
+    missing = [name for name in _OPERATORS if not hasattr(module, name)]
+    if len(missing) == len(_OPERATORS):
+        raise ImportError(f"the entry {module.__name__} defines none of {', '.join(missing)}")
+    # An entry may replace only one operator.
+    return {name: getattr(module, name, getattr(torch.nn.functional, name)) for name in _OPERATORS}

@@ -1,0 +1,142 @@
+"""Fetches the results of one call from the device, and writes them into its reply."""
+
+from __future__ import annotations
+
+import ctypes
+from enum import IntEnum
+
+import torch
+
+from bagcheck_runner.arguments import DTYPES, TensorArgument
+from bagcheck_runner.backend import Backend
+from bagcheck_runner.frames import Reply
+
+_DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
+# Plain numbers, as these are on the hot path.
+_DENSE, _ENTRIES, _NO_VALUES, _DEFECT = range(4)
+_STRIDED, _COO, _SUBCLASS = range(3)
+
+
+class Role(IntEnum):
+    OUTPUT = 0
+    GRADIENT = 1
+    INPUT_AFTER = 2
+    STORAGE_AFTER = 3
+
+
+class Results:
+    __slots__ = ("_backend", "_limit", "count", "reply")
+
+    def __init__(self, backend: Backend, element_limit: int) -> None:
+        self._backend = backend
+        self._limit = element_limit
+        self.count = 0
+        self.reply = Reply()
+
+    def add(self, role: Role, name: str, tensor: torch.Tensor, huge: bool = False) -> None:
+        """Of a huge table and its gradient, only the rows that are not zero are sent."""
+        reply = self.reply
+        defect = self._defect_of(tensor)
+        if defect:
+            self._add_defect(role, name, defect)
+            return
+        form, indices, values = _parts_of(tensor, huge)
+        if indices is not None and (defect := _defect_of_entries(tensor, indices, values)):
+            self._add_defect(role, name, defect)
+            return
+        description = (_DTYPE_NUMBERS[tensor.dtype], tensor.dim(), *tensor.shape, form)
+        # Fetching may raise, so nothing is written before it is done.
+        if values.is_meta or values.numel() > self._limit:
+            reply.words += (role, _NO_VALUES, *description)
+        elif indices is None:
+            reply.blobs.append(_bytes_of(values))
+            reply.words += (role, _DENSE, *description)
+        else:
+            reply.blobs += (_bytes_of(indices.long()), _bytes_of(values))
+            coalesced = form == _COO and tensor.is_coalesced()
+            reply.words += (role, _ENTRIES, *description, *indices.shape, coalesced)
+        reply.texts.append(name)
+        self.count += 1
+
+    def add_if_changed(self, argument: TensorArgument) -> None:
+        """Adds the argument as it is now, unless it is known to be as it was sent."""
+        leaf, base = argument.leaf, argument.base
+        if leaf.is_meta:
+            return
+        on_cpu = self._backend.on_cpu
+        reshaped = leaf.shape != argument.shape or (on_cpu and leaf.stride() != argument.strides)
+        if argument.leading or reshaped:
+            self.add(Role.INPUT_AFTER, argument.name, leaf, huge=argument.leading > 0)
+            return
+        changed = _bytes_of(base) != argument.data
+        # On a device that only imitates views, a write to the leaf need not reach its base.
+        if changed or (base is not leaf and not on_cpu):
+            self.add(Role.INPUT_AFTER, argument.name, leaf)
+        if changed and base is not leaf:
+            self.add(Role.STORAGE_AFTER, argument.name, base)
+
+    def _add_defect(self, role: Role, name: str, defect: str) -> None:
+        self.reply.words += (role, _DEFECT)
+        self.reply.texts += (name, defect)
+        self.count += 1
+
+    def _defect_of(self, tensor: object) -> str:
+        if not isinstance(tensor, torch.Tensor):
+            return f"is a {type(tensor).__name__}, not a tensor"
+        backend = self._backend
+        if not (tensor.is_cpu if backend.on_cpu else tensor.device.type == backend.device.type):
+            return f"is on the device {tensor.device}"
+        if tensor.dtype not in _DTYPE_NUMBERS:
+            return f"has the dtype {tensor.dtype}"
+        if tensor.layout is not torch.strided and not tensor.is_sparse:
+            return f"has the layout {tensor.layout}"
+        return ""
+
+
+def _parts_of(tensor: torch.Tensor, huge: bool) -> tuple[int, torch.Tensor | None, torch.Tensor]:
+    """The tensor's form, and its indices and values if it is sent as entries."""
+    if type(tensor) is not torch.Tensor and (parts := _subclass_parts(tensor)):
+        return (_SUBCLASS, *parts)
+    if tensor.is_sparse:
+        return _COO, tensor._indices(), tensor._values()
+    if huge and not tensor.is_meta:
+        host = tensor.detach().cpu()
+        rows = host.any(1).nonzero().t()
+        return _STRIDED, rows, host[rows[0]]
+    return _STRIDED, None, tensor
+
+
+def _subclass_parts(tensor: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor] | None:
+    """The indices and values of a subclass that imitates a COO tensor; None for any other."""
+    for names in (("_indices", "_values"), ("indices", "values")):
+        try:
+            members = [getattr(tensor, name) for name in names]
+            indices, values = (member() if callable(member) else member for member in members)
+        except (RuntimeError, TypeError):
+            # Every tensor has these methods, and they raise unless the subclass answers them.
+            continue
+        return indices.unsqueeze(0) if indices.dim() == 1 else indices, values
+    return None
+
+
+def _defect_of_entries(tensor: torch.Tensor, indices: torch.Tensor, values: torch.Tensor) -> str:
+    if (
+        indices.dim() != 2
+        or indices.shape[0] > tensor.dim()
+        or values.shape != (indices.shape[1], *tensor.shape[indices.shape[0] :])
+        or values.dtype != tensor.dtype
+    ):
+        return f"has indices {list(indices.shape)} and {values.dtype} values {list(values.shape)}"
+    return ""
+
+
+def _bytes_of(tensor: torch.Tensor) -> bytes:
+    if type(tensor) is not torch.Tensor:
+        # A wrapper subclass has no memory of its own to read.
+        tensor = torch.empty(tensor.shape, dtype=tensor.dtype).copy_(tensor.detach())
+        tensor = tensor.as_subclass(torch.Tensor)
+    elif not tensor.is_cpu:
+        tensor = tensor.detach().cpu()
+    if not tensor.is_contiguous() or tensor.is_neg():
+        tensor = tensor.detach().resolve_neg().contiguous()
+    return ctypes.string_at(tensor.data_ptr(), tensor.nbytes)
