@@ -45,3 +45,7 @@ add_executable(bagcheck)
 target_link_libraries(bagcheck PRIVATE bagcheck_cli bagcheck_core)
 set_target_properties(bagcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
 file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/libexec/bagcheck/python-path" CONTENT "@BAGCHECK_PYTHON@\n" @ONLY)
+
+if(BAGCHECK_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,5 +1,5 @@
-#include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
@@ -28,7 +28,8 @@ Exit diff_reports(const std::vector<std::string>& paths) {
       return std::ranges::count(before->stale, entry.reason, &StaleExpectation::reason) > 0;
     });
     for (const FallbackRule& rule : gained_kernels(before->execution, backend.execution)) {
-      backend.notices.push_back(fmt::format("{} {} is now native {}", rule.op, name_of(rule.phase), condition_words(rule.when)));
+      backend.notices.push_back(fmt::format("{} {} is now native {}", rule.op, name_of(rule.phase),
+                                            condition_words(rule.when)));
     }
   }
   apply_baseline(old, now);
@@ -65,15 +66,19 @@ const BackendReport& backend_to_draft_for(const Report& report, const ExpectFlag
   std::vector<std::string_view> names;
   for (const BackendReport& backend : report.backends) {
     names.push_back(backend.name);
-    const bool wanted = flags.backend.empty() ? std::ranges::count(backend.findings, false, &Finding::expected) > 0
-                                              : backend.name == flags.backend || std::ranges::count(backend.selector, flags.backend) > 0;
+    const bool wanted = flags.backend.empty()
+                            ? std::ranges::count(backend.findings, false, &Finding::expected) > 0
+                            : backend.name == flags.backend ||
+                                  std::ranges::count(backend.selector, flags.backend) > 0;
     if (wanted) candidates.push_back(&backend);
   }
   if (candidates.size() > 1) {
-    throw InputError(fmt::format("{}: several backends have findings; pick one with --backend", flags.report));
+    throw InputError(
+        fmt::format("{}: several backends have findings; pick one with --backend", flags.report));
   }
   if (candidates.empty() && (!flags.backend.empty() || names.empty())) {
-    throw InputError(fmt::format("{}: {}", flags.report, unknown_name("backend", flags.backend, names)));
+    throw InputError(
+        fmt::format("{}: {}", flags.report, unknown_name("backend", flags.backend, names)));
   }
   return candidates.empty() ? report.backends.front() : *candidates.front();
 }
@@ -89,27 +94,33 @@ Exit draft(const ExpectFlags& flags) {
   if (std::filesystem::is_regular_file(flags.out)) {
     const std::string text = read_file(flags.out, limits::kHandWrittenFileBytes);
     if (has_comments(text)) {
-      throw InputError(fmt::format("{}: rewriting it would lose its comments; leave out --out and paste the drafts in", flags.out));
+      throw InputError(fmt::format(
+          "{}: rewriting it would lose its comments; leave out --out and paste the drafts in",
+          flags.out));
     }
     const Json json = parse_json(text, flags.out);
     entries = read_expectations(JsonNode(json, flags.out), read_case);
   }
   const std::size_t kept = entries.size();
   for (const Expectation& entry : drafts) {
-    const auto same = [&](const Expectation& old) { return old.when == entry.when && old.kinds == entry.kinds && old.tensor == entry.tensor; };
+    const auto same = [&](const Expectation& old) {
+      return old.when == entry.when && old.kinds == entry.kinds && old.tensor == entry.tensor;
+    };
     if (std::ranges::none_of(entries, same)) entries.push_back(entry);
   }
   write_file(flags.out, pretty_json(expectations_to_json(entries)));
   print(fmt::format("Added {} to {}. Name it as \"expectations\" in the profile.\n",
-                    counted(static_cast<std::int64_t>(entries.size() - kept), "expectation"), printable(flags.out)));
+                    counted(static_cast<std::int64_t>(entries.size() - kept), "expectation"),
+                    printable(flags.out)));
   return Exit::Passed;
 }
 
 }  // namespace
 
 Command add_diff(CLI::App& app) {
-  CLI::App& command = add_subcommand(app, "diff", "Show new, fixed and unchanged findings; fail only on what is new",
-                                     {"diff main.json pr.json"});
+  CLI::App& command = add_subcommand(
+      app, "diff", "Show new, fixed and unchanged findings; fail only on what is new",
+      {"diff main.json pr.json"});
   const auto paths = std::make_shared<std::vector<std::string>>(2);
   command.add_option("old", paths->front(), "The earlier report")->required();
   command.add_option("new", paths->back(), "The later report")->required();
@@ -117,7 +128,8 @@ Command add_diff(CLI::App& app) {
 }
 
 Command add_merge(CLI::App& app) {
-  CLI::App& command = add_subcommand(app, "merge", "Join the shards of a run", {"merge shard-*.json --report report.json"});
+  CLI::App& command = add_subcommand(app, "merge", "Join the shards of a run",
+                                     {"merge shard-*.json --report report.json"});
   const auto flags = std::make_shared<MergeFlags>();
   command.add_option("reports", flags->paths, "One report for each shard")->required();
   flags->outputs.add_flags(command);
@@ -129,8 +141,10 @@ Command add_expect(CLI::App& app) {
                                      {"expect report.json --out mine.expectations.json"});
   const auto flags = std::make_shared<ExpectFlags>();
   command.add_option("report", flags->report, "A JSON report")->required();
-  command.add_option("--backend", flags->backend, "Whose findings, if several have some")->type_name("NAME");
-  command.add_option("--out", flags->out, "Add them to this file instead of printing them")->type_name("FILE");
+  command.add_option("--backend", flags->backend, "Whose findings, if several have some")
+      ->type_name("NAME");
+  command.add_option("--out", flags->out, "Add them to this file instead of printing them")
+      ->type_name("FILE");
   return {&command, [flags] { return draft(*flags); }};
 }
 

@@ -1,5 +1,5 @@
-#include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <CLI/CLI.hpp>
 
 #include <csignal>
 
@@ -30,18 +30,22 @@ void refuse_extras(const CLI::App& app) {
     if (!is_flag) known.push_back(command->get_name());
   }
   if (known.empty()) throw InputError(fmt::format(R"(unexpected argument "{}")", extras.front()));
-  throw InputError(unknown_name(is_flag ? "flag" : "command", extras.front(), std::vector<std::string_view>(known.begin(), known.end())));
+  throw InputError(unknown_name(is_flag ? "flag" : "command", extras.front(),
+                                std::vector<std::string_view>(known.begin(), known.end())));
 }
 
 Exit dispatch_command(int argc, char** argv) {
-  CLI::App app("Tells whether a PyTorch backend's embedding_bag and embedding are right.", "bagcheck");
+  CLI::App app("Tells whether a PyTorch backend's embedding_bag and embedding are right.",
+               "bagcheck");
   app.allow_extras();
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", fmt::format("bagcheck {}", bagcheck_version()));
-  app.footer(examples_text({"run", "run --backend mine.json --report report.json", "repro report.json"}) +
-             "\n\nExit codes: 0 passed, 1 findings, 2 bad usage or input, 3 could not be carried out.");
-  const std::vector<Command> commands = {add_run(app),    add_repro(app),    add_diff(app),     add_merge(app),
-                                         add_expect(app), add_backends(app), add_dispatch(app), add_init(app)};
+  app.footer(
+      examples_text({"run", "run --backend mine.json --report report.json", "repro report.json"}) +
+      "\n\nExit codes: 0 passed, 1 findings, 2 bad usage or input, 3 could not be carried out.");
+  const std::vector<Command> commands = {add_run(app),      add_repro(app),  add_diff(app),
+                                         add_merge(app),    add_expect(app), add_backends(app),
+                                         add_dispatch(app), add_init(app)};
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

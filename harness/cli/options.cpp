@@ -1,8 +1,8 @@
 #include "cli/options.hpp"
 
-#include <CLI/CLI.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <CLI/CLI.hpp>
 
 #include <charconv>
 
@@ -18,29 +18,35 @@ template <typename Number>
 Number parse_number(std::string_view flag, std::string_view text, Number least, Number most) {
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || !(number >= least && number <= most)) {
+  if (error != std::errc() || end != text.data() + text.size() ||
+      !(number >= least && number <= most)) {
     throw InputError(fmt::format(R"({}: expected a {} from {} to {}, found "{}")", flag,
-                                 std::is_integral_v<Number> ? "whole number" : "number", least, most, text));
+                                 std::is_integral_v<Number> ? "whole number" : "number", least,
+                                 most, text));
   }
   return number;
 }
 
 template <typename Number, typename Target>
-CLI::Option* add_number(CLI::App& command, const std::string& flag, Target& target, Number least, Number most,
-                        const std::string& help) {
+CLI::Option* add_number(CLI::App& command, const std::string& flag, Target& target, Number least,
+                        Number most, const std::string& help) {
   return command.add_option_function<std::string>(
-      flag, [=, &target](const std::string& text) { target = parse_number(flag, text, least, most); }, help);
+      flag,
+      [=, &target](const std::string& text) { target = parse_number(flag, text, least, most); },
+      help);
 }
 
 template <typename Enum, typename Target>
-void add_choice(CLI::App& command, const std::string& flag, Target& target, const std::string& help) {
+void add_choice(CLI::App& command, const std::string& flag, Target& target,
+                const std::string& help) {
   const Names names = EnumNames<Enum>::kNames;
   const auto choose = [=, &target](const std::string& text) {
     const auto found = find_name(text, names);
     if (!found) throw InputError(fmt::format("{}: {}", flag, unknown_name("value", text, names)));
     target = static_cast<Enum>(*found);
   };
-  command.add_option_function<std::string>(flag, choose, help)->type_name(fmt::format("{}", fmt::join(names, "|")));
+  command.add_option_function<std::string>(flag, choose, help)
+      ->type_name(fmt::format("{}", fmt::join(names, "|")));
 }
 
 Shard parse_shard(std::string_view text) {
@@ -55,13 +61,19 @@ Shard parse_shard(std::string_view text) {
 }  // namespace
 
 void add_backend_flags(CLI::App& command, BackendChoice& choice) {
-  command.add_option("--backend", choice.selectors, "A backend's name or profile; repeat it for more")
+  command
+      .add_option("--backend", choice.selectors, "A backend's name or profile; repeat it for more")
       ->type_name("NAME|PROFILE.json")
       ->allow_extra_args(false);
-  command.add_option("--python", choice.python, "Use this interpreter's torch where a profile names none")->type_name("PATH");
-  add_number(command, "--timeout", choice.options.timeout, 0.001, 1e6, "For each case (10, unless the profile says otherwise)")
+  command
+      .add_option("--python", choice.python,
+                  "Use this interpreter's torch where a profile names none")
+      ->type_name("PATH");
+  add_number(command, "--timeout", choice.options.timeout, 0.001, 1e6,
+             "For each case (10, unless the profile says otherwise)")
       ->type_name("SECONDS");
-  add_number(command, "--jobs", choice.options.jobs, 1, 256, "Runners for each backend (1)")->type_name("N");
+  add_number(command, "--jobs", choice.options.jobs, 1, 256, "Runners for each backend (1)")
+      ->type_name("N");
 }
 
 void add_judging_flags(CLI::App& command, BackendChoice& choice, bool& fail_fast) {
@@ -71,16 +83,27 @@ void add_judging_flags(CLI::App& command, BackendChoice& choice, bool& fail_fast
 
 void add_selection_flags(CLI::App& command, SelectionFlags& flags) {
   Selection& selection = flags.selection;
-  add_number<std::uint64_t>(command, "--seed", selection.seed, 0, std::numeric_limits<std::uint64_t>::max(), "Of the generated cases (0)")
+  add_number<std::uint64_t>(command, "--seed", selection.seed, 0,
+                            std::numeric_limits<std::uint64_t>::max(), "Of the generated cases (0)")
       ->type_name("N");
-  add_number<std::int64_t>(command, "--cases", selection.cases, 0, std::int64_t{1} << 40, "How many to generate")->type_name("N");
-  add_number(command, "--time", selection.seconds, 0.001, 1e8, "Generate until the time is up")->type_name("SECONDS");
+  add_number<std::int64_t>(command, "--cases", selection.cases, 0, std::int64_t{1} << 40,
+                           "How many to generate")
+      ->type_name("N");
+  add_number(command, "--time", selection.seconds, 0.001, 1e8, "Generate until the time is up")
+      ->type_name("SECONDS");
   add_choice<Size>(command, "--size", flags.size, "Huge adds tables past 2^31 elements (all)");
   add_choice<Source>(command, "--source", selection.source, "Which cases (all)");
-  command.add_option("--only", flags.filters, "Such as 'mode=max,rows>64', or a named case")->type_name("FILTER")->allow_extra_args(false);
-  command.add_option_function<std::string>("--shard", [&](const std::string& text) { selection.shard = parse_shard(text); },
-                                           "Part I of N, counted from 1")->type_name("I/N");
-  command.add_option("--named", flags.named_folders, "A folder with named cases of your own")->type_name("DIR")->allow_extra_args(false);
+  command.add_option("--only", flags.filters, "Such as 'mode=max,rows>64', or a named case")
+      ->type_name("FILTER")
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::string>(
+          "--shard", [&](const std::string& text) { selection.shard = parse_shard(text); },
+          "Part I of N, counted from 1")
+      ->type_name("I/N");
+  command.add_option("--named", flags.named_folders, "A folder with named cases of your own")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
 }
 
 std::vector<Case> SelectionFlags::load_named_cases() {

@@ -1,9 +1,9 @@
 #include "cli/output.hpp"
 
-#include <CLI/CLI.hpp>
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 #include <unistd.h>
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
 
 #include <cstdio>
 
@@ -23,7 +23,8 @@ struct ReportFormat {
 };
 
 constexpr std::array kReportFormats = {
-    ReportFormat{"--report", "Write the JSON report", [](const Report& report) { return pretty_json(report_to_json(report)); }},
+    ReportFormat{"--report", "Write the JSON report",
+                 [](const Report& report) { return pretty_json(report_to_json(report)); }},
 };
 
 void write_to(std::FILE* stream, std::string_view text) {
@@ -35,7 +36,9 @@ void write_to(std::FILE* stream, std::string_view text) {
 
 void print(std::string_view text) { write_to(stdout, text); }
 
-void print_error(std::string_view message) { write_to(stderr, fmt::format("bagcheck: {}\n", printable(message))); }
+void print_error(std::string_view message) {
+  write_to(stderr, fmt::format("bagcheck: {}\n", printable(message)));
+}
 
 bool wants_color() { return ::isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr; }
 
@@ -47,7 +50,8 @@ Report load_report(const std::filesystem::path& path) {
 void ReportOutputs::add_flags(CLI::App& command) {
   paths_.resize(kReportFormats.size());
   for (std::size_t index = 0; index < paths_.size(); ++index) {
-    command.add_option(kReportFormats.at(index).flag, paths_[index], kReportFormats.at(index).help)->type_name("FILE");
+    command.add_option(kReportFormats.at(index).flag, paths_[index], kReportFormats.at(index).help)
+        ->type_name("FILE");
   }
 }
 
@@ -56,12 +60,15 @@ bool ReportOutputs::any() const { return std::ranges::count(paths_, "") < std::s
 void ReportOutputs::check() const {
   for (const std::string& path : paths_) {
     if (path.empty()) continue;
-    if (std::ranges::count(paths_, path) > 1) throw InputError(fmt::format("{}: named for two report formats", path));
+    if (std::ranges::count(paths_, path) > 1)
+      throw InputError(fmt::format("{}: named for two report formats", path));
     require_writable(path);
   }
 }
 
-TerminalStyle ReportOutputs::style() const { return {wants_color(), paths_.empty() ? "" : paths_.front()}; }
+TerminalStyle ReportOutputs::style() const {
+  return {wants_color(), paths_.empty() ? "" : paths_.front()};
+}
 
 Exit ReportOutputs::deliver(const Report& report, std::string_view text) const {
   // The files first, as printing ends the program if nobody reads; but a failed write loses neither
@@ -69,7 +76,8 @@ Exit ReportOutputs::deliver(const Report& report, std::string_view text) const {
   std::vector<std::string> errors;
   for (std::size_t index = 0; index < paths_.size(); ++index) {
     try {
-      if (!paths_[index].empty()) write_file(paths_[index], kReportFormats.at(index).render(report));
+      if (!paths_[index].empty())
+        write_file(paths_[index], kReportFormats.at(index).render(report));
     } catch (const RunError& error) {
       errors.emplace_back(error.what());
     }
@@ -93,8 +101,10 @@ void ProgressBar::show(const Progress& progress) {
   if (::isatty(STDERR_FILENO) == 0) return;
   constexpr int kWidth = 30;
   const double done = std::clamp(progress.done, 0.0, 1.0);
-  write_to(stderr, fmt::format("\r[{:<{}}] {:3.0f}%  {}, {}\x1b[K", std::string(static_cast<std::size_t>(done * kWidth), '#'),
-                               kWidth, 100 * done, counted(progress.cases, "case"), counted(progress.findings, "finding")));
+  write_to(stderr, fmt::format("\r[{:<{}}] {:3.0f}%  {}, {}\x1b[K",
+                               std::string(static_cast<std::size_t>(done * kWidth), '#'), kWidth,
+                               100 * done, counted(progress.cases, "case"),
+                               counted(progress.findings, "finding")));
   drawn_ = true;
 }
 

@@ -29,7 +29,9 @@ class ReportOutputs {
   /// Writes the files, prints the text and any error, and gives the exit code of the verdict.
   Exit deliver(const Report& report, std::string_view text) const;
   /// The same, with the usual summary as the text.
-  Exit deliver(const Report& report) const { return deliver(report, terminal_summary(report, style())); }
+  Exit deliver(const Report& report) const {
+    return deliver(report, terminal_summary(report, style()));
+  }
 
  private:
   /// One for each format; empty if it is not wanted.

@@ -48,13 +48,16 @@ std::vector<Errand> errands_from(const Report& report, const ReproFlags& flags) 
     errand.backends.options.strict |= report.strict;
     if (!redirected) {
       errand.launch = backend.launch;
-      errand.backends.selectors = {backend.selector.size() > 1 ? backend.selector[1] : backend.name};
-      if (backend.selector.size() > 3 && errand.backends.python.empty()) errand.backends.python = backend.selector[3];
+      errand.backends.selectors = {backend.selector.size() > 1 ? backend.selector[1]
+                                                               : backend.name};
+      if (backend.selector.size() > 3 && errand.backends.python.empty())
+        errand.backends.python = backend.selector[3];
     }
     for (const Finding& finding : backend.findings) {
       if (!wanted(finding)) continue;
       errand.backends.options.strict |= finding.expected;
-      if (std::ranges::count(errand.cases, finding.example) == 0) errand.cases.push_back(finding.example);
+      if (std::ranges::count(errand.cases, finding.example) == 0)
+        errand.cases.push_back(finding.example);
     }
   }
   if (errands.empty() && !flags.finding.empty()) {
@@ -64,10 +67,12 @@ std::vector<Errand> errands_from(const Report& report, const ReproFlags& flags) 
 }
 
 std::vector<Errand> read_errands(const ReproFlags& flags) {
-  const bool is_inline = trimmed(flags.input).starts_with('{') && trimmed(flags.input).ends_with('}');
+  const bool is_inline =
+      trimmed(flags.input).starts_with('{') && trimmed(flags.input).ends_with('}');
   const std::string source = is_inline ? "the case on the command line" : flags.input;
-  const std::string text =
-      is_inline ? flags.input : read_file(flags.input == "-" ? "/dev/stdin" : flags.input, limits::kHandWrittenFileBytes);
+  const std::string text = is_inline ? flags.input
+                                     : read_file(flags.input == "-" ? "/dev/stdin" : flags.input,
+                                                 limits::kHandWrittenFileBytes);
   const Json json = parse_json(text, source);
   const JsonNode node(json, source);
   if (node.find("backends")) return errands_from(read_report(node, read_case), flags);
@@ -82,25 +87,33 @@ void show_observation(const Backend& backend, const Observation& observation) {
   std::string verdict = failed ? std::string(name_of(assessment.discrepancies.front().symptom.kind))
                                : std::string(name_of(assessment.grade));
   if (assessment.inherited && !failed) verdict += ", inherited from CPU";
-  std::string text = fmt::format("{}: {}\n", painted(shortened(backend.profile.name, 60), Ink::Bold, color),
-                                 painted(verdict, failed ? Ink::Red : Ink::Green, color));
-  text += fmt::format("  case      {}\n", shortened(compact_json(case_to_json(observation.trial.test_case())), 600));
+  std::string text =
+      fmt::format("{}: {}\n", painted(shortened(backend.profile.name, 60), Ink::Bold, color),
+                  painted(verdict, failed ? Ink::Red : Ink::Green, color));
+  text += fmt::format("  case      {}\n",
+                      shortened(compact_json(case_to_json(observation.trial.test_case())), 600));
   for (const Discrepancy& discrepancy : assessment.discrepancies) {
     text += fmt::format("  {:<8}  {}\n", failed ? "wrong" : "known", discrepancy.detail);
   }
-  if (assessment.entry != nullptr) text += fmt::format("  reason    {}\n", shortened(assessment.entry->reason, 400));
-  text += side_by_side(gather_evidence(observation.trial, backend.standards.capabilities.accumulator, observation.outcome,
-                                       observation.reference), color);
-  if (!observation.outcome.log.empty()) text += fmt::format("\nthe runner's last output:\n{}\n", observation.outcome.log);
+  if (assessment.entry != nullptr)
+    text += fmt::format("  reason    {}\n", shortened(assessment.entry->reason, 400));
+  text +=
+      side_by_side(gather_evidence(observation.trial, backend.standards.capabilities.accumulator,
+                                   observation.outcome, observation.reference),
+                   color);
+  if (!observation.outcome.log.empty())
+    text += fmt::format("\nthe runner's last output:\n{}\n", observation.outcome.log);
   print(text + "\n");
 }
 
 Report run_errand(const Errand& errand, const ReproFlags& flags) {
   std::vector<Case> cases;
-  for (const Case& test_case : errand.cases) cases.insert(cases.end(), static_cast<std::size_t>(flags.repeat), test_case);
+  for (const Case& test_case : errand.cases)
+    cases.insert(cases.end(), static_cast<std::size_t>(flags.repeat), test_case);
   // Shrinking gives a finding its id, which only a report needs.
   LedgerOptions options{.investigate = flags.outputs.any()};
-  if (flags.fail_fast || flags.repeat > 1) options.is_fatal = [](const Finding& /*finding*/) { return true; };
+  if (flags.fail_fast || flags.repeat > 1)
+    options.is_fatal = [](const Finding& /*finding*/) { return true; };
   std::map<const Backend*, int> runs;
   options.observer = [&](const Backend& backend, const Observation& observation) {
     if (++runs[&backend] % flags.repeat == 0 || observation.assessment.grade == Grade::Failed) {
@@ -112,9 +125,11 @@ Report run_errand(const Errand& errand, const ReproFlags& flags) {
 }
 
 Exit emit_program(const std::vector<Errand>& errands, const ReproFlags& flags) {
-  if (errands.empty()) throw InputError(fmt::format("{}: the report has no findings to emit", flags.input));
+  if (errands.empty())
+    throw InputError(fmt::format("{}: the report has no findings to emit", flags.input));
   const Errand& errand = errands.front();
-  if (errands.size() > 1 || errand.cases.size() > 1) print_error("this is the first of several findings; --finding picks another");
+  if (errands.size() > 1 || errand.cases.size() > 1)
+    print_error("this is the first of several findings; --finding picks another");
   Profile profile;
   if (errand.launch) {
     profile.launch = *errand.launch;
@@ -149,13 +164,21 @@ Exit carry_out_repro(const ReproFlags& flags) {
 }  // namespace
 
 Command add_repro(CLI::App& app) {
-  CLI::App& command = add_subcommand(app, "repro", "Run one case, or a report's findings, and show expected beside actual",
-                                     {"repro report.json", "repro case.json --backend mine.json", "repro case.json --emit python > bug.py"});
+  CLI::App& command = add_subcommand(
+      app, "repro", "Run one case, or a report's findings, and show expected beside actual",
+      {"repro report.json", "repro case.json --backend mine.json",
+       "repro case.json --emit python > bug.py"});
   const auto flags = std::make_shared<ReproFlags>();
-  command.add_option("input", flags->input, "A case file, a report, the JSON of a case, or - for standard input")->required();
-  command.add_option("--finding", flags->finding, "Only this finding of the report")->type_name("ID");
-  command.add_option("--emit", flags->emit, "Print a standalone program instead")->check(CLI::IsMember({"python", "cpp"}));
-  command.add_option("--repeat", flags->repeat, "Run it until it fails, at most this often")->check(CLI::Range(1, 100'000));
+  command
+      .add_option("input", flags->input,
+                  "A case file, a report, the JSON of a case, or - for standard input")
+      ->required();
+  command.add_option("--finding", flags->finding, "Only this finding of the report")
+      ->type_name("ID");
+  command.add_option("--emit", flags->emit, "Print a standalone program instead")
+      ->check(CLI::IsMember({"python", "cpp"}));
+  command.add_option("--repeat", flags->repeat, "Run it until it fails, at most this often")
+      ->check(CLI::Range(1, 100'000));
   add_backend_flags(command, flags->backends);
   add_judging_flags(command, flags->backends, flags->fail_fast);
   flags->outputs.add_flags(command);

@@ -20,7 +20,8 @@ Report carry_out_run(RunFlags& flags) {
   plan.named = flags.cases.load_named_cases();
   plan.selection = flags.cases.selection;
   plan.fail_fast = flags.fail_fast;
-  const std::optional<Report> baseline = flags.baseline.empty() ? std::nullopt : std::optional(load_report(flags.baseline));
+  const std::optional<Report> baseline =
+      flags.baseline.empty() ? std::nullopt : std::optional(load_report(flags.baseline));
   plan.baseline = baseline ? &*baseline : nullptr;
   flags.outputs.check();
 
@@ -36,14 +37,17 @@ Report carry_out_run(RunFlags& flags) {
 }  // namespace
 
 Command add_run(CLI::App& app) {
-  CLI::App& command = add_subcommand(app, "run", "Generate cases, run them, judge, shrink and report",
-                                     {"run --backend mine.json --report report.json", "run --only 'mode=max,dtype=float16' --time 60",
-                                      "run --backend mine.json --baseline main.json", "run --shard 2/4 --report shard-2.json"});
+  CLI::App& command = add_subcommand(
+      app, "run", "Generate cases, run them, judge, shrink and report",
+      {"run --backend mine.json --report report.json",
+       "run --only 'mode=max,dtype=float16' --time 60",
+       "run --backend mine.json --baseline main.json", "run --shard 2/4 --report shard-2.json"});
   const auto flags = std::make_shared<RunFlags>();
   add_backend_flags(command, flags->backends);
   add_selection_flags(command, flags->cases);
   add_judging_flags(command, flags->backends, flags->fail_fast);
-  command.add_option("--baseline", flags->baseline, "Fail only on what this report does not have")->type_name("REPORT");
+  command.add_option("--baseline", flags->baseline, "Fail only on what this report does not have")
+      ->type_name("REPORT");
   flags->outputs.add_flags(command);
   return {&command, [flags] { return flags->outputs.deliver(carry_out_run(*flags)); }};
 }

@@ -19,10 +19,12 @@ Launch reference_launch(const Launch& launch) {
 
 std::string advice_for(const Profile& profile) {
   if (!profile.launch.plugin.empty()) {
-    return "Check that the plugin exists, was built against the native runner's libtorch, and registers the profile's \"device\".";
+    return "Check that the plugin exists, was built against the native runner's libtorch, and "
+           "registers the profile's \"device\".";
   }
   if (profile.launch.runner == RunnerKind::Native) {
-    return "Check that this machine has the device, or use --python to name an interpreter whose torch has it.";
+    return "Check that this machine has the device, or use --python to name an interpreter whose "
+           "torch has it.";
   }
   return R"(Check that the interpreter ("python" in the profile, or --python) exists and can import torch and the profile's modules, and that it has the device.)";
 }
@@ -39,7 +41,8 @@ double available_memory() {
 /// For a huge table and its gradient on both sides, with a little to spare.
 double memory_needed(const Trial& trial) {
   const Features& features = trial.features();
-  const double table = static_cast<double>(features[Feature::Rows]) * static_cast<double>(features[Feature::Columns]) *
+  const double table = static_cast<double>(features[Feature::Rows]) *
+                       static_cast<double>(features[Feature::Columns]) *
                        static_cast<double>(byte_size(static_cast<DType>(features[Feature::DType])));
   return table * (features.has(Feature::Backward) ? 4.5 : 2.5);
 }
@@ -50,7 +53,8 @@ std::string unusable_message(const Profile& profile, std::string_view cause) {
   return fmt::format("not usable: {}\n{}", cause, advice_for(profile));
 }
 
-Crew::Crew(const RunnerFactory& factory, Launch launch, int jobs, double startup_timeout, double timeout)
+Crew::Crew(const RunnerFactory& factory, Launch launch, int jobs, double startup_timeout,
+           double timeout)
     : launch(std::move(launch)), timeout(timeout) {
   for (int job = 0; job < jobs; ++job) lanes.emplace_back(factory(this->launch, startup_timeout));
 }
@@ -63,7 +67,8 @@ std::optional<Outcome> Crew::run_one(const Trial& trial, Worker worker, double t
   std::vector<std::optional<Outcome>> outcomes(calls.size());
   // Filling gigabytes takes its time on any backend.
   lanes.front().run(calls, outcomes, {time_limit + (trial.test_case().skipped_rows > 0 ? 120 : 0)});
-  const auto death = std::ranges::find_if(outcomes, [](const auto& outcome) { return outcome && outcome->died(); });
+  const auto death = std::ranges::find_if(
+      outcomes, [](const auto& outcome) { return outcome && outcome->died(); });
   return std::move(death != outcomes.end() ? *death : outcomes.back());
 }
 
@@ -72,7 +77,8 @@ void Reference::run(std::size_t lane, Calls calls, Outcomes outcomes, Clock::tim
   try {
     while (outage_.empty() && !losses.too_many()) {
       crew_.lanes[lane].run(calls, outcomes, {crew_.timeout, deadline});
-      const auto death = std::ranges::find_if(outcomes, [](const auto& outcome) { return outcome && outcome->died(); });
+      const auto death = std::ranges::find_if(
+          outcomes, [](const auto& outcome) { return outcome && outcome->died(); });
       if (death == outcomes.end()) return;
       ++((*death)->status == Status::Hung ? losses.hangs : losses.crashes);
       const auto done = static_cast<std::size_t>(death - outcomes.begin()) + 1;
@@ -86,7 +92,8 @@ void Reference::run(std::size_t lane, Calls calls, Outcomes outcomes, Clock::tim
 
 void Reference::take_stock() {
   for (const Losses& losses : losses_) {
-    if (losses.too_many()) outage_ = losses.error.empty() ? "it kept crashing or hanging" : losses.error;
+    if (losses.too_many())
+      outage_ = losses.error.empty() ? "it kept crashing or hanging" : losses.error;
   }
 }
 
@@ -105,8 +112,8 @@ std::optional<Outcome> Reference::run_one(const Trial& trial, bool hazardous) {
 }
 
 bool Backend::is_hazardous(const Trial& trial) const {
-  return trial.standing().duty == Duty::Disputed || !trial.prelude().empty() || trial.test_case().skipped_rows > 0 ||
-         standards.hazard_of(trial.features()) != nullptr;
+  return trial.standing().duty == Duty::Disputed || !trial.prelude().empty() ||
+         trial.test_case().skipped_rows > 0 || standards.hazard_of(trial.features()) != nullptr;
 }
 
 bool Backend::supports(const Trial& trial) const {
@@ -114,7 +121,8 @@ bool Backend::supports(const Trial& trial) const {
          (trial.test_case().skipped_rows == 0 || memory_needed(trial) < available_memory());
 }
 
-std::optional<Outcome> Backend::run_one(const Trial& trial, Crew::Worker worker, double time_limit) {
+std::optional<Outcome> Backend::run_one(const Trial& trial, Crew::Worker worker,
+                                        double time_limit) {
   std::optional<Outcome> outcome = crew.run_one(trial, worker, time_limit);
   if (is_hazardous(trial)) crew.discard_worker();
   return outcome;
@@ -129,12 +137,14 @@ BackendReport Backend::blank_report() const {
 
 std::unique_ptr<Backend> BackendStarter::start(Profile profile) {
   const auto crew_for = [&](const Launch& launch) {
-    return Crew(factory_, launch, options_.jobs, profile.startup_timeout, options_.timeout.value_or(profile.timeout));
+    return Crew(factory_, launch, options_.jobs, profile.startup_timeout,
+                options_.timeout.value_or(profile.timeout));
   };
   try {
     Crew crew = crew_for(profile.launch);
     const Launch wanted = reference_launch(profile.launch);
-    auto reference = std::ranges::find_if(references_, [&](const auto& each) { return each->crew().launch == wanted; });
+    auto reference = std::ranges::find_if(
+        references_, [&](const auto& each) { return each->crew().launch == wanted; });
     if (reference == references_.end()) {
       reference = references_.insert(reference, std::make_shared<Reference>(crew_for(wanted)));
       // A timeout that is tight for the backend must not put the reference out of service.
@@ -153,15 +163,19 @@ void BackendStarter::await(Backend& backend) const {
   } catch (const RunError& error) {
     throw RunError(unusable_message(profile, error.what()));
   }
-  const bool in_tree = profile.launch.entry.empty() && (profile.launch.device == "cpu" || profile.launch.device.starts_with("cuda"));
+  const bool in_tree = profile.launch.entry.empty() && (profile.launch.device == "cpu" ||
+                                                        profile.launch.device.starts_with("cuda"));
   if (!profile.capabilities.require_native.empty() && !backend.hello.tracks_fallback && !in_tree) {
     throw RunError(R"("require_native" cannot be checked: the backend has no fallback_ops hook)");
   }
   const auto torch = parse_version(backend.hello.environment["torch"]);
-  const auto applies = [&](const Expectation& entry) { return entry.applies_to(torch, profile.launch.runner); };
+  const auto applies = [&](const Expectation& entry) {
+    return entry.applies_to(torch, profile.launch.runner);
+  };
   Standards& standards = backend.standards;
   standards.capabilities = profile.capabilities;
-  standards.access = profile.launch.device == "meta" ? ValueAccess::ShapesOnly : ValueAccess::Available;
+  standards.access =
+      profile.launch.device == "meta" ? ValueAccess::ShapesOnly : ValueAccess::Available;
   standards.strict = options_.strict;
   std::ranges::copy_if(profile.expectations, std::back_inserter(standards.expectations), applies);
   std::ranges::copy_if(cpu_deviations(), std::back_inserter(standards.cpu_deviations), applies);

@@ -11,7 +11,8 @@ namespace bagcheck {
 
 /// The lanes that run one launch side by side.
 struct Crew {
-  Crew(const RunnerFactory& factory, Launch launch, int jobs, double startup_timeout, double timeout);
+  Crew(const RunnerFactory& factory, Launch launch, int jobs, double startup_timeout,
+       double timeout);
 
   enum class Worker { Warm, Fresh };
   /// Runs the case's prelude and then the case. Null on an interrupt.
@@ -81,7 +82,8 @@ struct BackendOptions {
 /// Starts backends, which then load torch side by side until they are awaited.
 class BackendStarter {
  public:
-  BackendStarter(RunnerFactory factory, BackendOptions options) : factory_(std::move(factory)), options_(options) {}
+  BackendStarter(RunnerFactory factory, BackendOptions options)
+      : factory_(std::move(factory)), options_(options) {}
 
   /// Both throw RunError, with what to try, if the backend is not usable.
   std::unique_ptr<Backend> start(Profile profile);

@@ -23,7 +23,8 @@ CaseSource::CaseSource(const Selection& selection, std::vector<Case> first, std:
   }
 }
 
-CaseSource::CaseSource(std::vector<Case> cases) : CaseSource({.source = Source::Named}, std::move(cases)) {}
+CaseSource::CaseSource(std::vector<Case> cases)
+    : CaseSource({.source = Source::Named}, std::move(cases)) {}
 
 std::optional<Group> CaseSource::next_group() {
   if (generates_next()) {
@@ -46,14 +47,16 @@ std::optional<Group> CaseSource::next_group() {
 
 bool CaseSource::selects(const Case& test_case) const {
   if (!selection_.only_name.empty()) return test_case.name == selection_.only_name;
-  return selection_.only.terms().empty() || selection_.only.matches(operator_of(test_case).features(test_case));
+  return selection_.only.terms().empty() ||
+         selection_.only.matches(operator_of(test_case).features(test_case));
 }
 
 Batch CaseSource::next_batch(std::size_t size) {
   Batch batch;
   batch.trials.reserve(size + 1);
   std::int64_t elements = 0;
-  for (std::int64_t fruitless = 0; batch.trials.size() < size && elements < kElementsPerBatch && !interrupted();) {
+  for (std::int64_t fruitless = 0;
+       batch.trials.size() < size && elements < kElementsPerBatch && !interrupted();) {
     if (++fruitless > kFruitlessGroups && !selection_.cases) stop_generating();
     if (!batch.trials.empty() && batch.generated != generates_next()) break;
     batch.generated = generates_next();
@@ -75,7 +78,8 @@ Batch CaseSource::next_batch(std::size_t size) {
   if (selection_.cases || !stream_) {
     const std::int64_t done = generated_ + listed_ - std::ssize(first_) - std::ssize(last_);
     const std::int64_t all = listed_ + (stream_ ? *selection_.cases : generated_);
-    batch.progress = static_cast<double>(done) / static_cast<double>(std::max<std::int64_t>(all, 1));
+    batch.progress =
+        static_cast<double>(done) / static_cast<double>(std::max<std::int64_t>(all, 1));
   }
   return batch;
 }

@@ -32,8 +32,10 @@ auto read_user_file(const fs::path& path, Read read) {
 std::vector<Expectation> checked_expectations(const JsonNode& file) {
   std::vector<Expectation> entries = read_expectations(file, read_case);
   for (const Expectation& entry : entries) {
-    if (entry.witness && !entry.when.matches(operator_of(*entry.witness).features(*entry.witness))) {
-      throw InputError(fmt::format(R"({}: the witness does not meet the condition in "when")", entry.place));
+    if (entry.witness &&
+        !entry.when.matches(operator_of(*entry.witness).features(*entry.witness))) {
+      throw InputError(
+          fmt::format(R"({}: the witness does not meet the condition in "when")", entry.place));
     }
   }
   return entries;
@@ -55,14 +57,17 @@ void add_expectations(Profile& profile, Load load) {
 Profile find_profile(const std::string& selector) {
   const std::string builtin = fmt::format("{}{}.json", kProfileFolder, selector);
   if (resource(builtin)) {
-    Profile profile = read_resource(builtin, [](const JsonNode& node) { return read_profile(node, kProfileFolder); });
+    Profile profile = read_resource(
+        builtin, [](const JsonNode& node) { return read_profile(node, kProfileFolder); });
     profile.launch.folder.clear();
     add_expectations(profile, shipped_expectations);
     return profile;
   }
   if (selector.find_first_of("/.") == std::string::npos && !fs::is_regular_file(selector)) {
     const std::vector<std::string> names = builtin_backends();
-    throw InputError("--backend: " + unknown_name("backend", selector, std::vector<std::string_view>(names.begin(), names.end())));
+    throw InputError("--backend: " +
+                     unknown_name("backend", selector,
+                                  std::vector<std::string_view>(names.begin(), names.end())));
   }
   Profile profile = read_user_file(selector, [&](const JsonNode& node) {
     return read_profile(node, fs::absolute(selector).parent_path());
@@ -86,7 +91,8 @@ std::vector<std::string> builtin_backends() {
   return names;
 }
 
-Profile load_profile(const std::string& selector, const std::string& python, const Installation& installation) {
+Profile load_profile(const std::string& selector, const std::string& python,
+                     const Installation& installation) {
   Profile profile = find_profile(selector);
   Launch& launch = profile.launch;
   profile.selector = {"--backend", selector};
@@ -105,11 +111,14 @@ Profile load_profile(const std::string& selector, const std::string& python, con
 }
 
 const std::vector<Expectation>& cpu_deviations() {
-  static const std::vector<Expectation> entries = shipped_expectations("golden/expectations/cpu.json");
+  static const std::vector<Expectation> entries =
+      shipped_expectations("golden/expectations/cpu.json");
   return entries;
 }
 
-std::vector<Expectation> load_expectations(const fs::path& path) { return read_user_file(path, checked_expectations); }
+std::vector<Expectation> load_expectations(const fs::path& path) {
+  return read_user_file(path, checked_expectations);
+}
 
 Case load_case(const fs::path& path) { return read_user_file(path, read_case); }
 
@@ -120,7 +129,8 @@ std::vector<Case> named_cases(const std::vector<fs::path>& folders) {
     cases.push_back(with_default_name(read_resource(each.path, read_case), each.path));
   }
   for (const fs::path& folder : folders) {
-    if (!fs::is_directory(folder)) throw InputError(fmt::format("{}: no such folder", folder.string()));
+    if (!fs::is_directory(folder))
+      throw InputError(fmt::format("{}: no such folder", folder.string()));
     std::set<fs::path> files;
     for (const auto& entry : fs::recursive_directory_iterator(folder)) {
       if (entry.path().extension() == ".json") files.insert(entry.path());

@@ -14,7 +14,8 @@ std::vector<std::string> builtin_backends();
 
 /// `selector` is the name of a built-in backend or the path of a profile. `python`, if not empty,
 /// is the interpreter for a profile that neither names one nor needs the native runner.
-Profile load_profile(const std::string& selector, const std::string& python, const Installation& installation);
+Profile load_profile(const std::string& selector, const std::string& python,
+                     const Installation& installation);
 
 /// The known deviations of PyTorch's CPU kernels, of all versions.
 const std::vector<Expectation>& cpu_deviations();

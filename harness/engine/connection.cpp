@@ -58,7 +58,8 @@ void Connection::throw_closed() {
   throw WorkerLost(Status::Crashed, "closes its pipe");
 }
 
-protocol::FrameReader Connection::receive(std::uint64_t size_limit, const TimeLimits& limits, std::size_t awaited) {
+protocol::FrameReader Connection::receive(std::uint64_t size_limit, const TimeLimits& limits,
+                                          std::size_t awaited) {
   std::optional<Clock::time_point> timeout;
   Clock::time_point next_check;
   std::optional<std::string> ending;
@@ -86,7 +87,8 @@ protocol::FrameReader Connection::receive(std::uint64_t size_limit, const TimeLi
       if (!ending) throw_closed();
     }
     if (ending) throw WorkerLost(Status::Crashed, *ending);
-    if (now > *timeout) throw WorkerLost(Status::Hung, fmt::format("gives no answer within {:g} s", limits.timeout));
+    if (now > *timeout)
+      throw WorkerLost(Status::Hung, fmt::format("gives no answer within {:g} s", limits.timeout));
     // A child of the worker may hold the pipe open after the worker itself has died.
     if (now > next_check) {
       ending = supervisor_.worker_ending();

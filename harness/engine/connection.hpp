@@ -10,7 +10,8 @@ namespace bagcheck {
 
 /// No reply will come. The text completes "the runner ...".
 struct WorkerLost : std::runtime_error {
-  WorkerLost(std::optional<Status> status, const std::string& how) : std::runtime_error(how), status(status) {}
+  WorkerLost(std::optional<Status> status, const std::string& how)
+      : std::runtime_error(how), status(status) {}
   /// Null if it was the harness that gave up: on an interrupt, or at the deadline.
   std::optional<Status> status;
 };
@@ -25,7 +26,8 @@ class Connection {
 
   /// The next frame, valid until the next call; `awaited` is how many are still due. Throws
   /// WorkerLost or ProtocolError.
-  protocol::FrameReader receive(std::uint64_t size_limit, const TimeLimits& limits, std::size_t awaited);
+  protocol::FrameReader receive(std::uint64_t size_limit, const TimeLimits& limits,
+                                std::size_t awaited);
 
  private:
   void send_some();

@@ -20,7 +20,8 @@ constexpr int kLowestOwnDescriptor = 10;
 
 void require_success(bool succeeded) {
   if (succeeded) return;
-  throw RunError(fmt::format("cannot connect to a runner: {}", std::generic_category().message(errno)));
+  throw RunError(
+      fmt::format("cannot connect to a runner: {}", std::generic_category().message(errno)));
 }
 
 }  // namespace

@@ -21,15 +21,16 @@ std::vector<std::pair<std::string, Resolution>> resolve_operators(Runner& runner
   for (const char* name :
        {"embedding", "embedding_backward", "embedding_dense_backward", "embedding_sparse_backward",
         "embedding_renorm_", "embedding_bag", "_embedding_bag", "_embedding_bag_forward_only",
-        "_embedding_bag_backward", "_embedding_bag_dense_backward", "_embedding_bag_sparse_backward",
-        "_embedding_bag_per_sample_weights_backward"}) {
+        "_embedding_bag_backward", "_embedding_bag_dense_backward",
+        "_embedding_bag_sparse_backward", "_embedding_bag_per_sample_weights_backward"}) {
     names.push_back(std::string(kNamespace) + name);
   }
   DispatchTables answer = runner.dispatch(names);
   std::vector<std::pair<std::string, Resolution>> resolutions;
   resolutions.reserve(names.size());
   for (const std::string& name : names) {
-    resolutions.emplace_back(name.substr(kNamespace.size()), resolution_in(answer.tables[name], answer.key));
+    resolutions.emplace_back(name.substr(kNamespace.size()),
+                             resolution_in(answer.tables[name], answer.key));
   }
   return resolutions;
 }

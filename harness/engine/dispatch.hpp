@@ -12,7 +12,8 @@ enum class Resolution { Kernel, Composite, Fallback, Missing };
 
 template <>
 struct EnumNames<Resolution> {
-  static constexpr std::array<std::string_view, 4> kNames = {"kernel", "composite", "fallback", "missing"};
+  static constexpr std::array<std::string_view, 4> kNames = {"kernel", "composite", "fallback",
+                                                             "missing"};
 };
 
 /// What the dispatcher's table of one operator has for the dispatch key.

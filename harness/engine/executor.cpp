@@ -23,7 +23,8 @@ class BatchRun {
     const std::size_t size = batch.trials.size();
     for (const Subject& subject : subjects) {
       Work& own = own_work_.emplace_back(size);
-      Work& shared = reference_work_.try_emplace(subject.backend->reference.get(), size).first->second;
+      Work& shared =
+          reference_work_.try_emplace(subject.backend->reference.get(), size).first->second;
       plan(subject, 0, own);
       for (std::size_t index = 0; index < size; ++index) {
         if (own.calls[index] != nullptr) shared.calls[index] = own.calls[index];
@@ -34,14 +35,16 @@ class BatchRun {
   void start() {
     for (std::size_t index = 0; index < subjects_.size(); ++index) {
       Crew& crew = subjects_[index].backend->crew;
-      start_lanes(crew, own_work_[index], [this, &crew](std::size_t lane, Calls calls, Outcomes outcomes) {
-        crew.lanes[lane].run(calls, outcomes, {crew.timeout, deadline_});
-      });
+      start_lanes(crew, own_work_[index],
+                  [this, &crew](std::size_t lane, Calls calls, Outcomes outcomes) {
+                    crew.lanes[lane].run(calls, outcomes, {crew.timeout, deadline_});
+                  });
     }
     for (auto& [reference, work] : reference_work_) {
-      start_lanes(reference->crew(), work, [this, shared = reference](std::size_t lane, Calls calls, Outcomes outcomes) {
-        shared->run(lane, calls, outcomes, deadline_);
-      });
+      start_lanes(reference->crew(), work,
+                  [this, shared = reference](std::size_t lane, Calls calls, Outcomes outcomes) {
+                    shared->run(lane, calls, outcomes, deadline_);
+                  });
     }
   }
 
@@ -75,7 +78,8 @@ class BatchRun {
     for (std::size_t lane = 0; lane < crew.lanes.size(); ++lane) {
       const std::size_t last_group = (lane + 1) * groups / crew.lanes.size();
       const std::size_t end = last_group == 0 ? 0 : batch_.group_ends[last_group - 1];
-      running_.push_back(std::async(std::launch::async, run, lane, Calls(work.calls).subspan(first, end - first),
+      running_.push_back(std::async(std::launch::async, run, lane,
+                                    Calls(work.calls).subspan(first, end - first),
                                     Outcomes(work.outcomes).subspan(first, end - first)));
       first = end;
     }
@@ -91,7 +95,8 @@ class BatchRun {
       return;
     }
     plan(subject, index, own);
-    backend.crew.lanes.front().run(Calls(own.calls).subspan(index), Outcomes(own.outcomes).subspan(index),
+    backend.crew.lanes.front().run(Calls(own.calls).subspan(index),
+                                   Outcomes(own.outcomes).subspan(index),
                                    {backend.crew.timeout, deadline_});
   }
 
@@ -110,18 +115,21 @@ class BatchRun {
         recorder.record_presumed(trial);
         continue;
       }
-      if (!own.outcomes[index] && !interrupted() && Clock::now() < deadline_) catch_up(subject, index, own, shared);
+      if (!own.outcomes[index] && !interrupted() && Clock::now() < deadline_)
+        catch_up(subject, index, own, shared);
       if (!own.outcomes[index]) return false;
       const Outcome* reference = shared.outcomes[index] ? &*shared.outcomes[index] : nullptr;
       std::optional<Outcome> late;
       const Assessment assessment = assess(trial, *own.outcomes[index], backend.standards, [&] {
         // The deadline may have cut the reference off before the backend.
-        if (reference == nullptr && (late = backend.reference->run_one(trial, backend.is_hazardous(trial)))) {
+        if (reference == nullptr &&
+            (late = backend.reference->run_one(trial, backend.is_hazardous(trial)))) {
           reference = &*late;
         }
         return reference;
       });
-      recorder.record({trial, *own.outcomes[index], reference, assessment, std::span(batch_.trials).first(index)});
+      recorder.record({trial, *own.outcomes[index], reference, assessment,
+                       std::span(batch_.trials).first(index)});
     }
     return true;
   }
@@ -139,7 +147,9 @@ class BatchRun {
 
 bool execute(CaseSource& source, std::span<const Subject> subjects, const Schedule& schedule) {
   const auto must_stop = [&] {
-    return interrupted() || std::ranges::any_of(subjects, [](const Subject& subject) { return subject.recorder->wants_to_stop(); });
+    return interrupted() || std::ranges::any_of(subjects, [](const Subject& subject) {
+             return subject.recorder->wants_to_stop();
+           });
   };
   // Small batches at first, for a quick first finding.
   std::size_t size = std::min<std::size_t>(schedule.batch_size, 16);

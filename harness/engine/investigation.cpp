@@ -18,8 +18,9 @@ constexpr std::size_t kHistory = 64;
 /// For the ways of shrinking in which each attempt costs a process or many runs.
 constexpr std::int64_t kCostlyAttempts = 150;
 
-Finding finding_from(const Backend& backend, const Trial& trial, const Outcome& outcome, const Outcome* reference,
-                     const Discrepancy& discrepancy, const Condition& trigger) {
+Finding finding_from(const Backend& backend, const Trial& trial, const Outcome& outcome,
+                     const Outcome* reference, const Discrepancy& discrepancy,
+                     const Condition& trigger) {
   Finding finding;
   finding.symptom = discrepancy.symptom;
   finding.id = finding_id(trial.test_case().signature->name, finding.symptom, trigger);
@@ -27,7 +28,8 @@ Finding finding_from(const Backend& backend, const Trial& trial, const Outcome& 
   finding.detail = discrepancy.detail;
   finding.example = trial.test_case();
   finding.features = trial.features();
-  finding.evidence = gather_evidence(trial, backend.standards.capabilities.accumulator, outcome, reference);
+  finding.evidence =
+      gather_evidence(trial, backend.standards.capabilities.accumulator, outcome, reference);
   finding.log = outcome.log;
   return finding;
 }
@@ -62,13 +64,17 @@ class Investigation {
 
  private:
   Finding unshrunk() const {
-    return describe_failure(backend_, observation_, unusual_features(observation_.trial.features()));
+    return describe_failure(backend_, observation_,
+                            unusual_features(observation_.trial.features()));
   }
 
   /// A death costs a process or a timeout, and is seldom a matter of chance.
-  int repeats() const { return symptom_.kind == Kind::Hang ? 1 : symptom_.is_death() ? 3 : kRepeats; }
+  int repeats() const {
+    return symptom_.kind == Kind::Hang ? 1 : symptom_.is_death() ? 3 : kRepeats;
+  }
 
-  Case shrunk(const Case& start, const Method& method, const std::function<Case(Case)>& in_context = std::identity()) {
+  Case shrunk(const Case& start, const Method& method,
+              const std::function<Case(Case)>& in_context = std::identity()) {
     const bool cheap = method.worker == Crew::Worker::Warm && method.tries == 1;
     const std::int64_t budget = backend_.profile.shrink_attempts;
     return shrink(
@@ -76,15 +82,17 @@ class Investigation {
         cheap ? budget : std::min(budget, kCostlyAttempts), [&] { return probe_.exhausted(); });
   }
 
-  Finding from_sighting(const Sighting& sighting, const Symptom& symptom, const Condition& trigger) const {
+  Finding from_sighting(const Sighting& sighting, const Symptom& symptom,
+                        const Condition& trigger) const {
     const std::optional<Outcome> reference =
         backend_.reference->run_one(sighting.trial, backend_.is_hazardous(sighting.trial));
-    return finding_from(backend_, sighting.trial, sighting.outcome, reference ? &*reference : nullptr,
-                        {symptom, sighting.detail}, trigger);
+    return finding_from(backend_, sighting.trial, sighting.outcome,
+                        reference ? &*reference : nullptr, {symptom, sighting.detail}, trigger);
   }
 
   /// The finding, if the minimal case fails every time, also in a fresh process as `repro` has it.
-  std::optional<Finding> confirmed(const Case& minimal, const Method& method, const Condition& trigger) {
+  std::optional<Finding> confirmed(const Case& minimal, const Method& method,
+                                   const Condition& trigger) {
     probe_.set_impatient(false);
     const bool certain = probe_.shows(minimal, {Crew::Worker::Fresh, 1, method.twin}) &&
                          probe_.always_shows(minimal, method, repeats() - 1);
@@ -112,7 +120,8 @@ class Investigation {
     const auto after = [&](std::span<const Trial> earlier) {
       Case test_case = original_;
       for (const Trial& trial : earlier) {
-        if (backend_.supports(trial) && !backend_.is_hazardous(trial)) test_case.after.push_back(trial.test_case());
+        if (backend_.supports(trial) && !backend_.is_hazardous(trial))
+          test_case.after.push_back(trial.test_case());
       }
       return test_case;
     };
@@ -159,7 +168,8 @@ class Investigation {
     }
     finding.symptom = symptom;
     finding.id = finding_id(finding.op(), symptom, {});
-    finding.detail = std::string(name_of(symptom_.kind)) + " that does not always repeat: " + finding.detail;
+    finding.detail =
+        std::string(name_of(symptom_.kind)) + " that does not always repeat: " + finding.detail;
     finding.also = {symptom_.kind};
     return finding;
   }
@@ -173,7 +183,8 @@ class Investigation {
 
 }  // namespace
 
-Finding describe_failure(const Backend& backend, const Observation& observation, const Condition& trigger) {
+Finding describe_failure(const Backend& backend, const Observation& observation,
+                         const Condition& trigger) {
   return finding_from(backend, observation.trial, observation.outcome, observation.reference,
                       observation.assessment.discrepancies.front(), trigger);
 }
@@ -181,7 +192,8 @@ Finding describe_failure(const Backend& backend, const Observation& observation,
 Finding investigate(Backend& backend, const Observation& observation) {
   const Trial& trial = observation.trial;
   if (trial.standing().duty == Duty::Disputed) {
-    return describe_failure(backend, observation, {Term::equal(Feature::Invalid, trial.standing().broken_rule)});
+    return describe_failure(backend, observation,
+                            {Term::equal(Feature::Invalid, trial.standing().broken_rule)});
   }
   return Investigation(backend, observation).run();
 }

@@ -5,7 +5,8 @@
 namespace bagcheck {
 
 /// A finding for the case as it is, with a count of 0.
-Finding describe_failure(const Backend& backend, const Observation& observation, const Condition& trigger);
+Finding describe_failure(const Backend& backend, const Observation& observation,
+                         const Condition& trigger);
 
 /// A finding, with a count of 0, for the cause of an unexpected failure: whether it repeats, which
 /// earlier case it needs if any, the smallest case that shows it and what triggers it.

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/investigation.hpp"
+#include "engine/probe.hpp"
 #include "engine/tally.hpp"
 #include "engine/trigger.hpp"
-#include "engine/probe.hpp"
 #include "judge/evidence.hpp"
 #include "judge/fallback_rules.hpp"
 #include "judge/merge.hpp"
@@ -18,10 +18,13 @@ namespace {
 std::int64_t deaths_to_be_sure(Kind kind) { return kind == Kind::Hang ? 1 : 12; }
 
 /// Of one symptom. Past this, a backend is too broken for one more cause to be news.
-int most_investigations(const Symptom& symptom) { return symptom.kind == Kind::Hang ? 2 : symptom.is_death() ? 8 : 24; }
+int most_investigations(const Symptom& symptom) {
+  return symptom.kind == Kind::Hang ? 2 : symptom.is_death() ? 8 : 24;
+}
 
 std::int64_t unmet_terms(const Condition& condition, const Features& features) {
-  return std::ranges::count_if(condition.terms(), [&](const Term& term) { return !term.allows(features[term.feature]); });
+  return std::ranges::count_if(
+      condition.terms(), [&](const Term& term) { return !term.allows(features[term.feature]); });
 }
 
 void mark_expected(Finding& finding, const Expectation& entry, bool inherited) {
@@ -41,7 +44,8 @@ void Ledger::check_witnesses() {
     if (!backend_.supports(trial) || trial.standing().duty == Duty::Disputed) continue;
     const auto outcome = backend_.run_one(trial, Crew::Worker::Warm, backend_.crew.timeout);
     const Standards& standards = backend_.standards;
-    if (outcome && compare(trial, *outcome, standards.capabilities, standards.access).discrepancies.empty()) {
+    if (outcome &&
+        compare(trial, *outcome, standards.capabilities, standards.access).discrepancies.empty()) {
       report_.stale.push_back({entry.place, entry.reason, entry.shipped});
     }
   }
@@ -68,8 +72,8 @@ Ledger::Cause Ledger::expected_cause(const Observation& observation) {
     mark_expected(finding, *assessment.entry, assessment.inherited);
     return finding;
   };
-  const auto [known, is_first] =
-      expected_.try_emplace({assessment.entry, test_case.signature, assessment.discrepancies.front().symptom});
+  const auto [known, is_first] = expected_.try_emplace(
+      {assessment.entry, test_case.signature, assessment.discrepancies.front().symptom});
   if (is_first) known->second = add(described());
   // Known faults are not shrunk, so the smallest case that came up stands for them.
   Finding& finding = report_.findings[known->second];
@@ -111,13 +115,15 @@ std::optional<Ledger::Cause> Ledger::known_cause(const Observation& observation)
 
 Ledger::Cause Ledger::unexpected_cause(const Observation& observation) {
   const Features& features = observation.trial.features();
-  if (!options_.investigate) return add(describe_failure(backend_, observation, unusual_features(features)));
+  if (!options_.investigate)
+    return add(describe_failure(backend_, observation, unusual_features(features)));
   std::optional<Cause> cause = known_cause(observation);
   if (!cause) {
     Finding finding = investigate(backend_, observation);
     // Only now is it known whether the failure is flaky, and so whether that was expected.
     for (const Expectation& entry : backend_.standards.expectations) {
-      if (finding.symptom.kind == Kind::Flaky && !backend_.standards.strict && entry.explains(features, finding.symptom)) {
+      if (finding.symptom.kind == Kind::Flaky && !backend_.standards.strict &&
+          entry.explains(features, finding.symptom)) {
         mark_expected(finding, entry, false);
       }
     }
@@ -134,7 +140,8 @@ void Ledger::record(const Observation& observation) {
   if (options_.observer) options_.observer(backend_, observation);
   Grade grade = assessment.grade;
   if (grade == Grade::Failed || grade == Grade::Expected) {
-    const Cause cause = grade == Grade::Failed ? unexpected_cause(observation) : expected_cause(observation);
+    const Cause cause =
+        grade == Grade::Failed ? unexpected_cause(observation) : expected_cause(observation);
     Finding& finding = report_.findings[cause];
     ++finding.count;
     for (const Discrepancy& discrepancy : assessment.discrepancies) {
@@ -155,7 +162,8 @@ void Ledger::record(const Observation& observation) {
 
 void Ledger::record_unsupported(const Trial& trial) {
   if (backend_.standards.capabilities.supports(trial.test_case(), trial.features())) {
-    report_.notices.emplace_back("a case with a huge table was skipped: there is not enough free memory");
+    report_.notices.emplace_back(
+        "a case with a huge table was skipped: there is not enough free memory");
   }
   tally(report_, backend_, trial, Grade::Unsupported, nullptr);
 }
@@ -163,7 +171,8 @@ void Ledger::record_unsupported(const Trial& trial) {
 std::optional<Ledger::Cause> Ledger::presumed_cause(const Trial& trial) const {
   const bool named = !trial.test_case().name.empty();
   if (!options_.investigate) return std::nullopt;
-  if (const auto known = hazards_.find(backend_.standards.hazard_of(trial.features())); known != hazards_.end()) {
+  if (const auto known = hazards_.find(backend_.standards.hazard_of(trial.features()));
+      known != hazards_.end()) {
     const auto [cause, failures] = known->second;
     const Kind kind = report_.findings[cause].symptom.kind;
     if (failures >= deaths_to_be_sure(kind) && (!named || kind == Kind::Hang)) return cause;
@@ -172,7 +181,8 @@ std::optional<Ledger::Cause> Ledger::presumed_cause(const Trial& trial) const {
     const Finding& finding = report_.findings[cause];
     if (finding.symptom.is_death() && !finding.expected && finding.example.after.empty() &&
         finding.count >= deaths_to_be_sure(finding.symptom.kind) &&
-        finding.example.signature == trial.test_case().signature && finding.scope.matches(trial.features())) {
+        finding.example.signature == trial.test_case().signature &&
+        finding.scope.matches(trial.features())) {
       return cause;
     }
   }
@@ -193,17 +203,20 @@ BackendReport Ledger::finish() && {
   }
   report_.fallback_rules = fallback_rules(report_.execution);
   if (const std::string& outage = backend_.reference->outage(); !outage.empty()) {
-    report_.notices.push_back("the oracle judged alone, as the CPU reference was out of service: " + outage);
+    report_.notices.push_back("the oracle judged alone, as the CPU reference was out of service: " +
+                              outage);
   }
   return std::move(report_);
 }
 
-std::string repro_command(const Finding& finding, const std::vector<std::string>& selector, bool strict) {
+std::string repro_command(const Finding& finding, const std::vector<std::string>& selector,
+                          bool strict) {
   // The case itself, so that the command works on a machine that has no copy of the report.
   constexpr std::size_t kLongestArgument = 100'000;
   const std::string text = compact_json(case_to_json(finding.example));
   std::string command = "bagcheck repro ";
-  command += text.size() <= kLongestArgument ? shell_word(text) : "REPORT.json --finding " + shell_word(finding.id);
+  command += text.size() <= kLongestArgument ? shell_word(text)
+                                             : "REPORT.json --finding " + shell_word(finding.id);
   for (const std::string& word : selector) command += " " + shell_word(word);
   if (finding.symptom.kind == Kind::Flaky) command += " --repeat 1000";
   if (strict || finding.expected) command += " --strict";

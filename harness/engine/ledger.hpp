@@ -54,6 +54,7 @@ class Ledger final : public Recorder {
 };
 
 /// The command that runs the finding's case again.
-std::string repro_command(const Finding& finding, const std::vector<std::string>& selector, bool strict);
+std::string repro_command(const Finding& finding, const std::vector<std::string>& selector,
+                          bool strict);
 
 }  // namespace bagcheck

@@ -18,7 +18,8 @@ double Probe::time_limit() const {
 }
 
 bool Probe::exhausted() const {
-  const bool out_of_patience = waited_ > 2 * backend_.crew.timeout && (hangs_ >= kHangsWorthWaitingFor || waited_ > 10);
+  const bool out_of_patience =
+      waited_ > 2 * backend_.crew.timeout && (hangs_ >= kHangsWorthWaitingFor || waited_ > 10);
   return interrupted() || (impatient_ && out_of_patience);
 }
 
@@ -39,11 +40,13 @@ Probe::Answer Probe::run_once(const Trial& trial, Crew::Worker worker) {
     return reference ? &*reference : nullptr;
   });
   if (assessment.grade == Grade::Failed && assessment.discrepancies.front().symptom == symptom_) {
-    sighting_ = Sighting{trial, *std::move(outcome), std::move(assessment.discrepancies.front().detail)};
+    sighting_ =
+        Sighting{trial, *std::move(outcome), std::move(assessment.discrepancies.front().detail)};
     return Answer::Shows;
   }
   // A refusal that is merely allowed says nothing about the fault.
-  const bool excused = trial.standing().duty == Duty::ComputeOrRefuse && outcome->status == Status::Raised;
+  const bool excused =
+      trial.standing().duty == Duty::ComputeOrRefuse && outcome->status == Status::Raised;
   return assessment.grade == Grade::Passed && !excused ? Answer::Passes : Answer::Unknown;
 }
 
@@ -55,7 +58,8 @@ Probe::Answer Probe::ask(Case test_case, const Method& method) {
   }
   const Trial trial(std::move(test_case));
   const Expectation* hazard = backend_.standards.hazard_of(trial.features());
-  const bool known = hazard != nullptr && !backend_.standards.strict && hazard->has_kind(symptom_.kind);
+  const bool known =
+      hazard != nullptr && !backend_.standards.strict && hazard->has_kind(symptom_.kind);
   if (known || !backend_.supports(trial)) return Answer::Unknown;
   Answer answer = Answer::Unknown;
   for (int left = method.tries; left > 0 && answer != Answer::Shows && !exhausted(); --left) {

@@ -31,7 +31,9 @@ class Probe {
   Probe(Backend& backend, Symptom symptom) : backend_(backend), symptom_(std::move(symptom)) {}
 
   Answer ask(Case test_case, const Method& method);
-  bool shows(const Case& test_case, const Method& method) { return ask(test_case, method) == Answer::Shows; }
+  bool shows(const Case& test_case, const Method& method) {
+    return ask(test_case, method) == Answer::Shows;
+  }
   bool always_shows(const Case& test_case, const Method& method, int times);
 
   /// The last case that showed it.

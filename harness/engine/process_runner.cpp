@@ -40,7 +40,8 @@ Invocation invocation_of(const Launch& launch, const Installation& installation)
 
 Hello read_hello(const JsonNode& node) {
   if (node.at("protocol").integer() != protocol::kVersion) node.fail("another protocol version");
-  return {node.string_map("environment"), node.flag("tracks_fallback"), node.strings("accelerators")};
+  return {node.string_map("environment"), node.flag("tracks_fallback"),
+          node.strings("accelerators")};
 }
 
 class ProcessRunner final : public Runner {
@@ -55,7 +56,8 @@ class ProcessRunner final : public Runner {
     return *hello_;
   }
 
-  std::vector<Outcome> run(std::span<const protocol::Call* const> calls, TimeLimits limits) override {
+  std::vector<Outcome> run(std::span<const protocol::Call* const> calls,
+                           TimeLimits limits) override {
     std::vector<Outcome> outcomes;
     outcomes.reserve(calls.size());
     if (calls.empty() || interrupted()) return outcomes;
@@ -131,7 +133,8 @@ class ProcessRunner final : public Runner {
     if (!supervisor_ || supervisor_->lost()) supervisor_.emplace(invocation_);
     Pipe requests = open_pipe();
     Pipe replies = open_pipe();
-    if (!supervisor_->spawn(requests.read_end, replies.write_end, from_now(startup_timeout_))) return false;
+    if (!supervisor_->spawn(requests.read_end, replies.write_end, from_now(startup_timeout_)))
+      return false;
     connection_.emplace(*supervisor_, std::move(requests.write_end), std::move(replies.read_end));
     return true;
   }
@@ -141,8 +144,9 @@ class ProcessRunner final : public Runner {
     // A supervisor that worked before may have been killed since; a new one gets one chance.
     if (!spawn_worker() && (!hello_ || interrupted() || !spawn_worker())) {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
-      fail(fmt::format("{} {}", invocation_.argv.front(),
-                       supervisor_->own_ending().value_or("did not answer as a runner does, or not in time")));
+      fail(fmt::format(
+          "{} {}", invocation_.argv.front(),
+          supervisor_->own_ending().value_or("did not answer as a runner does, or not in time")));
     }
     hello_ = receive_json(FrameKind::Hello, read_hello);
     return *connection_;

@@ -38,7 +38,8 @@ std::vector<Case> stored_cases(const Report& baseline) {
   std::vector<Case> cases;
   for (const BackendReport& backend : baseline.backends) {
     for (const Finding& finding : backend.findings) {
-      if (!finding.expected && std::ranges::count(cases, finding.example) == 0) cases.push_back(finding.example);
+      if (!finding.expected && std::ranges::count(cases, finding.example) == 0)
+        cases.push_back(finding.example);
     }
   }
   return cases;
@@ -46,7 +47,8 @@ std::vector<Case> stored_cases(const Report& baseline) {
 
 CaseSource source_for(const RunPlan& plan, const Report& report) {
   std::vector<Case> first = selected_named_cases(plan.named, plan.selection);
-  std::vector<Case> stored = plan.baseline != nullptr ? stored_cases(*plan.baseline) : std::vector<Case>();
+  std::vector<Case> stored =
+      plan.baseline != nullptr ? stored_cases(*plan.baseline) : std::vector<Case>();
   // Last, they leave a repeat of the baseline's run just as it was. First, they give other cases
   // the old causes to be put down to.
   if (plan.baseline != nullptr && !same_cases(*plan.baseline, report)) {
@@ -56,15 +58,21 @@ CaseSource source_for(const RunPlan& plan, const Report& report) {
   return {plan.selection, std::move(first), std::move(stored)};
 }
 
-std::function<bool(const Finding&)> fatal_findings(const RunPlan& plan, const Backend& backend, std::size_t backends) {
+std::function<bool(const Finding&)> fatal_findings(const RunPlan& plan, const Backend& backend,
+                                                   std::size_t backends) {
   if (!plan.fail_fast) return {};
-  const BackendReport* old = plan.baseline != nullptr ? counterpart_in(*plan.baseline, backend.profile.name, backends) : nullptr;
+  const BackendReport* old = plan.baseline != nullptr
+                                 ? counterpart_in(*plan.baseline, backend.profile.name, backends)
+                                 : nullptr;
   return [old](const Finding& finding) { return old == nullptr || is_new(finding, *old, false); };
 }
 
-Progress progress_of(const Batch& batch, const Books& books, const Selection& selection, Clock::time_point start) {
+Progress progress_of(const Batch& batch, const Books& books, const Selection& selection,
+                     Clock::time_point start) {
   Progress progress{batch.progress.value_or(0), books.ledgers.front().report().counts.total()};
-  if (selection.seconds) progress.done = std::max(progress.done, Seconds(Clock::now() - start).count() / *selection.seconds);
+  if (selection.seconds)
+    progress.done =
+        std::max(progress.done, Seconds(Clock::now() - start).count() / *selection.seconds);
   for (const Ledger& ledger : books.ledgers) {
     progress.findings += std::ranges::count(ledger.report().findings, false, &Finding::expected);
   }
@@ -88,13 +96,16 @@ Report begin_report(const Session& session) {
   report.strict = !session.backends.empty() && session.backends.front()->standards.strict;
   report.backends = session.unusable;
   if (!session.unusable.empty()) {
-    report.error = interrupted() ? "interrupted" : session.unusable.front().name + ": " + session.unusable.front().error;
+    report.error = interrupted()
+                       ? "interrupted"
+                       : session.unusable.front().name + ": " + session.unusable.front().error;
     report.complete = false;
   }
   return report;
 }
 
-void execute_into(Report& report, CaseSource& source, std::span<const Subject> subjects, const Schedule& schedule) {
+void execute_into(Report& report, CaseSource& source, std::span<const Subject> subjects,
+                  const Schedule& schedule) {
   noting_failure(report, [&] { report.complete = execute(source, subjects, schedule); });
 }
 

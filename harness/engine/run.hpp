@@ -40,6 +40,7 @@ Report run_cases(Session& session, std::vector<Case> cases, const LedgerOptions&
 Report begin_report(const Session& session);
 
 /// `execute`, with an interrupt or a lost runner noted in the report.
-void execute_into(Report& report, CaseSource& source, std::span<const Subject> subjects, const Schedule& schedule);
+void execute_into(Report& report, CaseSource& source, std::span<const Subject> subjects,
+                  const Schedule& schedule);
 
 }  // namespace bagcheck

@@ -49,7 +49,8 @@ class Runner {
   virtual const Hello& hello() = 0;
   /// The outcomes, in order. They end early after a crash or a hang, at the deadline and on an
   /// interrupt, and the worker is then gone.
-  virtual std::vector<Outcome> run(std::span<const protocol::Call* const> calls, TimeLimits limits) = 0;
+  virtual std::vector<Outcome> run(std::span<const protocol::Call* const> calls,
+                                   TimeLimits limits) = 0;
   virtual DispatchTables dispatch(const std::vector<std::string>& operators) = 0;
   /// The next call gets a fresh worker.
   virtual void discard_worker() = 0;

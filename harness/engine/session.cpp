@@ -17,7 +17,8 @@ std::vector<Profile> load_profiles(const BackendChoice& choice, const Installati
     if (same == profiles.end()) {
       profiles.push_back(std::move(profile));
     } else if (same->selector != profile.selector) {
-      throw InputError(fmt::format(R"({}: at name: {} is called "{}" too)", selector, same->selector[1], profile.name));
+      throw InputError(fmt::format(R"({}: at name: {} is called "{}" too)", selector,
+                                   same->selector[1], profile.name));
     }
   }
   return profiles;
@@ -32,7 +33,8 @@ Session::Session(const BackendChoice& choice, const Installation& installation) 
   if (!present.selectors.empty()) start(load_profiles(present, installation), starter);
 }
 
-Session::Session(const std::vector<Profile>& profiles, const RunnerFactory& factory, const BackendOptions& options) {
+Session::Session(const std::vector<Profile>& profiles, const RunnerFactory& factory,
+                 const BackendOptions& options) {
   BackendStarter starter(factory, options);
   start(profiles, starter);
 }
@@ -46,7 +48,8 @@ void Session::start(const std::vector<Profile>& profiles, BackendStarter& starte
     }
   };
   std::vector<std::unique_ptr<Backend>> starting;
-  for (const Profile& profile : profiles) attempt(profile, [&] { starting.push_back(starter.start(profile)); });
+  for (const Profile& profile : profiles)
+    attempt(profile, [&] { starting.push_back(starter.start(profile)); });
   for (auto& backend : starting) {
     attempt(backend->profile, [&] {
       starter.await(*backend);
@@ -55,7 +58,8 @@ void Session::start(const std::vector<Profile>& profiles, BackendStarter& starte
   }
 }
 
-void Session::complete(Selection& selection, std::optional<Size> size, std::int64_t default_cases) const {
+void Session::complete(Selection& selection, std::optional<Size> size,
+                       std::int64_t default_cases) const {
   std::optional<std::int64_t> cases;
   selection.size = size.value_or(Size::All);
   for (const auto& backend : backends) {
@@ -70,7 +74,8 @@ std::size_t Session::batch_size() const {
   std::size_t size = 512;
   std::size_t jobs = 1;
   for (const auto& backend : backends) {
-    if (const auto cases = backend->profile.cases) size = std::clamp<std::size_t>(*cases / 40, 4, size);
+    if (const auto cases = backend->profile.cases)
+      size = std::clamp<std::size_t>(*cases / 40, 4, size);
     jobs = backend->crew.lanes.size();
   }
   return size * jobs;

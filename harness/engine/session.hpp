@@ -22,7 +22,8 @@ std::vector<Profile> load_profiles(const BackendChoice& choice, const Installati
 /// The backends of one command, started and ready unless `unusable` lists any.
 struct Session {
   Session(const BackendChoice& choice, const Installation& installation);
-  Session(const std::vector<Profile>& profiles, const RunnerFactory& factory, const BackendOptions& options);
+  Session(const std::vector<Profile>& profiles, const RunnerFactory& factory,
+          const BackendOptions& options);
 
   std::vector<std::unique_ptr<Backend>> backends;
   /// Each with its error.

@@ -33,13 +33,15 @@ std::string signal_name(int number) {
 
 std::string ending_words(int status) {
   if (!WIFSIGNALED(status)) return fmt::format("exits with status {}", WEXITSTATUS(status));
-  return fmt::format("is killed by {} ({})", signal_name(WTERMSIG(status)), ::strsignal(WTERMSIG(status)));
+  return fmt::format("is killed by {} ({})", signal_name(WTERMSIG(status)),
+                     ::strsignal(WTERMSIG(status)));
 }
 
 std::vector<std::string> merged_environment(const std::map<std::string, std::string>& overrides) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!overrides.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
+    if (!overrides.contains(std::string(*entry, std::strcspn(*entry, "="))))
+      entries.emplace_back(*entry);
   }
   for (const auto& [name, value] : overrides) entries.push_back(fmt::format("{}={}", name, value));
   return entries;
@@ -72,7 +74,8 @@ pid_t start_process(const Invocation& invocation, int control, int log) {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
-    throw RunError(fmt::format("cannot run {}: {}", argv[0], std::generic_category().message(error)));
+    throw RunError(
+        fmt::format("cannot run {}: {}", argv[0], std::generic_category().message(error)));
   }
   return process;
 }
@@ -131,7 +134,8 @@ Supervisor::~Supervisor() {
   ::waitpid(process_, nullptr, 0);
 }
 
-std::optional<std::int64_t> Supervisor::ask(protocol::Command command, std::span<const int> descriptors,
+std::optional<std::int64_t> Supervisor::ask(protocol::Command command,
+                                            std::span<const int> descriptors,
                                             Clock::time_point deadline) {
   lost_ = lost_ || !send_order(control_.get(), command, descriptors);
   while (!lost_) {
@@ -150,8 +154,10 @@ std::optional<std::int64_t> Supervisor::ask(protocol::Command command, std::span
   return std::nullopt;
 }
 
-bool Supervisor::spawn(const Descriptor& requests, const Descriptor& replies, Clock::time_point deadline) {
-  const auto process = ask(protocol::Command::Spawn, std::array{requests.get(), replies.get()}, deadline);
+bool Supervisor::spawn(const Descriptor& requests, const Descriptor& replies,
+                       Clock::time_point deadline) {
+  const auto process =
+      ask(protocol::Command::Spawn, std::array{requests.get(), replies.get()}, deadline);
   lost_ = !process || !is_worker(*process);
   if (!lost_) worker_ = static_cast<pid_t>(*process);
   return !lost_;

@@ -11,15 +11,19 @@ void tally_pass(PassExecution& pass, Execution execution, std::optional<Cell> ce
 
 }  // namespace
 
-void tally(BackendReport& report, const Backend& backend, const Trial& trial, Grade grade, const Outcome* outcome) {
+void tally(BackendReport& report, const Backend& backend, const Trial& trial, Grade grade,
+           const Outcome* outcome) {
   const Features& features = trial.features();
   bool fell_back = false;
-  if (outcome != nullptr && outcome->status == Status::Completed && trial.standing().has_results()) {
+  if (outcome != nullptr && outcome->status == Status::Completed &&
+      trial.standing().has_results()) {
     // With nothing to compute, a backend may well skip the kernel that it lacks.
-    const bool telling = backend.hello.tracks_fallback && features.has(Feature::Indices) && features.has(Feature::Columns);
+    const bool telling = backend.hello.tracks_fallback && features.has(Feature::Indices) &&
+                         features.has(Feature::Columns);
     const auto cell = telling ? std::optional(cell_of(features)) : std::nullopt;
     tally_pass(report.execution.forward, outcome->forward, cell);
-    if (features.has(Feature::Backward)) tally_pass(report.execution.backward, outcome->backward, cell);
+    if (features.has(Feature::Backward))
+      tally_pass(report.execution.backward, outcome->backward, cell);
     fell_back = outcome->forward == Execution::Fallback || outcome->backward == Execution::Fallback;
   }
   const auto count = [&](Counts& counts) {

@@ -6,6 +6,7 @@ namespace bagcheck {
 
 /// Counts one case in the totals, the matrix and the table of fallbacks. `outcome` is null if the
 /// case was not run.
-void tally(BackendReport& report, const Backend& backend, const Trial& trial, Grade grade, const Outcome* outcome);
+void tally(BackendReport& report, const Backend& backend, const Trial& trial, Grade grade,
+           const Outcome* outcome);
 
 }  // namespace bagcheck

@@ -51,7 +51,8 @@ Condition find_trigger(const Case& minimal, Probe& probe, const Method& method) 
     if (other[varied] == kAbsent || !widened.matches(other)) continue;
     Condition narrower = trigger;
     exclude(narrower, varied, features[varied], other[varied]);
-    if (std::ranges::all_of(failing, [&](const Features& each) { return narrower.matches(each); })) {
+    if (std::ranges::all_of(failing,
+                            [&](const Features& each) { return narrower.matches(each); })) {
       trigger = narrower;
     }
   }

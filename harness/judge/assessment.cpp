@@ -12,7 +12,8 @@ const Expectation* explanation_in(const std::vector<Expectation>& entries, const
   return found == entries.end() ? nullptr : &*found;
 }
 
-bool same_values(const Trial& trial, const ResultName& name, const Outcome& ours, const Outcome& theirs) {
+bool same_values(const Trial& trial, const ResultName& name, const Outcome& ours,
+                 const Outcome& theirs) {
   const std::vector<double>* left = values_in(ours, trial, name);
   const std::vector<double>* right = values_in(theirs, trial, name);
   if (left == nullptr || right == nullptr || left->size() != right->size()) return left == right;
@@ -24,7 +25,8 @@ bool same_values(const Trial& trial, const ResultName& name, const Outcome& ours
   return true;
 }
 
-bool deviates_alike(const Trial& trial, const Discrepancy& ours, const Outcome& outcome, const Outcome& reference) {
+bool deviates_alike(const Trial& trial, const Discrepancy& ours, const Outcome& outcome,
+                    const Outcome& reference) {
   const Comparison theirs = compare(trial, reference, {});
   const auto same = std::ranges::find(theirs.discrepancies, ours.symptom, &Discrepancy::symptom);
   if (same == theirs.discrepancies.end()) return false;

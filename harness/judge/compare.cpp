@@ -30,7 +30,8 @@ std::string wrong_elements(const Expected& expected, const std::vector<double>& 
       "{} is {}, expected {}{}{}", element_label(expected.name, first, expected.shape),
       value_text(actual[first], expected.dtype),
       value_text(rounded(expected.values[first], expected.dtype), expected.dtype),
-      slack > 0 && std::isfinite(expected.values[first]) ? fmt::format(" (within {:.2g})", slack) : "",
+      slack > 0 && std::isfinite(expected.values[first]) ? fmt::format(" (within {:.2g})", slack)
+                                                         : "",
       count > 1 ? fmt::format("; {} of {} elements differ", count, actual.size()) : "");
 }
 
@@ -44,14 +45,16 @@ std::string wrong_shares(const Expected& expected, const std::vector<double>& ac
     }
     if (within(given, due, pool.slack)) continue;
     return fmt::format("{} and the rows that tie with it get {} in all, expected {}",
-                       element_label(expected.name, pool.elements.front(), expected.shape), given, due);
+                       element_label(expected.name, pool.elements.front(), expected.shape), given,
+                       due);
   }
   return "";
 }
 
 class Comparer {
  public:
-  Comparer(const Trial& trial, const Outcome& outcome, const Capabilities& capabilities, ValueAccess access)
+  Comparer(const Trial& trial, const Outcome& outcome, const Capabilities& capabilities,
+           ValueAccess access)
       : trial_(trial),
         truth_(trial.truth(capabilities.accumulator)),
         outcome_(outcome),
@@ -64,7 +67,8 @@ class Comparer {
       add({outcome_.status == Status::Hung ? Kind::Hang : Kind::Crash}, outcome_.message);
     } else if (standing.has_results()) {
       compare_results();
-    } else if (standing.duty != Duty::Refuse || (standing.by_values && access_ == ValueAccess::ShapesOnly)) {
+    } else if (standing.duty != Duty::Refuse ||
+               (standing.by_values && access_ == ValueAccess::ShapesOnly)) {
       comparison_.unspecified = true;
     } else if (outcome_.status != Status::Raised) {
       add({Kind::MissingError}, fmt::format("returns, although {}", standing.reason));
@@ -110,16 +114,19 @@ class Comparer {
   std::string misshapen(const Expected& expected, const Result& result) const {
     if (!result.defect.empty()) return result.defect;
     if (result.shape != expected.shape) {
-      return fmt::format("has the shape {}, expected {}", shape_text(result.shape), shape_text(expected.shape));
+      return fmt::format("has the shape {}, expected {}", shape_text(result.shape),
+                         shape_text(expected.shape));
     }
     if (result.dtype != expected.dtype) {
       return fmt::format("is {}, expected {}", name_of(result.dtype), name_of(expected.dtype));
     }
     if (result.form != Form::Dense && !expected.sparse) return "is sparse, expected dense";
-    if (result.form == Form::Dense && expected.sparse && capabilities_.sparse_gradient == SparseGradient::Sparse) {
+    if (result.form == Form::Dense && expected.sparse &&
+        capabilities_.sparse_gradient == SparseGradient::Sparse) {
       return R"(is dense, expected sparse; a backend that densifies declares "sparse_gradient": "dense")";
     }
-    if (!result.values && access_ == ValueAccess::Available) return "has far too many sparse entries";
+    if (!result.values && access_ == ValueAccess::Available)
+      return "has far too many sparse entries";
     return "";
   }
 
@@ -127,15 +134,18 @@ class Comparer {
   bool compare_result(const Expected& expected) {
     const ResultName& name = expected.name;
     const Result* result = outcome_.find(name);
-    if (const std::string flaw = result != nullptr ? misshapen(expected, *result) : ""; !flaw.empty()) {
-      add({name.role >= Role::InputAfter ? Kind::MutatedInput : Kind::WrongShape, std::string(name.tensor)},
+    if (const std::string flaw = result != nullptr ? misshapen(expected, *result) : "";
+        !flaw.empty()) {
+      add({name.role >= Role::InputAfter ? Kind::MutatedInput : Kind::WrongShape,
+           std::string(name.tensor)},
           fmt::format("{} {}", label_of(name), flaw));
       return false;
     }
     const std::vector<double>* actual = values_in(outcome_, trial_, name);
     if (result == nullptr && actual == nullptr) {
       // Autograd takes a missing gradient for zero.
-      if (name.role == Role::Gradient && std::ranges::count(expected.values, 0) == std::ssize(expected.values)) {
+      if (name.role == Role::Gradient &&
+          std::ranges::count(expected.values, 0) == std::ssize(expected.values)) {
         return true;
       }
       add(symptom_of_values(name), label_of(name) + " is None", name);
@@ -170,7 +180,8 @@ bool is_right(double actual, const Expected& expected, std::size_t flat) {
                                        : within(actual, expected.values[flat], slack);
 }
 
-std::optional<Expected> expectation_for(const Trial& trial, const Truth& truth, const ResultName& name) {
+std::optional<Expected> expectation_for(const Trial& trial, const Truth& truth,
+                                        const ResultName& name) {
   if (const Expected* expected = truth.find(name)) return *expected;
   const Tensor* tensor = argument_named(trial.test_case(), name.tensor);
   if (tensor == nullptr || name.role < Role::InputAfter) return std::nullopt;
@@ -191,7 +202,8 @@ std::optional<Expected> expectation_for(const Trial& trial, const Truth& truth, 
   return original;
 }
 
-const std::vector<double>* values_in(const Outcome& outcome, const Trial& trial, const ResultName& name) {
+const std::vector<double>* values_in(const Outcome& outcome, const Trial& trial,
+                                     const ResultName& name) {
   if (const Result* result = outcome.find(name)) return result->values ? &*result->values : nullptr;
   if (name.role != Role::InputAfter || outcome.status != Status::Completed) return nullptr;
   const Tensor* tensor = argument_named(trial.test_case(), name.tensor);
@@ -201,15 +213,17 @@ const std::vector<double>* values_in(const Outcome& outcome, const Trial& trial,
 std::string outcome_words(const Outcome& outcome) {
   if (outcome.status == Status::Completed) return "returns";
   if (outcome.died()) return printable(outcome.message);
-  const std::string where = outcome.phase == Phase::Setup ? "while its arguments are put on the device"
-                                                          : fmt::format("in {}", name_of(outcome.phase));
+  const std::string where = outcome.phase == Phase::Setup
+                                ? "while its arguments are put on the device"
+                                : fmt::format("in {}", name_of(outcome.phase));
   return fmt::format("raises {}: {}", where, shortened(trimmed(outcome.message), 300));
 }
 
 std::string element_label(const ResultName& name, std::size_t flat, const Shape& shape) {
   const std::string index = shape_text(coordinates_of(static_cast<std::int64_t>(flat), shape));
   if (name.role == Role::InputAfter) return fmt::format("afterwards {}{}", name.tensor, index);
-  if (name.role == Role::StorageAfter) return fmt::format("afterwards the gap at {} of {}'s storage", index, name.tensor);
+  if (name.role == Role::StorageAfter)
+    return fmt::format("afterwards the gap at {} of {}'s storage", index, name.tensor);
   return label_of(name) + index;
 }
 

@@ -40,10 +40,12 @@ inline bool within(double actual, double expected, double slack) {
 bool is_right(double actual, const Expected& expected, std::size_t flat);
 
 /// What a result must be: the oracle's, or else an input as it was sent. Null if it is neither.
-std::optional<Expected> expectation_for(const Trial& trial, const Truth& truth, const ResultName& name);
+std::optional<Expected> expectation_for(const Trial& trial, const Truth& truth,
+                                        const ResultName& name);
 
 /// The result's values; an input that was not sent back is as it was. Null if there are none.
-const std::vector<double>* values_in(const Outcome& outcome, const Trial& trial, const ResultName& name);
+const std::vector<double>* values_in(const Outcome& outcome, const Trial& trial,
+                                     const ResultName& name);
 
 /// "returns", "raises in backward: ...", "crashes: ...".
 std::string outcome_words(const Outcome& outcome);

@@ -28,7 +28,8 @@ std::string duty_words(const Standing& standing) {
   return fmt::format("disputed, so only a crash or hang counts: {}", standing.reason);
 }
 
-const std::vector<double>* comparable_values(const Outcome* outcome, const Trial& trial, const Expected& expected) {
+const std::vector<double>* comparable_values(const Outcome* outcome, const Trial& trial,
+                                             const Expected& expected) {
   if (outcome == nullptr) return nullptr;
   const Result* result = outcome->find(expected.name);
   if (result != nullptr && result->shape != expected.shape) return nullptr;
@@ -66,15 +67,17 @@ std::string observation_of(const Outcome& outcome) {
   if (!output->values || output->values->empty() || output->values->size() > kShownElements) {
     return "returns an output of shape " + shape_text(output->shape);
   }
-  return "returns " + shortened(compact_json(values_to_json(*output->values, output->shape, output->dtype)), 200);
+  return "returns " +
+         shortened(compact_json(values_to_json(*output->values, output->shape, output->dtype)),
+                   200);
 }
 
 Evidence gather_evidence(const Trial& trial, Accumulator accumulator, const Outcome& outcome,
                          const Outcome* reference) {
   const Truth& truth = trial.truth(accumulator);
   const auto words = truth.standing.has_results() ? outcome_words : observation_of;
-  Evidence evidence{duty_words(truth.standing), reference != nullptr ? words(*reference) : "did not run",
-                    words(outcome)};
+  Evidence evidence{duty_words(truth.standing),
+                    reference != nullptr ? words(*reference) : "did not run", words(outcome)};
   for (const Expected& expected : truth.results) {
     evidence.tensors.push_back(tensor_evidence(trial, expected, outcome, reference));
   }

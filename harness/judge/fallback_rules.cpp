@@ -15,7 +15,9 @@ Cells difference(const Cells& left, const Cells& right) {
   return cells;
 }
 
-Cells intersection(const Cells& left, const Cells& right) { return difference(left, difference(left, right)); }
+Cells intersection(const Cells& left, const Cells& right) {
+  return difference(left, difference(left, right));
+}
 
 Samples samples_of(const Cells& cells, std::int64_t op) {
   Samples samples;
@@ -29,17 +31,20 @@ Samples samples_of(const Cells& cells, std::int64_t op) {
 /// The term of the feature that the sample meets.
 Term term_for(const Features& sample, Feature feature) {
   Term term = Term::equal(feature, sample[feature]);
-  if (feature == Feature::PaddingIdx && sample.has(feature)) term.allowed = Term::any(feature).allowed - 1;
+  if (feature == Feature::PaddingIdx && sample.has(feature))
+    term.allowed = Term::any(feature).allowed - 1;
   return term;
 }
 
 std::int64_t matches_among(const Condition& condition, const Samples& samples) {
-  return std::ranges::count_if(samples, [&](const Features& sample) { return condition.matches(sample); });
+  return std::ranges::count_if(samples,
+                               [&](const Features& sample) { return condition.matches(sample); });
 }
 
 /// Starts from all of the seed's options, and drops them while no counterexample gets in, each time
 /// the one that lets most examples in.
-Condition generalized(const Features& seed, const Samples& examples, const Samples& counterexamples) {
+Condition generalized(const Features& seed, const Samples& examples,
+                      const Samples& counterexamples) {
   Condition rule;
   for (const Feature feature : kCellFeatures) {
     if (feature != Feature::Op && seed[feature] != kAbsent) rule.require(term_for(seed, feature));
@@ -65,7 +70,8 @@ std::vector<Condition> cover(Samples examples, const Samples& counterexamples) {
   const Samples all = examples;
   // The plainest example has one cause; one with every option on has them all.
   std::ranges::stable_sort(examples, {}, [](const Features& sample) {
-    return std::ranges::count_if(kCellFeatures, [&](Feature each) { return sample[each] != spec_of(each).plain; });
+    return std::ranges::count_if(kCellFeatures,
+                                 [&](Feature each) { return sample[each] != spec_of(each).plain; });
   });
   std::vector<Condition> rules;
   while (!examples.empty()) {
@@ -75,21 +81,25 @@ std::vector<Condition> cover(Samples examples, const Samples& counterexamples) {
   for (std::size_t index = rules.size(); index-- > 0;) {
     std::vector<Condition> others = rules;
     others.erase(others.begin() + static_cast<std::ptrdiff_t>(index));
-    if (std::ranges::all_of(all, [&](const Features& sample) { return any_matches(others, sample); })) {
+    if (std::ranges::all_of(all,
+                            [&](const Features& sample) { return any_matches(others, sample); })) {
       rules = std::move(others);
     }
   }
   return rules;
 }
 
-void add_rules(Phase phase, const Cells& fallen, const Cells& native, std::vector<FallbackRule>& rules) {
+void add_rules(Phase phase, const Cells& fallen, const Cells& native,
+               std::vector<FallbackRule>& rules) {
   const auto& ops = EnumNames<OpName>::kNames;
   for (std::int64_t op = 0; op < std::ssize(ops); ++op) {
     const std::string name(ops.at(static_cast<std::size_t>(op)));
-    for (Condition& when : cover(samples_of(difference(fallen, native), op), samples_of(native, op))) {
+    for (Condition& when :
+         cover(samples_of(difference(fallen, native), op), samples_of(native, op))) {
       rules.push_back({name, phase, std::move(when)});
     }
-    if (!samples_of(intersection(fallen, native), op).empty()) rules.push_back({name, phase, {}, false});
+    if (!samples_of(intersection(fallen, native), op).empty())
+      rules.push_back({name, phase, {}, false});
   }
 }
 
@@ -103,7 +113,8 @@ std::vector<FallbackRule> fallback_rules(const ExecutionTable& table) {
   return rules;
 }
 
-std::vector<FallbackRule> lost_kernels(const ExecutionTable& before, const ExecutionTable& after, bool same_cases) {
+std::vector<FallbackRule> lost_kernels(const ExecutionTable& before, const ExecutionTable& after,
+                                       bool same_cases) {
   std::vector<FallbackRule> rules;
   for (const Phase phase : {Phase::Forward, Phase::Backward}) {
     const PassExecution& old = before.of(phase);
@@ -122,7 +133,8 @@ std::vector<FallbackRule> lost_kernels(const ExecutionTable& before, const Execu
   return rules;
 }
 
-std::vector<FallbackRule> gained_kernels(const ExecutionTable& before, const ExecutionTable& after) {
+std::vector<FallbackRule> gained_kernels(const ExecutionTable& before,
+                                         const ExecutionTable& after) {
   return lost_kernels(after, before, false);
 }
 

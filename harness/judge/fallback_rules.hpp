@@ -14,7 +14,8 @@ std::vector<FallbackRule> fallback_rules(const ExecutionTable& table);
 ///
 /// Where falling back depends on more than a cell's options, runs with other cases can put a cell
 /// on different sides; `same_cases` says that this cannot have happened.
-std::vector<FallbackRule> lost_kernels(const ExecutionTable& before, const ExecutionTable& after, bool same_cases);
+std::vector<FallbackRule> lost_kernels(const ExecutionTable& before, const ExecutionTable& after,
+                                       bool same_cases);
 
 /// The same for the cells that fell back and are now native.
 std::vector<FallbackRule> gained_kernels(const ExecutionTable& before, const ExecutionTable& after);

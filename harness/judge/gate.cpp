@@ -22,7 +22,8 @@ void compare_findings(const BackendReport& old, bool same, bool whole_run, Backe
   for (const Finding& known : old.findings) {
     const bool remains = std::ranges::any_of(now.findings, [&](const Finding& finding) {
       return continues(finding, known) ||
-             (finding.op() == known.op() && finding.symptom == known.symptom && finding.scope.matches(known.features));
+             (finding.op() == known.op() && finding.symptom == known.symptom &&
+              finding.scope.matches(known.features));
     });
     if (!known.expected && !remains && whole_run) now.fixed.push_back(known.id);
   }
@@ -30,7 +31,8 @@ void compare_findings(const BackendReport& old, bool same, bool whole_run, Backe
 
 }  // namespace
 
-const BackendReport* counterpart_in(const Report& baseline, const std::string& name, std::size_t backends) {
+const BackendReport* counterpart_in(const Report& baseline, const std::string& name,
+                                    std::size_t backends) {
   const auto found = std::ranges::find(baseline.backends, name, &BackendReport::name);
   if (found != baseline.backends.end()) return &*found;
   return baseline.backends.size() == 1 && backends == 1 ? baseline.backends.data() : nullptr;
@@ -57,7 +59,8 @@ void apply_baseline(const Report& baseline, Report& current) {
     const BackendReport none;
     compare_findings(old != nullptr ? *old : none, same,
                      current.complete && current.selection.shard.count == 1, backend);
-    if (old != nullptr) backend.lost_kernels = lost_kernels(old->execution, backend.execution, same);
+    if (old != nullptr)
+      backend.lost_kernels = lost_kernels(old->execution, backend.execution, same);
   }
 }
 

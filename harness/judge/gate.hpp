@@ -8,7 +8,8 @@
 namespace bagcheck {
 
 /// The backend of `baseline` with this name; or its only one, if the new run's `backends` is 1 too.
-const BackendReport* counterpart_in(const Report& baseline, const std::string& name, std::size_t backends);
+const BackendReport* counterpart_in(const Report& baseline, const std::string& name,
+                                    std::size_t backends);
 
 /// A second fault can hide behind an old id, but it widens the scope. That is sure to be no
 /// accident of sampling only if both runs had the `same` cases.

@@ -23,7 +23,9 @@ std::string mismatch(const Report& first, const Report& other) {
     const bool started = !left.environment.empty() && !right.environment.empty();
     return left.name == right.name && (!started || left.environment == right.environment);
   };
-  return std::ranges::equal(first.backends, other.backends, same_backend) ? "" : "its backends or their versions differ";
+  return std::ranges::equal(first.backends, other.backends, same_backend)
+             ? ""
+             : "its backends or their versions differ";
 }
 
 void require_one_run(const std::vector<ReportFile>& shards) {
@@ -31,15 +33,17 @@ void require_one_run(const std::vector<ReportFile>& shards) {
   const std::int64_t count = first.report.selection.shard.count;
   for (const ReportFile& shard : shards) {
     if (const std::string cause = mismatch(first.report, shard.report); !cause.empty()) {
-      throw InputError(fmt::format("{}: not a shard of the same run as {}: {}", shard.path, first.path, cause));
+      throw InputError(
+          fmt::format("{}: not a shard of the same run as {}: {}", shard.path, first.path, cause));
     }
   }
   for (std::int64_t due = 1; due <= std::max(count, std::ssize(shards)); ++due) {
-    const std::int64_t index = due <= std::ssize(shards) ? shards[due - 1].report.selection.shard.index : count + 1;
+    const std::int64_t index =
+        due <= std::ssize(shards) ? shards[due - 1].report.selection.shard.index : count + 1;
     if (index > due) throw InputError(fmt::format("shard {}/{} is missing", due, count));
     if (index < due) {
-      throw InputError(fmt::format("{}: shard {}/{} is repeated; {} is the same one", shards[due - 1].path,
-                                   index, count, shards[due - 2].path));
+      throw InputError(fmt::format("{}: shard {}/{} is repeated; {} is the same one",
+                                   shards[due - 1].path, index, count, shards[due - 2].path));
     }
   }
 }
@@ -108,7 +112,8 @@ void fold_findings(std::vector<Finding>& findings) {
 }
 
 Report merge_shards(std::vector<ReportFile> shards) {
-  std::ranges::stable_sort(shards, {}, [](const ReportFile& file) { return file.report.selection.shard.index; });
+  std::ranges::stable_sort(
+      shards, {}, [](const ReportFile& file) { return file.report.selection.shard.index; });
   require_one_run(shards);
   Report whole = shards.front().report;
   whole.selection.shard = {};

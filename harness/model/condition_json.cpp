@@ -126,7 +126,7 @@ Condition read_clauses(const JsonNode& node) {
     const bool is_count = spec_of(term.feature).type == FeatureType::Count;
     if (is_count ? term.least > term.most : term.allowed == 0) {
       node.fail(fmt::format("the clauses on {} exclude each other; use | for \"or\"",
-                                     spec_of(term.feature).name));
+                            spec_of(term.feature).name));
     }
   }
   return condition;

@@ -21,7 +21,8 @@ Cell cell_of(const Features& features) {
 
 std::optional<Features> features_of_cell(Cell cell) {
   Features features;
-  for (auto feature = kCellFeatures.rbegin(); feature != kCellFeatures.rend(); ++feature, cell >>= 4) {
+  for (auto feature = kCellFeatures.rbegin(); feature != kCellFeatures.rend();
+       ++feature, cell >>= 4) {
     const auto digit = static_cast<std::int64_t>(cell & 0xf);
     if (digit == kAbsentDigit && *feature == Feature::Mode) continue;
     const Names values = spec_of(*feature).values;

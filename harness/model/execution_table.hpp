@@ -13,11 +13,19 @@ namespace bagcheck {
 /// one hexadecimal digit for each of kCellFeatures, so that list never changes.
 using Cell = std::uint64_t;
 
-inline constexpr std::array kCellFeatures = {
-    Feature::Op,      Feature::Mode,       Feature::DType,           Feature::IndexDType,
-    Feature::InputRank, Feature::Sparse,   Feature::ScaleGradByFreq, Feature::PaddingIdx,
-    Feature::PerSampleWeights, Feature::IncludeLastOffset, Feature::MaxNorm, Feature::WeightGrad,
-    Feature::PerSampleWeightsGrad};
+inline constexpr std::array kCellFeatures = {Feature::Op,
+                                             Feature::Mode,
+                                             Feature::DType,
+                                             Feature::IndexDType,
+                                             Feature::InputRank,
+                                             Feature::Sparse,
+                                             Feature::ScaleGradByFreq,
+                                             Feature::PaddingIdx,
+                                             Feature::PerSampleWeights,
+                                             Feature::IncludeLastOffset,
+                                             Feature::MaxNorm,
+                                             Feature::WeightGrad,
+                                             Feature::PerSampleWeightsGrad};
 
 /// All kinds of padding_idx count as one.
 Cell cell_of(const Features& features);
@@ -32,7 +40,9 @@ struct PassExecution {
   std::set<Cell> native;
   std::set<Cell> fallback;
 
-  std::int64_t count(Execution execution) const { return counts.at(static_cast<std::size_t>(execution)); }
+  std::int64_t count(Execution execution) const {
+    return counts.at(static_cast<std::size_t>(execution));
+  }
   void absorb(const PassExecution& other);
 };
 
@@ -40,7 +50,9 @@ struct ExecutionTable {
   PassExecution forward;
   PassExecution backward;
 
-  const PassExecution& of(Phase phase) const { return phase == Phase::Forward ? forward : backward; }
+  const PassExecution& of(Phase phase) const {
+    return phase == Phase::Forward ? forward : backward;
+  }
 };
 
 }  // namespace bagcheck

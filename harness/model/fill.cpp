@@ -12,7 +12,8 @@ std::vector<double> expand(const Fill& fill, std::int64_t count, DType dtype) {
   const double span = fill.high - fill.low;
   double step = 0;
   const auto whole_number = [&] {
-    return fill.low + static_cast<double>(static_cast<std::int64_t>(random.fraction() * (span + 1)));
+    return fill.low +
+           static_cast<double>(static_cast<std::int64_t>(random.fraction() * (span + 1)));
   };
   const auto next = [&] {
     switch (fill.pattern) {

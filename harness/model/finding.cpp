@@ -37,13 +37,13 @@ void Finding::absorb(const Finding& other) {
 }
 
 std::string Finding::summary() const {
-  const std::string site = symptom.phase               ? " in " + symptom.site()
-                           : symptom.tensor.empty()    ? ""
+  const std::string site = symptom.phase                       ? " in " + symptom.site()
+                           : symptom.tensor.empty()            ? ""
                            : symptom.kind == Kind::WrongOutput ? ""
-                                                        : " of " + symptom.tensor;
+                                                               : " of " + symptom.tensor;
   const Condition shown = essentials(scope, symptom);
   const bool unconditional = shown.terms().empty();
-  const std::string when = !unconditional               ? " " + condition_words(shown)
+  const std::string when = !unconditional                ? " " + condition_words(shown)
                            : symptom.kind == Kind::Flaky ? ""
                                                          : " even in the plainest case";
   return fmt::format("{}: {}{}{}{}", op(), name_of(symptom.kind), site, when,

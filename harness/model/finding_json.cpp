@@ -8,7 +8,8 @@ namespace bagcheck {
 namespace {
 
 Json element_to_json(const ElementEvidence& element, DType dtype) {
-  Json json = {{"index", shape_to_json(element.index)}, {"expected", number_to_json(element.expected)}};
+  Json json = {{"index", shape_to_json(element.index)},
+               {"expected", number_to_json(element.expected)}};
   if (element.bound != 0) json["bound"] = number_to_json(element.bound);
   if (element.cpu) json["cpu"] = number_to_json(shortest(*element.cpu, dtype));
   if (element.actual) json["actual"] = number_to_json(shortest(*element.actual, dtype));
@@ -20,20 +21,25 @@ Json evidence_to_json(const Evidence& evidence) {
   Json tensors = Json::array();
   for (const TensorEvidence& tensor : evidence.tensors) {
     Json elements = Json::array();
-    for (const auto& element : tensor.elements) elements.push_back(element_to_json(element, tensor.dtype));
+    for (const auto& element : tensor.elements)
+      elements.push_back(element_to_json(element, tensor.dtype));
     tensors.push_back({{"label", tensor.label},
                        {"dtype", name_of(tensor.dtype)},
                        {"shape", shape_to_json(tensor.shape)},
                        {"differing", tensor.differing},
                        {"elements", elements}});
   }
-  return {{"expected", evidence.expected}, {"cpu", evidence.cpu}, {"actual", evidence.actual}, {"tensors", tensors}};
+  return {{"expected", evidence.expected},
+          {"cpu", evidence.cpu},
+          {"actual", evidence.actual},
+          {"tensors", tensors}};
 }
 
 ElementEvidence read_element_evidence(const JsonNode& node) {
   node.allow_keys({"index", "expected", "bound", "cpu", "actual", "differs"});
   ElementEvidence element{{}, node.at("expected").number()};
-  for (const JsonNode& coordinate : node.at("index").items()) element.index.push_back(coordinate.count());
+  for (const JsonNode& coordinate : node.at("index").items())
+    element.index.push_back(coordinate.count());
   if (const auto bound = node.find("bound")) element.bound = bound->number();
   if (const auto cpu = node.find("cpu")) element.cpu = cpu->number();
   if (const auto actual = node.find("actual")) element.actual = actual->number();
@@ -43,8 +49,9 @@ ElementEvidence read_element_evidence(const JsonNode& node) {
 
 TensorEvidence read_tensor_evidence(const JsonNode& node) {
   node.allow_keys({"label", "dtype", "shape", "differing", "elements"});
-  return {node.at("label").string(), node.at("dtype").choice<DType>("dtype"), read_shape(node.at("shape")),
-          node.at("differing").count(), node.list("elements", read_element_evidence)};
+  return {node.at("label").string(), node.at("dtype").choice<DType>("dtype"),
+          read_shape(node.at("shape")), node.at("differing").count(),
+          node.list("elements", read_element_evidence)};
 }
 
 Evidence read_evidence(const JsonNode& node) {
@@ -84,9 +91,10 @@ Json finding_to_json(const Finding& finding) {
 }
 
 Finding read_finding(const JsonNode& node, const CaseReader& read_case) {
-  node.allow_keys({"id", "op", "kind", "tensor", "phase", "summary", "detail", "count", "not_run",
-                   "expected", "inherited", "reason", "link", "new", "trigger", "scope", "also",
-                   "named_cases", "case", "repro", "stderr", "evidence", "features"});
+  node.allow_keys({"id",     "op",    "kind",    "tensor",   "phase",     "summary",
+                   "detail", "count", "not_run", "expected", "inherited", "reason",
+                   "link",   "new",   "trigger", "scope",    "also",      "named_cases",
+                   "case",   "repro", "stderr",  "evidence", "features"});
   Finding finding;
   finding.id = node.at("id").string();
   finding.symptom = {node.at("kind").choice<Kind>("kind"), node.string_or_empty("tensor")};
@@ -96,7 +104,8 @@ Finding read_finding(const JsonNode& node, const CaseReader& read_case) {
   finding.detail = node.string_or_empty("detail");
   finding.count = node.at("count").count();
   if (const auto not_run = node.find("not_run")) finding.not_run = not_run->count();
-  for (const Kind kind : node.list("also", [](const JsonNode& each) { return each.choice<Kind>("kind"); })) {
+  for (const Kind kind :
+       node.list("also", [](const JsonNode& each) { return each.choice<Kind>("kind"); })) {
     finding.also.insert(kind);
   }
   for (const std::string& name : node.strings("named_cases")) finding.named_cases.insert(name);

@@ -18,8 +18,8 @@ std::optional<double> number_from_json(const Json& json) {
   if (!json.is_string()) return std::nullopt;
   constexpr double kInf = std::numeric_limits<double>::infinity();
   constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-  constexpr std::array<std::string_view, 7> kSpellings = {"nan",      "inf",       "+inf", "-inf",
-                                                          "infinity", "+infinity", "-infinity"};
+  constexpr std::array<std::string_view, 7> kSpellings = {
+      "nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"};
   constexpr std::array kValues = {kNan, kInf, kInf, -kInf, kInf, kInf, -kInf};
   const auto found = find_name(json.get_ref<const std::string&>(), kSpellings);
   return found ? std::optional(kValues.at(*found)) : std::nullopt;
@@ -125,10 +125,10 @@ std::int64_t JsonNode::integer(std::int64_t least, std::int64_t most) const {
   if (!value_->is_number() || std::trunc(value_->get<double>()) != value_->get<double>()) {
     fail_expecting("a whole number");
   }
-  const bool fits = value_->is_number_unsigned()
-                        ? std::in_range<std::int64_t>(value_->get<std::uint64_t>())
-                        : value_->is_number_integer() ||
-                              std::abs(value_->get<double>()) <= limits::kExactInteger;
+  const bool fits =
+      value_->is_number_unsigned()
+          ? std::in_range<std::int64_t>(value_->get<std::uint64_t>())
+          : value_->is_number_integer() || std::abs(value_->get<double>()) <= limits::kExactInteger;
   if (!fits || value_->get<std::int64_t>() < least || value_->get<std::int64_t>() > most) {
     fail_expecting(fmt::format("a whole number from {} to {}", least, most));
   }

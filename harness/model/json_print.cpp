@@ -44,8 +44,8 @@ void append_indented(const Json& json, std::string& text, std::size_t indent) {
   }
   const std::string margin = "\n" + std::string(indent + 2, ' ');
   text += json.is_array() ? '[' : '{';
-  if (json.is_array() && std::all_of(json.begin(), json.end(),
-                                     [](const Json& item) { return item.is_primitive(); })) {
+  if (json.is_array() &&
+      std::all_of(json.begin(), json.end(), [](const Json& item) { return item.is_primitive(); })) {
     append_wrapped(json, text, margin);
   } else {
     for (auto item = json.begin(); item != json.end(); ++item) {

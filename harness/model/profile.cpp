@@ -127,21 +127,25 @@ Json launch_to_json(const Launch& launch) {
 
 Profile read_profile(const JsonNode& node, const std::filesystem::path& folder) {
   node.check_schema();
-  node.allow_keys({"schema", "name", "note", "runner", "python", "device", "import", "entry",
-                   "hooks", "plugin", "command", "env", "capabilities", "expectations",
-                   "require_native", "sparse_gradient", "accumulator", "timeout",
-                   "startup_timeout", "shrink_attempts", "cases", "size"});
+  node.allow_keys(
+      {"schema",          "name",        "note",         "runner",          "python",
+       "device",          "import",      "entry",        "hooks",           "plugin",
+       "command",         "env",         "capabilities", "expectations",    "require_native",
+       "sparse_gradient", "accumulator", "timeout",      "startup_timeout", "shrink_attempts",
+       "cases",           "size"});
   Profile profile;
   profile.name = node.at("name").string();
   if (profile.name.empty()) node.at("name").fail("the name is empty");
   profile.launch = read_launch(node, folder);
   profile.runner_named = node.find("runner") || node.find("plugin");
   profile.capabilities = read_capabilities(node);
-  profile.expectation_files =
-      node.list("expectations", [&](const JsonNode& file) { return beside(folder, file.string()); });
+  profile.expectation_files = node.list(
+      "expectations", [&](const JsonNode& file) { return beside(folder, file.string()); });
   if (const auto limit = node.find("timeout")) profile.timeout = read_seconds(*limit);
-  if (const auto limit = node.find("startup_timeout")) profile.startup_timeout = read_seconds(*limit);
-  if (const auto attempts = node.find("shrink_attempts")) profile.shrink_attempts = attempts->count();
+  if (const auto limit = node.find("startup_timeout"))
+    profile.startup_timeout = read_seconds(*limit);
+  if (const auto attempts = node.find("shrink_attempts"))
+    profile.shrink_attempts = attempts->count();
   if (const auto cases = node.find("cases")) profile.cases = cases->count();
   if (const auto size = node.find("size")) profile.size = size->choice<Size>("size");
   return profile;

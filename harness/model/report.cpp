@@ -43,7 +43,8 @@ bool BackendReport::fails() const {
 void conclude(Report& report, Judging judging) {
   for (BackendReport& backend : report.backends) {
     std::ranges::sort(backend.findings, {}, [](const Finding& finding) {
-      return std::tuple<bool, bool, const std::string&>(!blocks(finding), finding.expected, finding.id);
+      return std::tuple<bool, bool, const std::string&>(!blocks(finding), finding.expected,
+                                                        finding.id);
     });
     if (report.error.empty() && !backend.error.empty()) {
       report.error = fmt::format("{}: {}", backend.name, backend.error);
@@ -52,7 +53,8 @@ void conclude(Report& report, Judging judging) {
   const bool fails = std::ranges::any_of(report.backends, &BackendReport::fails);
   for (const BackendReport& backend : report.backends) {
     const bool shown = judging == Judging::Optional && backend.counts[Grade::Unspecified] > 0;
-    if (report.error.empty() && backend.counts.judged() == 0 && !shown && (report.complete || !fails)) {
+    if (report.error.empty() && backend.counts.judged() == 0 && !shown &&
+        (report.complete || !fails)) {
       report.error = fmt::format("no case was judged on {}", backend.name);
     }
   }

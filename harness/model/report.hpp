@@ -38,7 +38,9 @@ struct Counts {
   std::int64_t fallback = 0;
 
   std::int64_t& operator[](Grade grade) { return by_grade.at(static_cast<std::size_t>(grade)); }
-  std::int64_t operator[](Grade grade) const { return by_grade.at(static_cast<std::size_t>(grade)); }
+  std::int64_t operator[](Grade grade) const {
+    return by_grade.at(static_cast<std::size_t>(grade));
+  }
   std::int64_t total() const;
   std::int64_t judged() const;
   Counts& operator+=(const Counts& other);
@@ -123,7 +125,9 @@ struct BackendReport {
 };
 
 /// Whether the finding makes the run fail: it is not expected, and not in the baseline.
-inline bool blocks(const Finding& finding) { return !finding.expected && finding.is_new.value_or(true); }
+inline bool blocks(const Finding& finding) {
+  return !finding.expected && finding.is_new.value_or(true);
+}
 
 struct Report {
   /// Of the bagcheck that made it.

@@ -15,7 +15,8 @@ Counts read_counts(const JsonNode& node) {
   for (std::size_t grade = 0; grade < counts.by_grade.size(); ++grade) {
     counts.by_grade.at(grade) = node.at(name_of(static_cast<Grade>(grade))).count();
   }
-  if (counts.total() != node.at("total").count()) node.fail("the five counts do not add up to the total");
+  if (counts.total() != node.at("total").count())
+    node.fail("the five counts do not add up to the total");
   return counts;
 }
 
@@ -43,7 +44,8 @@ std::set<Cell> read_cells(const JsonNode& pass, std::string_view key) {
     const std::string_view digits = std::string_view(text).substr(at, kCellFeatures.size());
     Cell cell = 0;
     const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), cell, 16);
-    if (std::cmp_not_equal(parsed.ptr - digits.data(), kCellFeatures.size()) || !features_of_cell(cell)) {
+    if (std::cmp_not_equal(parsed.ptr - digits.data(), kCellFeatures.size()) ||
+        !features_of_cell(cell)) {
       pass.at(key).fail(fmt::format("no cell starts at character {}", at));
     }
     cells.insert(cell);
@@ -60,8 +62,8 @@ PassExecution read_pass(const JsonNode& node) {
 
 FallbackRule read_rule(const JsonNode& node) {
   node.allow_keys({"op", "phase", "when", "always", "summary"});
-  return {node.at("op").string(), node.at("phase").choice<Phase>("phase"), read_condition(node.at("when")),
-          node.at("always").boolean()};
+  return {node.at("op").string(), node.at("phase").choice<Phase>("phase"),
+          read_condition(node.at("when")), node.at("always").boolean()};
 }
 
 StaleExpectation read_stale(const JsonNode& node) {
@@ -83,8 +85,9 @@ void require_findings_to_add_up(const JsonNode& node, const BackendReport& backe
 }
 
 BackendReport read_backend(const JsonNode& node, const CaseReader& read_case) {
-  node.allow_keys({"name", "environment", "error", "counts", "findings", "stale", "fixed", "lost_kernels",
-                   "notices", "disputed", "cpu_deviations", "selector", "launch", "fallback", "execution", "matrix"});
+  node.allow_keys({"name", "environment", "error", "counts", "findings", "stale", "fixed",
+                   "lost_kernels", "notices", "disputed", "cpu_deviations", "selector", "launch",
+                   "fallback", "execution", "matrix"});
   BackendReport backend;
   backend.name = node.at("name").string();
   backend.selector = node.strings("selector");
@@ -144,7 +147,8 @@ Report read_report(const JsonNode& node, const CaseReader& read_case) {
   if (!node.find("backends") || !node.find("schema")) {
     node.fail(R"(this is no report: "schema" or "backends" is missing)");
   }
-  node.allow_keys({"schema", "bagcheck", "seed", "verdict", "complete", "error", "strict", "selection", "coverage", "backends"});
+  node.allow_keys({"schema", "bagcheck", "seed", "verdict", "complete", "error", "strict",
+                   "selection", "coverage", "backends"});
   Report report;
   report.version = node.at("bagcheck").string();
   report.selection = read_selection(node.at("selection"), node.at("seed").seed());

@@ -64,9 +64,11 @@ Json backend_to_json(const BackendReport& backend) {
   if (!backend.error.empty()) json["error"] = backend.error;
   json["counts"] = counts_to_json(backend.counts);
   json["findings"] = Json::array();
-  for (const Finding& finding : backend.findings) json["findings"].push_back(finding_to_json(finding));
+  for (const Finding& finding : backend.findings)
+    json["findings"].push_back(finding_to_json(finding));
   for (const StaleExpectation& entry : backend.stale) {
-    json["stale"].push_back({{"place", entry.place}, {"reason", entry.reason}, {"shipped", entry.shipped}});
+    json["stale"].push_back(
+        {{"place", entry.place}, {"reason", entry.reason}, {"shipped", entry.shipped}});
   }
   if (!backend.fixed.empty()) json["fixed"] = backend.fixed;
   if (!backend.lost_kernels.empty()) json["lost_kernels"] = rules_to_json(backend.lost_kernels);
@@ -99,7 +101,9 @@ Json coverage_to_json(const Coverage& coverage) {
   const auto count_to_json = [](const CoverageCount& count) {
     return Json{{"valid", count.valid}, {"covered", count.covered}};
   };
-  return {{"pairs", count_to_json(coverage.pairs)}, {"triples", count_to_json(coverage.triples)}, {"holes", coverage.holes}};
+  return {{"pairs", count_to_json(coverage.pairs)},
+          {"triples", count_to_json(coverage.triples)},
+          {"holes", coverage.holes}};
 }
 
 }  // namespace
@@ -115,7 +119,8 @@ Json report_to_json(const Report& report) {
   json["selection"] = selection_to_json(report.selection);
   if (report.coverage) json["coverage"] = coverage_to_json(*report.coverage);
   json["backends"] = Json::array();
-  for (const BackendReport& backend : report.backends) json["backends"].push_back(backend_to_json(backend));
+  for (const BackendReport& backend : report.backends)
+    json["backends"].push_back(backend_to_json(backend));
   return json;
 }
 

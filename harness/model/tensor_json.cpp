@@ -32,7 +32,8 @@ std::string fill_misfit(const Fill& fill, DType dtype, std::int64_t count) {
   if (!whole && !is_floating(dtype)) return "this fill needs a floating dtype";
   const double last = std::max(0.0, static_cast<double>(count) - 1);
   const double repeats = fill.pattern == Pattern::Steps ? last : 1;
-  const double top = fill.pattern == Pattern::Arange ? std::min(fill.high, fill.low + last) : fill.high;
+  const double top =
+      fill.pattern == Pattern::Arange ? std::min(fill.high, fill.low + last) : fill.high;
   const std::string cause = misfit(fill.low * repeats, dtype);
   return cause.empty() ? misfit(top * repeats, dtype) : cause;
 }
@@ -67,7 +68,8 @@ Tensor read_filled(const JsonNode& node, DType dtype, const Shape& shape) {
   const std::vector<double> cycle = read_cycle(node.at("fill"), dtype);
   if (cycle.empty()) return {dtype, shape, read_fill(node, dtype, count)};
   std::vector<double> values(static_cast<std::size_t>(count));
-  for (std::size_t flat = 0; flat < values.size(); ++flat) values[flat] = cycle[flat % cycle.size()];
+  for (std::size_t flat = 0; flat < values.size(); ++flat)
+    values[flat] = cycle[flat % cycle.size()];
   return {dtype, shape, std::move(values)};
 }
 
@@ -116,7 +118,8 @@ NestedValues read_listed(const JsonNode& node, DType dtype) {
 
 Tensor read_tensor_object(const JsonNode& node, DType dtype, std::int64_t& room) {
   const bool listed = node.find("values").has_value();
-  if (!listed && !node.find("shape")) node.fail(R"(a tensor needs "values", or "shape" and "fill")");
+  if (!listed && !node.find("shape"))
+    node.fail(R"(a tensor needs "values", or "shape" and "fill")");
   NestedValues nested =
       listed ? read_listed(node, dtype) : NestedValues{read_shape(node.at("shape")), {}};
   const View view = read_view(node, nested.shape);

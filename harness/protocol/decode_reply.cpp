@@ -37,7 +37,8 @@ std::vector<double> decode_values(FrameReader& frame, std::int64_t count, DType 
 }
 
 /// Adds the entries up in float64: coalescing in the dtype would round.
-void decode_sparse(FrameReader& frame, const Call& call, std::int64_t skipped_rows, Result& result) {
+void decode_sparse(FrameReader& frame, const Call& call, std::int64_t skipped_rows,
+                   Result& result) {
   const auto sparse_dims = static_cast<std::size_t>(frame.word_up_to(std::ssize(result.shape)));
   const std::int64_t entries = frame.word_up_to(call.element_limit);
   const bool coalesced = frame.word() != 0;
@@ -115,7 +116,8 @@ Outcome decode_reply(FrameReader& frame, const Call& call) {
   outcome.forward = frame.enumerator(Execution::Fallback);
   outcome.backward = frame.enumerator(Execution::Fallback);
   outcome.message = frame.text().substr(0, 2000);
-  while (std::ssize(outcome.results) < results) outcome.results.push_back(decode_result(frame, call));
+  while (std::ssize(outcome.results) < results)
+    outcome.results.push_back(decode_result(frame, call));
   return outcome;
 }
 

@@ -26,7 +26,8 @@ struct Float16Codec {
   static Bits encode(double value) {
     if (std::isnan(value)) return 0x7e00;
     const auto size = std::bit_cast<std::uint64_t>(std::abs(value) * 0x1p-1008) >> 42;
-    return static_cast<Bits>((std::signbit(value) ? 0x8000 : 0) | (std::isinf(value) ? 0x7c00 : size));
+    return static_cast<Bits>((std::signbit(value) ? 0x8000 : 0) |
+                             (std::isinf(value) ? 0x7c00 : size));
   }
   static double decode(Bits bits) {
     const std::uint64_t size = bits & 0x7fffU;

@@ -88,14 +88,16 @@ class FrameReader {
   /// The frame at the start of `bytes`, once all of it is there.
   static std::optional<FrameReader> open(std::string_view bytes, std::uint64_t size_limit) {
     FrameHeader header;
-    if (std::memcmp(bytes.data(), &header.magic, std::min(bytes.size(), sizeof header.magic)) != 0) {
+    if (std::memcmp(bytes.data(), &header.magic, std::min(bytes.size(), sizeof header.magic)) !=
+        0) {
       throw ProtocolError("bytes that are no frame");
     }
     if (bytes.size() < sizeof header) return std::nullopt;
     std::memcpy(&header, bytes.data(), sizeof header);
     const std::uint64_t words_size = std::uint64_t{8} * header.word_count;
     const std::uint64_t size = sizeof header + words_size + header.text_size + header.blob_size;
-    if (header.blob_size > size_limit || size > size_limit) throw ProtocolError("an oversized frame");
+    if (header.blob_size > size_limit || size > size_limit)
+      throw ProtocolError("an oversized frame");
     if (bytes.size() < size) return std::nullopt;
     FrameReader reader;
     reader.kind_ = header.kind;

@@ -4,7 +4,8 @@
 
 namespace bagcheck {
 
-std::string reproducer(const Case& /*test_case*/, const Launch& /*launch*/, const Capabilities& /*capabilities*/, Language /*language*/) {
+std::string reproducer(const Case& /*test_case*/, const Launch& /*launch*/,
+                       const Capabilities& /*capabilities*/, Language /*language*/) {
   throw RunError("--emit is not implemented yet");
 }
 

@@ -11,6 +11,7 @@ enum class Language { Python, Cpp };
 
 /// A program that needs only torch and the backend. It ends in PyTorch's own error if the call
 /// raises, fails if a result is wrong, and exits 0 if the backend is right.
-std::string reproducer(const Case& test_case, const Launch& launch, const Capabilities& capabilities, Language language);
+std::string reproducer(const Case& test_case, const Launch& launch,
+                       const Capabilities& capabilities, Language language);
 
 }  // namespace bagcheck

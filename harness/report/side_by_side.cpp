@@ -9,21 +9,27 @@ namespace bagcheck {
 namespace {
 
 std::string tensor_table(const TensorEvidence& tensor, bool color) {
-  const auto text_of = [&](const std::optional<double>& value) { return value ? value_text(*value, tensor.dtype) : "-"; };
+  const auto text_of = [&](const std::optional<double>& value) {
+    return value ? value_text(*value, tensor.dtype) : "-";
+  };
   std::vector<TableRow> rows = {{"element", "expected", "cpu", "actual"}};
   for (const ElementEvidence& element : tensor.elements) {
-    rows.push_back({shape_text(element.index), expected_text(element, tensor.dtype), text_of(element.cpu), text_of(element.actual)});
+    rows.push_back({shape_text(element.index), expected_text(element, tensor.dtype),
+                    text_of(element.cpu), text_of(element.actual)});
   }
   const std::int64_t size = element_count(tensor.shape);
-  std::string text = painted(fmt::format("\n{}: {} {}", printable(tensor.label), name_of(tensor.dtype), shape_text(tensor.shape)),
+  std::string text = painted(fmt::format("\n{}: {} {}", printable(tensor.label),
+                                         name_of(tensor.dtype), shape_text(tensor.shape)),
                              Ink::Bold, color);
-  if (tensor.differing > 0) text += fmt::format(", {} of {} differ", tensor.differing, counted(size, "element"));
+  if (tensor.differing > 0)
+    text += fmt::format(", {} of {} differ", tensor.differing, counted(size, "element"));
   if (std::ssize(tensor.elements) < size) text += fmt::format(", {} shown", tensor.elements.size());
   text += '\n';
   const std::vector<std::string> lines = aligned(rows);
   for (std::size_t row = 0; row < lines.size() && size > 0; ++row) {
     const bool differs = row > 0 && tensor.elements[row - 1].differs;
-    text += fmt::format("  {}\n", differs ? painted(lines[row] + "  <- wrong", Ink::Red, color) : lines[row]);
+    text += fmt::format("  {}\n",
+                        differs ? painted(lines[row] + "  <- wrong", Ink::Red, color) : lines[row]);
   }
   return text;
 }
@@ -33,12 +39,15 @@ std::string tensor_table(const TensorEvidence& tensor, bool color) {
 std::string expected_text(const ElementEvidence& element, DType dtype) {
   if (std::isinf(element.bound)) return "any";
   const std::string value = value_text(rounded(element.expected, dtype), dtype);
-  return element.bound > 0 && std::isfinite(element.expected) ? fmt::format("{} +/- {:.1g}", value, element.bound) : value;
+  return element.bound > 0 && std::isfinite(element.expected)
+             ? fmt::format("{} +/- {:.1g}", value, element.bound)
+             : value;
 }
 
 std::string side_by_side(const Evidence& evidence, bool color) {
-  std::string text = fmt::format("  expected  {}\n  cpu       {}\n  actual    {}\n", printable(evidence.expected),
-                                 printable(evidence.cpu), printable(evidence.actual));
+  std::string text =
+      fmt::format("  expected  {}\n  cpu       {}\n  actual    {}\n", printable(evidence.expected),
+                  printable(evidence.cpu), printable(evidence.actual));
   for (const TensorEvidence& tensor : evidence.tensors) text += tensor_table(tensor, color);
   return text;
 }

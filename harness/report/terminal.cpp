@@ -23,8 +23,8 @@ class Page {
     if (!text_.empty() && !text_.ends_with("\n\n")) line("");
   }
   void tagged(std::string_view tag, Ink ink, const BackendReport& backend, std::string_view text) {
-    line(fmt::format("{} {}: {}", painted(fmt::format("{:<9}", tag), ink, style_.color), shortened(backend.name, 60),
-                     shortened(text, 400)));
+    line(fmt::format("{} {}: {}", painted(fmt::format("{:<9}", tag), ink, style_.color),
+                     shortened(backend.name, 60), shortened(text, 400)));
   }
 
   void counts(const Report& report) {
@@ -32,7 +32,8 @@ class Page {
     for (const std::string_view grade : EnumNames<Grade>::kNames) rows[0].emplace_back(grade);
     for (const BackendReport& backend : report.backends) {
       const auto torch = backend.environment.find("torch");
-      TableRow row = {shortened(backend.name, 40), torch == backend.environment.end() ? "-" : shortened(torch->second, 30),
+      TableRow row = {shortened(backend.name, 40),
+                      torch == backend.environment.end() ? "-" : shortened(torch->second, 30),
                       std::to_string(backend.counts.total())};
       for (const std::int64_t count : backend.counts.by_grade) row.push_back(std::to_string(count));
       rows.push_back(std::move(row));
@@ -43,8 +44,9 @@ class Page {
   }
 
   void coverage(const Coverage& coverage) {
-    line(fmt::format("covered: {} of {} pairs and {} of {} triples of options", coverage.pairs.covered,
-                     coverage.pairs.valid, coverage.triples.covered, coverage.triples.valid));
+    line(fmt::format("covered: {} of {} pairs and {} of {} triples of options",
+                     coverage.pairs.covered, coverage.pairs.valid, coverage.triples.covered,
+                     coverage.triples.valid));
   }
 
   /// One line for each reason, however many findings it has.
@@ -55,7 +57,8 @@ class Page {
     }
     for (const auto& [key, count] : by_reason) {
       tagged("known", Ink::Dim, backend,
-             fmt::format("{} ({}{})", shortened(key.second, 200), counted(count, "case"), key.first ? ", inherited from CPU" : ""));
+             fmt::format("{} ({}{})", shortened(key.second, 200), counted(count, "case"),
+                         key.first ? ", inherited from CPU" : ""));
     }
   }
 
@@ -64,9 +67,12 @@ class Page {
     for (std::size_t index = 0; index < std::min(rules.size(), kShownRules); ++index) {
       tagged("fallback", Ink::Dim, backend, rules[index].words());
     }
-    if (rules.size() > kShownRules) tagged("fallback", Ink::Dim, backend, "the JSON report lists more");
+    if (rules.size() > kShownRules)
+      tagged("fallback", Ink::Dim, backend, "the JSON report lists more");
     if (backend.cpu_deviations > 0) {
-      tagged("note", Ink::Dim, backend, fmt::format("right in {} where the CPU is wrong", counted(backend.cpu_deviations, "case")));
+      tagged("note", Ink::Dim, backend,
+             fmt::format("right in {} where the CPU is wrong",
+                         counted(backend.cpu_deviations, "case")));
     }
     for (const std::string& notice : backend.notices) tagged("note", Ink::Yellow, backend, notice);
   }
@@ -74,7 +80,8 @@ class Page {
   void changes(const BackendReport& backend) {
     for (const std::string& id : backend.fixed) tagged("fixed", Ink::Green, backend, id);
     for (const Finding& finding : backend.findings) {
-      if (!finding.expected && !blocks(finding)) tagged("unchanged", Ink::Yellow, backend, headline(finding));
+      if (!finding.expected && !blocks(finding))
+        tagged("unchanged", Ink::Yellow, backend, headline(finding));
     }
   }
 
@@ -105,22 +112,26 @@ class Page {
 
  private:
   static std::string headline(const Finding& finding) {
-    return fmt::format("{} ({}{})", finding.summary(), counted(finding.count, "case"),
-                       finding.not_run > 0 ? fmt::format(", {} of them not run", finding.not_run) : "");
+    return fmt::format(
+        "{} ({}{})", finding.summary(), counted(finding.count, "case"),
+        finding.not_run > 0 ? fmt::format(", {} of them not run", finding.not_run) : "");
   }
 
   void details(const Finding& finding) {
     line("  " + shortened(finding.detail, 400));
     std::vector<std::string> log;
     const std::string tail = printable(trimmed(finding.log));
-    for (const auto piece : std::views::split(std::string_view(tail), '\n')) log.emplace_back(piece.begin(), piece.end());
-    for (std::size_t index = log.size() - std::min(log.size(), kLogLines); index < log.size(); ++index) {
+    for (const auto piece : std::views::split(std::string_view(tail), '\n'))
+      log.emplace_back(piece.begin(), piece.end());
+    for (std::size_t index = log.size() - std::min(log.size(), kLogLines); index < log.size();
+         ++index) {
       line(painted("  | " + shortened(log[index], 160), Ink::Dim, style_.color));
     }
     const bool unwieldy = finding.repro.size() > 1000 && !style_.report_path.empty();
-    line("  " + printable(unwieldy ? fmt::format("bagcheck repro {} --finding {}", shell_word(style_.report_path),
-                                                 shell_word(finding.id))
-                                   : finding.repro));
+    line("  " + printable(unwieldy
+                              ? fmt::format("bagcheck repro {} --finding {}",
+                                            shell_word(style_.report_path), shell_word(finding.id))
+                              : finding.repro));
   }
 
   const TerminalStyle& style_;
@@ -134,15 +145,18 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
   std::int64_t others = 0;
   for (const BackendReport& backend : report.backends) {
     findings += std::ranges::count_if(backend.findings, blocks);
-    others += std::ssize(backend.lost_kernels) + std::ranges::count(backend.stale, false, &StaleExpectation::shipped);
+    others += std::ssize(backend.lost_kernels) +
+              std::ranges::count(backend.stale, false, &StaleExpectation::shipped);
   }
-  std::string text = fmt::format("{}, seed {}", counted(findings, "finding"), report.selection.seed);
+  std::string text =
+      fmt::format("{}, seed {}", counted(findings, "finding"), report.selection.seed);
   if (others > 0) text = fmt::format("{} stale or lost, {}", others, text);
   if (!report.complete) text += "; incomplete";
   if (!style.report_path.empty()) text += "; report in " + printable(style.report_path);
-  const std::string word = report.verdict == Verdict::Pass   ? painted("PASS", Ink::Green, style.color)
-                           : report.verdict == Verdict::Fail ? painted("FAIL", Ink::Red, style.color)
-                                                             : painted("ERROR", Ink::Red, style.color);
+  const std::string word =
+      report.verdict == Verdict::Pass   ? painted("PASS", Ink::Green, style.color)
+      : report.verdict == Verdict::Fail ? painted("FAIL", Ink::Red, style.color)
+                                        : painted("ERROR", Ink::Red, style.color);
   return fmt::format("{}: {}\n", word, text);
 }
 
@@ -164,7 +178,8 @@ std::string terminal_changes(const Report& report, const TerminalStyle& style) {
   Page page(style);
   for (const BackendReport& backend : report.backends) {
     page.changes(backend);
-    for (const std::string& notice : backend.notices) page.tagged("note", Ink::Yellow, backend, notice);
+    for (const std::string& notice : backend.notices)
+      page.tagged("note", Ink::Yellow, backend, notice);
   }
   for (const BackendReport& backend : report.backends) page.failures(backend);
   return std::move(page).finish(report);

@@ -21,7 +21,8 @@ TensorArgument decode_tensor(protocol::FrameReader& frame, std::string_view name
   }
   argument.offset = frame.word();
   argument.leading = frame.word();
-  argument.bytes = frame.blob(static_cast<std::size_t>(frame.word()) * c10::elementSize(argument.type));
+  argument.bytes =
+      frame.blob(static_cast<std::size_t>(frame.word()) * c10::elementSize(argument.type));
   return argument;
 }
 

@@ -13,8 +13,9 @@
 namespace bagcheck::native {
 
 /// In the order of the protocol's dtypes.
-inline constexpr std::array kScalarTypes = {at::kFloat, at::kDouble, at::kHalf,  at::kBFloat16, at::kLong,
-                                            at::kInt,   at::kShort,  at::kChar, at::kByte,     at::kBool};
+inline constexpr std::array kScalarTypes = {at::kFloat, at::kDouble, at::kHalf,  at::kBFloat16,
+                                            at::kLong,  at::kInt,    at::kShort, at::kChar,
+                                            at::kByte,  at::kBool};
 
 /// A tensor as the harness sent it, and the leaf that was made of it.
 struct TensorArgument {

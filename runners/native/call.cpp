@@ -28,6 +28,7 @@ class CallRun {
     } catch (const std::exception&) {
       outcome_.status = Status::Raised;
       outcome_.message = current_error_text();
+      device_.drain_error();
     }
   }
 
@@ -63,7 +64,8 @@ class CallRun {
     const auto given = std::ranges::find(tensors, true, &TensorArgument::upstream);
     const at::Tensor upstream = given != tensors.end() ? given->leaf : at::ones_like(output);
     begin(Phase::Backward);
-    for (std::int64_t left = passes_; left > 0; --left) output.backward(upstream, /*retain_graph=*/left > 1);
+    for (std::int64_t left = passes_; left > 0; --left)
+      output.backward(upstream, /*retain_graph=*/left > 1);
     device_.synchronize();
     outcome_.backward = device_.take_execution();
     for (const TensorArgument& argument : tensors) {
@@ -95,7 +97,8 @@ std::string current_error_text() {
   }
 }
 
-void answer_call(protocol::FrameReader& request, const Device& device, protocol::FrameWriter& reply) {
+void answer_call(protocol::FrameReader& request, const Device& device,
+                 protocol::FrameWriter& reply) {
   CallRun call(request, device);
   call.run();
   call.write(reply);

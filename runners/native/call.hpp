@@ -6,7 +6,8 @@
 namespace bagcheck::native {
 
 /// Runs one case, forward and backward, and writes its reply.
-void answer_call(protocol::FrameReader& request, const Device& device, protocol::FrameWriter& reply);
+void answer_call(protocol::FrameReader& request, const Device& device,
+                 protocol::FrameWriter& reply);
 
 /// Of the exception in flight, without libtorch's backtrace, which is slow to make.
 std::string current_error_text();

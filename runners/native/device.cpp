@@ -49,11 +49,21 @@ void Device::load(const std::string& plugin) {
   plugin_synchronize_ = symbol<void()>(library, "bagcheck_synchronize");
 }
 
-bool Device::tracks_fallback() const { return device_.is_lazy() || plugin_fallback_ops_ != nullptr; }
+bool Device::tracks_fallback() const {
+  return device_.is_lazy() || plugin_fallback_ops_ != nullptr;
+}
 
 void Device::synchronize() const {
   if (plugin_synchronize_ != nullptr) plugin_synchronize_();
   if (device_.is_cuda()) torch::cuda::synchronize(device_.index());
+}
+
+void Device::drain_error() const {
+  try {
+    if (!device_.is_cpu()) at::zeros({1}).to(device_).neg().cpu();
+  } catch (const std::exception&) {
+    return;
+  }
 }
 
 Execution Device::take_execution() const {

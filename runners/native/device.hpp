@@ -17,6 +17,8 @@ class Device {
   c10::Device get() const { return device_; }
   bool tracks_fallback() const;
   void synchronize() const;
+  /// A lazy device raises a failed graph's error once more, in whatever it runs next.
+  void drain_error() const;
   /// How the operators since the last call were executed.
   Execution take_execution() const;
 

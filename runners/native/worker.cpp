@@ -1,10 +1,10 @@
 #include "worker.hpp"
 
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <nlohmann/json.hpp>
 #include <torch/cuda.h>
 #include <torch/version.h>
 #include <unistd.h>
+#include <nlohmann/json.hpp>
 
 #include <limits>
 
@@ -24,7 +24,8 @@ class Channel {
   std::optional<protocol::FrameReader> receive() {
     while (true) {
       const std::string_view unread(buffer_.data() + start_, end_ - start_);
-      if (auto frame = protocol::FrameReader::open(unread, std::numeric_limits<std::int64_t>::max())) {
+      if (auto frame =
+              protocol::FrameReader::open(unread, std::numeric_limits<std::int64_t>::max())) {
         start_ += frame->size();
         return frame;
       }

@@ -16,9 +16,9 @@ constexpr std::array<Parameter, 8> kParameters = {{{"input", ParameterType::Indi
                                                    {"sparse", ParameterType::Flag},
                                                    {"grad_output", ParameterType::Upstream}}};
 
-constexpr std::array kRules = {Rule::IndexTooLarge,   Rule::IndexTooLarge,      Rule::NegativeIndex,
-                               Rule::NegativeIndex,   Rule::PaddingTooLarge,    Rule::PaddingTooNegative,
-                               Rule::TableRank,       Rule::FloatInput};
+constexpr std::array kRules = {Rule::IndexTooLarge, Rule::IndexTooLarge,   Rule::NegativeIndex,
+                               Rule::NegativeIndex, Rule::PaddingTooLarge, Rule::PaddingTooNegative,
+                               Rule::TableRank,     Rule::FloatInput};
 
 Standing standing(const Lookup& lookup) {
   if (const auto objection = check_table_and_input(lookup)) return *objection;
@@ -40,10 +40,11 @@ void restrict(ChoiceSpace& space) {
   space.ban(is(Knob::Grads, Grads::SampleWeights, Grads::Both) |
             is(Knob::Bulk, Bulk::Bags, Bulk::BagLength, Bulk::NoBags));
 
-  space.require(is(Knob::InputRank, 0),
-                is(Knob::Bulk, Bulk::Small, Bulk::Columns, Bulk::Rows, Bulk::NoColumns) |
-                    is(Knob::InputLayout, Layout::Contiguous, Layout::Offset) |
-                    values_except(space, Knob::GradOutputLayout, Layout::Gapped, Layout::Transposed));
+  space.require(
+      is(Knob::InputRank, 0),
+      is(Knob::Bulk, Bulk::Small, Bulk::Columns, Bulk::Rows, Bulk::NoColumns) |
+          is(Knob::InputLayout, Layout::Contiguous, Layout::Offset) |
+          values_except(space, Knob::GradOutputLayout, Layout::Gapped, Layout::Transposed));
   space.require(is(Knob::Bulk, Bulk::NoIndices), is(Knob::GradOutputLayout, Layout::Contiguous));
 }
 

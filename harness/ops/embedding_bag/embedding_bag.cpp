@@ -35,9 +35,12 @@ constexpr std::array kRules = {
 std::optional<Standing> check_shapes(const Lookup& lookup) {
   const std::int64_t rank = lookup.input.rank();
   if (rank != 1 && rank != 2) return refusal(Rule::InputRank, "the input is neither 1-D nor 2-D");
-  if (rank == 2 && lookup.offsets) return refusal(Rule::OffsetsWith2DInput, "2-D input has offsets");
-  if (rank == 1 && !lookup.offsets) return refusal(Rule::MissingOffsets, "1-D input has no offsets");
-  if (rank == 1 && lookup.offsets->rank() != 1) return refusal(Rule::OffsetsRank, "offsets is not 1-D");
+  if (rank == 2 && lookup.offsets)
+    return refusal(Rule::OffsetsWith2DInput, "2-D input has offsets");
+  if (rank == 1 && !lookup.offsets)
+    return refusal(Rule::MissingOffsets, "1-D input has no offsets");
+  if (rank == 1 && lookup.offsets->rank() != 1)
+    return refusal(Rule::OffsetsRank, "offsets is not 1-D");
   if (lookup.sample_weights && lookup.sample_weights->shape() != lookup.input.shape()) {
     return refusal(Rule::SampleWeightsShape, "per_sample_weights is not shaped like the input");
   }
@@ -45,7 +48,8 @@ std::optional<Standing> check_shapes(const Lookup& lookup) {
 }
 
 std::optional<Standing> check_dtypes_and_mode(const Lookup& lookup) {
-  if (!is_floating(lookup.weight.dtype())) return refusal(Rule::IntegerTable, "the table is not floating");
+  if (!is_floating(lookup.weight.dtype()))
+    return refusal(Rule::IntegerTable, "the table is not floating");
   if (lookup.offsets && is_floating(lookup.offsets->dtype())) {
     return refusal(Rule::FloatOffsets, "the offsets are not integers");
   }
@@ -55,7 +59,8 @@ std::optional<Standing> check_dtypes_and_mode(const Lookup& lookup) {
   if (lookup.sample_weights && lookup.sample_weights->dtype() != lookup.weight.dtype()) {
     return refusal(Rule::SampleWeightsDType, "per_sample_weights has another dtype than the table");
   }
-  if (lookup.mode == Mode::Max && lookup.sparse) return refusal(Rule::MaxWithSparse, "max has no sparse gradient");
+  if (lookup.mode == Mode::Max && lookup.sparse)
+    return refusal(Rule::MaxWithSparse, "max has no sparse gradient");
   if (lookup.mode == Mode::Max && lookup.scale_grad_by_freq) {
     return refusal(Rule::MaxWithScaling, "max does not take scale_grad_by_freq");
   }
@@ -63,22 +68,31 @@ std::optional<Standing> check_dtypes_and_mode(const Lookup& lookup) {
 }
 
 std::optional<Standing> check_bags(const Lookup& lookup) {
-  const auto disputed = [](Rule rule, std::string_view reason) { return Standing{Duty::Disputed, rule, reason}; };
+  const auto disputed = [](Rule rule, std::string_view reason) {
+    return Standing{Duty::Disputed, rule, reason};
+  };
   if (!lookup.offsets) {
     if (lookup.input.size(1) > 0) return std::nullopt;
-    return Standing{Duty::Open, Rule::None, "2-D input with bags of length 0 raises only by accident"};
+    return Standing{Duty::Open, Rule::None,
+                    "2-D input with bags of length 0 raises only by accident"};
   }
   const std::vector<double>& offsets = lookup.offsets->values();
   const auto count = static_cast<double>(lookup.input.count());
   if (offsets.empty()) {
-    if (lookup.include_last_offset) return refusal(Rule::NoClosingOffset, "the closing offset is missing");
-    return count == 0 ? std::nullopt : std::optional(disputed(Rule::IndicesWithoutBags, "there are indices but no bags"));
+    if (lookup.include_last_offset)
+      return refusal(Rule::NoClosingOffset, "the closing offset is missing");
+    return count == 0
+               ? std::nullopt
+               : std::optional(disputed(Rule::IndicesWithoutBags, "there are indices but no bags"));
   }
-  if (offsets.front() != 0) return Standing{Duty::Refuse, Rule::FirstOffsetNotZero, "the first offset is not 0", true};
+  if (offsets.front() != 0)
+    return Standing{Duty::Refuse, Rule::FirstOffsetNotZero, "the first offset is not 0", true};
   if (offsets.back() > count) {
-    return Standing{Duty::Refuse, Rule::LastOffsetTooLarge, "the last offset is past the input", true};
+    return Standing{Duty::Refuse, Rule::LastOffsetTooLarge, "the last offset is past the input",
+                    true};
   }
-  if (!std::ranges::is_sorted(offsets)) return disputed(Rule::DecreasingOffsets, "the offsets decrease");
+  if (!std::ranges::is_sorted(offsets))
+    return disputed(Rule::DecreasingOffsets, "the offsets decrease");
   if (lookup.include_last_offset && offsets.back() < count) {
     return disputed(Rule::IndicesAfterClosingOffset, "indices are left after the closing offset");
   }
@@ -86,8 +100,8 @@ std::optional<Standing> check_bags(const Lookup& lookup) {
 }
 
 Standing standing(const Lookup& lookup) {
-  for (const auto check :
-       {check_shapes, check_table_and_input, check_dtypes_and_mode, check_bags, check_index_range}) {
+  for (const auto check : {check_shapes, check_table_and_input, check_dtypes_and_mode, check_bags,
+                           check_index_range}) {
     if (const auto objection = check(lookup)) return *objection;
   }
   return standing_of_valid(lookup);
@@ -95,20 +109,27 @@ Standing standing(const Lookup& lookup) {
 
 void restrict(ChoiceSpace& space) {
   const auto is = [&](Knob knob, auto... values) { return values_of(space, knob, values...); };
-  const auto is_not = [&](Knob knob, auto... values) { return values_except(space, knob, values...); };
-  space.ban(is(Knob::InputRank, 0, 3) | is(Knob::OffsetsLayout, Layout::Gapped, Layout::Transposed));
-  space.require(is(Knob::Mode, Mode::Max), is(Knob::Sparse, false) | is(Knob::ScaleGradByFreq, false));
+  const auto is_not = [&](Knob knob, auto... values) {
+    return values_except(space, knob, values...);
+  };
+  space.ban(is(Knob::InputRank, 0, 3) |
+            is(Knob::OffsetsLayout, Layout::Gapped, Layout::Transposed));
+  space.require(is(Knob::Mode, Mode::Max),
+                is(Knob::Sparse, false) | is(Knob::ScaleGradByFreq, false));
   space.require(is(Knob::SampleWeights, true), is(Knob::Mode, Mode::Sum));
 
-  const ChoiceSet plain_offsets = is(Knob::OffsetsLayout, Layout::Contiguous) | is(Knob::EmptyBag, EmptyBag::None);
+  const ChoiceSet plain_offsets =
+      is(Knob::OffsetsLayout, Layout::Contiguous) | is(Knob::EmptyBag, EmptyBag::None);
   space.require(is(Knob::InputRank, 2),
                 plain_offsets | is(Knob::OffsetsDType, 0) | is_not(Knob::Bulk, Bulk::NoIndices));
-  space.require(is(Knob::Bulk, Bulk::NoBags), plain_offsets | is(Knob::GradOutputLayout, Layout::Contiguous));
+  space.require(is(Knob::Bulk, Bulk::NoBags),
+                plain_offsets | is(Knob::GradOutputLayout, Layout::Contiguous));
   space.require(is(Knob::Bulk, Bulk::NoIndices), is_not(Knob::EmptyBag, EmptyBag::None));
   // Broadcast offsets are all 0, which puts every index into the last bag.
   space.require(is(Knob::OffsetsLayout, Layout::Broadcast),
-                is(Knob::EmptyBag, EmptyBag::First, EmptyBag::Middle) | is(Knob::IncludeLastOffset, false) |
-                    is(Knob::PaddingOnlyBag, false) | is_not(Knob::Bulk, Bulk::Bags, Bulk::Indices, Bulk::RowUses));
+                is(Knob::EmptyBag, EmptyBag::First, EmptyBag::Middle) |
+                    is(Knob::IncludeLastOffset, false) | is(Knob::PaddingOnlyBag, false) |
+                    is_not(Knob::Bulk, Bulk::Bags, Bulk::Indices, Bulk::RowUses));
 }
 
 }  // namespace
@@ -116,8 +137,12 @@ void restrict(ChoiceSpace& space) {
 
 const Operator& embedding_bag_operator() {
   using namespace lookup::embedding_bag;
-  static const lookup::LookupOperator instance(
-      {OpName::EmbeddingBag, {"embedding_bag", kParameters}, /*share=*/3, kRules, standing, restrict});
+  static const lookup::LookupOperator instance({OpName::EmbeddingBag,
+                                                {"embedding_bag", kParameters},
+                                                /*share=*/3,
+                                                kRules,
+                                                standing,
+                                                restrict});
   return instance;
 }
 

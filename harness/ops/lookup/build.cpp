@@ -47,7 +47,9 @@ Lookup build(const Recipe& recipe, SplitMix& random) {
   // Broadcasting changes which rows are read, and the values depend on that.
   lay_out(recipe, {Feature::InputLayout, Feature::OffsetsLayout}, random, lookup);
   build_values(recipe, skeleton, {selection.rows, pick_columns(recipe, random)}, random, lookup);
-  lay_out(recipe, {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout}, random, lookup);
+  lay_out(recipe,
+          {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout},
+          random, lookup);
   return lookup;
 }
 

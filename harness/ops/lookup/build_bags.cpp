@@ -41,7 +41,8 @@ Shape embedding_shape(const Recipe& recipe, SplitMix& random) {
   if (const std::int64_t count = wanted_positions(recipe); count > 0) {
     // Rounding up to a whole shape must not pass the limit.
     const std::int64_t most = small_limit(Axis::Indices) - 16;
-    Shape shape = factored(recipe.limit == Size::Small ? std::min(count, most) : count, recipe, random);
+    Shape shape =
+        factored(recipe.limit == Size::Small ? std::min(count, most) : count, recipe, random);
     random.shuffle(shape);
     return shape;
   }
@@ -75,7 +76,8 @@ void take_steps(Skeleton& skeleton, std::int64_t bags, std::int64_t shortest, st
   skeleton.bounds.assign(bounds.begin(), bounds.end());
 }
 
-void divide_positions(const Recipe& recipe, std::int64_t count, SplitMix& random, Skeleton& skeleton) {
+void divide_positions(const Recipe& recipe, std::int64_t count, SplitMix& random,
+                      Skeleton& skeleton) {
   const bool narrow = byte_size(recipe.dtype) == 2;
   const bool few_bags = recipe.limit == Size::Small || (!narrow && random.chance(0.4));
   const std::int64_t shortest = few_bags ? divided_up(count, random.between(4, 5)) : 1;
@@ -149,7 +151,8 @@ Skeleton build_bags(const Recipe& recipe, SplitMix& random) {
   skeleton.input_shape =
       recipe.bagged() ? fixed_length_shape(recipe, random) : embedding_shape(recipe, random);
   const std::int64_t length = recipe.bagged() ? skeleton.input_shape[1] : 1;
-  skeleton.bounds.resize(static_cast<std::size_t>(element_count(skeleton.input_shape) / length) + 1);
+  skeleton.bounds.resize(static_cast<std::size_t>(element_count(skeleton.input_shape) / length) +
+                         1);
   for (std::int64_t bag = 0; bag < std::ssize(skeleton.bounds); ++bag) {
     skeleton.bounds[bag] = bag * length;
   }

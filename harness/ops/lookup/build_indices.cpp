@@ -51,7 +51,9 @@ struct IndexBuilder {
   std::vector<double> indices{};
   std::optional<Fill> origin{};
 
-  std::int64_t top_row() const { return std::max<std::int64_t>(rows - (padding == rows - 1 ? 2 : 1), 0); }
+  std::int64_t top_row() const {
+    return std::max<std::int64_t>(rows - (padding == rows - 1 ? 2 : 1), 0);
+  }
   double& anywhere() { return indices[random.between(0, skeleton.positions() - 1)]; }
 
   /// A few rows, so that they repeat even in a large table.
@@ -76,7 +78,8 @@ struct IndexBuilder {
                   ascending ? 0 : random.next() >> 40};
     indices = expand(*origin, skeleton.positions(), DType::Int64);
     anywhere() = indices.front();
-    for (int use = 0; use < 3 && padding != kNoPadding; ++use) anywhere() = static_cast<double>(padding);
+    for (int use = 0; use < 3 && padding != kNoPadding; ++use)
+      anywhere() = static_cast<double>(padding);
     const std::int64_t end = recipe.bagged() && recipe.large_along(Axis::BagLength)
                                  ? skeleton.bounds[skeleton.longest_bag() + 1]
                                  : skeleton.positions();
@@ -112,7 +115,8 @@ struct IndexBuilder {
 
 Selection build_indices(const Recipe& recipe, const Skeleton& skeleton, SplitMix& random) {
   const bool hot_row = recipe.large_along(Axis::RowUses);
-  const std::int64_t rows = std::max<std::int64_t>(pick_rows(recipe, skeleton, random), hot_row ? 4 : 1);
+  const std::int64_t rows =
+      std::max<std::int64_t>(pick_rows(recipe, skeleton, random), hot_row ? 4 : 1);
   const std::int64_t padding = pick_padding_row(recipe.padding, rows, random);
   IndexBuilder builder{recipe, skeleton, random, rows, padding};
   if (hot_row) {
@@ -124,9 +128,9 @@ Selection build_indices(const Recipe& recipe, const Skeleton& skeleton, SplitMix
   }
   if (recipe.padding_only_bag) builder.pad_one_bag();
 
-  Selection selection{rows, std::nullopt,
-                      Tensor(recipe.index_dtype, skeleton.input_shape, std::move(builder.indices),
-                             builder.origin)};
+  Selection selection{
+      rows, std::nullopt,
+      Tensor(recipe.index_dtype, skeleton.input_shape, std::move(builder.indices), builder.origin)};
   if (padding != kNoPadding) {
     selection.padding_idx = recipe.padding == Padding::Negative ? padding - rows : padding;
   }

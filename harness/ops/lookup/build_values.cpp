@@ -95,11 +95,13 @@ class ValueBuilder {
   }
 
   Fill plain_fill(std::int64_t terms) {
-    const double density = std::min(1.0, term_budget() / static_cast<double>(std::max<std::int64_t>(terms, 1)));
+    const double density =
+        std::min(1.0, term_budget() / static_cast<double>(std::max<std::int64_t>(terms, 1)));
     const double size = static_cast<double>(terms) * 4 > term_budget() ? 3 : 8;
     // Short sums lose more by zeros than they gain in tightness.
     const double kept = terms <= 12 ? 1 : std::ceil(density * 0x1p20) * 0x1p-20;
-    if (recipe_.values == Values::Precise) return {Pattern::Uniform, -2, 2, random_.next() >> 40, kept};
+    if (recipe_.values == Values::Precise)
+      return {Pattern::Uniform, -2, 2, random_.next() >> 40, kept};
     return {Pattern::Integers, -size, size, random_.next() >> 40, kept};
   }
 
@@ -114,7 +116,9 @@ class ValueBuilder {
     if (recipe_.values == Values::Negative) fill.high = sparse_columns ? -1 : -2;
     if (recipe_.values == Values::Tied) std::tie(fill.low, fill.high) = std::pair(-1, 1);
     if (recipe_.values == Values::Extreme) {
-      const int reach = recipe_.dtype == DType::Float64 ? 200 : recipe_.dtype == DType::Float16 ? 7 : 70;
+      const int reach = recipe_.dtype == DType::Float64   ? 200
+                        : recipe_.dtype == DType::Float16 ? 7
+                                                          : 70;
       const double scale = std::ldexp(1, random_.chance(0.7) ? reach : -reach);
       fill.pattern = Pattern::Uniform;
       fill.low = -2 * scale;
@@ -152,7 +156,8 @@ class ValueBuilder {
 
   void scatter(Canvas& table, std::initializer_list<double> specials) {
     const double special = random_.pick(specials);
-    const std::int64_t column = random_.pick({table_shape_[1] - 1, random_.between(0, table_shape_[1] - 1)});
+    const std::int64_t column =
+        random_.pick({table_shape_[1] - 1, random_.between(0, table_shape_[1] - 1)});
     // A whole column of a small table, so that a bag has nothing else to pick from.
     if (table_shape_[0] <= 8 && random_.chance(0.3)) {
       for (std::int64_t row = 0; row < table_shape_[0]; ++row) table.row(row)[column] = special;
@@ -200,7 +205,8 @@ void build_values(const Recipe& recipe, const Skeleton& skeleton, const Shape& t
   lookup.weight =
       builder.table().with_grad(recipe.grads == Grads::Weight || recipe.grads == Grads::Both);
   if (recipe.sample_weights) {
-    lookup.sample_weights = builder.sample_weights().with_grad(recipe.grads >= Grads::SampleWeights);
+    lookup.sample_weights =
+        builder.sample_weights().with_grad(recipe.grads >= Grads::SampleWeights);
   }
   if (lookup.backward()) lookup.grad_output = builder.upstream(output_shape(lookup));
   if (recipe.max_norm) {

@@ -26,7 +26,8 @@ void relabel(Lookup& lookup, std::int64_t rows, Map new_row) {
     return row < 0 ? row : row >= old_rows ? row - old_rows + rows : new_row(row);
   };
   std::vector<double> indices = lookup.input.values();
-  for (double& index : indices) index = static_cast<double>(moved(static_cast<std::int64_t>(index)));
+  for (double& index : indices)
+    index = static_cast<double>(moved(static_cast<std::int64_t>(index)));
   lookup.input = lookup.input.with_values(std::move(indices));
   if (lookup.padding_idx) {
     lookup.padding_idx = moved(*lookup.padding_row()) - (*lookup.padding_idx < 0 ? rows : 0);
@@ -139,7 +140,8 @@ Lookup with_slices(Lookup lookup, std::int64_t dim, const Picks& slices) {
 
 Lookup with_columns(Lookup lookup, const Picks& columns) {
   lookup.weight = lookup.weight.taken(1, columns);
-  if (auto& upstream = lookup.grad_output) upstream = upstream->taken(upstream->rank() - 1, columns);
+  if (auto& upstream = lookup.grad_output)
+    upstream = upstream->taken(upstream->rank() - 1, columns);
   return lookup;
 }
 
@@ -165,7 +167,8 @@ std::optional<Lookup> with_input_rank(Lookup lookup, std::int64_t rank) {
   const auto shape = input_shape_of_rank(lookup, rank);
   if (!shape) return std::nullopt;
   if (lookup.bagged()) {
-    lookup.offsets = rank == 1 ? std::optional(offsets_from(*bounds_of(lookup), lookup)) : std::nullopt;
+    lookup.offsets =
+        rank == 1 ? std::optional(offsets_from(*bounds_of(lookup), lookup)) : std::nullopt;
   }
   lookup.input = reshaped(lookup.input, *shape);
   if (auto& weights = lookup.sample_weights) weights = reshaped(*weights, *shape);

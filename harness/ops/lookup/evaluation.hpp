@@ -28,7 +28,8 @@ struct Evaluation {
     return (renormed ? renormed->table.values : lookup.weight.values()).data() + row * columns;
   }
   double table_slack(std::int64_t row, std::int64_t column) const {
-    return renormed ? renormed->table.slack_at(static_cast<std::size_t>(row * columns + column)) : 0;
+    return renormed ? renormed->table.slack_at(static_cast<std::size_t>(row * columns + column))
+                    : 0;
   }
   double row_error(std::int64_t row) const { return renormed ? renormed->row_error[row] : 0; }
   const double* upstream_row(std::int64_t bag) const {

@@ -52,10 +52,12 @@ void LookupOperator::check(const Case& test_case, const JsonNode& place) const {
   if (!lookup.grad_output || !standing.has_results()) return;
   if (lookup.grad_output->shape() != output_shape(lookup)) {
     place.fail(fmt::format("grad_output has the shape {}, but the output has {}",
-                           shape_text(lookup.grad_output->shape()), shape_text(output_shape(lookup))));
+                           shape_text(lookup.grad_output->shape()),
+                           shape_text(output_shape(lookup))));
   }
   if (lookup.grad_output->dtype() != lookup.weight.dtype()) {
-    place.fail(fmt::format("grad_output must have the table's dtype, {}", name_of(lookup.weight.dtype())));
+    place.fail(
+        fmt::format("grad_output must have the table's dtype, {}", name_of(lookup.weight.dtype())));
   }
 }
 
@@ -109,7 +111,8 @@ rc::Gen<Drawn> LookupOperator::generator(const Aim& aim) const {
 
 bool LookupOperator::stands_like(const Lookup& lookup, const Standing& standing) const {
   const Standing own = definition_.standing(lookup);
-  if (own.has_results() && lookup.grad_output && lookup.grad_output->shape() != output_shape(lookup)) {
+  if (own.has_results() && lookup.grad_output &&
+      lookup.grad_output->shape() != output_shape(lookup)) {
     return false;
   }
   if (own.duty == Duty::Compute && standing.has_results()) return true;

@@ -37,7 +37,8 @@ std::vector<Expected> expected_results(const Lookup& lookup, Accumulator accumul
   if (!lookup.bagged()) {
     results.push_back(copied_output(evaluation));
   } else {
-    results.push_back(lookup.mode == Mode::Max ? max_output(evaluation) : summed_output(evaluation));
+    results.push_back(lookup.mode == Mode::Max ? max_output(evaluation)
+                                               : summed_output(evaluation));
   }
   if (lookup.weight_grad()) {
     results.push_back(lookup.mode == Mode::Max ? max_table_gradient(evaluation)

@@ -52,8 +52,8 @@ struct Claims {
 void stake_claims(const Contest& contest, double upstream, std::vector<Claims>& claims) {
   if (contest.winner < 0) return;
   claims[contest.winner].first_wins += upstream;
-  const bool tied = std::ranges::count(contest.contenders, contest.winner) !=
-                    std::ssize(contest.contenders);
+  const bool tied =
+      std::ranges::count(contest.contenders, contest.winner) != std::ssize(contest.contenders);
   // Positions of one row that tie may each take a share, and these shares round.
   const auto shares = static_cast<double>(tied ? 1 : contest.contenders.size());
   for (const std::int64_t row : contest.contenders) {
@@ -83,7 +83,8 @@ Expected max_output(const Evaluation& evaluation) {
 }
 
 Expected max_table_gradient(const Evaluation& evaluation) {
-  Expected gradient = evaluation.zeros({Role::Gradient, "weight"}, evaluation.lookup.weight.shape());
+  Expected gradient =
+      evaluation.zeros({Role::Gradient, "weight"}, evaluation.lookup.weight.shape());
   const TermModel whole{.quantum = evaluation.upstream_quantum, .stored_terms = true};
   TermModel split = whole;
   split.divide(2, false);

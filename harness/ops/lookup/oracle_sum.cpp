@@ -23,7 +23,8 @@ std::vector<Use> uses_by_row(const Evaluation& evaluation) {
   std::vector<Use> uses;
   uses.reserve(evaluation.lookup.input.values().size());
   for (std::int64_t bag = 0; bag < evaluation.bags(); ++bag) {
-    const std::int64_t divisor = evaluation.lookup.mode == Mode::Mean ? evaluation.members_of(bag) : 1;
+    const std::int64_t divisor =
+        evaluation.lookup.mode == Mode::Mean ? evaluation.members_of(bag) : 1;
     evaluation.for_each_member(
         bag, [&](auto position, auto row) { uses.push_back({row, position, bag, divisor}); });
   }
@@ -84,12 +85,14 @@ Expected summed_output(const Evaluation& evaluation) {
 }
 
 Expected summed_table_gradient(const Evaluation& evaluation) {
-  Expected gradient = evaluation.zeros({Role::Gradient, "weight"}, evaluation.lookup.weight.shape());
+  Expected gradient =
+      evaluation.zeros({Role::Gradient, "weight"}, evaluation.lookup.weight.shape());
   const std::vector<Use> all_uses = uses_by_row(evaluation);
   std::vector<Sum> sums(static_cast<std::size_t>(evaluation.columns));
   for (auto first = all_uses.begin(); first != all_uses.end();) {
     const std::int64_t row = first->row;
-    const std::span uses(first, std::ranges::upper_bound(first, all_uses.end(), row, {}, &Use::row));
+    const std::span uses(first,
+                         std::ranges::upper_bound(first, all_uses.end(), row, {}, &Use::row));
     first += std::ssize(uses);
     const std::int64_t frequency = evaluation.lookup.scale_grad_by_freq ? std::ssize(uses) : 1;
     std::ranges::fill(sums, Sum());

@@ -53,20 +53,24 @@ std::vector<Dimension> all_dimensions() {
 ChoiceSpace shared_choice_space() {
   ChoiceSpace space(all_dimensions());
   const auto is = [&](Knob knob, auto... values) { return values_of(space, knob, values...); };
-  const auto is_not = [&](Knob knob, auto... values) { return values_except(space, knob, values...); };
+  const auto is_not = [&](Knob knob, auto... values) {
+    return values_except(space, knob, values...);
+  };
   const auto contiguous = [&](auto... knobs) { return (is(knobs, Layout::Contiguous) | ...); };
   const auto viewed = [&](Knob knob) { return is_not(knob, Layout::Contiguous); };
 
   // Both together have no backward in PyTorch; the sweep tests that on its own.
   space.require(is(Knob::Sparse, true), is(Knob::ScaleGradByFreq, false));
-  space.require(is(Knob::Grads, Grads::SampleWeights, Grads::Both) | viewed(Knob::SampleWeightsLayout),
-                is(Knob::SampleWeights, true));
+  space.require(
+      is(Knob::Grads, Grads::SampleWeights, Grads::Both) | viewed(Knob::SampleWeightsLayout),
+      is(Knob::SampleWeights, true));
   space.require(is_not(Knob::Autograd, Autograd::Once) | viewed(Knob::GradOutputLayout),
                 is_not(Knob::Grads, Grads::None));
   space.require(viewed(Knob::GradOutputLayout), is_not(Knob::Autograd, Autograd::Off));
   space.require(is_not(Knob::NormType, NormType::Two), is(Knob::MaxNorm, true));
-  space.require(is(Knob::MaxNorm, true), is_not(Knob::WeightLayout, Layout::Broadcast) |
-                                             is_not(Knob::Values, Values::NonFinite, Values::Extreme));
+  space.require(is(Knob::MaxNorm, true),
+                is_not(Knob::WeightLayout, Layout::Broadcast) |
+                    is_not(Knob::Values, Values::NonFinite, Values::Extreme));
   space.require(is(Knob::PaddingOnlyBag, true), is_not(Knob::Padding, Padding::None));
   space.require(is(Knob::InputLayout, Layout::Gapped, Layout::Transposed) |
                     is(Knob::SampleWeightsLayout, Layout::Gapped, Layout::Transposed),
@@ -76,21 +80,22 @@ ChoiceSpace shared_choice_space() {
   space.require(no_indices, contiguous(Knob::InputLayout, Knob::SampleWeightsLayout) |
                                 is(Knob::PaddingOnlyBag, false) |
                                 is_not(Knob::Values, Values::NonFinite, Values::SignedZeros));
-  space.require(is(Knob::Bulk, Bulk::NoColumns),
-                contiguous(Knob::WeightLayout, Knob::GradOutputLayout) |
-                    is(Knob::Values, Values::Integers));
+  space.require(
+      is(Knob::Bulk, Bulk::NoColumns),
+      contiguous(Knob::WeightLayout, Knob::GradOutputLayout) | is(Knob::Values, Values::Integers));
 
-  space.mark_blunt(is(Knob::Grads, Grads::None, Grads::SampleWeights) |
-                   is(Knob::Autograd, Autograd::Off) | is(Knob::InputRank, 0) | no_indices |
-                   is(Knob::Bulk, Bulk::NoColumns) | is(Knob::Values, Values::NonFinite) |
-                   is(Knob::WeightLayout, Layout::Broadcast) |
-                   is(Knob::InputLayout, Layout::Broadcast) |
-                   is(Knob::OffsetsLayout, Layout::Broadcast));
+  space.mark_blunt(
+      is(Knob::Grads, Grads::None, Grads::SampleWeights) | is(Knob::Autograd, Autograd::Off) |
+      is(Knob::InputRank, 0) | no_indices | is(Knob::Bulk, Bulk::NoColumns) |
+      is(Knob::Values, Values::NonFinite) | is(Knob::WeightLayout, Layout::Broadcast) |
+      is(Knob::InputLayout, Layout::Broadcast) | is(Knob::OffsetsLayout, Layout::Broadcast));
   return space;
 }
 
 Recipe recipe_of(const ChoiceSpace& space, const ChoiceSet& choices, OpName op) {
-  const auto value = [&](Knob knob) { return space.value_in(choices, static_cast<std::size_t>(knob)); };
+  const auto value = [&](Knob knob) {
+    return space.value_in(choices, static_cast<std::size_t>(knob));
+  };
   const auto on = [&](Knob knob) { return value(knob) != 0; };
   const auto index_dtype = [&](Knob knob) { return on(knob) ? DType::Int32 : DType::Int64; };
   const auto layout = [&](Knob knob) { return static_cast<Layout>(value(knob)); };

@@ -95,7 +95,8 @@ struct Recipe {
 
   bool bagged() const { return op == OpName::EmbeddingBag; }
   Layout layout(Feature feature) const {
-    return layouts.at(static_cast<std::size_t>(feature) - static_cast<std::size_t>(Feature::WeightLayout));
+    return layouts.at(static_cast<std::size_t>(feature) -
+                      static_cast<std::size_t>(Feature::WeightLayout));
   }
   bool large_along(Axis axis) const { return extent && extent->axis == axis; }
 };

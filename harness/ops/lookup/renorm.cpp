@@ -28,7 +28,8 @@ double norm_error(std::span<const double> row, double norm_type, const Arithmeti
       2 * norm_of(row, norm_type) > arithmetic.storage.largest) {
     return kUnspecified;
   }
-  if (norm_type == 1 && powers.value * arithmetic.storage.unit_roundoff <= quantum_of(row)) return 0;
+  if (norm_type == 1 && powers.value * arithmetic.storage.unit_roundoff <= quantum_of(row))
+    return 0;
   // Powers are good to a few roundings, and the rounded exponent 1/p costs |ln| more. The root
   // multiplies the error of the sum by 1/p.
   const bool has_root = norm_type != 1 && norm_type != 2;
@@ -63,7 +64,8 @@ Renormed renorm(const Lookup& lookup, const Arithmetic& arithmetic) {
     const double error = norm_error(values, lookup.norm_type, arithmetic);
     // The limit may be rounded to the dtype before it is compared.
     const double doubt =
-        error + (rounded(limit, weight.dtype()) == limit ? 0 : rounding_growth(1, arithmetic.storage));
+        error +
+        (rounded(limit, weight.dtype()) == limit ? 0 : rounding_growth(1, arithmetic.storage));
     if (doubt < 0.5 && norm * (1 + doubt) <= limit) continue;
 
     // Where rounding decides whether the row is rescaled at all, both outcomes are right.

@@ -20,8 +20,9 @@ bool has_choices(const Features& features, const Recipe& recipe) {
   constexpr std::array kFeatureOfEmptyBag = {Feature::EmptyBag, Feature::EmptyFirstBag,
                                              Feature::EmptyMiddleBag, Feature::EmptyLastBag};
   const bool special = recipe.values == Values::Poisoned || recipe.values == Values::NonFinite;
-  return std::ranges::all_of(kLayoutFeatures,
-                             [&](Feature each) { return features.is(each, recipe.layout(each)); }) &&
+  return std::ranges::all_of(
+             kLayoutFeatures,
+             [&](Feature each) { return features.is(each, recipe.layout(each)); }) &&
          features.has(kFeatureOfEmptyBag.at(static_cast<std::size_t>(recipe.empty_bag))) ==
              (recipe.empty_bag != EmptyBag::None) &&
          (!recipe.extent || has_extent(features, *recipe.extent)) &&

@@ -17,7 +17,8 @@ Lookup plainest(OpName op) {
 Lookup smallest_with_options_of(const Lookup& model) {
   Lookup lookup = plainest(model.op);
   if (is_floating(model.weight.dtype())) lookup = with_dtype(lookup, model.weight.dtype());
-  if (!is_floating(model.input.dtype())) lookup.input = lookup.input.with_dtype(model.input.dtype());
+  if (!is_floating(model.input.dtype()))
+    lookup.input = lookup.input.with_dtype(model.input.dtype());
   lookup = with_last_offset(lookup, model.include_last_offset);
   lookup.weight = lookup.weight.with_grad(model.weight.requires_grad());
   lookup.mode = model.mode;
@@ -59,7 +60,8 @@ void add_switches(Edits& edits) {
     return with_grads(lookup, lookup.weight.requires_grad(), false);
   });
   for (const auto& grads : {std::pair(false, false), {true, false}, {false, true}}) {
-    edits.emplace_back([=](const Lookup& lookup) { return with_grads(lookup, grads.first, grads.second); });
+    edits.emplace_back(
+        [=](const Lookup& lookup) { return with_grads(lookup, grads.first, grads.second); });
   }
   for (const double norm_type : {2.0, 1.0}) {
     edits.push_back(changing([=](Lookup& lookup) { lookup.norm_type = norm_type; }));
@@ -94,7 +96,8 @@ void add_dtype_edits(const Lookup& model, Edits& edits) {
   for (const DType dtype : kFloatingDTypes) {
     if (dtype >= model.weight.dtype()) break;
     edits.emplace_back([=](const Lookup& lookup) { return with_dtype(lookup, dtype); });
-    edits.emplace_back([=](const Lookup& lookup) { return with_plain_values(with_dtype(lookup, dtype)); });
+    edits.emplace_back(
+        [=](const Lookup& lookup) { return with_plain_values(with_dtype(lookup, dtype)); });
   }
 }
 
@@ -105,13 +108,15 @@ void add_structure_edits(const Lookup& model, Edits& edits) {
   edits.emplace_back([](const Lookup& lookup) { return with_last_offset(lookup, false); });
   if (model.columns() == 0) {
     edits.emplace_back([](Lookup lookup) {
-      lookup.weight = lookup.weight.with_contents({lookup.rows(), 1}, plain_fill_for(Feature::WeightLayout));
+      lookup.weight =
+          lookup.weight.with_contents({lookup.rows(), 1}, plain_fill_for(Feature::WeightLayout));
       lookup.grad_output.reset();
       return lookup;
     });
   }
   if (model.offsets) {
-    for (const EmptyBag place : {EmptyBag::None, EmptyBag::First, EmptyBag::Last, EmptyBag::Middle}) {
+    for (const EmptyBag place :
+         {EmptyBag::None, EmptyBag::First, EmptyBag::Last, EmptyBag::Middle}) {
       edits.emplace_back([=](const Lookup& lookup) { return with_empty_bag(lookup, place); });
     }
     edits.emplace_back(with_a_bag_per_index);

@@ -12,7 +12,8 @@ constexpr std::int64_t kPieces = 16;
 /// Gives the new value of an element from the old one and the plain one.
 using Simplify = double (*)(double, double);
 
-void add_piecewise(const Lookup& model, Feature feature, std::span<const Simplify> ways, Edits& edits) {
+void add_piecewise(const Lookup& model, Feature feature, std::span<const Simplify> ways,
+                   Edits& edits) {
   const std::int64_t count = tensor_of(model, feature)->count();
   const auto add_range = [&](std::int64_t first, std::int64_t end) {
     for (const Simplify simplify : ways) {
@@ -20,7 +21,8 @@ void add_piecewise(const Lookup& model, Feature feature, std::span<const Simplif
         Tensor& tensor = *tensor_of(lookup, feature);
         const Tensor plain = tensor.with_contents(tensor.shape(), plain_fill_for(feature));
         std::vector<double> values = tensor.values();
-        for (auto flat = first; flat < end; ++flat) values[flat] = simplify(values[flat], plain.values()[flat]);
+        for (auto flat = first; flat < end; ++flat)
+          values[flat] = simplify(values[flat], plain.values()[flat]);
         tensor = plain.with_values(std::move(values));
       }));
     }
@@ -41,7 +43,8 @@ void add_index_edits(const Lookup& model, Edits& edits) {
   // An index outside the table moves to its edge.
   edits.push_back(changing([](Lookup& lookup) {
     std::vector<double> indices = lookup.input.values();
-    for (double& index : indices) index = std::clamp(index, -1.0, static_cast<double>(lookup.rows()));
+    for (double& index : indices)
+      index = std::clamp(index, -1.0, static_cast<double>(lookup.rows()));
     lookup.input = lookup.input.with_values(std::move(indices));
   }));
 }
@@ -62,7 +65,8 @@ void add_value_edits(const Lookup& lookup, Edits& edits) {
   for (const Feature feature :
        {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout}) {
     const Tensor* tensor = tensor_of(lookup, feature);
-    if (tensor != nullptr && is_floating(tensor->dtype())) add_piecewise(lookup, feature, kWays, edits);
+    if (tensor != nullptr && is_floating(tensor->dtype()))
+      add_piecewise(lookup, feature, kWays, edits);
   }
 }
 

@@ -29,7 +29,8 @@ std::vector<std::int64_t> threshold_sizes(Axis axis, Size limit) {
     if (power <= 1024) sizes.insert(sizes.end(), {3 * power, 3 * power + 1});
   }
   if (axis == Axis::Rows) sizes.insert(sizes.end(), {100'001, 131'073});
-  if (limit == Size::Small) std::erase_if(sizes, [&](auto size) { return size > small_limit(axis); });
+  if (limit == Size::Small)
+    std::erase_if(sizes, [&](auto size) { return size > small_limit(axis); });
   return sizes;
 }
 
@@ -50,8 +51,9 @@ std::int64_t random_size(Axis axis, Size limit, SplitMix& random) {
   // The smaller of two draws, as thresholds thin out and costs grow towards the top.
   const std::int64_t power = std::int64_t{1} << std::min(random.between(3, largest_power + 2),
                                                          random.between(3, largest_power));
-  const std::int64_t size = random.chance(0.5) ? power * random.pick({1, 1, 3}) + random.between(-1, 1)
-                                               : random.between(power, 2 * power);
+  const std::int64_t size = random.chance(0.5)
+                                ? power * random.pick({1, 1, 3}) + random.between(-1, 1)
+                                : random.between(power, 2 * power);
   if (limit != Size::Small || size <= small_limit(axis)) return size;
   return std::min(random.between(6, 24), small_limit(axis));
 }

@@ -47,7 +47,8 @@ std::optional<Lookup> twin_of(const Lookup& lookup, Difference difference) {
     change_values(twin.weight, mirrored);
   }
   if (differs_in(Difference::Indices)) {
-    change_values(twin.input, [&](double row) { return std::fmod(row + 1, static_cast<double>(rows)); });
+    change_values(twin.input,
+                  [&](double row) { return std::fmod(row + 1, static_cast<double>(rows)); });
   }
   if (differs_in(Difference::Offsets)) move_one_boundary(twin);
   for (auto* factors : {&twin.sample_weights, &twin.grad_output}) {

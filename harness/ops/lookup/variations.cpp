@@ -15,23 +15,31 @@ void add_changed(const Lookup& lookup, Feature feature, Neighbours& neighbours, 
 
 Tensor with_other_index_dtype(const Tensor& tensor) {
   if (is_floating(tensor.dtype())) return tensor;
-  const bool fits = std::ranges::all_of(tensor.values(), [](double index) { return std::abs(index) < 0x1p31; });
+  const bool fits =
+      std::ranges::all_of(tensor.values(), [](double index) { return std::abs(index) < 0x1p31; });
   return tensor.with_dtype(tensor.dtype() == DType::Int64 && fits ? DType::Int32 : DType::Int64);
 }
 
 void add_option_neighbours(const Lookup& lookup, Neighbours& neighbours) {
-  const auto vary = [&](Feature feature, auto change) { add_changed(lookup, feature, neighbours, change); };
+  const auto vary = [&](Feature feature, auto change) {
+    add_changed(lookup, feature, neighbours, change);
+  };
   for (const DType dtype : kFloatingDTypes) {
-    if (is_floating(lookup.weight.dtype())) neighbours.push_back({with_dtype(lookup, dtype), Feature::DType});
+    if (is_floating(lookup.weight.dtype()))
+      neighbours.push_back({with_dtype(lookup, dtype), Feature::DType});
   }
   if (lookup.skipped_rows == 0) {
-    vary(Feature::IndexDType, [](Lookup& other) { other.input = with_other_index_dtype(other.input); });
+    vary(Feature::IndexDType,
+         [](Lookup& other) { other.input = with_other_index_dtype(other.input); });
   }
   vary(Feature::Sparse, [](Lookup& other) { other.sparse = !other.sparse; });
-  vary(Feature::ScaleGradByFreq, [](Lookup& other) { other.scale_grad_by_freq = !other.scale_grad_by_freq; });
-  neighbours.push_back({with_grads(lookup, true, lookup.sample_weights_grad()), Feature::WeightGrad});
+  vary(Feature::ScaleGradByFreq,
+       [](Lookup& other) { other.scale_grad_by_freq = !other.scale_grad_by_freq; });
+  neighbours.push_back(
+      {with_grads(lookup, true, lookup.sample_weights_grad()), Feature::WeightGrad});
   for (const double norm_type : {1.0, 3.0, std::numeric_limits<double>::infinity()}) {
-    if (lookup.max_norm) vary(Feature::NormType, [&](Lookup& other) { other.norm_type = norm_type; });
+    if (lookup.max_norm)
+      vary(Feature::NormType, [&](Lookup& other) { other.norm_type = norm_type; });
   }
   if (!lookup.bagged()) return;
   for (const Mode mode : {Mode::Sum, Mode::Mean, Mode::Max}) {
@@ -55,8 +63,9 @@ Lookup with_distinct_rows(Lookup lookup) {
     return lookup;
   }
   lookup.weight = lookup.weight.taken(0, rows);
-  lookup.input = lookup.input.with_layout(Layout::Contiguous)
-                     .with_contents(lookup.input.shape(), {.high = static_cast<double>(rows.size())});
+  lookup.input =
+      lookup.input.with_layout(Layout::Contiguous)
+          .with_contents(lookup.input.shape(), {.high = static_cast<double>(rows.size())});
   return lookup;
 }
 
@@ -85,7 +94,8 @@ Lookup with_second_column(const Lookup& lookup) {
 
 void add_structure_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   for (const std::int64_t rank : {0, 1, 2, 3}) {
-    if (auto ranked = with_input_rank(lookup, rank)) neighbours.push_back({*ranked, Feature::InputRank});
+    if (auto ranked = with_input_rank(lookup, rank))
+      neighbours.push_back({*ranked, Feature::InputRank});
   }
   if (lookup.skipped_rows > 0) return;
   for (const Padding padding : {Padding::First, Padding::Last, Padding::Inner, Padding::Negative}) {
@@ -94,9 +104,12 @@ void add_structure_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   neighbours.push_back({with_second_column(lookup), Feature::Columns});
   neighbours.push_back({with_distinct_rows(lookup), std::nullopt});
   if (!lookup.bagged()) return;
-  neighbours.push_back({with_last_offset(lookup, !lookup.include_last_offset), Feature::IncludeLastOffset});
+  neighbours.push_back(
+      {with_last_offset(lookup, !lookup.include_last_offset), Feature::IncludeLastOffset});
   if (output_shape(lookup).front() == 1) {
-    neighbours.push_back({lookup.offsets ? with_bags(lookup, {0, 0}) : with_slices(lookup, 0, {0, 0}), Feature::Bags});
+    neighbours.push_back(
+        {lookup.offsets ? with_bags(lookup, {0, 0}) : with_slices(lookup, 0, {0, 0}),
+         Feature::Bags});
   }
   if (!lookup.offsets) return;
   neighbours.push_back({with_a_bag_per_index(lookup), std::nullopt});
@@ -118,8 +131,8 @@ void add_layout_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   for (const Feature feature : kLayoutFeatures) {
     const Tensor* tensor = tensor_of(lookup, feature);
     if (tensor == nullptr || tensor->layout() == Layout::Contiguous) continue;
-    for (const Layout layout : {Layout::Offset, Layout::Strided, Layout::Gapped, Layout::Transposed,
-                                Layout::Broadcast}) {
+    for (const Layout layout :
+         {Layout::Offset, Layout::Strided, Layout::Gapped, Layout::Transposed, Layout::Broadcast}) {
       Lookup other = larger;
       Tensor* own = tensor_of(other, feature);
       *own = own->with_layout(layout);

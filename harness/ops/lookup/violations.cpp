@@ -33,8 +33,8 @@ void set_bad_index(Lookup& lookup, Rule rule, SplitMix& random) {
 
 void set_bad_table_rank(Lookup& lookup, SplitMix& random) {
   lookup.weight = random.chance(0.5) ? with_new_axis(lookup.weight, false)
-                                     : lookup.weight.with_contents({lookup.rows()},
-                                                                   plain_fill_for(Feature::WeightLayout));
+                                     : lookup.weight.with_contents(
+                                           {lookup.rows()}, plain_fill_for(Feature::WeightLayout));
 }
 
 void set_bad_input_rank(Lookup& lookup, SplitMix& random) {
@@ -42,7 +42,8 @@ void set_bad_input_rank(Lookup& lookup, SplitMix& random) {
   lookup = with_positions(lookup, scalar ? Picks{0} : run_of(0, lookup.input.count()));
   const Shape shape = scalar ? Shape() : Shape{1, 1, lookup.input.count()};
   lookup.input = lookup.input.with_contents(shape, lookup.input.values());
-  if (auto& weights = lookup.sample_weights) weights = weights->with_contents(shape, weights->values());
+  if (auto& weights = lookup.sample_weights)
+    weights = weights->with_contents(shape, weights->values());
   if (!scalar) lookup.offsets.reset();
 }
 
@@ -63,7 +64,8 @@ void break_offsets(Lookup& lookup, Rule rule, SplitMix& random) {
   if (rule == Rule::FloatOffsets) lookup.offsets = lookup.offsets->with_dtype(DType::Float32);
   if (rule == Rule::InputRank) set_bad_input_rank(lookup, random);
   if (rule == Rule::MissingOffsets) lookup.offsets.reset();
-  if (rule == Rule::OffsetsRank) lookup.offsets = with_new_axis(*lookup.offsets, random.chance(0.5));
+  if (rule == Rule::OffsetsRank)
+    lookup.offsets = with_new_axis(*lookup.offsets, random.chance(0.5));
   if (rule == Rule::FirstOffsetNotZero) set_bad_first_offset(lookup);
   if (rule == Rule::LastOffsetTooLarge) set_bad_last_offset(lookup);
   if (rule == Rule::NoClosingOffset) {
@@ -87,7 +89,8 @@ void break_sample_weights(Lookup& lookup, Rule rule, SplitMix& random) {
     shape = random.pick({longer, count, lookup.input.count() > 1 ? Shape{1} : longer});
   }
   if (rule == Rule::SampleWeightsDType) {
-    dtype = dtype != DType::Float32 ? DType::Float32 : random.pick({DType::Float64, DType::Float16});
+    dtype =
+        dtype != DType::Float32 ? DType::Float32 : random.pick({DType::Float64, DType::Float16});
   }
   if (rule != Rule::SampleWeightsMode) {
     lookup.mode = Mode::Sum;

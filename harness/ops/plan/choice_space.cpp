@@ -88,8 +88,8 @@ std::string ChoiceSpace::describe(const ChoiceSet& values) const {
     const Dimension& dimension = dimensions_[index];
     for (std::size_t value = 0; value < dimension.weights.size(); ++value) {
       if (!values[bit(index, value)]) continue;
-      text += fmt::format("{}{}={}", text.empty() ? "" : ", ", dimension.name,
-                          dimension.values[value]);
+      text +=
+          fmt::format("{}{}={}", text.empty() ? "" : ", ", dimension.name, dimension.values[value]);
     }
   }
   return text;

@@ -29,7 +29,8 @@ Covering::Covering(const ChoiceSpace& space, SplitMix& random) : space_(space) {
     for (auto second = first + 1; second != choices.end(); ++second) {
       if (second->dimension == first->dimension) continue;
       add_if_valid(first->value | second->value);
-      for (auto third = second + 1; first->main && second->main && third != choices.end(); ++third) {
+      for (auto third = second + 1; first->main && second->main && third != choices.end();
+           ++third) {
         if (third->main && third->dimension != second->dimension) {
           add_if_valid(first->value | second->value | third->value);
         }

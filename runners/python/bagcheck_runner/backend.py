@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import sys
@@ -55,6 +56,12 @@ class Backend:
         if self._fallback_ops is None:
             return self._untracked
         return Execution.FALLBACK if self._fallback_ops() else Execution.NATIVE
+
+    def drain_error(self) -> None:
+        """A lazy device raises a failed graph's error once more, in whatever it runs next."""
+        if not self.on_cpu:
+            with contextlib.suppress(Exception):
+                torch.zeros(1).to(self.device).neg().cpu()
 
 
 def _import(name: str) -> ModuleType:

@@ -12,7 +12,7 @@ from bagcheck_runner.results import Results, Role
 _SETUP, _FORWARD, _BACKWARD = range(3)
 _MESSAGE_LIMIT = 2000
 
-# `Tensor.backward` ends here too, but first imports sympy, which would add a second to each restart.
+# `Tensor.backward` ends here too, but first imports sympy: a second more for each restart.
 _run_backward = torch.autograd.Variable._execution_engine.run_backward
 
 
@@ -54,6 +54,7 @@ def answer_call(request: Request, backend: Backend) -> Reply:
             results.add_if_changed(argument)
     except Exception as error:
         raised, message = True, error_text(error)
+        backend.drain_error()
 
     reply = results.reply
     reply.words[:0] = (results.count, raised, phase, forward, backward)
