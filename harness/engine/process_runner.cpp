@@ -107,9 +107,10 @@ class ProcessRunner final : public Runner {
 
   [[noreturn]] void fail(std::string_view cause) {
     const std::string log(trimmed(printable(supervisor_->take_log())));
+    // Now, as the cause may lie in the connection's buffer.
+    const std::string message = printable(cause) + (log.empty() ? "" : "\n") + log;
     discard_worker();
-    if (interrupted()) throw RunError("interrupted");
-    throw RunError(fmt::format("{}{}{}", printable(cause), log.empty() ? "" : "\n", log));
+    throw RunError(interrupted() ? "interrupted" : message);
   }
 
   template <typename Read>
