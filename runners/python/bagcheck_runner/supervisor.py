@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import gc
 import os
 import resource
@@ -15,6 +16,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 _CONTROL_FD = 3
+_PR_SET_CHILD_SUBREAPER = 36
 _SPAWN = 0
 _STILL_RUNNING = -1
 _WORD = struct.Struct("=q")
@@ -28,6 +30,9 @@ def supervise(work: Work) -> NoReturn:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Collections would copy every page of the imported modules into each worker.
     gc.freeze()
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
+    # What the profile's command started, such as a simulator, must outlive each worker.
+    spared = _children()
     control = socket.socket(fileno=_CONTROL_FD)
     worker = 0
     with contextlib.suppress(ConnectionError):
@@ -40,14 +45,13 @@ def supervise(work: Work) -> NoReturn:
             else:
                 ended, answer = os.waitpid(worker, os.WNOHANG)
                 if ended:
-                    _kill_group(worker)
+                    _kill_descendants(worker, spared)
                     worker = 0
                 else:
                     answer = _STILL_RUNNING
             control.sendall(_WORD.pack(answer))
     if worker:
-        _kill_group(worker)
-        os.waitpid(worker, 0)
+        _kill_descendants(worker, spared)
     os._exit(0)
 
 
@@ -78,6 +82,19 @@ def _work_and_exit(work: Work, pipes: list[int]) -> NoReturn:
         os._exit(status)
 
 
-def _kill_group(leader: int) -> None:
+def _children() -> set[int]:
+    # A kernel may be built without this list; then only the worker's group is killed.
+    with contextlib.suppress(OSError), open(f"/proc/self/task/{os.getpid()}/children") as file:
+        return set(map(int, file.read().split()))
+    return set()
+
+
+def _kill_descendants(worker: int, spared: set[int]) -> None:
+    """Kills the worker's group, and then the children that left it, which a subreaper inherits."""
     with contextlib.suppress(OSError):
-        os.killpg(leader, signal.SIGKILL)
+        os.killpg(worker, signal.SIGKILL)
+    with contextlib.suppress(OSError):
+        while orphans := _children() - spared:
+            for child in orphans:
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
