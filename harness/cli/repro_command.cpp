@@ -63,16 +63,28 @@ std::vector<Errand> errands_from(const Report& report, const ReproFlags& flags) 
   if (errands.empty() && !flags.finding.empty()) {
     throw InputError(fmt::format(R"({}: no finding has the id "{}")", flags.input, flags.finding));
   }
+  if (errands.empty() && !report.error.empty()) {
+    throw RunError(fmt::format("{}: nothing to reproduce, as its run ended in an error: {}",
+                               flags.input, report.error));
+  }
   return errands;
 }
 
+/// A report may be as large here as for any other command.
+std::string read_case_or_report(const std::string& path) {
+  std::string text = read_file(path == "-" ? "/dev/stdin" : path, limits::kStoredFileBytes);
+  if (text.size() > limits::kHandWrittenFileBytes &&
+      text.find(R"("backends")") == std::string::npos) {
+    throw InputError(fmt::format("{}: larger than the limit of {} MiB for a case", path,
+                                 limits::kHandWrittenFileBytes >> 20));
+  }
+  return text;
+}
+
 std::vector<Errand> read_errands(const ReproFlags& flags) {
-  const bool is_inline =
-      trimmed(flags.input).starts_with('{') && trimmed(flags.input).ends_with('}');
+  const bool is_inline = trimmed(flags.input).starts_with('{') && !flags.input.ends_with(".json");
   const std::string source = is_inline ? "the case on the command line" : flags.input;
-  const std::string text = is_inline ? flags.input
-                                     : read_file(flags.input == "-" ? "/dev/stdin" : flags.input,
-                                                 limits::kHandWrittenFileBytes);
+  const std::string text = is_inline ? flags.input : read_case_or_report(flags.input);
   const Json json = parse_json(text, source);
   const JsonNode node(json, source);
   if (node.find("backends")) return errands_from(read_report(node, read_case), flags);

@@ -29,6 +29,8 @@ void noting_failure(Report& report, Step step) {
     if (report.error.empty()) step();
   } catch (const RunError& error) {
     report.error = std::string("a runner was lost: ") + error.what();
+  } catch (const std::bad_alloc&) {
+    report.error = "out of memory";
   }
   if (interrupted()) report.error = "interrupted";
   if (!report.error.empty()) report.complete = false;

@@ -95,15 +95,17 @@ struct ArgumentWriter {
 }  // namespace
 
 Case read_case_arguments(const JsonNode& node, std::span<const Signature* const> signatures) {
+  if (const auto after = node.find("after");
+      after && after->json().is_array() && after->json().size() > limits::kEarlierCases) {
+    after->fail(fmt::format("more than the limit of {} cases", limits::kEarlierCases));
+  }
+  require_fills_to_fit(node);
   std::int64_t room = limits::kElements;
   Case test_case = read_one_case(node, signatures, room);
   test_case.after = node.list("after", [&](const JsonNode& earlier) {
     if (earlier.find("after")) earlier.fail(R"(list all earlier cases in the outer "after")");
     return read_one_case(earlier, signatures, room);
   });
-  if (test_case.after.size() > limits::kEarlierCases) {
-    node.at("after").fail(fmt::format("more than the limit of {} cases", limits::kEarlierCases));
-  }
   return test_case;
 }
 

@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "model/condition_json.hpp"
+#include "model/tensor_json.hpp"
 
 namespace bagcheck {
 namespace {
@@ -93,6 +94,7 @@ std::vector<Expectation> read_expectations(const JsonNode& file, const CaseReade
     file.check_schema();
     file.allow_keys({"schema", "expectations"});
   }
+  require_fills_to_fit(file);
   std::vector<Expectation> entries;
   for (const JsonNode& node : (file.json().is_array() ? file : file.at("expectations")).items()) {
     entries.push_back(read_expectation(node, read_case));

@@ -63,9 +63,11 @@ std::string read_file(const fs::path& path, std::size_t limit) {
   const std::string too_long = fmt::format("larger than the limit of {} MiB", limit >> 20);
   const File file(std::fopen(path.c_str(), "rbe"));
   if (!file) throw refuse(last_error().message());
-  if (fs::is_regular_file(path) && fs::file_size(path) > limit) throw refuse(too_long);
+  const std::size_t known_size = fs::is_regular_file(path) ? fs::file_size(path) : 0;
+  if (known_size > limit) throw refuse(too_long);
 
   std::string content;
+  content.reserve(known_size);
   std::array<char, 1 << 16> chunk{};
   while (std::feof(file.get()) == 0) {
     const std::size_t size = std::fread(chunk.data(), 1, chunk.size(), file.get());

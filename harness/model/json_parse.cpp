@@ -16,8 +16,6 @@
 namespace bagcheck {
 namespace {
 
-constexpr std::size_t kKeysPerObject = 4096;
-
 /// Windows PowerShell and Notepad save UTF-16.
 std::string utf8_from_utf16le(std::string_view bytes) {
   std::u16string units;
@@ -47,6 +45,7 @@ class StrictRewriter {
     if (letter == '/' && copy_comment()) return;
     if ((letter == 'N' || letter == 'I' || letter == '-') && replace_constant()) return;
     if (letter == '\0') fail("a NUL byte; save the file as UTF-8 text");
+    if (letter == '{' || letter == '[' || letter == ',') count_value();
     if (letter == '{' || letter == '[') open();
     if (letter == '}' || letter == ']') close();
     if (letter == ':') note_key();
@@ -96,6 +95,12 @@ class StrictRewriter {
     return true;
   }
 
+  void count_value() {
+    if (++values_ > limits::kJsonValues) {
+      fail(fmt::format("more than the limit of {} values in one file", limits::kJsonValues));
+    }
+  }
+
   void open() {
     if (keys_.size() >= limits::kJsonDepth) {
       fail(fmt::format("nested deeper than the limit of {} levels", limits::kJsonDepth));
@@ -115,8 +120,8 @@ class StrictRewriter {
     if (!keys_.back().insert(key).second) {
       fail(fmt::format("the key {} is repeated", shortened(key, 60)));
     }
-    if (keys_.back().size() > kKeysPerObject) {
-      fail(fmt::format("an object has more than the limit of {} keys", kKeysPerObject));
+    if (keys_.back().size() > limits::kKeysPerObject) {
+      fail(fmt::format("an object has more than the limit of {} keys", limits::kKeysPerObject));
     }
   }
 
@@ -130,6 +135,7 @@ class StrictRewriter {
   std::string_view source_;
   std::string strict_;
   std::size_t at_ = 0;
+  std::size_t values_ = 0;
   char previous_ = ' ';
   std::size_t comma_ = kNone;
   std::string_view last_string_;

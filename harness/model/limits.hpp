@@ -9,6 +9,10 @@ namespace bagcheck::limits {
 inline constexpr std::size_t kHandWrittenFileBytes = std::size_t{16} << 20;
 inline constexpr std::size_t kStoredFileBytes = std::size_t{256} << 20;
 inline constexpr int kJsonDepth = 64;
+/// In one file. Each costs up to 80 bytes once it is parsed.
+inline constexpr std::size_t kJsonValues = std::size_t{1} << 23;
+/// Parsing an object takes time quadratic in this.
+inline constexpr std::size_t kKeysPerObject = 512;
 inline constexpr std::size_t kRank = 16;
 /// Of one tensor, of its storage, and of all tensors of a case together.
 inline constexpr std::int64_t kElements = std::int64_t{1} << 26;

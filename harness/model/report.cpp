@@ -55,7 +55,10 @@ void conclude(Report& report, Judging judging) {
     const bool shown = judging == Judging::Optional && backend.counts[Grade::Unspecified] > 0;
     if (report.error.empty() && backend.counts.judged() == 0 && !shown &&
         (report.complete || !fails)) {
-      report.error = fmt::format("no case was judged on {}", backend.name);
+      report.error =
+          fmt::format("no case was judged on {}: {}", backend.name,
+                      backend.counts.total() == 0 ? "none was selected"
+                                                  : "each was unsupported or unspecified");
     }
   }
   if (report.error.empty() && report.backends.empty()) report.error = "no backend was tested";

@@ -5,6 +5,7 @@
 
 #include "model/condition_json.hpp"
 #include "model/report.hpp"
+#include "model/tensor_json.hpp"
 
 namespace bagcheck {
 namespace {
@@ -140,6 +141,15 @@ Coverage read_coverage(const JsonNode& node) {
   return {read_count(node.at("pairs")), read_count(node.at("triples")), node.strings("holes")};
 }
 
+void require_verdict_to_follow(const JsonNode& node, Report report) {
+  const Verdict stated = report.verdict;
+  conclude(report, Judging::Optional);
+  if (report.verdict != stated) {
+    node.fail(fmt::format(R"(it says "{}", but the rest of the report makes it "{}")",
+                          name_of(stated), name_of(report.verdict)));
+  }
+}
+
 }  // namespace
 
 Report read_report(const JsonNode& node, const CaseReader& read_case) {
@@ -149,6 +159,7 @@ Report read_report(const JsonNode& node, const CaseReader& read_case) {
   }
   node.allow_keys({"schema", "bagcheck", "seed", "verdict", "complete", "error", "strict",
                    "selection", "coverage", "backends"});
+  require_fills_to_fit(node);
   Report report;
   report.version = node.at("bagcheck").string();
   report.selection = read_selection(node.at("selection"), node.at("seed").seed());
@@ -160,6 +171,7 @@ Report read_report(const JsonNode& node, const CaseReader& read_case) {
   for (const JsonNode& backend : node.at("backends").items()) {
     report.backends.push_back(read_backend(backend, read_case));
   }
+  require_verdict_to_follow(node.at("verdict"), report);
   return report;
 }
 

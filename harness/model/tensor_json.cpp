@@ -22,6 +22,19 @@ void take_room(const JsonNode& node, std::int64_t elements, std::int64_t& room) 
   }
 }
 
+double filled_elements(const Json& json) {
+  double elements = 0;
+  if (json.contains("fill") && json.contains("shape")) {
+    elements = 1;
+    for (const Json& size : json["shape"])
+      elements *= size.is_number() ? std::max(size.get<double>(), 0.0) : 0;
+    // One that is too large by itself is refused in its own place.
+    return elements <= limits::kElements ? elements : 0;
+  }
+  for (const Json& child : json) elements += child.is_structured() ? filled_elements(child) : 0;
+  return elements;
+}
+
 /// Why the fill cannot make `count` values of the dtype, or "" if it can.
 std::string fill_misfit(const Fill& fill, DType dtype, std::int64_t count) {
   const bool whole = fill.pattern != Pattern::Uniform && fill.pattern != Pattern::Normal;
@@ -210,6 +223,13 @@ Tensor read_tensor(const JsonNode& node, TensorDefaults defaults, std::int64_t& 
   }
   return read_tensor_object(node, dtype, room)
       .with_grad(wanted ? wanted->boolean() : defaults.requires_grad && is_floating(dtype));
+}
+
+void require_fills_to_fit(const JsonNode& node) {
+  if (filled_elements(node.json()) > limits::kElements) {
+    node.fail(fmt::format("the tensors together have more than the limit of {} elements",
+                          limits::kElements));
+  }
 }
 
 Json tensor_to_json(const Tensor& tensor, TensorDefaults defaults) {
