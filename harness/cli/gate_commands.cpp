@@ -122,8 +122,8 @@ Command add_diff(CLI::App& app) {
       app, "diff", "Show new, fixed and unchanged findings; fail only on what is new",
       {"diff main.json pr.json"});
   const auto paths = std::make_shared<std::vector<std::string>>(2);
-  command.add_option("old", paths->front(), "The earlier report")->required();
-  command.add_option("new", paths->back(), "The later report")->required();
+  command.add_option("OLD", paths->front(), "The earlier report")->required();
+  command.add_option("NEW", paths->back(), "The later report")->required();
   return {&command, [paths] { return diff_reports(*paths); }};
 }
 
@@ -131,7 +131,7 @@ Command add_merge(CLI::App& app) {
   CLI::App& command = add_subcommand(app, "merge", "Join the shards of a run",
                                      {"merge shard-*.json --report report.json"});
   const auto flags = std::make_shared<MergeFlags>();
-  command.add_option("reports", flags->paths, "One report for each shard")->required();
+  command.add_option("REPORT", flags->paths, "One report for each shard")->required();
   flags->outputs.add_flags(command);
   return {&command, [flags] { return merge_reports(*flags); }};
 }
@@ -140,7 +140,7 @@ Command add_expect(CLI::App& app) {
   CLI::App& command = add_subcommand(app, "expect", "Draft expectations from a report's findings",
                                      {"expect report.json --out mine.expectations.json"});
   const auto flags = std::make_shared<ExpectFlags>();
-  command.add_option("report", flags->report, "A JSON report")->required();
+  command.add_option("REPORT", flags->report, "A JSON report")->required();
   command.add_option("--backend", flags->backend, "Whose findings, if several have some")
       ->type_name("NAME");
   command.add_option("--out", flags->out, "Add them to this file instead of printing them")

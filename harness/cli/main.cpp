@@ -49,8 +49,14 @@ Exit dispatch_command(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() != 0) refuse_extras(app);
-    return app.exit(error) == 0 ? Exit::Passed : Exit::BadInput;
+    if (error.get_exit_code() == 0) {
+      app.exit(error);
+      return Exit::Passed;
+    }
+    refuse_extras(app);
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    throw InputError(fmt::format("{}; see bagcheck {}--help", error.what(),
+                                 chosen.empty() ? "" : chosen.front()->get_name() + " "));
   }
   refuse_extras(app);
   for (const Command& command : commands) {
@@ -70,10 +76,13 @@ CLI::App& add_subcommand(CLI::App& parent, const std::string& name, const std::s
 
 int main(int argc, char** argv) {
   using namespace bagcheck;
-  // A write past a limit on file size must fail like one to a full disk.
+  // A write past a limit on file size or to a closed pipe must fail like one to a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
   try {
-    return static_cast<int>(cli::dispatch_command(argc, argv));
+    const cli::Exit exit = cli::dispatch_command(argc, argv);
+    cli::require_all_printed();
+    return static_cast<int>(exit);
   } catch (const InputError& error) {
     cli::print_error(error.what());
     return static_cast<int>(cli::Exit::BadInput);

@@ -58,6 +58,20 @@ Shard parse_shard(std::string_view text) {
   return shard;
 }
 
+/// One word with several hyphens is meant for a named case rather than for a feature.
+void refuse_misspelt_name(std::string_view filter, const std::vector<Case>& named) {
+  if (filter.find_first_of("=<>!,{_") != std::string_view::npos ||
+      std::ranges::count(filter, '-') < 2) {
+    return;
+  }
+  std::vector<std::string_view> names;
+  for (const FeatureSpec& spec : feature_specs()) names.push_back(spec.name);
+  if (find_name(filter, names)) return;
+  names.clear();
+  for (const Case& test_case : named) names.push_back(test_case.name);
+  throw InputError("--only: " + unknown_name("named case", filter, names));
+}
+
 }  // namespace
 
 void add_backend_flags(CLI::App& command, BackendChoice& choice) {
@@ -110,9 +124,14 @@ std::vector<Case> SelectionFlags::load_named_cases() {
   std::vector<Case> named = named_cases(named_folders);
   for (const std::string& filter : filters) {
     if (std::ranges::count(named, filter, &Case::name) > 0) {
+      if (filters.size() > 1) {
+        throw InputError(fmt::format(
+            R"(--only: "{}" is one named case, and takes no other --only beside it)", filter));
+      }
       selection.only_name = filter;
       continue;
     }
+    refuse_misspelt_name(filter, named);
     const Condition condition = parse_filter(filter, "--only");
     for (const Term& term : condition.terms()) selection.only.require(term);
   }

@@ -5,7 +5,9 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include <cerrno>
 #include <cstdio>
+#include <system_error>
 
 #include "model/errors.hpp"
 #include "model/files.hpp"
@@ -27,14 +29,25 @@ constexpr std::array kReportFormats = {
                  [](const Report& report) { return pretty_json(report_to_json(report)); }},
 };
 
-void write_to(std::FILE* stream, std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stream);
-  std::fflush(stream);
+bool write_to(std::FILE* stream, std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() &&
+         std::fflush(stream) == 0;
 }
+
+/// Why some text did not reach standard output.
+std::error_code print_failure;
 
 }  // namespace
 
-void print(std::string_view text) { write_to(stdout, text); }
+void print(std::string_view text) {
+  // That nobody reads, as after `| head`, changes no verdict.
+  if (!write_to(stdout, text) && errno != EPIPE && errno != EBADF)
+    print_failure = {errno, std::generic_category()};
+}
+
+void require_all_printed() {
+  if (print_failure) throw RunError("cannot write standard output: " + print_failure.message());
+}
 
 void print_error(std::string_view message) {
   write_to(stderr, fmt::format("bagcheck: {}\n", printable(message)));
@@ -71,8 +84,7 @@ TerminalStyle ReportOutputs::style() const {
 }
 
 Exit ReportOutputs::deliver(const Report& report, std::string_view text) const {
-  // The files first, as printing ends the program if nobody reads; but a failed write loses neither
-  // the other files nor the text.
+  // A failed write loses neither the other files nor the text.
   std::vector<std::string> errors;
   for (std::size_t index = 0; index < paths_.size(); ++index) {
     try {

@@ -11,6 +11,8 @@
 namespace bagcheck::cli {
 
 void print(std::string_view text);
+/// Throws RunError if `print` lost some text, as to a full disk.
+void require_all_printed();
 void print_error(std::string_view message);
 /// Whether standard output is a terminal that wants colour.
 bool wants_color();

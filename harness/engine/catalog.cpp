@@ -29,9 +29,24 @@ auto read_user_file(const fs::path& path, Read read) {
   return read(JsonNode(json, path.string()));
 }
 
+void require_known_tensor(const Expectation& entry) {
+  std::vector<std::string_view> names = {"output"};
+  for (const Operator* op : operators()) {
+    for (const Parameter& parameter : op->signature().parameters) {
+      if (parameter.type <= ParameterType::Upstream &&
+          std::ranges::count(names, parameter.name) == 0)
+        names.push_back(parameter.name);
+    }
+  }
+  if (!entry.tensor.empty() && std::ranges::count(names, entry.tensor) == 0)
+    throw InputError(
+        fmt::format("{}: {}", entry.place, unknown_name("tensor", entry.tensor, names)));
+}
+
 std::vector<Expectation> checked_expectations(const JsonNode& file) {
   std::vector<Expectation> entries = read_expectations(file, read_case);
   for (const Expectation& entry : entries) {
+    require_known_tensor(entry);
     if (entry.witness &&
         !entry.when.matches(operator_of(*entry.witness).features(*entry.witness))) {
       throw InputError(
@@ -64,7 +79,8 @@ Profile find_profile(const std::string& selector) {
     return profile;
   }
   if (selector.find_first_of("/.") == std::string::npos && !fs::is_regular_file(selector)) {
-    const std::vector<std::string> names = builtin_backends();
+    std::vector<std::string> names = builtin_backends();
+    if (fs::is_regular_file(selector + ".json")) names = {selector + ".json"};
     throw InputError("--backend: " +
                      unknown_name("backend", selector,
                                   std::vector<std::string_view>(names.begin(), names.end())));

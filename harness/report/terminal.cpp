@@ -142,15 +142,21 @@ class Page {
 
 std::string verdict_line(const Report& report, const TerminalStyle& style) {
   std::int64_t findings = 0;
-  std::int64_t others = 0;
+  std::int64_t old = 0;
+  std::int64_t lost = 0;
+  std::int64_t stale = 0;
   for (const BackendReport& backend : report.backends) {
     findings += std::ranges::count_if(backend.findings, blocks);
-    others += std::ssize(backend.lost_kernels) +
-              std::ranges::count(backend.stale, false, &StaleExpectation::shipped);
+    old += std::ranges::count(backend.findings, std::optional(false), &Finding::is_new);
+    lost += std::ssize(backend.lost_kernels);
+    stale += std::ranges::count(backend.stale, false, &StaleExpectation::shipped);
   }
-  std::string text =
-      fmt::format("{}, seed {}", counted(findings, "finding"), report.selection.seed);
-  if (others > 0) text = fmt::format("{} stale or lost, {}", others, text);
+  std::string text = counted(findings, old > 0 ? "new finding" : "finding");
+  if (old > 0) text += fmt::format(", {} unchanged", old);
+  if (lost > 0) text += ", " + counted(lost, "lost kernel");
+  if (stale > 0) text += ", " + counted(stale, "stale expectation");
+  if (report.selection.source != Source::Named)
+    text += fmt::format(", seed {}", report.selection.seed);
   if (!report.complete) text += "; incomplete";
   if (!style.report_path.empty()) text += "; report in " + printable(style.report_path);
   const std::string word =
