@@ -3,8 +3,10 @@
 import json
 import sys
 
+from bagcheck_runner.preload import preload
 from bagcheck_runner.supervisor import supervise
 from bagcheck_runner.worker import serve
 
 SETTINGS = json.loads(sys.argv.pop())
+preload(SETTINGS)
 supervise(lambda requests, replies: serve(SETTINGS, requests, replies))
