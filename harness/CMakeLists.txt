@@ -6,8 +6,12 @@ include(BagcheckResources)
 
 # Each folder is one unity build, or a few, so that the large headers are parsed once for many files.
 function(bagcheck_folder name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BATCH" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BATCH;EXCEPT" "")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "/${name}/${arg_EXCEPT}/[^/]*$")
+  endif()
+  cmake_path(GET name FILENAME name)
   add_library(bagcheck_${name} OBJECT ${sources})
   target_link_libraries(bagcheck_${name} PUBLIC bagcheck_dependencies)
   set_target_properties(bagcheck_${name} PROPERTIES
@@ -25,7 +29,8 @@ bagcheck_folder(numerics BATCH 0)
 bagcheck_folder(protocol BATCH 0)
 bagcheck_folder(ops BATCH 15)
 bagcheck_folder(judge BATCH 0)
-bagcheck_folder(engine BATCH 12)
+bagcheck_folder(engine BATCH 12 EXCEPT golden)
+bagcheck_folder(engine/golden BATCH 0)
 bagcheck_folder(report BATCH 0)
 target_compile_definitions(bagcheck_engine PRIVATE BAGCHECK_VERSION="${PROJECT_VERSION}")
 
@@ -34,7 +39,7 @@ add_library(bagcheck_core STATIC "${CMAKE_CURRENT_BINARY_DIR}/resources.cpp")
 target_link_libraries(bagcheck_core
   PUBLIC bagcheck_dependencies
   PRIVATE bagcheck_model bagcheck_numerics bagcheck_protocol bagcheck_ops bagcheck_judge
-          bagcheck_engine bagcheck_report)
+          bagcheck_engine bagcheck_golden bagcheck_report)
 set_target_properties(bagcheck_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 bagcheck_folder(cli BATCH 0)

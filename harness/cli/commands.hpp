@@ -20,6 +20,7 @@ CLI::App& add_subcommand(CLI::App& parent, const std::string& name, const std::s
 
 Command add_run(CLI::App& app);
 Command add_repro(CLI::App& app);
+Command add_golden(CLI::App& app);
 Command add_diff(CLI::App& app);
 Command add_merge(CLI::App& app);
 Command add_expect(CLI::App& app);

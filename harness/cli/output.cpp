@@ -70,6 +70,13 @@ void ReportOutputs::add_flags(CLI::App& command) {
 
 bool ReportOutputs::any() const { return std::ranges::count(paths_, "") < std::ssize(paths_); }
 
+bool ReportOutputs::would_replace(const std::filesystem::path& file) const {
+  std::error_code absent;
+  return std::ranges::any_of(paths_, [&](const std::string& path) {
+    return std::filesystem::equivalent(path, file, absent);
+  });
+}
+
 void ReportOutputs::check() const {
   for (const std::string& path : paths_) {
     if (path.empty()) continue;

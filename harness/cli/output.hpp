@@ -24,6 +24,7 @@ class ReportOutputs {
  public:
   void add_flags(CLI::App& command);
   bool any() const;
+  bool would_replace(const std::filesystem::path& file) const;
   /// Throws RunError now, and not after the run, if a file cannot be written.
   void check() const;
   TerminalStyle style() const;
