@@ -5,6 +5,7 @@
 
 #include "engine/golden/file.hpp"
 #include "model/limits.hpp"
+#include "model/tensor_json.hpp"
 #include "model/values_json.hpp"
 #include "ops/registry.hpp"
 
@@ -125,6 +126,7 @@ File read_golden(const JsonNode& node) {
     node.fail(R"(this is no golden file: "schema" or "cases" is missing)");
   }
   node.allow_keys({"schema", "bagcheck", "checksum", "seed", "backend", "cases"});
+  require_fills_to_fit(node);
   File file{node.at("bagcheck").string(), node.at("seed").seed()};
   read_backend_into(file, node.at("backend"));
   for (const JsonNode& entry : node.at("cases").items()) file.entries.push_back(read_entry(entry));

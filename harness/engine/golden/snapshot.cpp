@@ -20,6 +20,12 @@ bool is_untouched_input(const Trial& trial, const Result& result) {
   return true;
 }
 
+bool has_misshapen_output(const Trial& trial, const Outcome& outcome) {
+  const Expected* expected = trial.truth(Accumulator::Own).find({});
+  const Result* output = outcome.find({});
+  return expected != nullptr && output != nullptr && output->shape != expected->shape;
+}
+
 }  // namespace
 
 const StoredResult* Snapshot::find(const ResultName& name) const {
@@ -36,7 +42,10 @@ Snapshot snapshot_of(const Trial& trial, const Outcome& outcome) {
   if (outcome.status == Status::Raised) snapshot.phase = outcome.phase;
   // What comes of a call that should be refused may be read from anywhere in memory.
   if (trial.standing().duty == Duty::Refuse) return snapshot;
+  // So may the gradients of a kernel that has lost a bag.
+  const bool misshapen = has_misshapen_output(trial, outcome);
   for (const Result& result : outcome.results) {
+    if (misshapen && result.name.role == Role::Gradient) continue;
     if (!is_untouched_input(trial, result) && snapshot.find(result.name) == nullptr) {
       snapshot.results.push_back({result});
     }

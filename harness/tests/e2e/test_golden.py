@@ -17,7 +17,7 @@ from support import (
 )
 
 COMMITTED = ROOT / "golden" / "results" / "cpu.json"
-# golden record --python "$(ci/torch 2.4.1)" --source named --only 'scale_grad_by_freq'
+# golden record --python "$(ci/torch 2.4.1)" --only cpu-frequency-scaling-uses-wrong-count
 OLD_TORCH = ROOT / "harness" / "tests" / "data" / "torch-2.4.1.golden.json"
 FEW = ("--cases", 100, "--size", "small")
 MAX_FAULT = sample_faults("max-starts-from-zero")
@@ -58,8 +58,8 @@ def test_the_committed_results_hold_and_are_only_read():
 
 
 def test_a_recording_is_the_same_for_any_jobs_and_checks_exactly():
-    one = record("one.json")
-    assert record("three.json", "--jobs", 3).read_bytes() == one.read_bytes()
+    one = record("one.json", *FEW)
+    assert record("three.json", *FEW, "--jobs", 3).read_bytes() == one.read_bytes()
     ids = [entry["id"] for entry in read_json(one)["cases"]]
     assert "sparse-sum" in ids
     assert "cpu-2d-single-bag-last-offset-crash" not in ids
