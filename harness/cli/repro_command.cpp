@@ -32,7 +32,7 @@ struct Errand {
   BackendChoice backends;
   std::vector<Case> cases;
   /// As the report has it, if no backend is given.
-  std::optional<Launch> launch{};
+  std::optional<Profile> recorded{};
 };
 
 std::vector<Errand> errands_from(const Report& report, const ReproFlags& flags) {
@@ -47,7 +47,7 @@ std::vector<Errand> errands_from(const Report& report, const ReproFlags& flags) 
     Errand& errand = errands.back();
     errand.backends.options.strict |= report.strict;
     if (!redirected) {
-      errand.launch = backend.launch;
+      errand.recorded = Profile{.launch = backend.launch, .capabilities = demands_on(backend)};
       errand.backends.selectors = {backend.selector.size() > 1 ? backend.selector[1]
                                                                : backend.name};
       if (backend.selector.size() > 3 && errand.backends.python.empty())
@@ -142,12 +142,9 @@ Exit emit_program(const std::vector<Errand>& errands, const ReproFlags& flags) {
   const Errand& errand = errands.front();
   if (errands.size() > 1 || errand.cases.size() > 1)
     print_error("this is the first of several findings; --finding picks another");
-  Profile profile;
-  if (errand.launch) {
-    profile.launch = *errand.launch;
-  } else {
-    profile = load_profiles(errand.backends, Installation::of_this_program()).front();
-  }
+  const Profile profile =
+      errand.recorded ? *errand.recorded
+                      : load_profiles(errand.backends, Installation::of_this_program()).front();
   const Language language = flags.emit == "python" ? Language::Python : Language::Cpp;
   print(reproducer(errand.cases.front(), profile.launch, profile.capabilities, language));
   return Exit::Passed;

@@ -132,6 +132,8 @@ BackendReport Backend::blank_report() const {
   BackendReport report{profile.name, profile.selector, profile.launch, hello.environment};
   report.environment["runner"] = name_of(profile.launch.runner);
   report.environment["device"] = profile.launch.device;
+  report.environment["accumulator"] = name_of(profile.capabilities.accumulator);
+  report.environment["sparse_gradient"] = name_of(profile.capabilities.sparse_gradient);
   return report;
 }
 

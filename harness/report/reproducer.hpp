@@ -3,7 +3,7 @@
 #include <string>
 
 #include "model/case.hpp"
-#include "model/profile.hpp"
+#include "model/report.hpp"
 
 namespace bagcheck {
 
@@ -13,5 +13,8 @@ enum class Language { Python, Cpp };
 /// raises, fails if a result is wrong, and exits 0 if the backend is right.
 std::string reproducer(const Case& test_case, const Launch& launch,
                        const Capabilities& capabilities, Language language);
+
+/// What decides whether a result is right, of the capabilities that the backend was judged by.
+Capabilities demands_on(const BackendReport& backend);
 
 }  // namespace bagcheck

@@ -1,0 +1,181 @@
+#include "report/program/literals.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "model/values_json.hpp"
+
+namespace bagcheck::program {
+namespace {
+
+using Values = std::span<const double>;
+
+constexpr std::size_t kListedValues = 48;
+constexpr std::size_t kLongestPeriod = 256;
+constexpr std::size_t kLineWidth = 96;
+
+std::string flat_values(Language language, Values values, DType dtype) {
+  std::string text;
+  for (const double value : values)
+    text += (text.empty() ? "" : ", ") + number_literal(language, value, dtype);
+  return text;
+}
+
+std::string nested_values(Values values, const Shape& shape, DType dtype) {
+  if (shape.empty()) return number_literal(Language::Python, values.front(), dtype);
+  const Shape inner(shape.begin() + 1, shape.end());
+  const auto step = static_cast<std::size_t>(element_count(inner));
+  std::string text;
+  for (std::size_t at = 0; at < values.size(); at += step)
+    text += (at == 0 ? "" : ", ") + nested_values(values.subspan(at, step), inner, dtype);
+  return "[" + text + "]";
+}
+
+/// A tensor that repeats `cycle` until it is full.
+std::string cycle_literal(Language language, Values cycle, const Shape& shape, DType dtype) {
+  const std::string type = dtype_literal(language, dtype);
+  const std::string sizes = shape_literal(language, shape);
+  if (language == Language::Cpp)
+    return fmt::format("tensor({}, {}, {{{}}})", type, sizes, flat_values(language, cycle, dtype));
+  const std::int64_t count = element_count(shape);
+  if (count == 0) return fmt::format("torch.empty({}, dtype={})", sizes, type);
+  if (std::ssize(cycle) == count) {
+    const bool inferred = dtype == DType::Float32 || dtype == DType::Int64;
+    return fmt::format("torch.tensor({}{})", nested_values(cycle, shape, dtype),
+                       inferred ? "" : ", dtype=" + type);
+  }
+  const std::string listed = flat_values(language, cycle, dtype);
+  if (cycle.size() == 1) return fmt::format("torch.full({}, {}, dtype={})", sizes, listed, type);
+  return fmt::format("torch.tensor(([{}] * {})[:{}], dtype={}).view({})", listed,
+                     count / std::ssize(cycle) + 1, count, type, sizes);
+}
+
+std::string listed_literal(Language language, Values values, DType dtype) {
+  return cycle_literal(language, values, {std::ssize(values)}, dtype);
+}
+
+std::size_t period_of(Values values) {
+  for (std::size_t period = 1; period <= std::min(kLongestPeriod, values.size() / 2); ++period) {
+    if (std::ranges::equal(values.subspan(period), values.first(values.size() - period), identical))
+      return period;
+  }
+  return values.size();
+}
+
+/// Empty unless the values count upwards.
+std::string range_literal(Language language, Values values, const Shape& shape, DType dtype) {
+  const auto jumps = [](double left, double right) { return right != left + 1; };
+  if (is_floating(dtype) || std::ranges::adjacent_find(values, jumps) != values.end()) return "";
+  return fmt::format("{}arange({}, {}).to({}).view({})",
+                     language == Language::Python ? "torch." : "at::", values.front(),
+                     values.back() + 1, dtype_literal(language, dtype),
+                     shape_literal(language, shape));
+}
+
+/// Empty unless most values are the same.
+std::string patched_literal(Language language, Values values, const Shape& shape, DType dtype) {
+  double common = 0;
+  std::size_t lead = 0;
+  for (const double value : values) {  // Boyer and Moore's majority vote.
+    if (lead == 0) common = value;
+    lead = identical(value, common) ? lead + 1 : lead - 1;
+  }
+  std::vector<double> positions;
+  std::vector<double> patches;
+  for (std::size_t flat = 0; flat < values.size(); ++flat) {
+    if (identical(values[flat], common)) continue;
+    positions.push_back(static_cast<double>(flat));
+    patches.push_back(values[flat]);
+  }
+  if (patches.size() > values.size() / 4) return "";
+  return fmt::format("{}.put({}, {})", cycle_literal(language, {&common, 1}, shape, dtype),
+                     listed_literal(language, positions, DType::Int64),
+                     listed_literal(language, patches, dtype));
+}
+
+}  // namespace
+
+std::string number_literal(Language language, double value, DType dtype) {
+  const bool python = language == Language::Python;
+  if (std::isnan(value)) return python ? "torch.nan" : "NAN";
+  if (std::isinf(value))
+    return fmt::format("{}{}", value < 0 ? "-" : "", python ? "torch.inf" : "INFINITY");
+  if (!is_floating(dtype)) return fmt::format("{}", value);
+  // PyTorch narrows by way of float32, and rounding twice may end elsewhere.
+  const double brief = shortest(value, dtype);
+  const bool survives = rounded(rounded(brief, DType::Float32), dtype) == value;
+  const std::string text = fmt::format("{}", survives ? brief : value);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+std::string string_literal(Language language, std::string_view bytes) {
+  std::string text = "\"";
+  bool ascii = true;
+  for (const char letter : bytes) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool plain = byte >= ' ' && byte <= '~' && letter != '"' && letter != '\\';
+    text += plain ? std::string(1, letter) : fmt::format("\\{:03o}", byte);
+    ascii = ascii && byte < 0x80;
+  }
+  text += '"';
+  return ascii || language == Language::Cpp ? text
+                                            : "b" + text + R"(.decode(errors="surrogateescape"))";
+}
+
+std::string dtype_literal(Language language, DType dtype) {
+  constexpr std::array<std::string_view, 10> kScalarTypes = {
+      "Float", "Double", "Half", "BFloat16", "Long", "Int", "Short", "Char", "Byte", "Bool"};
+  return language == Language::Python
+             ? fmt::format("torch.{}", name_of(dtype))
+             : fmt::format("at::k{}", kScalarTypes.at(static_cast<std::size_t>(dtype)));
+}
+
+std::string list_literal(Language language, std::span<const std::int64_t> numbers) {
+  const std::string listed = fmt::format("{}", fmt::join(numbers, ", "));
+  return language == Language::Python ? "[" + listed + "]" : "{" + listed + "}";
+}
+
+std::string tensor_literal(Language language, Values values, const Shape& shape, DType dtype) {
+  if (values.size() <= kListedValues) return cycle_literal(language, values, shape, dtype);
+  const std::size_t period = period_of(values);
+  std::string text;
+  if (period == values.size()) {
+    text = range_literal(language, values, shape, dtype);
+    if (text.empty()) text = patched_literal(language, values, shape, dtype);
+  }
+  return text.empty() ? cycle_literal(language, values.first(period), shape, dtype) : text;
+}
+
+std::string comment(Language language, std::string_view text) {
+  std::string line = printable(text);
+  std::ranges::replace(line, '\n', ' ');
+  // In C++ a backslash at the end would swallow the next line.
+  line.erase(line.find_last_not_of("\\ \t") + 1);
+  return fmt::format("{} {}\n", language == Language::Python ? "#" : "//", line);
+}
+
+std::string wrapped(std::string_view statement) {
+  std::string text;
+  while (statement.size() > kLineWidth) {
+    std::size_t comma = statement.rfind(", ", kLineWidth - 4);
+    if (comma == std::string_view::npos) comma = statement.find(", ");
+    if (comma == std::string_view::npos) break;
+    text.append(statement.substr(0, comma)).append(",\n    ");
+    statement.remove_prefix(comma + 2);
+  }
+  return text.append(statement) + "\n";
+}
+
+std::string indented(std::string_view lines, std::size_t columns) {
+  std::string text;
+  for (const char letter : lines) {
+    if (letter != '\n' && (text.empty() || text.back() == '\n')) text.append(columns, ' ');
+    text += letter;
+  }
+  return text;
+}
+
+}  // namespace bagcheck::program

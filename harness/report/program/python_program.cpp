@@ -1,0 +1,335 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "model/text.hpp"
+#include "report/program/literals.hpp"
+#include "report/program/script.hpp"
+
+namespace bagcheck::program {
+namespace python {
+namespace {
+
+constexpr Language kPython = Language::Python;
+
+constexpr auto kCheckFunction = std::to_array<Piece>({
+    {Need::Always, R"(
+
+def close(actual, expected, slack):
+    may_be_nan = expected.isnan() | (expected.isinf() & (slack > 0))
+    same = (actual == expected) | (actual.isnan() & may_be_nan)
+    return same | ((actual - expected).abs() <= slack) | (slack == torch.inf)
+
+
+def check(name, actual, expected, dtype=None, slack=0.0)"},
+    {Need::Sparse, ", sparse=False"},
+    {Need::SkippedRows, ", skipped=0"},
+    {Need::SignedZeros, ", signs=False"},
+    {Need::Pools, ", ties=()"},
+    {Need::Always, "):\n"},
+    {Need::MissingGradient,
+     R"(    if actual is None and name.endswith(".grad") and not expected.any():
+        return
+)"},
+    {Need::Always, R"(    assert actual is not None, f"{name} is None"
+    form = [list(actual.shape), actual.dtype, actual.device.type]
+    due = [list(expected.shape), dtype or expected.dtype, device.type]
+)"},
+    {Need::SkippedRows, "    if skipped:\n        due[0][0] += skipped\n"},
+    {Need::Always, R"(    assert form == due, f"{name} is {form}, expected {due}"
+)"},
+    {Need::Sparse,
+     R"(    has_entries = sparse and (actual.is_sparse or type(actual) is not torch.Tensor)
+)"},
+    {Need::StrictlySparse, R"(    assert has_entries == sparse, f"{name} is dense, expected sparse"
+)"},
+    {Need::NoValues, "    if actual.is_meta:\n        return\n"},
+    {Need::Sparse, R"(    if has_entries:
+        # Added up in float64, as to_dense() in a narrow dtype would round.
+        rows, values = actual._indices().cpu().long(), actual._values().cpu().double()
+)"},
+    {Need::SkippedSparseRows, "        rows = torch.cat([rows[:1] - skipped, rows[1:]])\n"},
+    {Need::Sparse,
+     R"(        actual = torch.sparse_coo_tensor(rows, values, expected.shape, check_invariants=True)
+        actual = actual.to_dense()
+)"},
+    {Need::Always, R"(    assert not actual.is_sparse, f"{name} is sparse, expected dense"
+    actual = actual.detach().cpu()
+)"},
+    {Need::SkippedRows, R"(    if actual.shape != expected.shape:
+        assert not actual[:skipped].any(), f"{name} is not zero in its first {skipped} rows"
+        actual = actual[skipped:]
+)"},
+    {Need::Always, R"(    actual, expected = actual.double(), expected.double()
+    right = close(actual, expected, slack)
+)"},
+    {Need::SignedZeros, R"(    if signs:
+        right &= (expected != 0) | (actual.signbit() == expected.signbit())
+)"},
+    {Need::Always, R"(    assert right.all(), (
+        f"{name} is {actual[~right][:8].tolist()} at {(~right).nonzero()[:8].tolist()}, "
+        f"expected {expected[~right][:8].tolist()}")
+)"},
+    {Need::Pools,
+     R"(    for places, margin in ties:  # Rows that tie in max may share the gradient in any way.
+        given, total = actual.flatten()[places].sum(), expected.flatten()[places].sum()
+        assert close(given, total, margin), f"tied rows of {name} get {given}, expected {total}"
+)"},
+});
+
+std::string text_literal(std::string_view text) { return string_literal(kPython, text); }
+
+/// `alias` is empty for a module that is imported only for what importing it does.
+std::string import_lines(std::string module, std::string_view alias) {
+  std::string lines;
+  if (module.starts_with("bagcheck_runner."))
+    lines = "# Part of bagcheck: put runners/python of its source tree on PYTHONPATH.\n";
+  if (module.ends_with(".py")) {
+    const std::filesystem::path file = module;
+    lines = fmt::format("sys.path.insert(0, {})\n", text_literal(file.parent_path().string()));
+    module = file.stem().string();
+  }
+  return lines + fmt::format("{}{}importlib.import_module({})\n", alias, alias.empty() ? "" : " = ",
+                             text_literal(module));
+}
+
+std::string plugin_lines(const Launch& launch) {
+  return fmt::format(R"(plugin = ctypes.CDLL({0}, ctypes.RTLD_GLOBAL)
+if hasattr(plugin, "bagcheck_initialize"):
+    plugin.bagcheck_initialize.restype = ctypes.c_char_p
+    error = plugin.bagcheck_initialize()
+    assert error is None, error
+if not hasattr(torch, {1}):  # Python wants a module for each device.
+    torch._register_device_module({1}, types.ModuleType({1}))
+)",
+                     text_literal(launch.plugin), text_literal(device_type(launch)));
+}
+
+std::string backend_lines(const Launch& launch) {
+  std::string lines;
+  const bool imports = !launch.imports.empty() || !launch.entry.empty() || !launch.hooks.empty();
+  if (imports && !launch.folder.empty())
+    lines += fmt::format("sys.path.append({})\n", text_literal(launch.folder));
+  for (const std::string& module : launch.imports) lines += import_lines(module, "");
+  if (!launch.hooks.empty()) {
+    lines += import_lines(launch.hooks, "hooks");
+    lines += "synchronize = getattr(hooks, \"synchronize\", lambda: None)\n";
+  } else if (device_type(launch) == "xla") {
+    lines += "from torch_xla.core.xla_model import mark_step as synchronize\n";
+  } else if (device_type(launch) == "lazy") {
+    const std::string start = "torch._lazy.ts_backend.init()\n";
+    lines += "import torch._lazy.ts_backend\n";
+    // A second start raises, and an import may have made the first.
+    lines += imports ? "with contextlib.suppress(RuntimeError):\n    " + start : start;
+  }
+  if (!launch.entry.empty()) lines += import_lines(launch.entry, "entry");
+  if (!launch.plugin.empty()) lines += plugin_lines(launch);
+  return lines + fmt::format("device = torch.device({})\n", text_literal(launch.device));
+}
+
+std::string environment_lines(const Launch& launch) {
+  std::string lines;
+  for (const auto& [name, value] : launch.env) {
+    lines += fmt::format("os.environ[{}] = {}\n", text_literal(name), text_literal(value));
+    if (name == "PYTHONPATH") lines += "sys.path[:0] = os.environ[\"PYTHONPATH\"].split(\":\")\n";
+  }
+  return lines.empty() ? lines : lines + "\n";
+}
+
+std::string variable_lines(const Variable& variable) {
+  const Tensor& tensor = variable.tensor;
+  const std::string& name = variable.name;
+  const std::string_view leaf = tensor.requires_grad() ? ".requires_grad_()" : "";
+  if (variable.is_view()) {
+    const std::vector<double> storage = tensor.storage();
+    return wrapped(fmt::format(
+               "{} = {}.to(device)", storage_name(name),
+               tensor_literal(kPython, storage, {std::ssize(storage)}, tensor.dtype()))) +
+           fmt::format("{} = {}.as_strided({}, {}, {}).detach(){}\n", name, storage_name(name),
+                       shape_literal(kPython, tensor.shape()),
+                       shape_literal(kPython, tensor.view().strides), tensor.view().offset, leaf);
+  }
+  const std::string values =
+      tensor_literal(kPython, tensor.values(), tensor.shape(), tensor.dtype());
+  if (variable.skipped_rows == 0)
+    return wrapped(fmt::format("{} = {}.to(device){}", name, values, leaf));
+  return fmt::format("{} = torch.zeros({}, dtype={})\n", name,
+                     shape_literal(kPython, variable.full_shape()),
+                     dtype_literal(kPython, tensor.dtype())) +
+         wrapped(fmt::format("{}[{}:] = {}", name, variable.skipped_rows, values)) +
+         fmt::format("{0} = {0}.to(device){1}\n", name, leaf);
+}
+
+struct ArgumentText {
+  std::string_view name;
+  std::string operator()(std::monostate /*absent*/) const { return ""; }
+  std::string operator()(bool flag) const { return flag ? "True" : "False"; }
+  std::string operator()(std::int64_t integer) const { return std::to_string(integer); }
+  std::string operator()(double real) const {
+    return number_literal(kPython, real, DType::Float64);
+  }
+  std::string operator()(Mode mode) const { return text_literal(name_of(mode)); }
+  std::string operator()(const Tensor& /*tensor*/) const { return std::string(name); }
+};
+
+std::string check_line(const Check& check) {
+  const Expected& expected = check.expected;
+  const ResultName& name = expected.name;
+  std::string line = fmt::format(
+      "check({}, {}{}, {}", text_literal(label_of(name)),
+      name.role == Role::StorageAfter ? storage_name(name.tensor) : std::string(name.tensor),
+      name.role == Role::Gradient ? ".grad" : "",
+      tensor_literal(kPython, expected.values, expected.shape, check.literal_dtype()));
+  if (check.literal_dtype() != expected.dtype)
+    line += ", dtype=" + dtype_literal(kPython, expected.dtype);
+  if (const std::string slack = check.slack_literal(kPython); !slack.empty())
+    line += ", slack=" + slack;
+  if (expected.sparse) line += ", sparse=True";
+  if (check.skipped_rows > 0) line += fmt::format(", skipped={}", check.skipped_rows);
+  if (check.signed_zeros()) line += ", signs=True";
+  std::vector<std::string> ties;
+  for (const Pool& pool : expected.pools) {
+    ties.push_back(fmt::format("({}, {})", list_literal(kPython, pool.elements),
+                               number_literal(kPython, pool.slack, DType::Float64)));
+  }
+  if (!ties.empty()) line += fmt::format(", ties=[{}]", fmt::join(ties, ", "));
+  return wrapped(line + ")");
+}
+
+class Writer {
+ public:
+  explicit Writer(const Script& script) : script_(script), launch_(script.launch) {}
+
+  std::string program() const {
+    const std::string setup = environment_lines(launch_) +
+                              "import torch\nimport torch.nn.functional as F\n\n" +
+                              backend_lines(launch_);
+    std::string body = script_.checks.empty() ? "" : script_.assemble(kCheckFunction) + "\n";
+    for (const Step& step : script_.earlier) body += "\n# An earlier call.\n" + earlier(step);
+    body += "\n" + variables(script_.step) + verdict(script_.step);
+    std::string imports;
+    for (const std::string module : {"contextlib", "ctypes", "importlib", "os", "sys", "types"}) {
+      if (setup.find(module + ".") != std::string::npos ||
+          body.find(module + ".") != std::string::npos) {
+        imports += "import " + module + "\n";
+      }
+    }
+    return header() + imports + (imports.empty() ? "" : "\n") + setup + body;
+  }
+
+ private:
+  std::string header() const {
+    // Python takes a comment in the first two lines for an encoding, so they hold no user's text.
+    std::string text = fmt::format(
+        "# One call of torch.nn.functional.{}, written out by bagcheck.\n"
+        "# It exits 0 if the backend is right.\n",
+        script_.step.call.signature->name);
+    if (launch_.runner == RunnerKind::Native)
+      text += "# A fault of libtorch's C++ frontend shows only in the program of --emit cpp.\n";
+    const std::string run = shell_word(launch_.python.empty() ? "python" : launch_.python);
+    const std::string command = start_command(launch_, run + " bug.py");
+    return command == "python bug.py" ? text : text + comment(kPython, "Run: " + command);
+  }
+
+  static std::string variables(const Step& step) {
+    std::string lines;
+    for (const Variable& variable : step.variables) lines += variable_lines(variable);
+    return lines;
+  }
+
+  std::string synchronize() const {
+    return !launch_.hooks.empty() || device_type(launch_) == "xla" ? "synchronize()\n" : "";
+  }
+
+  /// A lazy device computes, and raises, only when a result is fetched.
+  std::string fetch() const { return script_.needs(Need::NoValues) ? "" : "output.cpu()\n"; }
+
+  std::string forward(const Step& step) const {
+    std::vector<std::string> arguments;
+    for (std::size_t slot = 0; slot < step.call.arguments.size(); ++slot) {
+      const Parameter& parameter = step.call.parameter(slot);
+      const std::string text = std::visit(ArgumentText{parameter.name}, step.call.arguments[slot]);
+      if (text.empty() || parameter.type == ParameterType::Upstream) continue;
+      arguments.push_back(parameter.required ? text : fmt::format("{}={}", parameter.name, text));
+    }
+    const std::string_view op = step.call.signature->name;
+    const std::string function = launch_.entry.empty()
+                                     ? fmt::format("F.{}", op)
+                                     : fmt::format(R"(getattr(entry, "{0}", F.{0}))", op);
+    const std::string call =
+        wrapped(fmt::format("output = {}({})", function, fmt::join(arguments, ", ")));
+    const bool off = step.call.autograd == Autograd::Off;
+    return (off ? "with torch.no_grad():\n" + indented(call, 4) : call) + synchronize();
+  }
+
+  std::string backward(const Step& step) const {
+    if (step.backward_passes == 0) return "";
+    const bool given = std::ranges::count(step.variables, "grad_output", &Variable::name) > 0;
+    const std::string call =
+        given ? "output.backward(grad_output" : "output.backward(torch.ones_like(output)";
+    return (step.backward_passes > 1 ? call + ", retain_graph=True)\n" : "") + call + ")\n" +
+           synchronize();
+  }
+
+  std::string earlier(const Step& step) const {
+    const std::string calls = forward(step) + fetch() + backward(step);
+    if (step.standing.duty == Duty::Compute) return variables(step) + calls;
+    const std::string quietly = "with contextlib.suppress(Exception):";
+    const std::string drain = quietly + "  # A device may raise an error once more.\n" +
+                              "    torch.zeros(1).to(device).neg().cpu()\n";
+    return variables(step) + quietly + "\n" + indented(calls, 4) +
+           (launch_.device == "cpu" ? "" : drain);
+  }
+
+  /// An error in these lines ends the program well.
+  static std::string may_raise(const Step& step, const std::string& lines) {
+    if (step.standing.duty == Duty::Compute || lines.empty()) return lines;
+    return "try:\n" + indented(lines, 4) +
+           "except Exception as error:\n    print(f\"Refused: {error}\")\n    sys.exit(0)\n";
+  }
+
+  std::string verdict(const Step& step) const {
+    const std::string reason(step.standing.reason);
+    if (step.standing.duty == Duty::Refuse) {
+      return may_raise(step, forward(step) + fetch()) +
+             fmt::format("raise AssertionError({})\n",
+                         text_literal("the call returns, although " + reason));
+    }
+    if (!step.standing.has_results()) {
+      return comment(kPython, "Only a crash or a hang is wrong here: " + reason + ".") +
+             may_raise(step, forward(step) + fetch() + backward(step)) + "print(output)\n";
+    }
+    std::string lines = copies() + "\n";
+    if (step.standing.duty != Duty::Compute)
+      lines += comment(kPython, "A backend may refuse this: " + reason + ".");
+    lines += may_raise(step, forward(step)) + check_line(script_.checks.front());
+    lines += may_raise(step, backward(step));
+    for (const Check& check : std::span(script_.checks).subspan(1)) lines += check_line(check);
+    if (script_.untouched.empty()) return lines;
+    return lines + "for name, tensor in inputs.items():\n" +
+           fmt::format("    check(name + \" afterwards\", tensor, before[name]{})\n",
+                       script_.needs(Need::SignedZeros) ? ", signs=True" : "");
+  }
+
+  std::string copies() const {
+    if (script_.untouched.empty()) return "";
+    std::vector<std::string> entries;
+    entries.reserve(script_.untouched.size());
+    for (const std::string& name : script_.untouched)
+      entries.push_back(fmt::format(R"("{0}": {0})", name));
+    return wrapped(fmt::format("inputs = {{{}}}", fmt::join(entries, ", "))) +
+           "before = {name: tensor.detach().cpu().clone() for name, tensor in inputs.items()}\n";
+  }
+
+  const Script& script_;
+  const Launch& launch_;
+};
+
+}  // namespace
+}  // namespace python
+
+std::string python_program(const Script& script) { return python::Writer(script).program(); }
+
+}  // namespace bagcheck::program
