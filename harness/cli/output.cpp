@@ -14,6 +14,7 @@
 #include "model/limits.hpp"
 #include "model/text.hpp"
 #include "ops/registry.hpp"
+#include "report/formats.hpp"
 
 namespace bagcheck::cli {
 namespace {
@@ -27,6 +28,9 @@ struct ReportFormat {
 constexpr std::array kReportFormats = {
     ReportFormat{"--report", "Write the JSON report",
                  [](const Report& report) { return pretty_json(report_to_json(report)); }},
+    ReportFormat{"--junit", "Write JUnit XML", junit_report},
+    ReportFormat{"--markdown", "Write Markdown, for the summary of a CI job", markdown_report},
+    ReportFormat{"--html", "Write one self-contained HTML page", html_report},
 };
 
 bool write_to(std::FILE* stream, std::string_view text) {

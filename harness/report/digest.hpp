@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+
+// What the JUnit, Markdown and HTML reports all say, as plain text.
+namespace bagcheck {
+
+/// A reason other than a finding for which a backend fails.
+struct Complaint {
+  std::string kind;
+  std::string text;
+};
+
+/// The user's stale expectations, and the native kernels that the baseline had.
+std::vector<Complaint> complaints_about(const BackendReport& backend);
+
+/// What is worth knowing but fails nothing.
+std::vector<std::string> remarks_on(const BackendReport& backend);
+
+/// Why the verdict is "error", each cause once.
+std::vector<std::string> errors_of(const Report& report);
+
+/// "2 findings in 3000 cases on 2 backends"
+std::string outcome_line(const Report& report);
+
+/// "seed 0, bagcheck 1.0.0", and what else set the run apart.
+std::string run_line(const Report& report);
+
+/// "new", "failed", "unchanged", "expected" or "inherited".
+std::string_view status_of(const Finding& finding);
+
+/// "" if the runner never told.
+std::string torch_version_of(const BackendReport& backend);
+
+}  // namespace bagcheck
