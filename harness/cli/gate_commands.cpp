@@ -93,12 +93,12 @@ Exit draft(const ExpectFlags& flags) {
   std::vector<Expectation> entries;
   if (std::filesystem::is_regular_file(flags.out)) {
     const std::string text = read_file(flags.out, limits::kHandWrittenFileBytes);
+    const Json json = parse_json(text, flags.out);
     if (has_comments(text)) {
       throw InputError(fmt::format(
           "{}: rewriting it would lose its comments; leave out --out and paste the drafts in",
           flags.out));
     }
-    const Json json = parse_json(text, flags.out);
     entries = read_expectations(JsonNode(json, flags.out), read_case);
   }
   const std::size_t kept = entries.size();

@@ -50,7 +50,11 @@ double memory_needed(const Trial& trial) {
 }  // namespace
 
 std::string unusable_message(const Profile& profile, std::string_view cause) {
-  return fmt::format("not usable: {}\n{}", cause, advice_for(profile));
+  return fmt::format(
+      "not usable: {}\n{}{}", cause, advice_for(profile),
+      profile.launch.command.empty()
+          ? ""
+          : R"( The profile's "command" must run its arguments, and leave file descriptors 3 and 4 open.)");
 }
 
 Crew::Crew(const RunnerFactory& factory, Launch launch, int jobs, double startup_timeout,

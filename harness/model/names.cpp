@@ -65,8 +65,9 @@ std::string unknown_name(std::string_view what, std::string_view text, Names nam
   const std::string shown = shortened(text, 60);
   const std::string spelling = canonical_spelling(shown);
   const auto distance = [&](std::string_view name) {
-    const bool abbreviated = spelling.size() > 2 && name.starts_with(spelling);
-    return std::min(edit_distance(spelling, name), abbreviated ? 2 : std::string::npos);
+    const std::string known = canonical_spelling(name);
+    const bool abbreviated = spelling.size() > 2 && known.starts_with(spelling);
+    return std::min(edit_distance(spelling, known), abbreviated ? 2 : std::string::npos);
   };
   const auto nearest = std::ranges::min_element(names, {}, distance);
   if (nearest != names.end() && distance(*nearest) <= 2 + spelling.size() / 8) {
