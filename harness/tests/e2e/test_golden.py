@@ -41,6 +41,8 @@ def negative_max():
     """The flags that select one case, which the sample device's max fault gets wrong."""
     Path("mine").mkdir()
     case = {"op": "embedding_bag", "mode": "max", "input": [[0]], "weight": [[5, -3]]}
+    # The fault is in the kernel that runs only without autograd.
+    case["weight"] = {"values": case["weight"], "requires_grad": False}
     write_json("mine/negative.json", {**case, "name": "negative"})
     return ("--backend", "sample", "--named", "mine", "--only", "negative")
 
@@ -72,7 +74,7 @@ def test_a_difference_is_named_and_its_command_repeats_it(negative_max):
     report = check("right one.json", "--backend", "sample", env=MAX_FAULT, exits=1)
     (finding,) = findings_of(report)
     assert finding["detail"] == "case negative: output[0, 1] is 0, was -3"
-    assert finding["case"]["weight"] == [[5, -3]]
+    assert finding["case"]["weight"]["values"] == [[5, -3]]
     again = shlex.split(finding["repro"])[1:]
     assert finding["detail"] in bagcheck(*again, env=MAX_FAULT, exits=1).stdout
     bagcheck(*again)
