@@ -50,8 +50,11 @@ class Investigation {
     } else if (probe_.shows(original_, kFresh)) {
       finding = alone(kWarm);
       if (!finding && !symptom_.is_death()) finding = alone(kFresh);
-      // A hang that cannot be shrunk in a hurry is a hang all the same.
-      if (!finding && symptom_.kind == Kind::Hang) return unshrunk();
+      if (!finding && symptom_.kind == Kind::Hang) {
+        probe_.wait_longer();
+        // A hang that cannot be shrunk in a hurry is a hang all the same.
+        return alone(kWarm).value_or(unshrunk());
+      }
     } else if (symptom_.kind != Kind::Hang) {
       finding = after_a_twin();
       if (!finding) finding = after_an_earlier_case();

@@ -17,6 +17,12 @@ double Probe::time_limit() const {
   return std::min(full, std::max({full / 100, 0.1, 3 * slowest_answer_}));
 }
 
+void Probe::wait_longer() {
+  slowest_answer_ = time_limit();
+  hangs_ = 0;
+  waited_ = 0;
+}
+
 bool Probe::exhausted() const {
   const bool out_of_patience =
       waited_ > 2 * backend_.crew.timeout && (hangs_ >= kHangsWorthWaitingFor || waited_ > 10);

@@ -41,6 +41,8 @@ class Probe {
 
   /// Takes a much shorter silence for a hang, within a small budget of waiting, or goes back.
   void set_impatient(bool impatient) { impatient_ = impatient; }
+  /// For when a busy machine's silence was taken for a hang: a longer wait, and a new budget.
+  void wait_longer();
   /// Whether asking is of no more use: the budget is spent, or the run was interrupted.
   bool exhausted() const;
 

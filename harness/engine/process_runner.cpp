@@ -35,6 +35,14 @@ Invocation invocation_of(const Launch& launch, const Installation& installation)
   invocation.argv.push_back(compact_json(launch_to_json(settings)));
   // Cases are small, and the cores are better spent on other runners.
   if (std::getenv("OMP_NUM_THREADS") == nullptr) invocation.env.emplace("OMP_NUM_THREADS", "1");
+  // Otherwise glibc hands each large tensor back to the kernel, and faults it in again for the
+  // next.
+  if (std::getenv("GLIBC_TUNABLES") == nullptr) {
+    invocation.env.emplace(
+        "GLIBC_TUNABLES",
+        "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=67108864:"
+        "glibc.malloc.mxfast=0");
+  }
   return invocation;
 }
 

@@ -63,6 +63,8 @@ class CallRun {
     const auto& tensors = arguments_.tensors();
     const auto given = std::ranges::find(tensors, true, &TensorArgument::upstream);
     const at::Tensor upstream = given != tensors.end() ? given->leaf : at::ones_like(output);
+    // The output's wrong shape is the finding, and autograd would only raise.
+    if (upstream.sizes() != output.sizes()) return;
     begin(Phase::Backward);
     for (std::int64_t left = passes_; left > 0; --left)
       output.backward(upstream, /*retain_graph=*/left > 1);

@@ -84,6 +84,7 @@ ChoiceSpace shared_choice_space() {
       is(Knob::Bulk, Bulk::NoColumns),
       contiguous(Knob::WeightLayout, Knob::GradOutputLayout) | is(Knob::Values, Values::Integers));
 
+  space.mark_costly(is_not(Knob::Bulk, Bulk::Small, Bulk::NoColumns) & ~no_indices);
   space.mark_blunt(
       is(Knob::Grads, Grads::None, Grads::SampleWeights) | is(Knob::Autograd, Autograd::Off) |
       is(Knob::InputRank, 0) | no_indices | is(Knob::Bulk, Bulk::NoColumns) |

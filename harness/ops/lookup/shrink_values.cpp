@@ -65,8 +65,10 @@ void add_value_edits(const Lookup& lookup, Edits& edits) {
   for (const Feature feature :
        {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout}) {
     const Tensor* tensor = tensor_of(lookup, feature);
-    if (tensor != nullptr && is_floating(tensor->dtype()))
+    if (tensor == nullptr || !is_floating(tensor->dtype())) continue;
+    if (*tensor != tensor->with_contents(tensor->shape(), plain_fill_for(feature))) {
       add_piecewise(lookup, feature, kWays, edits);
+    }
   }
 }
 

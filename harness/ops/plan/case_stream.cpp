@@ -41,7 +41,7 @@ class CaseStream::OperatorStream {
   }
 
   std::optional<Group> cover() {
-    while (const auto allowed = covering_.next_aim()) {
+    while (const auto allowed = covering_.next_aim(random_)) {
       Drawn drawn = draw(op_.generator({Aim::Purpose::Cover, size_, *allowed}));
       if (!drawn.covered) continue;
       covering_.credit(*drawn.covered, only_.matches(op_.features(drawn.group.front())));

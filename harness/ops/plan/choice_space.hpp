@@ -38,11 +38,14 @@ class ChoiceSpace {
   const ChoiceSet& everything() const { return everything_; }
   /// Values that hide faults in the rest of a case, such as having no backward.
   const ChoiceSet& blunt() const { return blunt_; }
+  /// Values that make a case slow to run.
+  const ChoiceSet& costly() const { return costly_; }
 
   /// Each of `these` goes only with the values of `those`, in the dimensions that `those` touches.
   void require(const ChoiceSet& these, const ChoiceSet& those);
   void ban(const ChoiceSet& values) { everything_ &= ~values; }
   void mark_blunt(const ChoiceSet& values) { blunt_ |= values; }
+  void mark_costly(const ChoiceSet& values) { costly_ |= values; }
 
   /// `allowed` limited to `values` in the dimensions that those touch.
   ChoiceSet pinned(ChoiceSet allowed, const ChoiceSet& values) const;
@@ -66,6 +69,7 @@ class ChoiceSpace {
   std::vector<ChoiceSet> goes_with_;
   ChoiceSet everything_;
   ChoiceSet blunt_;
+  ChoiceSet costly_;
 };
 
 }  // namespace bagcheck

@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <tuple>
+
 namespace bagcheck {
 namespace {
 
 constexpr int kAttemptsPerCombination = 200;
+constexpr int kCandidatesForACostlyCase = 12;
 
 }  // namespace
 
@@ -52,19 +56,33 @@ void Covering::add_if_valid(const ChoiceSet& values) {
   ++(values.count() == 2 ? pairs_ : triples_).valid;
 }
 
-std::optional<ChoiceSet> Covering::next_aim() {
+std::optional<ChoiceSet> Covering::next_aim(SplitMix& random) {
   if (!open_.empty() && ++attempts_ > kAttemptsPerCombination) {
     missed_.push_back(open_.back());
     open_.pop_back();
     attempts_ = 1;
   }
-  return open_.empty() ? std::nullopt : std::optional(open_.back().sharp);
+  if (open_.empty()) return std::nullopt;
+  const ChoiceSet& sharp = open_.back().sharp;
+  const auto cheap = space_.narrowed(sharp & ~space_.costly());
+  // A costly case is worth the search for one that covers much, so that few of them are needed.
+  const int candidates = cheap || attempts_ > 3 ? 1 : kCandidatesForACostlyCase;
+  ChoiceSet best = space_.draw(cheap.value_or(sharp), random);
+  std::int64_t most = 0;
+  for (int candidate = 1; candidate < candidates; ++candidate) {
+    const ChoiceSet choices = space_.draw(sharp, random);
+    const std::int64_t gain = std::ranges::count_if(open_, [&](const Combination& combination) {
+      return combination.occurs_in(choices) && (combination.values & space_.costly()).any();
+    });
+    if (gain > most) std::tie(best, most) = std::pair(choices, gain);
+  }
+  return best;
 }
 
 void Covering::credit(const ChoiceSet& choices, bool selected) {
   attempts_ = 0;
   std::erase_if(open_, [&](const Combination& combination) {
-    if ((choices & ~combination.sharp).any()) return false;
+    if (!combination.occurs_in(choices)) return false;
     if (selected) {
       ++(combination.values.count() == 2 ? pairs_ : triples_).covered;
     } else {

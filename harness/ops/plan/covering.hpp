@@ -13,9 +13,9 @@ class Covering {
  public:
   Covering(const ChoiceSpace& space, SplitMix& random);
 
-  /// What a case that aims at the next open combination may be drawn from; null once each is
+  /// The choices for a case that has the next open combination, and many others; null once each is
   /// covered or has been tried for long enough.
-  std::optional<ChoiceSet> next_aim();
+  std::optional<ChoiceSet> next_aim(SplitMix& random);
 
   /// Records a sharp case. One that is planned but filtered out of the run leaves holes.
   void credit(const ChoiceSet& choices, bool selected);
@@ -28,6 +28,8 @@ class Covering {
     ChoiceSet values;
     /// All that may go with the values, less the blunt choices that they do not force.
     ChoiceSet sharp;
+
+    bool occurs_in(const ChoiceSet& choices) const { return (choices & ~sharp).none(); }
   };
   void add_if_valid(const ChoiceSet& values);
 
