@@ -64,7 +64,9 @@ double slack_of(const Sum& sum, const TermModel& model, const Arithmetic& arithm
   const double reach = sum.magnitude * (1 + model.inherited_error);
   const double stored_reach =
       model.stored_terms || model.roundings > 0 ? reach : std::abs(sum.value);
-  const double adding = rounding_growth(sum.terms - 1 + (wide ? 0 : model.roundings), accumulator);
+  const double roundings = sum.terms - 1 + (wide ? 0 : model.roundings);
+  // One more, as the last conversion may truncate: that is twice the error of rounding to nearest.
+  const double adding = rounding_growth(roundings > 0 ? roundings + 1 : 0, accumulator);
   const bool exact = adds_exactly(sum, model, accumulator);
   if (std::max(reach * (exact ? 1 : 1 + adding), 1.0) * model.divisor > accumulator.largest ||
       stored_reach > storage.largest) {
