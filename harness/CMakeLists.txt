@@ -54,3 +54,7 @@ file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/libexec/bagcheck/python-path" CONTENT
 if(BAGCHECK_TESTS)
   add_subdirectory(tests)
 endif()
+
+if(BAGCHECK_NATIVE AND BAGCHECK_TESTS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,1 @@
+"""Measures bagcheck beside other ways of testing the same operators; see docs/performance.md."""
