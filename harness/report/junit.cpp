@@ -81,7 +81,8 @@ void add_suite(Xml& suites, Xml suite) {
     add_to(*element, "tests", static_cast<int>(suite.count("testcase")));
     for (const auto& [tag, counter] : kEndings) {
       int count = 0;
-      for (const auto& child : suite) count += static_cast<int>(child.second.count(tag));
+      for (const auto& [key, child] : suite)
+        count += key == "testcase" ? static_cast<int>(child.count(tag)) : 0;
       add_to(*element, counter, count);
     }
   }

@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "model/text.hpp"
 #include "model/values_json.hpp"
+#include "ops/registry.hpp"
 #include "report/digest.hpp"
 #include "report/html/parts.hpp"
 #include "report/reproducer.hpp"
@@ -10,7 +13,8 @@
 namespace bagcheck::html {
 namespace {
 
-constexpr std::size_t kLongestProgram = 50'000;
+/// Of a case and of each result. Writing out more would slow and swell the page.
+constexpr std::int64_t kMostElements = 5000;
 
 std::string tensor_figure(const TensorEvidence& tensor) {
   const auto text_of = [&](const std::optional<double>& value) {
@@ -71,13 +75,14 @@ std::string reason_part(const Finding& finding) {
 std::string program_part(const BackendReport& backend, const Finding& finding) {
   // A program checks results, and those of a fallback are right.
   if (finding.symptom.kind == Kind::Fallback) return "";
-  const std::string program =
-      reproducer(finding.example, backend.launch, demands_on(backend), Language::Python);
+  const Case& example = finding.example;
+  if (std::max(element_count(example), operator_of(example).largest_result(example)) >
+      kMostElements) {
+    return "<p class=\"quiet\">For a program, add <code>--emit python</code> to the command.</p>";
+  }
   return folded("Python reproducer",
-                program.size() <= kLongestProgram
-                    ? copyable("program", program)
-                    : "<p>It is too long for this page: add <code>--emit python</code> to the "
-                      "command above.</p>");
+                copyable("program", reproducer(example, backend.launch, demands_on(backend),
+                                               Language::Python)));
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ import pytest
 from schemas import violations
 from support import BAGCHECK, bagcheck, findings_of, read_json, sample_faults, write_json
 
-RUN = ("run", "--cases", "150", "--size", "small", "--source", "generated")
+# No shipped case has 13 columns, so only those of `write_cases` run.
+RUN = ("run", "--source", "named", "--named", "cases", "--only", "columns=13", "--jobs", "1")
 SAMPLE = (*RUN, "--backend", "sample")
 FAULT = sample_faults("max-starts-from-zero")
 PLAIN = {"op": "embedding", "input": [0], "weight": [[1]]}
@@ -50,6 +51,16 @@ class Page(HTMLParser):
         return [attributes for name, attributes in self.elements if name == tag]
 
 
+def write_cases():
+    """Without gradients, as the sample device's faults are in its forward-only kernel."""
+    Path("cases").mkdir()
+    for mode in ("sum", "max"):
+        for value in (-1, 1):
+            weight = {"shape": [2, 13], "fill": value, "requires_grad": False}
+            bag = {"op": "embedding_bag", "input": [0, 1], "offsets": [0], "weight": weight}
+            write_json(f"cases/{mode}{value}.json", {**bag, "mode": mode})
+
+
 def written(name, *arguments, **options):
     suffixes = {"report": "json", "junit": "xml", "markdown": "md", "html": "html"}
     flags = [word for flag, end in suffixes.items() for word in (f"--{flag}", f"{name}.{end}")]
@@ -70,14 +81,14 @@ def runs_with_profiles():
         write_json(f"{name}.entries", [{"kind": "unexpected-error", "reason": HOSTILE, **entry}])
         return write_json(f"{name}.profile", {"name": HOSTILE, "expectations": f"{name}.entries"})
 
-    stale = profile("stale", {"when": {"rows": 77}, "witness": PLAIN})
+    stale = profile("stale", {"when": {"op": "embedding"}, "witness": PLAIN})
     known = profile("known", {"when": {"input_rank": 0}, "link": "javascript:alert(1)"})
     Path("noise").write_bytes(HOSTILE.encode() + b"\xff\x01\x1b[31m\xef\xbf\xbf\n")
     dying = [shutil.which("sh"), "-c", "cat noise >&2; exit 1"]
     dead = write_json("dead.profile", {"name": HOSTILE + "\x01", "command": dying})
     bug = write_json("bug.case", SCALAR_BUG)
     return {
-        "stale": written("stale", *RUN, "--only", "embedding,!sparse", "--backend", stale),
+        "stale": written("stale", *RUN, "--backend", stale),
         "expected": written("expected", "repro", bug, "--backend", known),
         "error": written("error", *RUN, "--backend", dead),
     }
@@ -98,6 +109,7 @@ def hostile_report():
 def runs(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("reports"))
+        write_cases()
         runs = {"passing": written("passing", *SAMPLE)}
         runs["failing"] = written("failing", *SAMPLE, env=FAULT)
         for name, baseline, env in [
@@ -190,7 +202,7 @@ def test_hostile_text_stays_text(runs, name):
     assert not any({"src", "href"} & set(attributes) for _, attributes in run.page.elements)
     prose = re.sub(r"^(`{3,})\w*\n.*?^\1$", "", run.markdown, flags=re.MULTILINE | re.DOTALL)
     assert r"\<script\>alert(1)\</script\>" in prose
-    assert not re.search(r"<script|```|\*x\*|\[a\]|[\x00-\x08\x0b-\x1f]", prose)
+    assert not re.search(r"(?<!\\)<script|```|\*x\*|\[a\]|[\x00-\x08\x0b-\x1f]", prose)
     rows = [line for line in prose.splitlines() if line.startswith("|")]
     assert {len(re.findall(r"(?<!\\)\|", row)) for row in rows} == {9}
 
