@@ -46,10 +46,14 @@ def no_process_is_left(monkeypatch):
 @pytest.fixture(scope="module")
 def unruly(tmp_path_factory):
     """Makes the flags that select the CPU with a plugin that misbehaves in the given ways."""
-    compiler = re.search(r"^CMAKE_CXX_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
+    compiler = re.search(
+        r"^CMAKE_CXX_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M
+    )
     source = ROOT / "harness/tests/data/unruly_plugin.cpp"
     plugin = tmp_path_factory.mktemp("plugin") / "unruly.so"
-    subprocess.run([compiler[1], "-std=c++20", "-shared", "-fPIC", source, "-o", plugin], check=True)
+    subprocess.run(
+        [compiler[1], "-std=c++20", "-shared", "-fPIC", source, "-o", plugin], check=True
+    )
 
     def flags(ways="", **fields):
         profile = {"name": "unruly", "plugin": str(plugin), "env": {"UNRULY": ways}, **fields}
@@ -61,7 +65,9 @@ def unruly(tmp_path_factory):
 def started(*arguments, until="running"):
     """The harness, with its run held up midway until the file "hold" is removed."""
     Path("hold").touch()
-    harness = subprocess.Popen([BAGCHECK, *arguments, "--timeout", "600", "--report", "report.json"])
+    harness = subprocess.Popen(
+        [BAGCHECK, *arguments, "--timeout", "600", "--report", "report.json"]
+    )
     assert wait_for(Path(until).exists)
     return harness
 
@@ -167,7 +173,11 @@ def test_a_runner_that_cannot_start_again_ends_the_run(unruly):
 
 @pytest.mark.parametrize(
     ("script", "cause"),
-    [("kill -9 $$", "is killed by SIGKILL"), ("sleep 600", "did not answer"), ("yes >&3", "answer")],
+    [
+        ("kill -9 $$", "is killed by SIGKILL"),
+        ("sleep 600", "did not answer"),
+        ("yes >&3", "answer"),
+    ],
 )
 def test_a_runner_that_never_starts(unruly, script, cause):
     backend = unruly(command=["sh", "-c", script], startup_timeout=2)
@@ -189,9 +199,13 @@ def embedding(*arguments, **options):
     poisoned = False
     return output
 """
-    run = ("run", "--backend", entry_profile(source), "--only", "embedding", "--cases", 300)
-    (backend,) = report_of(*run, *GENERATED)["backends"]
-    assert backend["matrix"]["invalid"]["index_too_large"][0] > 0
+    Path("cases").mkdir()
+    for order, index in enumerate([0, 77, 1, 2]):
+        case = {"op": "embedding", "input": [index], "weight": {"shape": [77, 1], "fill": 1}}
+        write_json(f"cases/{order}.json", case)
+    only_these = ("--source", "named", "--named", "cases", "--only", "rows=77")
+    (backend,) = report_of("run", "--backend", entry_profile(source), *only_these)["backends"]
+    assert backend["counts"]["passed"] == 4
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
