@@ -65,7 +65,7 @@ Lookup with_distinct_rows(Lookup lookup) {
   lookup.weight = lookup.weight.taken(0, rows);
   lookup.input =
       lookup.input.with_layout(Layout::Contiguous)
-          .with_contents(lookup.input.shape(), {.high = static_cast<double>(rows.size())});
+          .with_contents(lookup.input.shape(), Fill{.high = static_cast<double>(rows.size())});
   return lookup;
 }
 
