@@ -1,4 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
+
+option(BAGCHECK_SET_UP "Install the compiler and the C++ libraries, and build with those" OFF)
+if(BAGCHECK_SET_UP)
+  include(cmake/BagcheckToolchain.cmake)
+endif()
+
 project(bagcheck VERSION 0.1.0 LANGUAGES CXX)
 
 option(BAGCHECK_NATIVE "Build the libtorch runner and the sample device" ON)
@@ -21,7 +27,9 @@ if(BAGCHECK_NATIVE)
   find_package(Torch REQUIRED)
   add_subdirectory(runners/native)
   add_subdirectory(runners/sample_device)
+  file(CONFIGURE OUTPUT libexec/bagcheck/libtorch-path CONTENT "@Torch_torch_cpu_LIBRARY@\n" @ONLY)
 endif()
 
 enable_testing()
 add_subdirectory(harness)
+include(BagcheckInstall)

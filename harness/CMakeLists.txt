@@ -42,14 +42,21 @@ target_link_libraries(bagcheck_core
           bagcheck_engine bagcheck_golden bagcheck_report)
 set_target_properties(bagcheck_core PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
+# So that what is shipped runs on machines with an older libstdc++.
+add_library(bagcheck_own_runtime INTERFACE)
+target_link_options(bagcheck_own_runtime INTERFACE
+  -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+
 bagcheck_folder(cli BATCH 0)
 target_link_libraries(bagcheck_cli PUBLIC CLI11::CLI11)
 # Parsing flags is not worth the time that optimising CLI11 takes.
 target_compile_options(bagcheck_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 add_executable(bagcheck)
-target_link_libraries(bagcheck PRIVATE bagcheck_cli bagcheck_core)
+target_link_libraries(bagcheck PRIVATE bagcheck_cli bagcheck_core bagcheck_own_runtime)
 set_target_properties(bagcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
 file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/libexec/bagcheck/python-path" CONTENT "@BAGCHECK_PYTHON@\n" @ONLY)
+
+add_subdirectory(gtest)
 
 if(BAGCHECK_TESTS)
   add_subdirectory(tests)

@@ -33,9 +33,19 @@ use_named_torch() {
   fi
 }
 
+toolchain_conda() {
+  TOOLCHAIN=$(cached conda-toolchain conda_env "${CONDA_TOOLCHAIN[@]}")
+}
+
+# toolchain_debian [PACKAGE...]
+toolchain_debian() {
+  debian_packages "${DEBIAN_TOOLCHAIN[@]}" "$@"
+  TOOLCHAIN=${DEBIAN_BIN%/bin}
+}
+
 prepare_conda() {
   if [[ $TORCH_ROOT ]]; then
-    TOOLCHAIN=$(cached conda-toolchain conda_env "${CONDA_TOOLCHAIN[@]}")
+    toolchain_conda
   else
     TOOLCHAIN=$(cached "conda-$1" conda_env "pytorch-cpu=$1" "${CONDA_TOOLCHAIN[@]}")
     TORCH_ROOT=$TOOLCHAIN
@@ -45,8 +55,7 @@ prepare_conda() {
 
 prepare_debian() {
   local venv
-  debian_packages "${DEBIAN_TOOLCHAIN[@]}" "${@:2}"
-  TOOLCHAIN=${DEBIAN_BIN%/bin}
+  toolchain_debian "${@:2}"
   if [[ ! $TORCH_ROOT ]]; then
     venv=$(cached "venv-$1" venv_env "$DEBIAN_BIN/python3" "torch==$1.*" numpy)
     use_torch_of "$venv/bin/python" || die "$venv has lost its torch; delete it and try again"

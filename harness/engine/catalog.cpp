@@ -112,7 +112,7 @@ Profile load_profile(const std::string& selector, const std::string& python,
   Profile profile = find_profile(selector);
   Launch& launch = profile.launch;
   profile.selector = {"--backend", selector};
-  if (!profile.runner_named && (!python.empty() || !fs::exists(installation.native_runner()))) {
+  if (!profile.runner_named && (!python.empty() || !installation.has_native_runner())) {
     launch.runner = RunnerKind::Python;
   }
   if (launch.runner == RunnerKind::Python && launch.python.empty() && !python.empty()) {

@@ -17,6 +17,8 @@ struct Installation {
   static Installation of_this_program();
 
   std::filesystem::path native_runner() const { return libexec / "bagcheck-native-runner"; }
+  /// False, too, on a machine without the libtorch that it was built against.
+  bool has_native_runner() const;
 };
 
 std::string_view bagcheck_version();

@@ -1,0 +1,131 @@
+# A pull request gate for a PyTorch backend. Copy it to .github/workflows/bagcheck.yml in the
+# backend's repository, and edit the lines marked EDIT.
+#
+# Each push to main stores a report. A pull request fails on what that report does not have.
+name: bagcheck
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  actions: read
+  contents: read
+
+env:
+  # EDIT: where bagcheck comes from. Name a tag or a commit, as the wheel is cached by this text.
+  BAGCHECK_SOURCE: git+https://example.org/bagcheck.git@v0.1.0
+  # EDIT: the profile, which `bagcheck init` writes.
+  PROFILE: mine.json
+  # EDIT: the backend's Python.
+  PYTHON_VERSION: "3.12"
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  wheel:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ env.PYTHON_VERSION }}
+      - id: cache
+        uses: actions/cache@v4
+        with:
+          path: wheel
+          key: bagcheck-${{ runner.arch }}-${{ env.BAGCHECK_SOURCE }}
+      - name: Build the wheel
+        if: steps.cache.outputs.cache-hit != 'true'
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y g++ cmake ninja-build librapidcheck-dev nlohmann-json3-dev \
+            libgtest-dev libcli11-dev libfmt-dev libboost-dev python3-venv python3-dev
+          pip wheel --wheel-dir wheel "$BAGCHECK_SOURCE"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: bagcheck-wheel
+          path: wheel
+
+  shard:
+    needs: wheel
+    # EDIT: a machine with the device. Its glibc must be no older than that of the wheel's job.
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ env.PYTHON_VERSION }}
+      # EDIT: whatever installs the backend and its torch.
+      - name: Install the backend
+        run: pip install .
+      - uses: actions/download-artifact@v5
+        with:
+          name: bagcheck-wheel
+          path: ${{ runner.temp }}/wheel
+      - run: pip install "$RUNNER_TEMP"/wheel/*.whl
+      # Exit 1 means findings, which are for the gate to judge.
+      - name: Run the shard
+        env:
+          SHARD: ${{ matrix.shard }}
+          SHARDS: ${{ strategy.job-total }}
+        run: |
+          bagcheck run --backend "$PROFILE" --shard "$SHARD/$SHARDS" \
+            --report "shard-$SHARD.json" || (($? == 1))
+      - uses: actions/upload-artifact@v4
+        with:
+          name: bagcheck-shard-${{ matrix.shard }}
+          path: shard-${{ matrix.shard }}.json
+          overwrite: true
+
+  gate:
+    needs: shard
+    # GitHub counts a skipped check as passed, so this runs, and fails, when a shard is missing.
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ env.PYTHON_VERSION }}
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: bagcheck-{wheel,shard-*}
+          merge-multiple: true
+      - run: pip install ./*.whl
+      - name: Merge the shards
+        run: |
+          bagcheck merge shard-*.json --report report.json --junit junit.xml --html report.html \
+            --markdown "$GITHUB_STEP_SUMMARY" || (($? == 1))
+      - uses: actions/upload-artifact@v4
+        with:
+          name: bagcheck-report
+          path: |
+            report.json
+            report.html
+            junit.xml
+          overwrite: true
+      - name: Fetch the report of main
+        if: github.event_name == 'pull_request'
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          run=$(gh run list --workflow "$GITHUB_WORKFLOW" --branch main --event push \
+            --status success --limit 1 --json databaseId --jq '.[].databaseId')
+          if [[ ! $run ]] || ! gh run download "$run" --name bagcheck-report --dir main; then
+            echo "::warning::main has no bagcheck report, so every finding counts as new"
+          fi
+      - name: Fail on what is new
+        if: github.event_name == 'pull_request'
+        run: |
+          if [[ -f main/report.json ]]; then
+            bagcheck diff main/report.json report.json
+          else
+            bagcheck merge shard-*.json
+          fi

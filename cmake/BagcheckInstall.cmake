@@ -1,0 +1,59 @@
+# What `cmake --install`, CPack and the wheel hold. The folders are fixed, as the program and the
+# library find the runners relative to themselves. The wheel is the component `program`.
+
+include(CMakePackageConfigHelpers)
+
+set(bin bin)
+set(root .)
+if(SKBUILD)
+  set(bin "${SKBUILD_SCRIPTS_DIR}")
+  set(root "${SKBUILD_DATA_DIR}")
+endif()
+
+install(TARGETS bagcheck EXPORT bagcheckTargets DESTINATION "${bin}" COMPONENT program)
+
+# conda-forge has RapidCheck as a shared library only.
+find_package(rapidcheck REQUIRED)
+get_target_property(rapidcheck_type rapidcheck TYPE)
+if(rapidcheck_type STREQUAL SHARED_LIBRARY)
+  install(IMPORTED_RUNTIME_ARTIFACTS rapidcheck LIBRARY DESTINATION "${root}/lib/bagcheck"
+    COMPONENT program)
+  set_target_properties(bagcheck bagcheck_checks PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/bagcheck")
+endif()
+
+# Copies to read; the program has its own built in. They lie as in the source tree, so that the
+# profiles' relative paths hold.
+set(share "${root}/share/bagcheck")
+install(DIRECTORY cases docs golden DESTINATION "${share}" COMPONENT program)
+install(DIRECTORY harness/schemas DESTINATION "${share}" COMPONENT program OPTIONAL)
+install(DIRECTORY runners/profiles DESTINATION "${share}/runners" COMPONENT program)
+install(FILES ci/github-workflow.yml DESTINATION "${share}/ci" COMPONENT program)
+install(FILES LICENSE DESTINATION "${share}" COMPONENT program)
+
+if(BAGCHECK_NATIVE)
+  set_target_properties(bagcheck-native-runner bagcheck_sample PROPERTIES
+    INSTALL_RPATH "${Torch_LIBRARY_DIR}")
+  install(TARGETS bagcheck-native-runner bagcheck_sample DESTINATION libexec/bagcheck
+    COMPONENT runners)
+  install(FILES "${CMAKE_BINARY_DIR}/libexec/bagcheck/libtorch-path" DESTINATION libexec/bagcheck
+    COMPONENT runners)
+endif()
+install(FILES "${CMAKE_BINARY_DIR}/libexec/bagcheck/python-path" DESTINATION libexec/bagcheck
+  COMPONENT runners)
+
+if(NOT SKBUILD)
+  install(TARGETS bagcheck_checks bagcheck_gtest EXPORT bagcheckTargets
+    LIBRARY DESTINATION lib COMPONENT gtest INCLUDES DESTINATION include)
+  install(DIRECTORY harness/gtest/include/ DESTINATION include COMPONENT gtest)
+  install(DIRECTORY harness/gtest/adapter examples DESTINATION share/bagcheck COMPONENT gtest)
+  install(EXPORT bagcheckTargets NAMESPACE bagcheck:: DESTINATION lib/cmake/bagcheck COMPONENT gtest)
+  # The header only ever grows, so any later release will do.
+  write_basic_package_version_file(bagcheckConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+  install(FILES cmake/bagcheckConfig.cmake "${PROJECT_BINARY_DIR}/bagcheckConfigVersion.cmake"
+    DESTINATION lib/cmake/bagcheck COMPONENT gtest)
+
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SYSTEM_NAME "linux-${CMAKE_SYSTEM_PROCESSOR}")
+  set(CPACK_STRIP_FILES ON)
+  include(CPack)
+endif()
