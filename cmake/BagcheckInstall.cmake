@@ -4,10 +4,10 @@
 include(CMakePackageConfigHelpers)
 
 set(bin bin)
-set(root .)
+set(root "")
 if(SKBUILD)
   set(bin "${SKBUILD_SCRIPTS_DIR}")
-  set(root "${SKBUILD_DATA_DIR}")
+  set(root "${SKBUILD_DATA_DIR}/")
 endif()
 
 install(TARGETS bagcheck EXPORT bagcheckTargets DESTINATION "${bin}" COMPONENT program)
@@ -16,14 +16,14 @@ install(TARGETS bagcheck EXPORT bagcheckTargets DESTINATION "${bin}" COMPONENT p
 find_package(rapidcheck REQUIRED)
 get_target_property(rapidcheck_type rapidcheck TYPE)
 if(rapidcheck_type STREQUAL SHARED_LIBRARY)
-  install(IMPORTED_RUNTIME_ARTIFACTS rapidcheck LIBRARY DESTINATION "${root}/lib/bagcheck"
+  install(IMPORTED_RUNTIME_ARTIFACTS rapidcheck LIBRARY DESTINATION "${root}lib/bagcheck"
     COMPONENT program)
   set_target_properties(bagcheck bagcheck_checks PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/bagcheck")
 endif()
 
 # Copies to read; the program has its own built in. They lie as in the source tree, so that the
 # profiles' relative paths hold.
-set(share "${root}/share/bagcheck")
+set(share "${root}share/bagcheck")
 install(DIRECTORY cases docs golden DESTINATION "${share}" COMPONENT program)
 install(DIRECTORY harness/schemas DESTINATION "${share}" COMPONENT program OPTIONAL)
 install(DIRECTORY runners/profiles DESTINATION "${share}/runners" COMPONENT program)
