@@ -24,8 +24,7 @@ endif()
 # Copies to read; the program has its own built in. They lie as in the source tree, so that the
 # profiles' relative paths hold.
 set(share "${root}share/bagcheck")
-install(DIRECTORY cases docs golden DESTINATION "${share}" COMPONENT program)
-install(DIRECTORY harness/schemas DESTINATION "${share}" COMPONENT program OPTIONAL)
+install(DIRECTORY cases docs golden harness/schemas DESTINATION "${share}" COMPONENT program)
 install(DIRECTORY runners/profiles DESTINATION "${share}/runners" COMPONENT program)
 install(FILES ci/github-workflow.yml DESTINATION "${share}/ci" COMPONENT program)
 install(FILES LICENSE DESTINATION "${share}" COMPONENT program)
