@@ -1,13 +1,24 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(bagcheck_test_support STATIC EXCLUDE_FROM_ALL ${support_sources} fuzz/targets.cpp)
+target_link_libraries(bagcheck_test_support PUBLIC bagcheck_core)
+target_compile_options(bagcheck_test_support PRIVATE -O0)
+set_target_properties(bagcheck_test_support PROPERTIES UNITY_BUILD ON)
+
+# Only clang can link it, and only ci/fuzz asks for it. It is always defined, so that it is linted.
+add_executable(bagcheck_fuzz EXCLUDE_FROM_ALL fuzz/main.cpp)
+target_link_libraries(bagcheck_fuzz PRIVATE bagcheck_test_support)
+target_link_options(bagcheck_fuzz PRIVATE -fsanitize=fuzzer)
+
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(bagcheck_tests EXCLUDE_FROM_ALL ${unit_sources})
-target_link_libraries(bagcheck_tests PRIVATE bagcheck_core GTest::gtest_main rapidcheck_gtest)
+target_link_libraries(bagcheck_tests PRIVATE bagcheck_test_support GTest::gtest_main rapidcheck_gtest)
 target_compile_definitions(bagcheck_tests PRIVATE BAGCHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The code under test is optimised in its own library.
 target_compile_options(bagcheck_tests PRIVATE -O0)
-set_target_properties(bagcheck_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+set_target_properties(bagcheck_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
 gtest_discover_tests(bagcheck_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" LABELS unit)
 
 add_custom_target(tests DEPENDS bagcheck_tests)
