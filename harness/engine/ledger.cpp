@@ -161,7 +161,7 @@ void Ledger::record(const Observation& observation) {
 }
 
 void Ledger::record_unsupported(const Trial& trial) {
-  if (backend_.standards.capabilities.supports(trial.test_case(), trial.features())) {
+  if (trial.test_case().skipped_rows > 0 && backend_.standards.capabilities.supports(trial.test_case(), trial.features())) {
     report_.notices.emplace_back(
         "a case with a huge table was skipped: there is not enough free memory");
   }

@@ -12,11 +12,12 @@
 
 namespace bagcheck {
 
-enum class Mode { Sum, Mean, Max };
+/// Invalid stands for any name that PyTorch does not know, and must refuse.
+enum class Mode { Sum, Mean, Max, Invalid };
 
 template <>
 struct EnumNames<Mode> {
-  static constexpr std::array<std::string_view, 3> kNames = {"sum", "mean", "max"};
+  static constexpr std::array<std::string_view, 4> kNames = {"sum", "mean", "max", "invalid"};
 };
 
 enum class ParameterType {

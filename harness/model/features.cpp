@@ -24,7 +24,8 @@ constexpr FeatureSpec count_spec(Feature feature, std::string_view name) {
 constexpr std::array<FeatureSpec, kFeatureCount> kFeatureSpecs = {
     choice_spec(Feature::Op, "op", OpName::EmbeddingBag),
     choice_spec(Feature::Invalid, "invalid", Rule::None),
-    choice_spec(Feature::Mode, "mode", Mode::Sum),
+    // A case with an invalid mode has none.
+    FeatureSpec{Feature::Mode, "mode", FeatureType::Choice, Names(EnumNames<Mode>::kNames).first(3), 0},
     choice_spec(Feature::DType, "dtype", DType::Float32),
     choice_spec(Feature::IndexDType, "index_dtype", DType::Int64),
     choice_spec(Feature::OffsetsDType, "offsets_dtype", DType::Int64),

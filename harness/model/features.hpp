@@ -83,6 +83,7 @@ enum class Rule {
   SampleWeightsShape,
   SampleWeightsDType,
   SampleWeightsMode,
+  UnknownMode,
   // Disputed upstream: not enforced, and what they compute is not judged.
   IndicesWithoutBags,
   DecreasingOffsets,
@@ -104,7 +105,7 @@ struct EnumNames<NormType> {
 };
 template <>
 struct EnumNames<Rule> {
-  static constexpr std::array<std::string_view, 24> kNames = {"none",
+  static constexpr std::array<std::string_view, 25> kNames = {"none",
                                                               "index_too_large",
                                                               "negative_index",
                                                               "padding_idx_too_large",
@@ -124,7 +125,7 @@ struct EnumNames<Rule> {
                                                               "max_with_scale_grad_by_freq",
                                                               "per_sample_weights_shape",
                                                               "per_sample_weights_dtype",
-                                                              "per_sample_weights_mode",
+                                                              "per_sample_weights_mode", "unknown_mode",
                                                               "indices_without_bags",
                                                               "decreasing_offsets",
                                                               "indices_after_closing_offset"};

@@ -30,7 +30,7 @@ constexpr std::array kRules = {
     Rule::InputRank,          Rule::MissingOffsets,     Rule::OffsetsWith2DInput,
     Rule::OffsetsRank,        Rule::FirstOffsetNotZero, Rule::LastOffsetTooLarge,
     Rule::NoClosingOffset,    Rule::MaxWithSparse,      Rule::MaxWithScaling,
-    Rule::SampleWeightsShape, Rule::SampleWeightsDType, Rule::SampleWeightsMode};
+    Rule::SampleWeightsShape, Rule::SampleWeightsDType, Rule::SampleWeightsMode, Rule::UnknownMode};
 
 std::optional<Standing> check_shapes(const Lookup& lookup) {
   const std::int64_t rank = lookup.input.rank();
@@ -48,6 +48,7 @@ std::optional<Standing> check_shapes(const Lookup& lookup) {
 }
 
 std::optional<Standing> check_dtypes_and_mode(const Lookup& lookup) {
+  if (lookup.mode == Mode::Invalid) return refusal(Rule::UnknownMode, "the mode is unknown");
   if (!is_floating(lookup.weight.dtype()))
     return refusal(Rule::IntegerTable, "the table is not floating");
   if (lookup.offsets && is_floating(lookup.offsets->dtype())) {

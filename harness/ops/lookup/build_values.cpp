@@ -149,7 +149,11 @@ class ValueBuilder {
       const bool exposed = row < 64 || row == rows - 1 ||
                            (input_.count() < 64 && uses_[row - 1] + uses_[row + 1] > 0);
       if (skipped || (uses_[row] == 0 && exposed)) {
-        std::ranges::fill(table.row(row), random_.pick({kNan, kNan, kInfinity, -kInfinity}));
+        // Of a wide row only the ends, so that a file can still hold the table as a recipe.
+        const std::span<double> values = table.row(row);
+        const std::size_t end = std::min<std::size_t>(values.size(), 64);
+        const double poison = random_.pick({kNan, kNan, kInfinity, -kInfinity});
+        for (const auto part : {values.first(end), values.last(end)}) std::ranges::fill(part, poison);
       }
     }
   }

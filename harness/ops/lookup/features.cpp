@@ -20,7 +20,7 @@ NormType norm_class(const Lookup& lookup) {
 
 void describe_options(const Lookup& lookup, Features& features) {
   features.set(Feature::Op, lookup.op);
-  if (lookup.bagged()) features.set(Feature::Mode, lookup.mode);
+  if (lookup.bagged() && lookup.mode != Mode::Invalid) features.set(Feature::Mode, lookup.mode);
   features.set(Feature::DType, lookup.weight.dtype());
   features.set(Feature::IndexDType, lookup.input.dtype());
   if (lookup.offsets) features.set(Feature::OffsetsDType, lookup.offsets->dtype());

@@ -126,6 +126,10 @@ Lookup violating(Lookup lookup, Rule rule, SplitMix& random) {
     case Rule::FloatInput:
       lookup.input = lookup.input.with_dtype(DType::Float32);
       break;
+    case Rule::UnknownMode:
+      lookup.mode = Mode::Invalid;
+      lookup.sample_weights.reset();
+      break;
     case Rule::MaxWithSparse:
     case Rule::MaxWithScaling:
       lookup.mode = Mode::Max;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "model/errors.hpp"
 #include "report/program/literals.hpp"
 #include "report/program/script.hpp"
 
@@ -164,6 +165,7 @@ struct ArgumentText {
   std::string operator()(std::int64_t integer) const { return std::to_string(integer); }
   std::string operator()(double real) const { return number_literal(kCpp, real, DType::Float64); }
   std::string operator()(Mode mode) const {
+    if (mode == Mode::Invalid) throw InputError("--emit cpp: C++ has no way to name an unknown mode");
     return mode == Mode::Sum ? "torch::kSum" : mode == Mode::Mean ? "torch::kMean" : "torch::kMax";
   }
   std::string operator()(const Tensor& /*tensor*/) const { return std::string(name); }
