@@ -65,7 +65,7 @@ Assessment assess(const Trial& trial, const Outcome& outcome, const Standards& s
     const Expectation* entry =
         own != nullptr ? own : explanation_in(standards.cpu_deviations, trial, discrepancy.symptom);
     // What corrupts memory need not do the same thing twice.
-    if (own == nullptr && entry != nullptr && !entry->is_hazard()) {
+    if (own == nullptr && entry != nullptr && !entry->is_hazard() && !entry->in_frontend) {
       const Outcome* cpu = reference();
       if (cpu == nullptr || !deviates_alike(trial, discrepancy, outcome, *cpu)) entry = nullptr;
     }

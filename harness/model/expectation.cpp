@@ -22,7 +22,7 @@ std::optional<Version> read_version(const JsonNode& range, std::string_view key)
 }
 
 Expectation read_expectation(const JsonNode& node, const CaseReader& read_case) {
-  node.allow_keys({"when", "kind", "tensor", "reason", "link", "witness", "torch", "runner"});
+  node.allow_keys({"when", "kind", "tensor", "reason", "link", "witness", "torch", "runner", "frontend"});
   Expectation entry;
   entry.when = read_condition(node.at("when"));
   for (const JsonNode& kind : node.at("kind").one_or_many()) {
@@ -39,6 +39,7 @@ Expectation read_expectation(const JsonNode& node, const CaseReader& read_case) 
     entry.torch_below = read_version(*range, "below");
   }
   if (const auto runner = node.find("runner")) entry.runner = runner->choice<RunnerKind>("runner");
+  entry.in_frontend = node.flag("frontend");
   entry.place = node.location();
   return entry;
 }
@@ -55,6 +56,7 @@ Json expectation_to_json(const Expectation& entry) {
   if (entry.torch_from) json["torch"]["from"] = version_text(*entry.torch_from);
   if (entry.torch_below) json["torch"]["below"] = version_text(*entry.torch_below);
   if (entry.runner) json["runner"] = name_of(*entry.runner);
+  if (entry.in_frontend) json["frontend"] = true;
   json["reason"] = entry.reason;
   if (!entry.link.empty()) json["link"] = entry.link;
   if (entry.witness) json["witness"] = case_to_json(*entry.witness);

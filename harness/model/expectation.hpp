@@ -36,6 +36,9 @@ struct Expectation {
   std::optional<Version> torch_from;
   std::optional<Version> torch_below;
   std::optional<RunnerKind> runner;
+  /// Of a CPU deviation: the fault lies above the dispatcher, so every device has it, each in the
+  /// way that its kernels take the damaged arguments.
+  bool in_frontend = false;
 
   /// "FILE: at expectations[3]"
   std::string place;
