@@ -109,6 +109,9 @@ std::optional<Ledger::Cause> Ledger::known_cause(const Observation& observation)
   int& investigations = investigations_[{trial.test_case().signature, symptom}];
   if (investigations >= most_investigations(symptom)) return nearest ? nearest : flaky;
   if (flaky && !Probe(backend_, symptom).always_shows(trial.test_case(), {}, 4)) return flaky;
+  // Shrinking with a process for each attempt is slow, and one cache fails in many shapes.
+  const bool stateful = nearest && !report_.findings[*nearest].example.after.empty();
+  if (stateful && !Probe(backend_, symptom).shows(trial.test_case(), {Crew::Worker::Fresh})) return nearest;
   ++investigations;
   return std::nullopt;
 }
