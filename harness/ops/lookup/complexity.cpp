@@ -1,5 +1,7 @@
 #include "ops/lookup/complexity.hpp"
 
+#include <algorithm>
+
 #include "ops/lookup/edits.hpp"
 #include "ops/lookup/features.hpp"
 
@@ -69,7 +71,7 @@ Complexity complexity_of(const Lookup& lookup) {
   for (const double index : lookup.input.values()) {
     if (std::isfinite(index)) complexity.indices += std::abs(index);
   }
-  if (lookup.max_norm) complexity.values += value_weight(*lookup.max_norm, 1);
+  if (lookup.max_norm && std::ranges::count(kPlainMaxNorms, *lookup.max_norm) == 0) ++complexity.values;
   return complexity;
 }
 

@@ -59,5 +59,7 @@ Lookup with_grads(Lookup lookup, bool weight, bool sample_weights);
 /// The values that shrinking moves towards: small, positive, whole and mostly distinct.
 Fill plain_fill_for(Feature layout);
 Lookup with_plain_values(Lookup lookup);
+/// Below the norm of any plain row. The second does not fit a float32.
+inline constexpr std::array kPlainMaxNorms = {0.5, 0.1};
 
 }  // namespace bagcheck::lookup

@@ -66,9 +66,11 @@ void add_switches(Edits& edits) {
   for (const double norm_type : {2.0, 1.0}) {
     edits.push_back(changing([=](Lookup& lookup) { lookup.norm_type = norm_type; }));
   }
-  edits.push_back(changing([](Lookup& lookup) {
-    if (lookup.max_norm) lookup.max_norm = 1;
-  }));
+  for (const double limit : kPlainMaxNorms) {
+    edits.push_back(changing([=](Lookup& lookup) {
+      if (lookup.max_norm) lookup.max_norm = limit;
+    }));
+  }
 }
 
 void add_layout_edits(const Lookup& model, Edits& edits) {
