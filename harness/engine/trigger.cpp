@@ -5,8 +5,20 @@
 namespace bagcheck {
 namespace {
 
-void exclude(Condition& trigger, Feature feature, std::int64_t failing, std::int64_t passing) {
+/// The values that a valid case can have in place of this one.
+Term alternatives_to(Feature feature, std::int64_t value) {
   Term term = Term::any(feature);
+  if (spec_of(feature).values.data() != EnumNames<DType>::kNames.data()) return term;
+  for (std::int64_t other = 0; other < std::ssize(EnumNames<DType>::kNames); ++other) {
+    const auto dtype = static_cast<DType>(other);
+    const bool alike = is_floating(dtype) == is_floating(static_cast<DType>(value)) && dtype <= DType::Int32;
+    if (!alike && other != value) term.allowed &= ~Term::equal(feature, other).allowed;
+  }
+  return term;
+}
+
+void exclude(Condition& trigger, Feature feature, std::int64_t failing, std::int64_t passing) {
+  Term term = alternatives_to(feature, failing);
   if (spec_of(feature).type != FeatureType::Count) {
     term.allowed &= ~Term::equal(feature, passing).allowed;
   } else if (passing > failing) {
