@@ -122,10 +122,9 @@ class BatchRun {
       std::optional<Outcome> late;
       const Assessment assessment = assess(trial, *own.outcomes[index], backend.standards, [&] {
         // The deadline may have cut the reference off before the backend.
-        if (reference == nullptr &&
-            (late = backend.reference->run_one(trial, backend.is_hazardous(trial)))) {
-          reference = &*late;
-        }
+        if (reference != nullptr) return reference;
+        late = backend.reference->run_one(trial, backend.is_hazardous(trial));
+        if (late) reference = &*late;
         return reference;
       });
       recorder.record({trial, *own.outcomes[index], reference, assessment,

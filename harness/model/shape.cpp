@@ -28,7 +28,8 @@ std::string shape_text(const Shape& shape) { return fmt::format("[{}]", fmt::joi
 
 Shape coordinates_of(std::int64_t flat, const Shape& shape) {
   Shape at(shape.size(), 0);
-  for (std::size_t dim = shape.size(); dim-- > 0 && shape[dim] > 0;) {
+  for (std::size_t dim = shape.size(); dim-- > 0;) {
+    if (shape[dim] == 0) break;
     at[dim] = flat % shape[dim];
     flat /= shape[dim];
   }

@@ -105,7 +105,7 @@ std::string junit_report(const Report& report) {
     for (const std::string& error : errors_of(report)) errors += error + "\n";
     junit::add_ending(junit::add_test(suite, "the run is carried out"), "error",
                       shortened(report.error, 400), errors);
-    junit::add_suite(suites, std::move(suite));
+    junit::add_suite(suites, suite);
   }
   std::ostringstream text;
   boost::property_tree::write_xml(

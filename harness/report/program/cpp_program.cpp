@@ -228,6 +228,7 @@ std::string check_line(const Check& check) {
   if (check.skipped_rows > 0) rules.push_back(fmt::format(".skipped = {}", check.skipped_rows));
   if (check.signed_zeros()) rules.emplace_back(".signs = true");
   std::vector<std::string> ties;
+  ties.reserve(expected.pools.size());
   for (const Pool& pool : expected.pools) {
     ties.push_back(fmt::format("{{tensor(at::kLong, {{{}}}, {}), {}}}", pool.elements.size(),
                                list_literal(kCpp, pool.elements),
@@ -283,7 +284,7 @@ std::string verdict(const Script& script) {
   std::string lines;
   for (const std::string& name : script.untouched)
     lines += fmt::format("at::Tensor {0}_before = {0}.detach().cpu().clone();\n", name);
-  lines += "\n";
+  lines += '\n';
   if (step.standing.duty != Duty::Compute)
     lines += comment(kCpp, "A backend may refuse this: " + reason + ".");
   lines += may_raise(step, forward(step)) + check_line(script.checks.front());

@@ -190,6 +190,7 @@ std::string check_line(const Check& check) {
   if (check.skipped_rows > 0) line += fmt::format(", skipped={}", check.skipped_rows);
   if (check.signed_zeros()) line += ", signs=True";
   std::vector<std::string> ties;
+  ties.reserve(expected.pools.size());
   for (const Pool& pool : expected.pools) {
     ties.push_back(fmt::format("({}, {})", list_literal(kPython, pool.elements),
                                number_literal(kPython, pool.slack, DType::Float64)));
