@@ -3,13 +3,16 @@
 namespace bagcheck::lookup {
 namespace {
 
-std::int64_t pick_columns(const Recipe& recipe, SplitMix& random) {
+std::int64_t pick_columns(const Recipe& recipe, const Skeleton& skeleton, std::int64_t rows, SplitMix& random) {
   if (recipe.bulk == Bulk::NoColumns) return 0;
   if (recipe.large_along(Axis::Columns)) return recipe.extent->size;
   const std::int64_t least = recipe.roomy ? 2 : 1;
   if (recipe.extent && recipe.extent->size > 512) return random.between(least, 3);
   // Vectorised kernels are often chosen by the width alone.
   if (random.chance(0.06)) return random.pick({16, 17, 32, 33, 64});
+  // Equal sizes let a kernel mix up two axes, or broadcast along the wrong one, without an error.
+  const std::int64_t other = random.pick({rows, skeleton.bags()});
+  if (other >= least && other <= 16 && random.chance(0.1)) return other;
   return random.between(least, 8);
 }
 
@@ -46,7 +49,7 @@ Lookup build(const Recipe& recipe, SplitMix& random) {
   if (recipe.bagged() && recipe.input_rank == 1) lookup.offsets = offsets_for(recipe, skeleton);
   // Broadcasting changes which rows are read, and the values depend on that.
   lay_out(recipe, {Feature::InputLayout, Feature::OffsetsLayout}, random, lookup);
-  build_values(recipe, skeleton, {selection.rows, pick_columns(recipe, random)}, random, lookup);
+  build_values(recipe, skeleton, {selection.rows, pick_columns(recipe, skeleton, selection.rows, random)}, random, lookup);
   lay_out(recipe,
           {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout},
           random, lookup);

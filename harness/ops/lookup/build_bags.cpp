@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
 #include "ops/lookup/build.hpp"
 
@@ -87,6 +87,15 @@ void divide_positions(const Recipe& recipe, std::int64_t count, SplitMix& random
   skeleton.bounds.push_back(count);
 }
 
+/// Moves a boundary between bags onto the edge of a tile, and with it an empty bag if there may be one.
+void align_a_boundary(EmptyBag empty_bag, Bounds& bounds) {
+  const auto edge = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bounds.back() * 3 / 4)));
+  const auto boundary = std::ranges::lower_bound(bounds, edge);
+  if (edge < 8 || bounds.end() - boundary < 2) return;
+  *boundary = edge;
+  if (empty_bag == EmptyBag::Middle && bounds.end() - boundary > 2) boundary[1] = edge;
+}
+
 /// Hands the positions of one bag to a neighbour.
 void empty_one_bag(EmptyBag where, SplitMix& random, Bounds& bounds) {
   const std::int64_t bags = std::ssize(bounds) - 1;
@@ -122,6 +131,7 @@ Skeleton ragged_bags(const Recipe& recipe, SplitMix& random) {
   } else {
     take_steps(skeleton, bags, 1, recipe.empty_bag == EmptyBag::None ? 6 : 4, random);
   }
+  if (recipe.extent && random.chance(0.5)) align_a_boundary(recipe.empty_bag, bounds);
   empty_some_bags(recipe.empty_bag, random, bounds);
   if (recipe.layout(Feature::OffsetsLayout) == Layout::Broadcast) {
     std::fill(bounds.begin(), bounds.end() - 1, 0);

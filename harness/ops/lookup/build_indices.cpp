@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "ops/lookup/build.hpp"
 
@@ -61,13 +62,15 @@ struct IndexBuilder {
     std::vector<std::int64_t> palette = {top_row()};
     if (padding != kNoPadding && random.chance(0.9)) palette.push_back(padding);
     if (rows > 8) palette.push_back(top_row() - random.between(1, 3));
+    // The row that the top one becomes when its highest bit is lost.
+    if (rows > 32) palette.push_back(top_row() - static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(top_row()))));
     for (auto more = random.between(2, 5); more > 0; --more) {
       palette.push_back(random.between(0, rows - 1));
     }
     indices.resize(static_cast<std::size_t>(skeleton.positions()));
     for (double& index : indices) index = static_cast<double>(random.pick(palette));
     if (recipe.large_along(Axis::Rows)) anywhere() = static_cast<double>(top_row());
-    if (!recipe.large_along(Axis::RowUses) && random.chance(0.1)) std::ranges::sort(indices);
+    if (random.chance(0.1)) std::ranges::sort(indices);
   }
 
   /// The top row stands at the end of the longest bag alone, where a lost tail then shows.
@@ -77,13 +80,25 @@ struct IndexBuilder {
                   recipe.values == Values::Poisoned ? 2.0 : 0.0, static_cast<double>(top_row() - 1),
                   ascending ? 0 : random.next() >> 40};
     indices = expand(*origin, skeleton.positions(), DType::Int64);
-    anywhere() = indices.front();
+    // One repeat; next to its twin, it leaves ascending indices sorted, and nearly a slice.
+    const std::int64_t repeated = random.between(1, skeleton.positions() - 2);
+    indices[repeated] = random.chance(0.5) ? indices[repeated - 1] : indices.front();
+    if (random.chance(0.4)) draw_run();
     for (int use = 0; use < 3 && padding != kNoPadding; ++use)
       anywhere() = static_cast<double>(padding);
     const std::int64_t end = recipe.bagged() && recipe.large_along(Axis::BagLength)
                                  ? skeleton.bounds[skeleton.longest_bag() + 1]
                                  : skeleton.positions();
     indices[end - 1] = static_cast<double>(top_row());
+  }
+
+  /// A stretch of one index, often longer than a warp or a vector: padding, if there is any.
+  void draw_run() {
+    if (padding == kNoPadding && byte_size(recipe.dtype) == 2) return;
+    const std::int64_t length = random.between(2, std::min<std::int64_t>(skeleton.positions() / 2, 160));
+    const auto first = indices.begin() + random.between(0, skeleton.positions() - length - 1);
+    const double index = padding == kNoPadding ? *first : static_cast<double>(padding);
+    std::fill(first, first + length, index);
   }
 
   /// Exactly as many uses of one row as the extent says, the last position among them.
