@@ -122,7 +122,8 @@ bool Backend::is_hazardous(const Trial& trial) const {
 
 bool Backend::supports(const Trial& trial) const {
   // In C++ the mode is a type, so there is no unknown one to pass.
-  if (profile.launch.runner == RunnerKind::Native && trial.standing().broken_rule == Rule::UnknownMode) {
+  if (profile.launch.runner == RunnerKind::Native &&
+      trial.standing().broken_rule == Rule::UnknownMode) {
     return false;
   }
   return standards.capabilities.supports(trial.test_case(), trial.features()) &&

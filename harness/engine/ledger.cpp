@@ -111,7 +111,8 @@ std::optional<Ledger::Cause> Ledger::known_cause(const Observation& observation)
   if (flaky && !Probe(backend_, symptom).always_shows(trial.test_case(), {}, 4)) return flaky;
   // Shrinking with a process for each attempt is slow, and one cache fails in many shapes.
   const bool stateful = nearest && !report_.findings[*nearest].example.after.empty();
-  if (stateful && !Probe(backend_, symptom).shows(trial.test_case(), {Crew::Worker::Fresh})) return nearest;
+  if (stateful && !Probe(backend_, symptom).shows(trial.test_case(), {Crew::Worker::Fresh}))
+    return nearest;
   ++investigations;
   return std::nullopt;
 }
@@ -164,7 +165,8 @@ void Ledger::record(const Observation& observation) {
 }
 
 void Ledger::record_unsupported(const Trial& trial) {
-  if (trial.test_case().skipped_rows > 0 && backend_.standards.capabilities.supports(trial.test_case(), trial.features())) {
+  if (trial.test_case().skipped_rows > 0 &&
+      backend_.standards.capabilities.supports(trial.test_case(), trial.features())) {
     report_.notices.emplace_back(
         "a case with a huge table was skipped: there is not enough free memory");
   }

@@ -11,7 +11,8 @@ Term alternatives_to(Feature feature, std::int64_t value) {
   if (spec_of(feature).values.data() != EnumNames<DType>::kNames.data()) return term;
   for (std::int64_t other = 0; other < std::ssize(EnumNames<DType>::kNames); ++other) {
     const auto dtype = static_cast<DType>(other);
-    const bool alike = is_floating(dtype) == is_floating(static_cast<DType>(value)) && dtype <= DType::Int32;
+    const bool alike =
+        is_floating(dtype) == is_floating(static_cast<DType>(value)) && dtype <= DType::Int32;
     if (!alike && other != value) term.allowed &= ~Term::equal(feature, other).allowed;
   }
   return term;

@@ -22,7 +22,8 @@ std::optional<Version> read_version(const JsonNode& range, std::string_view key)
 }
 
 Expectation read_expectation(const JsonNode& node, const CaseReader& read_case) {
-  node.allow_keys({"when", "kind", "tensor", "reason", "link", "witness", "torch", "runner", "frontend"});
+  node.allow_keys(
+      {"when", "kind", "tensor", "reason", "link", "witness", "torch", "runner", "frontend"});
   Expectation entry;
   entry.when = read_condition(node.at("when"));
   for (const JsonNode& kind : node.at("kind").one_or_many()) {

@@ -125,7 +125,8 @@ struct EnumNames<Rule> {
                                                               "max_with_scale_grad_by_freq",
                                                               "per_sample_weights_shape",
                                                               "per_sample_weights_dtype",
-                                                              "per_sample_weights_mode", "unknown_mode",
+                                                              "per_sample_weights_mode",
+                                                              "unknown_mode",
                                                               "indices_without_bags",
                                                               "decreasing_offsets",
                                                               "indices_after_closing_offset"};

@@ -30,7 +30,8 @@ constexpr std::array kRules = {
     Rule::InputRank,          Rule::MissingOffsets,     Rule::OffsetsWith2DInput,
     Rule::OffsetsRank,        Rule::FirstOffsetNotZero, Rule::LastOffsetTooLarge,
     Rule::NoClosingOffset,    Rule::MaxWithSparse,      Rule::MaxWithScaling,
-    Rule::SampleWeightsShape, Rule::SampleWeightsDType, Rule::SampleWeightsMode, Rule::UnknownMode};
+    Rule::SampleWeightsShape, Rule::SampleWeightsDType, Rule::SampleWeightsMode,
+    Rule::UnknownMode};
 
 std::optional<Standing> check_shapes(const Lookup& lookup) {
   const std::int64_t rank = lookup.input.rank();

@@ -3,7 +3,8 @@
 namespace bagcheck::lookup {
 namespace {
 
-std::int64_t pick_columns(const Recipe& recipe, const Skeleton& skeleton, std::int64_t rows, SplitMix& random) {
+std::int64_t pick_columns(const Recipe& recipe, const Skeleton& skeleton, std::int64_t rows,
+                          SplitMix& random) {
   if (recipe.bulk == Bulk::NoColumns) return 0;
   if (recipe.large_along(Axis::Columns)) return recipe.extent->size;
   const std::int64_t least = recipe.roomy ? 2 : 1;
@@ -49,7 +50,9 @@ Lookup build(const Recipe& recipe, SplitMix& random) {
   if (recipe.bagged() && recipe.input_rank == 1) lookup.offsets = offsets_for(recipe, skeleton);
   // Broadcasting changes which rows are read, and the values depend on that.
   lay_out(recipe, {Feature::InputLayout, Feature::OffsetsLayout}, random, lookup);
-  build_values(recipe, skeleton, {selection.rows, pick_columns(recipe, skeleton, selection.rows, random)}, random, lookup);
+  build_values(recipe, skeleton,
+               {selection.rows, pick_columns(recipe, skeleton, selection.rows, random)}, random,
+               lookup);
   lay_out(recipe,
           {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout},
           random, lookup);

@@ -87,9 +87,11 @@ void divide_positions(const Recipe& recipe, std::int64_t count, SplitMix& random
   skeleton.bounds.push_back(count);
 }
 
-/// Moves a boundary between bags onto the edge of a tile, and with it an empty bag if there may be one.
+/// Moves a boundary between bags onto the edge of a tile, and with it an empty bag if there may be
+/// one.
 void align_a_boundary(EmptyBag empty_bag, Bounds& bounds) {
-  const auto edge = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bounds.back() * 3 / 4)));
+  const auto edge =
+      static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bounds.back() * 3 / 4)));
   const auto boundary = std::ranges::lower_bound(bounds, edge);
   if (edge < 8 || bounds.end() - boundary < 2) return;
   *boundary = edge;

@@ -63,7 +63,9 @@ struct IndexBuilder {
     if (padding != kNoPadding && random.chance(0.9)) palette.push_back(padding);
     if (rows > 8) palette.push_back(top_row() - random.between(1, 3));
     // The row that the top one becomes when its highest bit is lost.
-    if (rows > 32) palette.push_back(top_row() - static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(top_row()))));
+    if (rows > 32)
+      palette.push_back(top_row() - static_cast<std::int64_t>(
+                                        std::bit_floor(static_cast<std::uint64_t>(top_row()))));
     for (auto more = random.between(2, 5); more > 0; --more) {
       palette.push_back(random.between(0, rows - 1));
     }
@@ -95,7 +97,8 @@ struct IndexBuilder {
   /// A stretch of one index, often longer than a warp or a vector: padding, if there is any.
   void draw_run() {
     if (padding == kNoPadding && byte_size(recipe.dtype) == 2) return;
-    const std::int64_t length = random.between(2, std::min<std::int64_t>(skeleton.positions() / 2, 160));
+    const std::int64_t length =
+        random.between(2, std::min<std::int64_t>(skeleton.positions() / 2, 160));
     const auto first = indices.begin() + random.between(0, skeleton.positions() - length - 1);
     const double index = padding == kNoPadding ? *first : static_cast<double>(padding);
     std::fill(first, first + length, index);

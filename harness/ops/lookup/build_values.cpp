@@ -153,7 +153,8 @@ class ValueBuilder {
         const std::span<double> values = table.row(row);
         const std::size_t end = std::min<std::size_t>(values.size(), 64);
         const double poison = random_.pick({kNan, kNan, kInfinity, -kInfinity});
-        for (const auto part : {values.first(end), values.last(end)}) std::ranges::fill(part, poison);
+        for (const auto part : {values.first(end), values.last(end)})
+          std::ranges::fill(part, poison);
       }
     }
   }

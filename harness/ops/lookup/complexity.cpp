@@ -71,7 +71,8 @@ Complexity complexity_of(const Lookup& lookup) {
   for (const double index : lookup.input.values()) {
     if (std::isfinite(index)) complexity.indices += std::abs(index);
   }
-  if (lookup.max_norm && std::ranges::count(kPlainMaxNorms, *lookup.max_norm) == 0) ++complexity.values;
+  if (lookup.max_norm && std::ranges::count(kPlainMaxNorms, *lookup.max_norm) == 0)
+    ++complexity.values;
   return complexity;
 }
 

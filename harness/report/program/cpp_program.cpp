@@ -165,7 +165,8 @@ struct ArgumentText {
   std::string operator()(std::int64_t integer) const { return std::to_string(integer); }
   std::string operator()(double real) const { return number_literal(kCpp, real, DType::Float64); }
   std::string operator()(Mode mode) const {
-    if (mode == Mode::Invalid) throw InputError("--emit cpp: C++ has no way to name an unknown mode");
+    if (mode == Mode::Invalid)
+      throw InputError("--emit cpp: C++ has no way to name an unknown mode");
     return mode == Mode::Sum ? "torch::kSum" : mode == Mode::Mean ? "torch::kMean" : "torch::kMax";
   }
   std::string operator()(const Tensor& /*tensor*/) const { return std::string(name); }
