@@ -31,8 +31,9 @@ struct BareCall {
     const c10::AutoGradMode grad_mode(grad_enabled);
     try {
       const at::Tensor output = native::call_operator(name, arguments);
-      for (auto left = passes; left > 0; --left)
+      for (auto left = passes; left > 0; --left) {
         output.backward(arguments.tensor("grad_output"), left > 1);
+      }
     } catch (const c10::Error&) {
       return;  // Refusals are cases too.
     }
@@ -65,8 +66,9 @@ void measure(std::int64_t wanted) {
     for (const Trial& trial : trials) {
       if (is_hazardous(trial.features())) continue;
       const std::string& frame = trial.call().frame;
-      for (int side = 0; side < 2; ++side)
+      for (int side = 0; side < 2; ++side) {
         calls.emplace_back(*protocol::FrameReader::open(frame, frame.size()));
+      }
       ++cases;
     }
     const std::clock_t cpu_start = std::clock();

@@ -64,8 +64,9 @@ Exit show_dispatch(const BackendChoice& choice) {
     try {
       const auto resolutions = resolve_operators(*runners[index].get());
       if (profiles.size() > 1) print(fmt::format("{}# {}\n", index > 0 ? "\n" : "", name));
-      for (const auto& [op, resolution] : resolutions)
+      for (const auto& [op, resolution] : resolutions) {
         print(fmt::format("{:<44} {}\n", op, name_of(resolution)));
+      }
     } catch (const RunError& error) {
       throw RunError(fmt::format("{}: {}", name, unusable_message(profiles[index], error.what())));
     }
@@ -83,11 +84,13 @@ struct InitFlags {
 
 Exit write_starter_profile(InitFlags flags) {
   namespace fs = std::filesystem;
-  if (flags.out.empty())
+  if (flags.out.empty()) {
     flags.out = flags.name.ends_with(".json") ? flags.name : flags.name + ".json";
+  }
   if (flags.name.ends_with(".json")) flags.name = fs::path(flags.name).stem().string();
-  if (fs::exists(flags.out))
+  if (fs::exists(flags.out)) {
     throw InputError(fmt::format("{}: it exists already, and is left as it is", flags.out));
+  }
   Json profile = {{"name", flags.name}, {"runner", "python"}};
   if (!flags.python.empty()) {
     // Not canonical: following a virtual environment's link would leave the environment.

@@ -45,8 +45,9 @@ std::error_code print_failure;
 
 void print(std::string_view text) {
   // That nobody reads, as after `| head`, changes no verdict.
-  if (!write_to(stdout, text) && errno != EPIPE && errno != EBADF)
+  if (!write_to(stdout, text) && errno != EPIPE && errno != EBADF) {
     print_failure = {errno, std::generic_category()};
+  }
 }
 
 void require_all_printed() {
@@ -84,8 +85,9 @@ bool ReportOutputs::would_replace(const std::filesystem::path& file) const {
 void ReportOutputs::check() const {
   for (const std::string& path : paths_) {
     if (path.empty()) continue;
-    if (std::ranges::count(paths_, path) > 1)
+    if (std::ranges::count(paths_, path) > 1) {
       throw InputError(fmt::format("{}: named for two report formats", path));
+    }
     require_writable(path);
   }
 }
@@ -99,8 +101,9 @@ Exit ReportOutputs::deliver(const Report& report, std::string_view text) const {
   std::vector<std::string> errors;
   for (std::size_t index = 0; index < paths_.size(); ++index) {
     try {
-      if (!paths_[index].empty())
+      if (!paths_[index].empty()) {
         write_file(paths_[index], kReportFormats.at(index).render(report));
+      }
     } catch (const RunError& error) {
       errors.emplace_back(error.what());
     }

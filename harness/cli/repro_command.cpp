@@ -50,14 +50,16 @@ std::vector<Errand> errands_from(const Report& report, const ReproFlags& flags) 
       errand.recorded = Profile{.launch = backend.launch, .capabilities = demands_on(backend)};
       errand.backends.selectors = {backend.selector.size() > 1 ? backend.selector[1]
                                                                : backend.name};
-      if (backend.selector.size() > 3 && errand.backends.python.empty())
+      if (backend.selector.size() > 3 && errand.backends.python.empty()) {
         errand.backends.python = backend.selector[3];
+      }
     }
     for (const Finding& finding : backend.findings) {
       if (!wanted(finding)) continue;
       errand.backends.options.strict |= finding.expected;
-      if (std::ranges::count(errand.cases, finding.example) == 0)
+      if (std::ranges::count(errand.cases, finding.example) == 0) {
         errand.cases.push_back(finding.example);
+      }
     }
   }
   if (errands.empty() && !flags.finding.empty()) {
@@ -107,25 +109,29 @@ void show_observation(const Backend& backend, const Observation& observation) {
   for (const Discrepancy& discrepancy : assessment.discrepancies) {
     text += fmt::format("  {:<8}  {}\n", failed ? "wrong" : "known", discrepancy.detail);
   }
-  if (assessment.entry != nullptr)
+  if (assessment.entry != nullptr) {
     text += fmt::format("  reason    {}\n", shortened(assessment.entry->reason, 400));
+  }
   text +=
       side_by_side(gather_evidence(observation.trial, backend.standards.capabilities.accumulator,
                                    observation.outcome, observation.reference),
                    color);
-  if (!observation.outcome.log.empty())
+  if (!observation.outcome.log.empty()) {
     text += fmt::format("\nthe runner's last output:\n{}\n", observation.outcome.log);
+  }
   print(text + "\n");
 }
 
 Report run_errand(const Errand& errand, const ReproFlags& flags) {
   std::vector<Case> cases;
-  for (const Case& test_case : errand.cases)
+  for (const Case& test_case : errand.cases) {
     cases.insert(cases.end(), static_cast<std::size_t>(flags.repeat), test_case);
+  }
   // Shrinking gives a finding its id, which only a report needs.
   LedgerOptions options{.investigate = flags.outputs.any()};
-  if (flags.fail_fast || flags.repeat > 1)
+  if (flags.fail_fast || flags.repeat > 1) {
     options.is_fatal = [](const Finding& /*finding*/) { return true; };
+  }
   std::map<const Backend*, int> runs;
   options.observer = [&](const Backend& backend, const Observation& observation) {
     if (++runs[&backend] % flags.repeat == 0 || observation.assessment.grade == Grade::Failed) {
@@ -137,11 +143,13 @@ Report run_errand(const Errand& errand, const ReproFlags& flags) {
 }
 
 Exit emit_program(const std::vector<Errand>& errands, const ReproFlags& flags) {
-  if (errands.empty())
+  if (errands.empty()) {
     throw InputError(fmt::format("{}: the report has no findings to emit", flags.input));
+  }
   const Errand& errand = errands.front();
-  if (errands.size() > 1 || errand.cases.size() > 1)
+  if (errands.size() > 1 || errand.cases.size() > 1) {
     print_error("this is the first of several findings; --finding picks another");
+  }
   const Profile profile =
       errand.recorded ? *errand.recorded
                       : load_profiles(errand.backends, Installation::of_this_program()).front();

@@ -96,8 +96,9 @@ void Reference::run(std::size_t lane, Calls calls, Outcomes outcomes, Clock::tim
 
 void Reference::take_stock() {
   for (const Losses& losses : losses_) {
-    if (losses.too_many())
+    if (losses.too_many()) {
       outage_ = losses.error.empty() ? "it kept crashing or hanging" : losses.error;
+    }
   }
 }
 

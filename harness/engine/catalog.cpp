@@ -34,13 +34,15 @@ void require_known_tensor(const Expectation& entry) {
   for (const Operator* op : operators()) {
     for (const Parameter& parameter : op->signature().parameters) {
       if (parameter.type <= ParameterType::Upstream &&
-          std::ranges::count(names, parameter.name) == 0)
+          std::ranges::count(names, parameter.name) == 0) {
         names.push_back(parameter.name);
+      }
     }
   }
-  if (!entry.tensor.empty() && std::ranges::count(names, entry.tensor) == 0)
+  if (!entry.tensor.empty() && std::ranges::count(names, entry.tensor) == 0) {
     throw InputError(
         fmt::format("{}: {}", entry.place, unknown_name("tensor", entry.tensor, names)));
+  }
 }
 
 std::vector<Expectation> checked_expectations(const JsonNode& file) {
@@ -145,8 +147,9 @@ std::vector<Case> named_cases(const std::vector<fs::path>& folders) {
     cases.push_back(with_default_name(read_resource(each.path, read_case), each.path));
   }
   for (const fs::path& folder : folders) {
-    if (!fs::is_directory(folder))
+    if (!fs::is_directory(folder)) {
       throw InputError(fmt::format("{}: no such folder", folder.string()));
+    }
     std::set<fs::path> files;
     for (const auto& entry : fs::recursive_directory_iterator(folder)) {
       if (entry.path().extension() == ".json") files.insert(entry.path());

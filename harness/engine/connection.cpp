@@ -87,8 +87,9 @@ protocol::FrameReader Connection::receive(std::uint64_t size_limit, const TimeLi
       if (!ending) throw_closed();
     }
     if (ending) throw WorkerLost(Status::Crashed, *ending);
-    if (now > *timeout)
+    if (now > *timeout) {
       throw WorkerLost(Status::Hung, fmt::format("gives no answer within {:g} s", limits.timeout));
+    }
     // A child of the worker may hold the pipe open after the worker itself has died.
     if (now > next_check) {
       ending = supervisor_.worker_ending();

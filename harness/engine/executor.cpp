@@ -115,8 +115,9 @@ class BatchRun {
         recorder.record_presumed(trial);
         continue;
       }
-      if (!own.outcomes[index] && !interrupted() && Clock::now() < deadline_)
+      if (!own.outcomes[index] && !interrupted() && Clock::now() < deadline_) {
         catch_up(subject, index, own, shared);
+      }
       if (!own.outcomes[index]) return false;
       const Outcome* reference = shared.outcomes[index] ? &*shared.outcomes[index] : nullptr;
       std::optional<Outcome> late;

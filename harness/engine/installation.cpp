@@ -23,8 +23,9 @@ bool is_reachable(const fs::path& path) {
 }
 
 std::string environment_python(const fs::path& bin, const fs::path& libexec) {
-  if (const char* named = std::getenv("BAGCHECK_PYTHON"); named != nullptr && *named != '\0')
+  if (const char* named = std::getenv("BAGCHECK_PYTHON"); named != nullptr && *named != '\0') {
     return named;
+  }
   // Installed into a virtual or conda environment.
   const bool in_environment =
       fs::exists(bin / "../pyvenv.cfg") || fs::exists(bin / "../conda-meta");

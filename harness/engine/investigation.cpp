@@ -123,8 +123,9 @@ class Investigation {
     const auto after = [&](std::span<const Trial> earlier) {
       Case test_case = original_;
       for (const Trial& trial : earlier) {
-        if (backend_.supports(trial) && !backend_.is_hazardous(trial))
+        if (backend_.supports(trial) && !backend_.is_hazardous(trial)) {
           test_case.after.push_back(trial.test_case());
+        }
       }
       return test_case;
     };

@@ -39,8 +39,9 @@ void Lane::run(Calls calls, Outcomes outcomes, const TimeLimits& limits) {
     std::size_t healthy = answers.size();
     while (healthy > 0 && answers[healthy - 1].status == Status::Raised) --healthy;
     const bool finished = answers.size() == left.size() && !answers.back().died();
-    if (finished && healthy > 0 && (healthy < answers.size() || !canary_))
+    if (finished && healthy > 0 && (healthy < answers.size() || !canary_)) {
       canary_ = *left[healthy - 1];
+    }
     // Of the errors at the end, only the first is sure to be its own call's.
     const bool poisoned = finished && healthy < answers.size() && was_poisoned(limits.timeout);
     if (poisoned) answers.resize(healthy + 1);

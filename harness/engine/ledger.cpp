@@ -111,16 +111,18 @@ std::optional<Ledger::Cause> Ledger::known_cause(const Observation& observation)
   if (flaky && !Probe(backend_, symptom).always_shows(trial.test_case(), {}, 4)) return flaky;
   // Shrinking with a process for each attempt is slow, and one cache fails in many shapes.
   const bool stateful = nearest && !report_.findings[*nearest].example.after.empty();
-  if (stateful && !Probe(backend_, symptom).shows(trial.test_case(), {Crew::Worker::Fresh}))
+  if (stateful && !Probe(backend_, symptom).shows(trial.test_case(), {Crew::Worker::Fresh})) {
     return nearest;
+  }
   ++investigations;
   return std::nullopt;
 }
 
 Ledger::Cause Ledger::unexpected_cause(const Observation& observation) {
   const Features& features = observation.trial.features();
-  if (!options_.investigate)
+  if (!options_.investigate) {
     return add(describe_failure(backend_, observation, unusual_features(features)));
+  }
   std::optional<Cause> cause = known_cause(observation);
   if (!cause) {
     Finding finding = investigate(backend_, observation);

@@ -142,8 +142,9 @@ class ProcessRunner final : public Runner {
     if (!supervisor_ || supervisor_->lost()) supervisor_.emplace(invocation_);
     Pipe requests = open_pipe();
     Pipe replies = open_pipe();
-    if (!supervisor_->spawn(requests.read_end, replies.write_end, from_now(startup_timeout_)))
+    if (!supervisor_->spawn(requests.read_end, replies.write_end, from_now(startup_timeout_))) {
       return false;
+    }
     connection_.emplace(*supervisor_, std::move(requests.write_end), std::move(replies.read_end));
     return true;
   }

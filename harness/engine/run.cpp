@@ -40,8 +40,9 @@ std::vector<Case> stored_cases(const Report& baseline) {
   std::vector<Case> cases;
   for (const BackendReport& backend : baseline.backends) {
     for (const Finding& finding : backend.findings) {
-      if (!finding.expected && std::ranges::count(cases, finding.example) == 0)
+      if (!finding.expected && std::ranges::count(cases, finding.example) == 0) {
         cases.push_back(finding.example);
+      }
     }
   }
   return cases;
@@ -72,9 +73,10 @@ std::function<bool(const Finding&)> fatal_findings(const RunPlan& plan, const Ba
 Progress progress_of(const Batch& batch, const Books& books, const Selection& selection,
                      Clock::time_point start) {
   Progress progress{batch.progress.value_or(0), books.ledgers.front().report().counts.total()};
-  if (selection.seconds)
+  if (selection.seconds) {
     progress.done =
         std::max(progress.done, Seconds(Clock::now() - start).count() / *selection.seconds);
+  }
   for (const Ledger& ledger : books.ledgers) {
     progress.findings += std::ranges::count(ledger.report().findings, false, &Finding::expected);
   }

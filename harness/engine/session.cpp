@@ -48,8 +48,9 @@ void Session::start(const std::vector<Profile>& profiles, BackendStarter& starte
     }
   };
   std::vector<std::unique_ptr<Backend>> starting;
-  for (const Profile& profile : profiles)
+  for (const Profile& profile : profiles) {
     attempt(profile, [&] { starting.push_back(starter.start(profile)); });
+  }
   for (auto& backend : starting) {
     attempt(backend->profile, [&] {
       starter.await(*backend);
@@ -74,8 +75,9 @@ std::size_t Session::batch_size() const {
   std::size_t size = 512;
   std::size_t jobs = 1;
   for (const auto& backend : backends) {
-    if (const auto cases = backend->profile.cases)
+    if (const auto cases = backend->profile.cases) {
       size = std::clamp<std::size_t>(*cases / 40, 4, size);
+    }
     jobs = backend->crew.lanes.size();
   }
   return size * jobs;

@@ -23,8 +23,9 @@ Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, st
     if (!candidate) break;
     const Case test_case = candidate->value();
     if (!tried.insert(digest_of(protocol::encode_call(test_case, protocol::Passes::All, 0).frame))
-             .second)
+             .second) {
       continue;
+    }
     --attempts;
     if (!fails(test_case)) continue;
     best = *candidate;

@@ -40,8 +40,9 @@ std::string ending_words(int status) {
 std::vector<std::string> merged_environment(const std::map<std::string, std::string>& overrides) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!overrides.contains(std::string(*entry, std::strcspn(*entry, "="))))
+    if (!overrides.contains(std::string(*entry, std::strcspn(*entry, "=")))) {
       entries.emplace_back(*entry);
+    }
   }
   for (const auto& [name, value] : overrides) entries.push_back(fmt::format("{}={}", name, value));
   return entries;

@@ -22,8 +22,9 @@ void tally(BackendReport& report, const Backend& backend, const Trial& trial, Gr
                          features.has(Feature::Columns);
     const auto cell = telling ? std::optional(cell_of(features)) : std::nullopt;
     tally_pass(report.execution.forward, outcome->forward, cell);
-    if (features.has(Feature::Backward))
+    if (features.has(Feature::Backward)) {
       tally_pass(report.execution.backward, outcome->backward, cell);
+    }
     fell_back = outcome->forward == Execution::Fallback || outcome->backward == Execution::Fallback;
   }
   const auto count = [&](Counts& counts) {

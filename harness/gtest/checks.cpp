@@ -80,8 +80,9 @@ std::vector<Check> checks_of(const std::shared_ptr<const Target>& target, const 
     add(fmt::format("generated_{}_of_{}", slice, options.slices),
         [selection](Session& session) { return check_slice(session, selection); });
   }
-  if (std::ranges::count(profile.expectations, false, &Expectation::shipped) > 0)
+  if (std::ranges::count(profile.expectations, false, &Expectation::shipped) > 0) {
     add("expectations", &check_expectations);
+  }
   return checks;
 }
 

@@ -28,10 +28,12 @@ std::string known_faults(const BackendReport& backend) {
 
 Result result_of(const Report& report) {
   const BackendReport& backend = report.backends.front();
-  if (!report.complete || backend.fails())
+  if (!report.complete || backend.fails()) {
     return {Status::Failed, terminal_summary(report, {}) + printable(report.error)};
-  if (backend.counts.judged() == 0)
+  }
+  if (backend.counts.judged() == 0) {
     return {Status::Skipped, why_nothing_was_judged(backend.counts)};
+  }
   return {Status::Passed, known_faults(backend)};
 }
 

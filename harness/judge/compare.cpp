@@ -125,8 +125,9 @@ class Comparer {
         capabilities_.sparse_gradient == SparseGradient::Sparse) {
       return R"(is dense, expected sparse; a backend that densifies declares "sparse_gradient": "dense")";
     }
-    if (!result.values && access_ == ValueAccess::Available)
+    if (!result.values && access_ == ValueAccess::Available) {
       return "has far too many sparse entries";
+    }
     return "";
   }
 
@@ -222,8 +223,9 @@ std::string outcome_words(const Outcome& outcome) {
 std::string element_label(const ResultName& name, std::size_t flat, const Shape& shape) {
   const std::string index = shape_text(coordinates_of(static_cast<std::int64_t>(flat), shape));
   if (name.role == Role::InputAfter) return fmt::format("afterwards {}{}", name.tensor, index);
-  if (name.role == Role::StorageAfter)
+  if (name.role == Role::StorageAfter) {
     return fmt::format("afterwards the gap at {} of {}'s storage", index, name.tensor);
+  }
   return label_of(name) + index;
 }
 

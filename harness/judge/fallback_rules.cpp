@@ -31,8 +31,9 @@ Samples samples_of(const Cells& cells, std::int64_t op) {
 /// The term of the feature that the sample meets.
 Term term_for(const Features& sample, Feature feature) {
   Term term = Term::equal(feature, sample[feature]);
-  if (feature == Feature::PaddingIdx && sample.has(feature))
+  if (feature == Feature::PaddingIdx && sample.has(feature)) {
     term.allowed = Term::any(feature).allowed - 1;
+  }
   return term;
 }
 
@@ -98,8 +99,9 @@ void add_rules(Phase phase, const Cells& fallen, const Cells& native,
          cover(samples_of(difference(fallen, native), op), samples_of(native, op))) {
       rules.push_back({name, phase, std::move(when)});
     }
-    if (!samples_of(intersection(fallen, native), op).empty())
+    if (!samples_of(intersection(fallen, native), op).empty()) {
       rules.push_back({name, phase, {}, false});
+    }
   }
 }
 

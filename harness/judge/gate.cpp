@@ -59,8 +59,9 @@ void apply_baseline(const Report& baseline, Report& current) {
     const BackendReport none;
     compare_findings(old != nullptr ? *old : none, same,
                      current.complete && current.selection.shard.count == 1, backend);
-    if (old != nullptr)
+    if (old != nullptr) {
       backend.lost_kernels = lost_kernels(old->execution, backend.execution, same);
+    }
   }
 }
 

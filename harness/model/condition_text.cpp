@@ -67,8 +67,9 @@ std::string flag_words(Feature feature, bool on) {
       {NegativeZero, {"a value is -0", "no value is -0"}},
       {TiedMax, {"rows tie for a maximum", "no rows tie for a maximum"}}};
   const auto phrase = phrases.find(feature);
-  if (phrase != phrases.end())
+  if (phrase != phrases.end()) {
     return std::string(on ? phrase->second.first : phrase->second.second);
+  }
   return fmt::format("{} is {}", spec_of(feature).name, on ? "on" : "off");
 }
 

@@ -21,8 +21,9 @@ Json evidence_to_json(const Evidence& evidence) {
   Json tensors = Json::array();
   for (const TensorEvidence& tensor : evidence.tensors) {
     Json elements = Json::array();
-    for (const auto& element : tensor.elements)
+    for (const auto& element : tensor.elements) {
       elements.push_back(element_to_json(element, tensor.dtype));
+    }
     tensors.push_back({{"label", tensor.label},
                        {"dtype", name_of(tensor.dtype)},
                        {"shape", shape_to_json(tensor.shape)},
@@ -38,8 +39,9 @@ Json evidence_to_json(const Evidence& evidence) {
 ElementEvidence read_element_evidence(const JsonNode& node) {
   node.allow_keys({"index", "expected", "bound", "cpu", "actual", "differs"});
   ElementEvidence element{{}, node.at("expected").number()};
-  for (const JsonNode& coordinate : node.at("index").items())
+  for (const JsonNode& coordinate : node.at("index").items()) {
     element.index.push_back(coordinate.count());
+  }
   if (const auto bound = node.find("bound")) element.bound = bound->number();
   if (const auto cpu = node.find("cpu")) element.cpu = cpu->number();
   if (const auto actual = node.find("actual")) element.actual = actual->number();

@@ -143,8 +143,9 @@ class StrictRewriter {
 };
 
 std::string strict_text(std::string_view text, std::string_view source) {
-  if (text.starts_with("\xFF\xFE"))
+  if (text.starts_with("\xFF\xFE")) {
     return StrictRewriter(utf8_from_utf16le(text), source).rewrite();
+  }
   return StrictRewriter(text, source).rewrite();
 }
 

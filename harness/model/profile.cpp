@@ -142,10 +142,12 @@ Profile read_profile(const JsonNode& node, const std::filesystem::path& folder) 
   profile.expectation_files = node.list(
       "expectations", [&](const JsonNode& file) { return beside(folder, file.string()); });
   if (const auto limit = node.find("timeout")) profile.timeout = read_seconds(*limit);
-  if (const auto limit = node.find("startup_timeout"))
+  if (const auto limit = node.find("startup_timeout")) {
     profile.startup_timeout = read_seconds(*limit);
-  if (const auto attempts = node.find("shrink_attempts"))
+  }
+  if (const auto attempts = node.find("shrink_attempts")) {
     profile.shrink_attempts = attempts->count();
+  }
   if (const auto cases = node.find("cases")) profile.cases = cases->count();
   if (const auto size = node.find("size")) profile.size = size->choice<Size>("size");
   return profile;

@@ -16,8 +16,9 @@ Counts read_counts(const JsonNode& node) {
   for (std::size_t grade = 0; grade < counts.by_grade.size(); ++grade) {
     counts.by_grade.at(grade) = node.at(name_of(static_cast<Grade>(grade))).count();
   }
-  if (counts.total() != node.at("total").count())
+  if (counts.total() != node.at("total").count()) {
     node.fail("the five counts do not add up to the total");
+  }
   return counts;
 }
 

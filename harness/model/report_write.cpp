@@ -64,8 +64,9 @@ Json backend_to_json(const BackendReport& backend) {
   if (!backend.error.empty()) json["error"] = backend.error;
   json["counts"] = counts_to_json(backend.counts);
   json["findings"] = Json::array();
-  for (const Finding& finding : backend.findings)
+  for (const Finding& finding : backend.findings) {
     json["findings"].push_back(finding_to_json(finding));
+  }
   for (const StaleExpectation& entry : backend.stale) {
     json["stale"].push_back(
         {{"place", entry.place}, {"reason", entry.reason}, {"shipped", entry.shipped}});
@@ -119,8 +120,9 @@ Json report_to_json(const Report& report) {
   json["selection"] = selection_to_json(report.selection);
   if (report.coverage) json["coverage"] = coverage_to_json(*report.coverage);
   json["backends"] = Json::array();
-  for (const BackendReport& backend : report.backends)
+  for (const BackendReport& backend : report.backends) {
     json["backends"].push_back(backend_to_json(backend));
+  }
   return json;
 }
 

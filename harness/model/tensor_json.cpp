@@ -26,8 +26,9 @@ double filled_elements(const Json& json) {
   double elements = 0;
   if (json.contains("fill") && json.contains("shape")) {
     elements = 1;
-    for (const Json& size : json["shape"])
+    for (const Json& size : json["shape"]) {
       elements *= size.is_number() ? std::max(size.get<double>(), 0.0) : 0;
+    }
     // One that is too large by itself is refused in its own place.
     return elements <= limits::kElements ? elements : 0;
   }
@@ -81,8 +82,9 @@ Tensor read_filled(const JsonNode& node, DType dtype, const Shape& shape) {
   const std::vector<double> cycle = read_cycle(node.at("fill"), dtype);
   if (cycle.empty()) return {dtype, shape, read_fill(node, dtype, count)};
   std::vector<double> values(static_cast<std::size_t>(count));
-  for (std::size_t flat = 0; flat < values.size(); ++flat)
+  for (std::size_t flat = 0; flat < values.size(); ++flat) {
     values[flat] = cycle[flat % cycle.size()];
+  }
   return {dtype, shape, std::move(values)};
 }
 
@@ -131,8 +133,9 @@ NestedValues read_listed(const JsonNode& node, DType dtype) {
 
 Tensor read_tensor_object(const JsonNode& node, DType dtype, std::int64_t& room) {
   const bool listed = node.find("values").has_value();
-  if (!listed && !node.find("shape"))
+  if (!listed && !node.find("shape")) {
     node.fail(R"(a tensor needs "values", or "shape" and "fill")");
+  }
   NestedValues nested =
       listed ? read_listed(node, dtype) : NestedValues{read_shape(node.at("shape")), {}};
   const View view = read_view(node, nested.shape);

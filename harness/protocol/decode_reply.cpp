@@ -116,8 +116,9 @@ Outcome decode_reply(FrameReader& frame, const Call& call) {
   outcome.forward = frame.enumerator(Execution::Fallback);
   outcome.backward = frame.enumerator(Execution::Fallback);
   outcome.message = frame.text().substr(0, 2000);
-  while (std::ssize(outcome.results) < results)
+  while (std::ssize(outcome.results) < results) {
     outcome.results.push_back(decode_result(frame, call));
+  }
   return outcome;
 }
 

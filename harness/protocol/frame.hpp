@@ -96,8 +96,9 @@ class FrameReader {
     std::memcpy(&header, bytes.data(), sizeof header);
     const std::uint64_t words_size = std::uint64_t{8} * header.word_count;
     const std::uint64_t size = sizeof header + words_size + header.text_size + header.blob_size;
-    if (header.blob_size > size_limit || size > size_limit)
+    if (header.blob_size > size_limit || size > size_limit) {
       throw ProtocolError("an oversized frame");
+    }
     if (bytes.size() < size) return std::nullopt;
     FrameReader reader;
     reader.kind_ = header.kind;

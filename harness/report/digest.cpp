@@ -18,8 +18,9 @@ std::vector<Complaint> complaints_about(const BackendReport& backend) {
          fmt::format("an expected failure no longer happens: {} (remove it from {})", entry.reason,
                      entry.place)});
   }
-  for (const FallbackRule& rule : backend.lost_kernels)
+  for (const FallbackRule& rule : backend.lost_kernels) {
     complaints.push_back({"lost-kernel", "lost a native kernel: " + rule.words()});
+  }
   return complaints;
 }
 
@@ -64,8 +65,9 @@ std::string run_line(const Report& report) {
   const Selection& selection = report.selection;
   std::string line = fmt::format("seed {}", selection.seed);
   if (!selection.only.terms().empty()) line += ", only " + filter_text(selection.only);
-  if (selection.shard.count > 1)
+  if (selection.shard.count > 1) {
     line += fmt::format(", shard {}/{}", selection.shard.index, selection.shard.count);
+  }
   if (report.strict) line += ", strict";
   if (!report.complete) line += ", incomplete";
   return line + ", bagcheck " + report.version;

@@ -81,8 +81,9 @@ void add_suite(Xml& suites, Xml suite) {
     add_to(*element, "tests", static_cast<int>(suite.count("testcase")));
     for (const auto& [tag, counter] : kEndings) {
       int count = 0;
-      for (const auto& [key, child] : suite)
+      for (const auto& [key, child] : suite) {
         count += key == "testcase" ? static_cast<int>(child.count(tag)) : 0;
+      }
       add_to(*element, counter, count);
     }
   }
@@ -96,8 +97,9 @@ std::string junit_report(const Report& report) {
   junit::Xml document;
   junit::Xml& suites = document.add("testsuites", "");
   junit::set_attribute(suites, "name", "bagcheck");
-  for (const BackendReport& backend : report.backends)
+  for (const BackendReport& backend : report.backends) {
     junit::add_suite(suites, junit::suite_of(backend));
+  }
   if (report.verdict == Verdict::Error) {
     junit::Xml suite;
     junit::set_attribute(suite, "name", "bagcheck");

@@ -67,8 +67,9 @@ std::string finding_section(const BackendReport& backend, const Finding& finding
 class List {
  public:
   void add(const BackendReport& backend, std::string_view text) {
-    if (++size_ <= kListedLines)
+    if (++size_ <= kListedLines) {
       items_ += fmt::format("- On {}: {}\n", plain(backend.name), plain(text));
+    }
   }
   std::string open(std::string_view title) const {
     return size_ == 0 ? "" : fmt::format("### {}\n\n{}\n", title, items());
@@ -107,8 +108,9 @@ std::string sections(const Report& report) {
         failures.add(backend, finding.summary());
       }
     }
-    for (const Complaint& complaint : complaints_about(backend))
+    for (const Complaint& complaint : complaints_about(backend)) {
       failures.add(backend, complaint.text);
+    }
     for (const FallbackRule& rule : backend.fallback_rules) fallbacks.add(backend, rule.words());
     for (const std::string& remark : remarks_on(backend)) remarks.add(backend, remark);
   }

@@ -17,8 +17,9 @@ bool reachable_from_cpp(const Launch& launch) {
 
 std::string reproducer(const Case& test_case, const Launch& launch,
                        const Capabilities& capabilities, Language language) {
-  if (language == Language::Python)
+  if (language == Language::Python) {
     return program::python_program({test_case, launch, capabilities});
+  }
   if (reachable_from_cpp(launch)) return program::cpp_program({test_case, launch, capabilities});
   return "// The backend exists only in Python, so this runs on the CPU; see --emit python.\n" +
          program::cpp_program({test_case, Launch(), Capabilities()});
@@ -31,8 +32,9 @@ Capabilities demands_on(const BackendReport& backend) {
   };
   Capabilities demands;
   if (states("accumulator", Accumulator::Float32)) demands.accumulator = Accumulator::Float32;
-  if (states("sparse_gradient", SparseGradient::Dense))
+  if (states("sparse_gradient", SparseGradient::Dense)) {
     demands.sparse_gradient = SparseGradient::Dense;
+  }
   return demands;
 }
 

@@ -21,8 +21,9 @@ std::string tensor_table(const TensorEvidence& tensor, bool color) {
   std::string text = painted(fmt::format("\n{}: {} {}", printable(tensor.label),
                                          name_of(tensor.dtype), shape_text(tensor.shape)),
                              Ink::Bold, color);
-  if (tensor.differing > 0)
+  if (tensor.differing > 0) {
     text += fmt::format(", {} of {} differ", tensor.differing, counted(size, "element"));
+  }
   if (std::ssize(tensor.elements) < size) text += fmt::format(", {} shown", tensor.elements.size());
   text += '\n';
   const std::vector<std::string> lines = aligned(rows);

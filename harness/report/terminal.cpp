@@ -67,8 +67,9 @@ class Page {
     for (std::size_t index = 0; index < std::min(rules.size(), kShownRules); ++index) {
       tagged("fallback", Ink::Dim, backend, rules[index].words());
     }
-    if (rules.size() > kShownRules)
+    if (rules.size() > kShownRules) {
       tagged("fallback", Ink::Dim, backend, "the JSON report lists more");
+    }
     if (backend.cpu_deviations > 0) {
       tagged("note", Ink::Dim, backend,
              fmt::format("right in {} where the CPU is wrong",
@@ -80,8 +81,9 @@ class Page {
   void changes(const BackendReport& backend) {
     for (const std::string& id : backend.fixed) tagged("fixed", Ink::Green, backend, id);
     for (const Finding& finding : backend.findings) {
-      if (!finding.expected && !blocks(finding))
+      if (!finding.expected && !blocks(finding)) {
         tagged("unchanged", Ink::Yellow, backend, headline(finding));
+      }
     }
   }
 
@@ -121,8 +123,9 @@ class Page {
     line("  " + shortened(finding.detail, 400));
     std::vector<std::string> log;
     const std::string tail = printable(trimmed(finding.log));
-    for (const auto piece : std::views::split(std::string_view(tail), '\n'))
+    for (const auto piece : std::views::split(std::string_view(tail), '\n')) {
       log.emplace_back(piece.begin(), piece.end());
+    }
     for (std::size_t index = log.size() - std::min(log.size(), kLogLines); index < log.size();
          ++index) {
       line(painted("  | " + shortened(log[index], 160), Ink::Dim, style_.color));
@@ -155,8 +158,9 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
   if (old > 0) text += fmt::format(", {} unchanged", old);
   if (lost > 0) text += ", " + counted(lost, "lost kernel");
   if (stale > 0) text += ", " + counted(stale, "stale expectation");
-  if (report.selection.source != Source::Named)
+  if (report.selection.source != Source::Named) {
     text += fmt::format(", seed {}", report.selection.seed);
+  }
   if (!report.complete) text += "; incomplete";
   if (!style.report_path.empty()) text += "; report in " + printable(style.report_path);
   const std::string word =
@@ -184,8 +188,9 @@ std::string terminal_changes(const Report& report, const TerminalStyle& style) {
   Page page(style);
   for (const BackendReport& backend : report.backends) {
     page.changes(backend);
-    for (const std::string& notice : backend.notices)
+    for (const std::string& notice : backend.notices) {
       page.tagged("note", Ink::Yellow, backend, notice);
+    }
   }
   for (const BackendReport& backend : report.backends) page.failures(backend);
   return std::move(page).finish(report);

@@ -66,8 +66,9 @@ class CallRun {
     // The output's wrong shape is the finding, and autograd would only raise.
     if (upstream.sizes() != output.sizes()) return;
     begin(Phase::Backward);
-    for (std::int64_t left = passes_; left > 0; --left)
+    for (std::int64_t left = passes_; left > 0; --left) {
       output.backward(upstream, /*retain_graph=*/left > 1);
+    }
     device_.synchronize();
     outcome_.backward = device_.take_execution();
     for (const TensorArgument& argument : tensors) {

@@ -14,8 +14,9 @@ Options shared_options(const Arguments& arguments) {
   options.padding_idx(arguments.get<std::int64_t>("padding_idx"));
   options.max_norm(arguments.get<double>("max_norm"));
   if (const auto norm_type = arguments.get<double>("norm_type")) options.norm_type(*norm_type);
-  if (const auto scale = arguments.get<bool>("scale_grad_by_freq"))
+  if (const auto scale = arguments.get<bool>("scale_grad_by_freq")) {
     options.scale_grad_by_freq(*scale);
+  }
   if (const auto sparse = arguments.get<bool>("sparse")) options.sparse(*sparse);
   return options;
 }
@@ -24,8 +25,9 @@ at::Tensor call_embedding_bag(const Arguments& arguments) {
   auto options = shared_options<functional::EmbeddingBagFuncOptions>(arguments);
   options.offsets(arguments.tensor("offsets"));
   options.per_sample_weights(arguments.tensor("per_sample_weights"));
-  if (const auto last = arguments.get<bool>("include_last_offset"))
+  if (const auto last = arguments.get<bool>("include_last_offset")) {
     options.include_last_offset(*last);
+  }
   const auto mode = arguments.get<std::string_view>("mode");
   if (mode == "sum") options.mode(torch::kSum);
   if (mode == "mean") options.mode(torch::kMean);

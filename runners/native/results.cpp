@@ -38,8 +38,9 @@ void Results::fetch(const at::Tensor& tensor, Rows rows, Fetched& result) const 
     indices = host.any(1).nonzero().t();
     values = host.index_select(0, indices[0]);
   }
-  if (values.numel() > element_limit_ || (indices.defined() && indices.numel() > element_limit_))
+  if (values.numel() > element_limit_ || (indices.defined() && indices.numel() > element_limit_)) {
     return;
+  }
   if (indices.defined()) result.indices = on_host(indices);
   result.values = on_host(values);
 }

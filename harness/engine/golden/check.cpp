@@ -111,11 +111,13 @@ class Checker final : public Recorder {
     Finding& finding = cluster.finding;
     cluster.ids.push_back(entry.id);
     finding.scope.cover(observation.trial.features());
-    for (const Difference& other : std::span(found).subspan(1))
+    for (const Difference& other : std::span(found).subspan(1)) {
       finding.also.insert(other.symptom.kind);
+    }
     if (!entry.test_case.name.empty()) finding.named_cases.insert(entry.test_case.name);
-    if (finding.count++ > 0 && element_count(entry.test_case) >= element_count(finding.example))
+    if (finding.count++ > 0 && element_count(entry.test_case) >= element_count(finding.example)) {
       return;
+    }
     cluster.shown_id = entry.id;
     finding.example = entry.test_case;
     finding.features = observation.trial.features();

@@ -110,8 +110,9 @@ std::vector<ResultName> result_names(const Snapshot& before, const Snapshot& aft
 }  // namespace
 
 std::string status_words(const Snapshot& snapshot) {
-  if (snapshot.status == Status::Raised)
+  if (snapshot.status == Status::Raised) {
     return fmt::format("raises in {}", name_of(snapshot.phase));
+  }
   if (snapshot.status == Status::Completed) return "returns";
   return snapshot.status == Status::Crashed ? "crashes" : "hangs";
 }

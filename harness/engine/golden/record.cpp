@@ -59,8 +59,9 @@ Recording record(Session& session, const RunPlan& plan) {
   Schedule schedule{session.batch_size()};
   if (plan.selection.seconds) schedule.deadline = from_now(*plan.selection.seconds);
   schedule.on_batch = [&](const Batch& batch) {
-    if (plan.on_progress)
+    if (plan.on_progress) {
       plan.on_progress({batch.progress.value_or(0), std::ssize(recording.file.entries)});
+    }
   };
   execute_into(report, source, subjects, schedule);
   if (!report.complete) throw RunError("nothing was written: " + report.error);

@@ -12,8 +12,10 @@ constexpr std::size_t kMostListedValues = 128;
 /// Runners also send an input back when they cannot tell cheaply whether it has changed.
 bool is_untouched_input(const Trial& trial, const Result& result) {
   const std::optional<Expected> sent = as_sent(trial, result.name);
-  if (!sent || !result.defect.empty() || result.dtype != sent->dtype || result.shape != sent->shape)
+  if (!sent || !result.defect.empty() || result.dtype != sent->dtype ||
+      result.shape != sent->shape) {
     return false;
+  }
   for (std::size_t flat = 0; result.values && flat < result.values->size(); ++flat) {
     if (!is_right((*result.values)[flat], *sent, flat)) return false;
   }

@@ -81,8 +81,9 @@ bool sums_agree(const BlockSum& one, const BlockSum& other, std::size_t start,
   double slack = 0;
   double magnitude = std::max(std::abs(one.sum), std::abs(other.sum));
   for (std::size_t flat = start; flat < block_end(start, yardstick); ++flat) {
-    if (yardstick.slack_at(flat) == kUnspecified || !std::isfinite(yardstick.values[flat]))
+    if (yardstick.slack_at(flat) == kUnspecified || !std::isfinite(yardstick.values[flat])) {
       continue;
+    }
     slack += 2 * weight_at(flat) * yardstick.slack_at(flat);
     magnitude += weight_at(flat) * std::abs(yardstick.values[flat]);
   }

@@ -63,9 +63,10 @@ struct IndexBuilder {
     if (padding != kNoPadding && random.chance(0.9)) palette.push_back(padding);
     if (rows > 8) palette.push_back(top_row() - random.between(1, 3));
     // The row that the top one becomes when its highest bit is lost.
-    if (rows > 32)
+    if (rows > 32) {
       palette.push_back(top_row() - static_cast<std::int64_t>(
                                         std::bit_floor(static_cast<std::uint64_t>(top_row()))));
+    }
     for (auto more = random.between(2, 5); more > 0; --more) {
       palette.push_back(random.between(0, rows - 1));
     }
@@ -86,8 +87,9 @@ struct IndexBuilder {
     const std::int64_t repeated = random.between(1, skeleton.positions() - 2);
     indices[repeated] = random.chance(0.5) ? indices[repeated - 1] : indices.front();
     if (random.chance(0.4)) draw_run();
-    for (int use = 0; use < 3 && padding != kNoPadding; ++use)
+    for (int use = 0; use < 3 && padding != kNoPadding; ++use) {
       anywhere() = static_cast<double>(padding);
+    }
     const std::int64_t end = recipe.bagged() && recipe.large_along(Axis::BagLength)
                                  ? skeleton.bounds[skeleton.longest_bag() + 1]
                                  : skeleton.positions();

@@ -100,8 +100,9 @@ class ValueBuilder {
     const double size = static_cast<double>(terms) * 4 > term_budget() ? 3 : 8;
     // Short sums lose more by zeros than they gain in tightness.
     const double kept = terms <= 12 ? 1 : std::ceil(density * 0x1p20) * 0x1p-20;
-    if (recipe_.values == Values::Precise)
+    if (recipe_.values == Values::Precise) {
       return {Pattern::Uniform, -2, 2, random_.next() >> 40, kept};
+    }
     return {Pattern::Integers, -size, size, random_.next() >> 40, kept};
   }
 
@@ -153,8 +154,9 @@ class ValueBuilder {
         const std::span<double> values = table.row(row);
         const std::size_t end = std::min<std::size_t>(values.size(), 64);
         const double poison = random_.pick({kNan, kNan, kInfinity, -kInfinity});
-        for (const auto part : {values.first(end), values.last(end)})
+        for (const auto part : {values.first(end), values.last(end)}) {
           std::ranges::fill(part, poison);
+        }
       }
     }
   }

@@ -71,8 +71,9 @@ Complexity complexity_of(const Lookup& lookup) {
   for (const double index : lookup.input.values()) {
     if (std::isfinite(index)) complexity.indices += std::abs(index);
   }
-  if (lookup.max_norm && std::ranges::count(kPlainMaxNorms, *lookup.max_norm) == 0)
+  if (lookup.max_norm && std::ranges::count(kPlainMaxNorms, *lookup.max_norm) == 0) {
     ++complexity.values;
+  }
   return complexity;
 }
 

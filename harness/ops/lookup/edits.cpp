@@ -26,8 +26,9 @@ void relabel(Lookup& lookup, std::int64_t rows, Map new_row) {
     return row < 0 ? row : row >= old_rows ? row - old_rows + rows : new_row(row);
   };
   std::vector<double> indices = lookup.input.values();
-  for (double& index : indices)
+  for (double& index : indices) {
     index = static_cast<double>(moved(static_cast<std::int64_t>(index)));
+  }
   lookup.input = lookup.input.with_values(std::move(indices));
   if (lookup.padding_idx) {
     lookup.padding_idx = moved(*lookup.padding_row()) - (*lookup.padding_idx < 0 ? rows : 0);
@@ -140,8 +141,9 @@ Lookup with_slices(Lookup lookup, std::int64_t dim, const Picks& slices) {
 
 Lookup with_columns(Lookup lookup, const Picks& columns) {
   lookup.weight = lookup.weight.taken(1, columns);
-  if (auto& upstream = lookup.grad_output)
+  if (auto& upstream = lookup.grad_output) {
     upstream = upstream->taken(upstream->rank() - 1, columns);
+  }
   return lookup;
 }
 

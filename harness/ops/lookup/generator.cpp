@@ -72,8 +72,9 @@ std::vector<Target> sweep_targets(const ChoiceSpace& space, std::span<const Rule
   for (const Axis axis :
        {Axis::Columns, Axis::Rows, Axis::Bags, Axis::BagLength, Axis::Indices, Axis::RowUses}) {
     if ((values_of(space, Knob::Bulk, axis) & space.everything()).none()) continue;
-    for (const std::int64_t extent : threshold_sizes(axis, size))
+    for (const std::int64_t extent : threshold_sizes(axis, size)) {
       targets.push_back({Extent{axis, extent}});
+    }
   }
   for (const Rule rule : rules) add_rule_targets(space, rule, targets);
   for (const Grads grads : {Grads::None, Grads::Weight, Grads::Both}) {
@@ -120,8 +121,9 @@ std::vector<Lookup> Generator::hit(const Target& target, SplitMix& random) const
   if (const auto* extent = std::get_if<Extent>(&target.what)) recipe.extent = *extent;
   Lookup lookup = build(recipe, random);
   if (const auto* rule = std::get_if<Rule>(&target.what)) return {violating(lookup, *rule, random)};
-  if (const auto* difference = std::get_if<Difference>(&target.what))
+  if (const auto* difference = std::get_if<Difference>(&target.what)) {
     return with_twin(lookup, *difference);
+  }
   if (std::holds_alternative<Unimplemented>(target.what)) lookup.sparse = true;
   if (const auto* huge = std::get_if<HugeTable>(&target.what)) {
     lookup.skipped_rows = huge->elements / lookup.columns() + 1;
@@ -135,8 +137,9 @@ std::vector<Lookup> Generator::hit(const Target& target, SplitMix& random) const
 std::optional<Lookup> Generator::cover(const ChoiceSet& choices, SplitMix& random) const {
   Recipe recipe = sized_recipe(*this, choices, random);
   recipe.roomy = true;
-  if (recipe.extent)
+  if (recipe.extent) {
     recipe.extent->size = size_beyond_thresholds(recipe.extent->axis, limit, random);
+  }
   Lookup lookup = build(recipe, random);
   return is_sharp(lookup, recipe) ? std::optional(std::move(lookup)) : std::nullopt;
 }

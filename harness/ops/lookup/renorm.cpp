@@ -28,8 +28,9 @@ double norm_error(std::span<const double> row, double norm_type, const Arithmeti
       2 * norm_of(row, norm_type) > arithmetic.storage.largest) {
     return kUnspecified;
   }
-  if (norm_type == 1 && powers.value * arithmetic.storage.unit_roundoff <= quantum_of(row))
+  if (norm_type == 1 && powers.value * arithmetic.storage.unit_roundoff <= quantum_of(row)) {
     return 0;
+  }
   // Powers are good to a few roundings, and the rounded exponent 1/p costs |ln| more. The root
   // multiplies the error of the sum by 1/p.
   const bool has_root = norm_type != 1 && norm_type != 2;

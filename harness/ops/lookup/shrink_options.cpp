@@ -17,8 +17,9 @@ Lookup plainest(OpName op) {
 Lookup smallest_with_options_of(const Lookup& model) {
   Lookup lookup = plainest(model.op);
   if (is_floating(model.weight.dtype())) lookup = with_dtype(lookup, model.weight.dtype());
-  if (!is_floating(model.input.dtype()))
+  if (!is_floating(model.input.dtype())) {
     lookup.input = lookup.input.with_dtype(model.input.dtype());
+  }
   lookup = with_last_offset(lookup, model.include_last_offset);
   lookup.weight = lookup.weight.with_grad(model.weight.requires_grad());
   lookup.mode = model.mode;

@@ -12,8 +12,9 @@ using Keep = std::function<Lookup(const Lookup&, const Picks&)>;
 /// the sizes above it do not all fail; the rest bisects.
 std::vector<std::int64_t> ladder_below(std::int64_t size) {
   std::vector<std::int64_t> sizes = {1};
-  for (std::int64_t power = 2; power < size; power *= 2)
+  for (std::int64_t power = 2; power < size; power *= 2) {
     sizes.insert(sizes.end(), {power, power + 1});
+  }
   for (std::int64_t step = size / 2; step > 0; step /= 2) sizes.push_back(size - step);
   std::erase_if(sizes, [&](std::int64_t smaller) { return smaller >= size; });
   return sizes;
@@ -75,8 +76,9 @@ void add_bag_edits(const Lookup& model, Edits& edits) {
   const Bounds bounds = *bounds_of(model);
   const std::int64_t bags = std::ssize(bounds) - 1;
   std::int64_t longest = 0;
-  for (std::int64_t bag = 0; bag < bags; ++bag)
+  for (std::int64_t bag = 0; bag < bags; ++bag) {
     longest = std::max(longest, bounds[bag + 1] - bounds[bag]);
+  }
   const auto add_merge = [&](std::int64_t first, std::int64_t end) {
     edits.emplace_back([=](const Lookup& lookup) { return with_merged_bags(lookup, first, end); });
   };
@@ -85,8 +87,9 @@ void add_bag_edits(const Lookup& model, Edits& edits) {
     edits.emplace_back([=](const Lookup& lookup) { return with_shortened_bags(lookup, spared); });
   }
   add_cuts(bags, with_bags, edits);
-  for (std::int64_t bag = 0; bag + 1 < std::min<std::int64_t>(bags, 8); ++bag)
+  for (std::int64_t bag = 0; bag + 1 < std::min<std::int64_t>(bags, 8); ++bag) {
     add_merge(bag, bag + 2);
+  }
   add_cuts(model.input.count(), with_positions, edits);
 }
 

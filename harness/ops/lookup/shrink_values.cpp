@@ -21,8 +21,9 @@ void add_piecewise(const Lookup& model, Feature feature, std::span<const Simplif
         Tensor& tensor = *tensor_of(lookup, feature);
         const Tensor plain = tensor.with_contents(tensor.shape(), plain_fill_for(feature));
         std::vector<double> values = tensor.values();
-        for (auto flat = first; flat < end; ++flat)
+        for (auto flat = first; flat < end; ++flat) {
           values[flat] = simplify(values[flat], plain.values()[flat]);
+        }
         tensor = plain.with_values(std::move(values));
       }));
     }
@@ -43,8 +44,9 @@ void add_index_edits(const Lookup& model, Edits& edits) {
   // An index outside the table moves to its edge.
   edits.push_back(changing([](Lookup& lookup) {
     std::vector<double> indices = lookup.input.values();
-    for (double& index : indices)
+    for (double& index : indices) {
       index = std::clamp(index, -1.0, static_cast<double>(lookup.rows()));
+    }
     lookup.input = lookup.input.with_values(std::move(indices));
   }));
 }

@@ -29,8 +29,9 @@ std::vector<std::int64_t> threshold_sizes(Axis axis, Size limit) {
     if (power <= 1024) sizes.insert(sizes.end(), {3 * power, 3 * power + 1});
   }
   if (axis == Axis::Rows) sizes.insert(sizes.end(), {100'001, 131'073});
-  if (limit == Size::Small)
+  if (limit == Size::Small) {
     std::erase_if(sizes, [&](auto size) { return size > small_limit(axis); });
+  }
   return sizes;
 }
 

@@ -25,8 +25,9 @@ void add_option_neighbours(const Lookup& lookup, Neighbours& neighbours) {
     add_changed(lookup, feature, neighbours, change);
   };
   for (const DType dtype : kFloatingDTypes) {
-    if (is_floating(lookup.weight.dtype()))
+    if (is_floating(lookup.weight.dtype())) {
       neighbours.push_back({with_dtype(lookup, dtype), Feature::DType});
+    }
   }
   if (lookup.skipped_rows == 0) {
     vary(Feature::IndexDType,
@@ -38,8 +39,9 @@ void add_option_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   neighbours.push_back(
       {with_grads(lookup, true, lookup.sample_weights_grad()), Feature::WeightGrad});
   for (const double norm_type : {1.0, 3.0, std::numeric_limits<double>::infinity()}) {
-    if (lookup.max_norm)
+    if (lookup.max_norm) {
       vary(Feature::NormType, [&](Lookup& other) { other.norm_type = norm_type; });
+    }
   }
   if (!lookup.bagged()) return;
   for (const Mode mode : {Mode::Sum, Mode::Mean, Mode::Max}) {
@@ -94,8 +96,9 @@ Lookup with_second_column(const Lookup& lookup) {
 
 void add_structure_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   for (const std::int64_t rank : {0, 1, 2, 3}) {
-    if (auto ranked = with_input_rank(lookup, rank))
+    if (auto ranked = with_input_rank(lookup, rank)) {
       neighbours.push_back({*ranked, Feature::InputRank});
+    }
   }
   if (lookup.skipped_rows > 0) return;
   for (const Padding padding : {Padding::First, Padding::Last, Padding::Inner, Padding::Negative}) {

@@ -42,8 +42,9 @@ void set_bad_input_rank(Lookup& lookup, SplitMix& random) {
   lookup = with_positions(lookup, scalar ? Picks{0} : run_of(0, lookup.input.count()));
   const Shape shape = scalar ? Shape() : Shape{1, 1, lookup.input.count()};
   lookup.input = lookup.input.with_contents(shape, lookup.input.values());
-  if (auto& weights = lookup.sample_weights)
+  if (auto& weights = lookup.sample_weights) {
     weights = weights->with_contents(shape, weights->values());
+  }
   if (!scalar) lookup.offsets.reset();
 }
 
@@ -64,8 +65,9 @@ void break_offsets(Lookup& lookup, Rule rule, SplitMix& random) {
   if (rule == Rule::FloatOffsets) lookup.offsets = lookup.offsets->with_dtype(DType::Float32);
   if (rule == Rule::InputRank) set_bad_input_rank(lookup, random);
   if (rule == Rule::MissingOffsets) lookup.offsets.reset();
-  if (rule == Rule::OffsetsRank)
+  if (rule == Rule::OffsetsRank) {
     lookup.offsets = with_new_axis(*lookup.offsets, random.chance(0.5));
+  }
   if (rule == Rule::FirstOffsetNotZero) set_bad_first_offset(lookup);
   if (rule == Rule::LastOffsetTooLarge) set_bad_last_offset(lookup);
   if (rule == Rule::NoClosingOffset) {

@@ -23,8 +23,9 @@ std::string tensor_figure(const TensorEvidence& tensor) {
   const std::int64_t size = element_count(tensor.shape);
   std::string caption = fmt::format("{} {}", name_of(tensor.dtype), shape_text(tensor.shape));
   if (tensor.differing > 0) caption += fmt::format(", {} of {} wrong", tensor.differing, size);
-  if (std::ssize(tensor.elements) < size)
+  if (std::ssize(tensor.elements) < size) {
     caption += fmt::format(", {} shown", tensor.elements.size());
+  }
   std::string rows;
   for (const ElementEvidence& element : tensor.elements) {
     const std::string actual = text_of(element.actual);

@@ -70,12 +70,14 @@ std::string matrix_rows(const Report& report, const FeatureSpec& spec) {
 
 std::string matrix_table(const Report& report, bool main_features) {
   std::string text = R"(<div class="scroll"><table class="matrix"><thead><tr><th>Feature</th>)";
-  for (const BackendReport& backend : report.backends)
+  for (const BackendReport& backend : report.backends) {
     text += fmt::format("<th>{}</th>", escaped(backend.name));
+  }
   text += "</tr></thead>\n";
   for (const FeatureSpec& spec : feature_specs()) {
-    if ((std::ranges::count(kMainFeatures, spec.feature) > 0) == main_features)
+    if ((std::ranges::count(kMainFeatures, spec.feature) > 0) == main_features) {
       text += matrix_rows(report, spec);
+    }
   }
   return text + "</table></div>\n";
 }

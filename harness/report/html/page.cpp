@@ -16,8 +16,9 @@ std::string_view asset(const std::string& name) { return *resource("harness/repo
 
 std::string alerts(const Report& report) {
   std::string text;
-  for (const std::string& error : errors_of(report))
+  for (const std::string& error : errors_of(report)) {
     text += fmt::format("<pre class=\"alert\">{}</pre>\n", escaped(error));
+  }
   for (const BackendReport& backend : report.backends) {
     for (const Complaint& complaint : complaints_about(backend)) {
       text += fmt::format("<p class=\"alert\"><b>{}</b> {}</p>\n", escaped(backend.name),
@@ -80,8 +81,9 @@ std::string finding_cards(const Report& report) {
   std::string known;
   for (std::size_t index = 0; index < report.backends.size(); ++index) {
     const BackendReport& backend = report.backends[index];
-    for (const Finding& finding : backend.findings)
+    for (const Finding& finding : backend.findings) {
       (blocks(finding) ? blocking : known) += finding_card(backend, index, finding);
+    }
   }
   return blocking.empty() && known.empty() ? "<p class=\"quiet\">None.</p>" : blocking + known;
 }

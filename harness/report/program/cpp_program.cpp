@@ -128,8 +128,9 @@ if (void* initialize = dlsym(plugin, "bagcheck_initialize")) {{
 
 std::string includes(const Launch& launch) {
   std::string lines = launch.plugin.empty() ? "" : "#include <dlfcn.h>\n";
-  if (device_type(launch) == "lazy")
+  if (device_type(launch) == "lazy") {
     lines += "#include <torch/csrc/lazy/ts_backend/ts_backend_impl.h>\n";
+  }
   return lines +
          "#include <torch/enum.h>\n#include <torch/nn/functional/embedding.h>\n\n"
          "#include <cmath>\n#include <cstdlib>\n#include <iostream>\n";
@@ -149,8 +150,9 @@ std::string variable_lines(const Variable& variable) {
                        shape_literal(kCpp, tensor.view().strides), tensor.view().offset, leaf);
   }
   const std::string values = tensor_literal(kCpp, tensor.values(), tensor.shape(), tensor.dtype());
-  if (variable.skipped_rows == 0)
+  if (variable.skipped_rows == 0) {
     return wrapped(fmt::format("at::Tensor {} = {}.to(device){};", name, values, leaf));
+  }
   return fmt::format("at::Tensor {} = at::zeros({}, {});\n", name,
                      shape_literal(kCpp, variable.full_shape()),
                      dtype_literal(kCpp, tensor.dtype())) +
@@ -165,8 +167,9 @@ struct ArgumentText {
   std::string operator()(std::int64_t integer) const { return std::to_string(integer); }
   std::string operator()(double real) const { return number_literal(kCpp, real, DType::Float64); }
   std::string operator()(Mode mode) const {
-    if (mode == Mode::Invalid)
+    if (mode == Mode::Invalid) {
       throw InputError("--emit cpp: C++ has no way to name an unknown mode");
+    }
     return mode == Mode::Sum ? "torch::kSum" : mode == Mode::Mean ? "torch::kMean" : "torch::kMax";
   }
   std::string operator()(const Tensor& /*tensor*/) const { return std::string(name); }
@@ -190,8 +193,9 @@ std::string declarations(const Step& step) {
   for (std::size_t slot = 0; slot < step.call.arguments.size(); ++slot) {
     const Parameter& parameter = step.call.parameter(slot);
     const std::string text = std::visit(ArgumentText{parameter.name}, step.call.arguments[slot]);
-    if (!text.empty() && !parameter.required && parameter.type != ParameterType::Upstream)
+    if (!text.empty() && !parameter.required && parameter.type != ParameterType::Upstream) {
       lines += fmt::format("options.{}({});\n", parameter.name, text);
+    }
   }
   return lines + "at::Tensor output;\n";
 }
@@ -221,10 +225,12 @@ std::string check_line(const Check& check) {
   const Expected& expected = check.expected;
   const ResultName& name = expected.name;
   std::vector<std::string> rules;
-  if (check.literal_dtype() != expected.dtype)
+  if (check.literal_dtype() != expected.dtype) {
     rules.push_back(".dtype = " + dtype_literal(kCpp, expected.dtype));
-  if (const std::string slack = check.slack_literal(kCpp); !slack.empty())
+  }
+  if (const std::string slack = check.slack_literal(kCpp); !slack.empty()) {
     rules.push_back(".slack = " + slack);
+  }
   if (expected.sparse) rules.emplace_back(".sparse = true");
   if (check.skipped_rows > 0) rules.push_back(fmt::format(".skipped = {}", check.skipped_rows));
   if (check.signed_zeros()) rules.emplace_back(".signs = true");
@@ -283,11 +289,13 @@ std::string verdict(const Script& script) {
            "std::cout << output.cpu() << \"\\n\";\n";
   }
   std::string lines;
-  for (const std::string& name : script.untouched)
+  for (const std::string& name : script.untouched) {
     lines += fmt::format("at::Tensor {0}_before = {0}.detach().cpu().clone();\n", name);
+  }
   lines += '\n';
-  if (step.standing.duty != Duty::Compute)
+  if (step.standing.duty != Duty::Compute) {
     lines += comment(kCpp, "A backend may refuse this: " + reason + ".");
+  }
   lines += may_raise(step, forward(step)) + check_line(script.checks.front());
   lines += may_raise(step, backward(step));
   for (const Check& check : std::span(script.checks).subspan(1)) lines += check_line(check);

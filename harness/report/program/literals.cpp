@@ -19,8 +19,9 @@ constexpr std::size_t kLineWidth = 96;
 
 std::string flat_values(Language language, Values values, DType dtype) {
   std::string text;
-  for (const double value : values)
+  for (const double value : values) {
     text += (text.empty() ? "" : ", ") + number_literal(language, value, dtype);
+  }
   return text;
 }
 
@@ -29,8 +30,9 @@ std::string nested_values(Values values, const Shape& shape, DType dtype) {
   const Shape inner(shape.begin() + 1, shape.end());
   const auto step = static_cast<std::size_t>(element_count(inner));
   std::string text;
-  for (std::size_t at = 0; at < values.size(); at += step)
+  for (std::size_t at = 0; at < values.size(); at += step) {
     text += (at == 0 ? "" : ", ") + nested_values(values.subspan(at, step), inner, dtype);
+  }
   return "[" + text + "]";
 }
 
@@ -38,8 +40,9 @@ std::string nested_values(Values values, const Shape& shape, DType dtype) {
 std::string cycle_literal(Language language, Values cycle, const Shape& shape, DType dtype) {
   const std::string type = dtype_literal(language, dtype);
   const std::string sizes = shape_literal(language, shape);
-  if (language == Language::Cpp)
+  if (language == Language::Cpp) {
     return fmt::format("tensor({}, {}, {{{}}})", type, sizes, flat_values(language, cycle, dtype));
+  }
   const std::int64_t count = element_count(shape);
   if (count == 0) return fmt::format("torch.empty({}, dtype={})", sizes, type);
   if (std::ssize(cycle) == count) {
@@ -59,8 +62,10 @@ std::string listed_literal(Language language, Values values, DType dtype) {
 
 std::size_t period_of(Values values) {
   for (std::size_t period = 1; period <= std::min(kLongestPeriod, values.size() / 2); ++period) {
-    if (std::ranges::equal(values.subspan(period), values.first(values.size() - period), identical))
+    if (std::ranges::equal(values.subspan(period), values.first(values.size() - period),
+                           identical)) {
       return period;
+    }
   }
   return values.size();
 }
@@ -101,8 +106,9 @@ std::string patched_literal(Language language, Values values, const Shape& shape
 std::string number_literal(Language language, double value, DType dtype) {
   const bool python = language == Language::Python;
   if (std::isnan(value)) return python ? "torch.nan" : "NAN";
-  if (std::isinf(value))
+  if (std::isinf(value)) {
     return fmt::format("{}{}", value < 0 ? "-" : "", python ? "torch.inf" : "INFINITY");
+  }
   if (!is_floating(dtype)) return fmt::format("{}", value);
   // PyTorch narrows by way of float32, and rounding twice may end elsewhere.
   const double brief = shortest(value, dtype);

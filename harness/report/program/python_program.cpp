@@ -84,8 +84,9 @@ std::string text_literal(std::string_view text) { return string_literal(kPython,
 /// `alias` is empty for a module that is imported only for what importing it does.
 std::string import_lines(std::string module, std::string_view alias) {
   std::string lines;
-  if (module.starts_with("bagcheck_runner."))
+  if (module.starts_with("bagcheck_runner.")) {
     lines = "# Part of bagcheck: put runners/python of its source tree on PYTHONPATH.\n";
+  }
   if (module.ends_with(".py")) {
     const std::filesystem::path file = module;
     lines = fmt::format("sys.path.insert(0, {})\n", text_literal(file.parent_path().string()));
@@ -110,8 +111,9 @@ if not hasattr(torch, {1}):  # Python wants a module for each device.
 std::string backend_lines(const Launch& launch) {
   std::string lines;
   const bool imports = !launch.imports.empty() || !launch.entry.empty() || !launch.hooks.empty();
-  if (imports && !launch.folder.empty())
+  if (imports && !launch.folder.empty()) {
     lines += fmt::format("sys.path.append({})\n", text_literal(launch.folder));
+  }
   for (const std::string& module : launch.imports) lines += import_lines(module, "");
   if (!launch.hooks.empty()) {
     lines += import_lines(launch.hooks, "hooks");
@@ -153,8 +155,9 @@ std::string variable_lines(const Variable& variable) {
   }
   const std::string values =
       tensor_literal(kPython, tensor.values(), tensor.shape(), tensor.dtype());
-  if (variable.skipped_rows == 0)
+  if (variable.skipped_rows == 0) {
     return wrapped(fmt::format("{} = {}.to(device){}", name, values, leaf));
+  }
   return fmt::format("{} = torch.zeros({}, dtype={})\n", name,
                      shape_literal(kPython, variable.full_shape()),
                      dtype_literal(kPython, tensor.dtype())) +
@@ -182,10 +185,12 @@ std::string check_line(const Check& check) {
       name.role == Role::StorageAfter ? storage_name(name.tensor) : std::string(name.tensor),
       name.role == Role::Gradient ? ".grad" : "",
       tensor_literal(kPython, expected.values, expected.shape, check.literal_dtype()));
-  if (check.literal_dtype() != expected.dtype)
+  if (check.literal_dtype() != expected.dtype) {
     line += ", dtype=" + dtype_literal(kPython, expected.dtype);
-  if (const std::string slack = check.slack_literal(kPython); !slack.empty())
+  }
+  if (const std::string slack = check.slack_literal(kPython); !slack.empty()) {
     line += ", slack=" + slack;
+  }
   if (expected.sparse) line += ", sparse=True";
   if (check.skipped_rows > 0) line += fmt::format(", skipped={}", check.skipped_rows);
   if (check.signed_zeros()) line += ", signs=True";
@@ -227,8 +232,9 @@ class Writer {
         "# One call of torch.nn.functional.{}, written out by bagcheck.\n"
         "# It exits 0 if the backend is right.\n",
         script_.step.call.signature->name);
-    if (launch_.runner == RunnerKind::Native)
+    if (launch_.runner == RunnerKind::Native) {
       text += "# A fault of libtorch's C++ frontend shows only in the program of --emit cpp.\n";
+    }
     const std::string run = shell_word(launch_.python.empty() ? "python" : launch_.python);
     const std::string command = start_command(launch_, run + " bug.py");
     return command == "python bug.py" ? text : text + comment(kPython, "Run: " + command);
@@ -303,8 +309,9 @@ class Writer {
              may_raise(step, forward(step) + fetch() + backward(step)) + "print(output)\n";
     }
     std::string lines = copies() + "\n";
-    if (step.standing.duty != Duty::Compute)
+    if (step.standing.duty != Duty::Compute) {
       lines += comment(kPython, "A backend may refuse this: " + reason + ".");
+    }
     lines += may_raise(step, forward(step)) + check_line(script_.checks.front());
     lines += may_raise(step, backward(step));
     for (const Check& check : std::span(script_.checks).subspan(1)) lines += check_line(check);
@@ -318,8 +325,9 @@ class Writer {
     if (script_.untouched.empty()) return "";
     std::vector<std::string> entries;
     entries.reserve(script_.untouched.size());
-    for (const std::string& name : script_.untouched)
+    for (const std::string& name : script_.untouched) {
       entries.push_back(fmt::format(R"("{0}": {0})", name));
+    }
     return wrapped(fmt::format("inputs = {{{}}}", fmt::join(entries, ", "))) +
            "before = {name: tensor.detach().cpu().clone() for name, tensor in inputs.items()}\n";
   }

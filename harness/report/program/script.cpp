@@ -14,8 +14,9 @@ Step step_of(const Trial& trial) {
   const Case& given = trial.test_case();
   Step step{
       given.skipped_rows > 0 ? protocol::with_shifted_indices(given) : given, trial.standing(), {}};
-  if (runs_backward(given) && step.standing.duty != Duty::Refuse)
+  if (runs_backward(given) && step.standing.duty != Duty::Refuse) {
     step.backward_passes = given.autograd == Autograd::Twice ? 2 : 1;
+  }
   for (std::size_t slot = 0; slot < given.arguments.size(); ++slot) {
     const Parameter& parameter = given.parameter(slot);
     if (const Tensor* tensor = step.call.tensor(slot)) {
@@ -46,15 +47,17 @@ void add_input_checks(Script& script, const Trial& trial, const Truth& truth,
           ->name;
   const Tensor& tensor = variable.tensor;
   if (truth.find({Role::InputAfter, name}) != nullptr) {
-    if (variable.is_view())
+    if (variable.is_view()) {
       add_check(script, *expectation_for(trial, truth, {Role::StorageAfter, name}));
+    }
   } else if (variable.skipped_rows > 0) {
     add_check(script, *expectation_for(trial, truth, {Role::InputAfter, name}));
   } else if (!script.needs(Need::NoValues)) {
     script.untouched.push_back(variable.name);
     if (variable.is_view()) script.untouched.push_back(storage_name(name));
-    if (is_floating(tensor.dtype()) && std::ranges::count(tensor.values(), 0) > 0)
+    if (is_floating(tensor.dtype()) && std::ranges::count(tensor.values(), 0) > 0) {
       script.needed.insert(Need::SignedZeros);
+    }
   }
 }
 
@@ -79,8 +82,9 @@ std::string Check::slack_literal(Language language) const {
   const std::vector<double>& slack = expected.slack;
   if (std::ranges::count(slack, 0) == std::ssize(slack)) return "";
   const bool uniform = std::ranges::count(slack, slack.front()) == std::ssize(slack);
-  if (uniform && language == Language::Python)
+  if (uniform && language == Language::Python) {
     return number_literal(language, slack.front(), DType::Float64);
+  }
   return uniform ? tensor_literal(language, {slack.data(), 1}, {}, DType::Float64)
                  : tensor_literal(language, slack, expected.shape, DType::Float64);
 }
@@ -100,8 +104,9 @@ Script::Script(const Case& test_case, const Launch& launch, const Capabilities& 
   for (const Variable& variable : step.variables) add_input_checks(*this, trial, truth, variable);
   if (test_case.skipped_rows > 0) needed.insert(Need::SkippedRows);
   if (needs(Need::SkippedRows) && needs(Need::Sparse)) needed.insert(Need::SkippedSparseRows);
-  if (needs(Need::Sparse) && capabilities.sparse_gradient == SparseGradient::Sparse)
+  if (needs(Need::Sparse) && capabilities.sparse_gradient == SparseGradient::Sparse) {
     needed.insert(Need::StrictlySparse);
+  }
 }
 
 std::string Script::assemble(std::span<const Piece> pieces) const {

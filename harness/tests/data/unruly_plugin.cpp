@@ -56,8 +56,9 @@ extern "C" void bagcheck_synchronize() {
     while (::access("hold", F_OK) == 0) ::usleep(10'000);
   }
   if (does("children") && calls == 1) leave_children();
-  for (int left = does("flood") ? 200 : 0; left > 0; --left)
+  for (int left = does("flood") ? 200 : 0; left > 0; --left) {
     send(STDOUT_FILENO, std::string(1 << 16, '\xFF'));
+  }
   if (does("memory")) exhaust_memory();
   if (does("close")) ::close(reply_pipe());
   if (does("garbage")) send(reply_pipe(), "Segmentation fault? Not yet.");
