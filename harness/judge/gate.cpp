@@ -71,7 +71,8 @@ std::vector<Expectation> draft_expectations(const BackendReport& backend) {
     if (finding.expected) continue;
     Expectation entry;
     entry.when = without_implied_terms(finding.scope);
-    entry.when.require(Term::equal(Feature::Op, finding.features[Feature::Op]));
+    entry.when.require(
+        Term::equal(Feature::Op, *find_name(finding.op(), EnumNames<OpName>::kNames)));
     entry.kinds = {finding.symptom.kind};
     std::ranges::remove_copy(finding.also, std::back_inserter(entry.kinds), finding.symptom.kind);
     if (finding.also.empty()) entry.tensor = finding.symptom.tensor;

@@ -10,6 +10,7 @@ std::int64_t pick_columns(const Recipe& recipe, const Skeleton& skeleton, std::i
   const std::int64_t least = recipe.roomy ? 2 : 1;
   if (recipe.extent && recipe.extent->size > 512) return random.between(least, 3);
   // Vectorised kernels are often chosen by the width alone.
+  if (recipe.extent && random.chance(0.15)) return random.pick({8, 16});
   if (random.chance(0.06)) return random.pick({16, 17, 32, 33, 64});
   // Equal sizes let a kernel mix up two axes, or broadcast along the wrong one, without an error.
   const std::int64_t other = random.pick({rows, skeleton.bags()});

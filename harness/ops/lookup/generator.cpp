@@ -1,6 +1,7 @@
 #include "ops/lookup/generator.hpp"
 
 #include "ops/lookup/build.hpp"
+#include "ops/lookup/features.hpp"
 #include "ops/lookup/sharpness.hpp"
 #include "ops/lookup/violations.hpp"
 
@@ -73,7 +74,9 @@ std::vector<Target> sweep_targets(const ChoiceSpace& space, std::span<const Rule
        {Axis::Columns, Axis::Rows, Axis::Bags, Axis::BagLength, Axis::Indices, Axis::RowUses}) {
     if ((values_of(space, Knob::Bulk, axis) & space.everything()).none()) continue;
     for (const std::int64_t extent : threshold_sizes(axis, size)) {
-      targets.push_back({Extent{axis, extent}});
+      // Between the sizes of exploration and those of covering, options would seldom meet.
+      const std::size_t repeats = extent > 512 && extent < 4000 ? 3 : 1;
+      targets.insert(targets.end(), repeats, {Extent{axis, extent}});
     }
   }
   for (const Rule rule : rules) add_rule_targets(space, rule, targets);
@@ -120,6 +123,11 @@ std::vector<Lookup> Generator::hit(const Target& target, SplitMix& random) const
   recipe.roomy = true;
   if (const auto* extent = std::get_if<Extent>(&target.what)) recipe.extent = *extent;
   Lookup lookup = build(recipe, random);
+  // A view that needs room, or a bag of padding, can move the size off the threshold.
+  if (std::holds_alternative<Extent>(target.what) &&
+      features_of(lookup, Rule::None)[feature_of(recipe.extent->axis)] != recipe.extent->size) {
+    return hit(target, random);
+  }
   if (const auto* rule = std::get_if<Rule>(&target.what)) return {violating(lookup, *rule, random)};
   if (const auto* difference = std::get_if<Difference>(&target.what)) {
     return with_twin(lookup, *difference);

@@ -9,10 +9,8 @@ namespace bagcheck::lookup {
 namespace {
 
 bool has_extent(const Features& features, const Extent& extent) {
-  constexpr std::array kFeatureOfAxis = {Feature::Columns,   Feature::Rows,    Feature::Bags,
-                                         Feature::BagLength, Feature::Indices, Feature::RowUses};
   // A bag of padding or a whole shape may take a few away.
-  return features[kFeatureOfAxis.at(static_cast<std::size_t>(extent.axis))] >= extent.size - 16;
+  return features[feature_of(extent.axis)] >= extent.size - 16;
 }
 
 /// The choices that the builders cannot always honour.

@@ -104,6 +104,19 @@ void add_dtype_edits(const Lookup& model, Edits& edits) {
   }
 }
 
+/// Of a lookup with offsets and no indices: every bag gets one.
+Lookup with_filled_bags(Lookup lookup) {
+  const Shape shape = {output_shape(lookup).front()};
+  lookup.input = lookup.input.with_contents(shape, Fill{.high = 0});
+  lookup.offsets =
+      lookup.offsets->with_layout(Layout::Contiguous)
+          .with_contents(lookup.offsets->shape(), Fill{.high = static_cast<double>(shape[0])});
+  if (auto& weights = lookup.sample_weights) {
+    weights = weights->with_contents(shape, plain_fill_for(Feature::PerSampleWeightsLayout));
+  }
+  return lookup;
+}
+
 void add_structure_edits(const Lookup& model, Edits& edits) {
   for (const std::int64_t rank : {1, 2}) {
     edits.emplace_back([=](const Lookup& lookup) { return with_input_rank(lookup, rank); });
@@ -122,7 +135,8 @@ void add_structure_edits(const Lookup& model, Edits& edits) {
          {EmptyBag::None, EmptyBag::First, EmptyBag::Last, EmptyBag::Middle}) {
       edits.emplace_back([=](const Lookup& lookup) { return with_empty_bag(lookup, place); });
     }
-    edits.emplace_back(with_a_bag_per_index);
+    edits.emplace_back(model.input.count() == 0 ? Edit(with_filled_bags)
+                                                : Edit(with_a_bag_per_index));
   }
   if (!model.padding_idx) return;
   for (const Padding padding : {Padding::First, Padding::Last, Padding::Inner}) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -10,6 +11,12 @@
 namespace bagcheck::lookup {
 
 enum class Axis { Columns, Rows, Bags, BagLength, Indices, RowUses };
+
+inline Feature feature_of(Axis axis) {
+  constexpr std::array kFeatures = {Feature::Columns,   Feature::Rows,    Feature::Bags,
+                                    Feature::BagLength, Feature::Indices, Feature::RowUses};
+  return kFeatures.at(static_cast<std::size_t>(axis));
+}
 
 /// The one axis along which a case is large, so that it stays cheap.
 struct Extent {

@@ -194,8 +194,9 @@ std::span<const FuzzTarget> fuzz_targets() {
 
 const FuzzTarget& fuzz_target(std::string_view name) {
   const auto found = std::ranges::find(fuzz_targets(), name, &FuzzTarget::name);
-  if (found == fuzz_targets().end())
+  if (found == fuzz_targets().end()) {
     throw std::invalid_argument("no fuzz target " + std::string(name));
+  }
   return *found;
 }
 

@@ -46,8 +46,9 @@ RC_GTEST_PROP(CaseFile, ReadsBackAsItWasWritten, ()) {
 }
 
 TEST(CaseFile, NamedCasesReadBackAsTheyWereWritten) {
-  for (const Case& named : named_cases({}))
+  for (const Case& named : named_cases({})) {
     EXPECT_TRUE(case_from(text_of(named)) == named) << named.name;
+  }
 }
 
 TEST(CaseFile, IsReadAsPeopleSaveIt) {

@@ -45,9 +45,7 @@ TEST(Engine, ASizeDependentFaultLandsOnItsThreshold) {
   }
 }
 
-// A known fault: shrinking ends once at five bags of one index and once at five empty bags, and
-// neither trigger takes in the other.
-TEST(Engine, DISABLED_AFaultThatNeedsManyBagsIsOneFinding) {
+TEST(Engine, AFaultThatNeedsManyBagsIsOneFinding) {
   FakeBackend backend{{planted(Kind::WrongOutput, "bags>4")}};
   EXPECT_EQ(blocking_ids(backend.run(300)), Ids{"embedding_bag/wrong-output/output/bags>4"});
 }
@@ -70,8 +68,9 @@ TEST(Engine, GivesTheSameReportEveryTimeAndWithMoreJobs) {
 TEST(Engine, AFailureThatDoesNotRepeatIsFlaky) {
   SplitMix random(0);
   FakeBackend backend{{[&](const FakeCall& call, Outcome& outcome) {
-    if (call.features.is(Feature::Mode, Mode::Max) && random.chance(0.1))
+    if (call.features.is(Feature::Mode, Mode::Max) && random.chance(0.1)) {
       spoil(outcome, Kind::WrongOutput);
+    }
   }}};
   EXPECT_EQ(blocking_ids(backend.run(600)), Ids{"embedding_bag/flaky/output/always"});
 }

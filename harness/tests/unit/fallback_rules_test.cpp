@@ -9,8 +9,9 @@ namespace {
 ExecutionTable falling_back(std::initializer_list<const char*> filters) {
   static const std::vector<Features> run = [] {
     std::vector<Features> valid;
-    for (std::uint64_t seed = 0; seed < 600; ++seed)
+    for (std::uint64_t seed = 0; seed < 600; ++seed) {
       valid.push_back(features_for(explored_case(seed)));
+    }
     std::erase_if(valid, [](const Features& features) { return features.has(Feature::Invalid); });
     return valid;
   }();

@@ -95,9 +95,7 @@ TEST(Generator, DefaultRunHasEveryCombinationAndRule) { expect_full_coverage(0);
 
 TEST(Generator, SoHasARunWithAnotherSeed) { expect_full_coverage(20'260'101); }
 
-// A known fault: room for a view rounds the number of indices up, and a bag of padding takes uses
-// from a row, so that each seed misses a few sizes on these two axes.
-TEST(Generator, DISABLED_DefaultRunHasEveryThreshold) {
+TEST(Generator, DefaultRunHasEveryThreshold) {
   Census census;
   generate(0, Size::All, kDefaultCases, [&](const Case& each) { census.count(each); });
   expect_every_threshold(census);

@@ -17,19 +17,22 @@ lookup::Lookup lookup_for(const Case& test_case) {
 std::string flaw_of(const Case& derived, const Case& original) {
   const Trial trial(derived);
   const std::string text = text_of(derived);
-  if (!trial.features().is(Feature::Invalid, features_for(original)[Feature::Invalid]))
+  if (!trial.features().is(Feature::Invalid, features_for(original)[Feature::Invalid])) {
     return "breaks another rule: " + text;
+  }
   if (case_from(text) != derived) return "does not read back: " + text;
-  if (!compare(trial, right_outcome(derived), {}).discrepancies.empty())
+  if (!compare(trial, right_outcome(derived), {}).discrepancies.empty()) {
     return "fails its own oracle: " + text;
+  }
   return "";
 }
 
 std::string flaw_among_shrinks(const Case& original) {
   const lookup::Complexity limit = complexity_of(lookup_for(original));
   for (const Case& candidate : operator_of(original).shrinks(original)) {
-    if (complexity_of(lookup_for(candidate)) >= limit)
+    if (complexity_of(lookup_for(candidate)) >= limit) {
       return "is no simpler: " + text_of(candidate);
+    }
     if (std::string flaw = flaw_of(candidate, original); !flaw.empty()) return flaw;
   }
   return "";
@@ -43,8 +46,9 @@ std::string flaw_among_neighbours(const Case& original) {
   for (const std::optional<Case>& twin : operator_of(original).twins(original)) {
     if (!twin) continue;
     flaws += flaw_of(*twin, original);
-    if (output_shape(lookup_for(*twin)) != output_shape(lookup_for(original)))
+    if (output_shape(lookup_for(*twin)) != output_shape(lookup_for(original))) {
       flaws += "another shape";
+    }
   }
   return flaws;
 }
