@@ -90,6 +90,16 @@ Lookup with_longer_bags(const Lookup& lookup) {
   return longer;
 }
 
+/// As many bags, of which only the last holds anything.
+Lookup with_leading_bags_emptied(const Lookup& lookup) {
+  const Bounds bounds = *bounds_of(lookup);
+  Bagging bagging;
+  for (std::int64_t bag = 0; bag + 1 < std::ssize(bounds); ++bag) {
+    bagging.add(bag, bounds[bag], bounds[bag + 2 == std::ssize(bounds) ? bag + 1 : bag]);
+  }
+  return rebagged(lookup, bagging);
+}
+
 Lookup with_second_column(const Lookup& lookup) {
   return lookup.columns() == 1 ? with_columns(lookup, {0, 0}) : lookup;
 }
@@ -117,6 +127,7 @@ void add_structure_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   if (!lookup.offsets) return;
   neighbours.push_back({with_a_bag_per_index(lookup), std::nullopt});
   neighbours.push_back({with_longer_bags(lookup), std::nullopt});
+  neighbours.push_back({with_leading_bags_emptied(lookup), std::nullopt});
   for (const EmptyBag place : {EmptyBag::First, EmptyBag::Middle, EmptyBag::Last}) {
     neighbours.push_back({with_empty_bag(lookup, place), std::nullopt});
   }

@@ -82,5 +82,5 @@ def test_both_refuse(kind, document):
 
 def test_conditions_know_every_feature():
     source = (ROOT / "harness" / "model" / "features.cpp").read_text()
-    features = re.findall(r'_spec\(Feature::\w+,\s*"(\w+)"', source)
+    features = re.findall(r'[({]Feature::\w+,\s*"(\w+)"', source)
     assert sorted(SCHEMAS["condition.schema.json"]["properties"]) == sorted(features)

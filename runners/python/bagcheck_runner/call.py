@@ -38,7 +38,8 @@ def answer_call(request: Request, backend: Backend) -> Reply:
         forward = backend.settle()
         results.add(Role.OUTPUT, "output", output)
 
-        if passes:
+        # A wrong shape of the output is the finding, and autograd would only raise.
+        if passes and (upstream is None or upstream.shape == output.shape):
             phase = _BACKWARD
             if upstream is None:
                 upstream = torch.ones_like(output)
