@@ -50,6 +50,8 @@ Probe::Answer Probe::run_once(const Trial& trial, Crew::Worker worker) {
         Sighting{trial, *std::move(outcome), std::move(assessment.discrepancies.front().detail)};
     return Answer::Shows;
   }
+  // However else it fails, it lives. A trigger too wide would have cases skipped that do not die.
+  if (symptom_.is_death() && !outcome->died()) return Answer::Passes;
   // A refusal that is merely allowed says nothing about the fault.
   const bool excused =
       trial.standing().duty == Duty::ComputeOrRefuse && outcome->status == Status::Raised;

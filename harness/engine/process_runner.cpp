@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <sstream>
 #include <thread>
 
 #include "engine/connection.hpp"
@@ -50,6 +51,19 @@ Hello read_hello(const JsonNode& node) {
   if (node.at("protocol").integer() != protocol::kVersion) node.fail("another protocol version");
   return {node.string_map("environment"), node.flag("tracks_fallback"),
           node.strings("accelerators")};
+}
+
+/// A Python stack dump ends in the runner's own frames, which would crowd out the backend's.
+std::string without_runner_frames(std::string_view log) {
+  const std::string own_frame = fmt::format(R"(  File "/dev/fd/{}/)", protocol::kSourcesFd);
+  std::string kept;
+  std::istringstream lines{std::string(log)};
+  for (std::string line; std::getline(lines, line);) {
+    const bool noise = line.starts_with(own_frame) || line.starts_with("Extension modules: ") ||
+                       (line.starts_with("  File ") && line.find("runpy") != std::string::npos);
+    if (!noise) kept += line + '\n';
+  }
+  return kept;
 }
 
 class ProcessRunner final : public Runner {
@@ -109,7 +123,7 @@ class ProcessRunner final : public Runner {
     Outcome outcome;
     outcome.status = status;
     outcome.message = fmt::format("the runner {}", how);
-    outcome.log = printable(supervisor_->take_log());
+    outcome.log = printable(without_runner_frames(supervisor_->take_log()));
     return outcome;
   }
 
