@@ -64,7 +64,7 @@ std::vector<Check> checks_of(const std::shared_ptr<const Target>& target, const 
                              const std::vector<Case>& named, const Options& options) {
   std::vector<Check> checks;
   TestNames names;
-  const auto add = [&](const std::string& name, auto step) {
+  const auto add = [&](const std::string& name, const auto& step) {
     checks.push_back(
         {suite, names.add(name), [target, step] { return on_backend(*target, step); }});
   };

@@ -9,6 +9,7 @@ namespace {
 ExecutionTable falling_back(std::initializer_list<const char*> filters) {
   static const std::vector<Features> run = [] {
     std::vector<Features> valid;
+    valid.reserve(600);
     for (std::uint64_t seed = 0; seed < 600; ++seed) {
       valid.push_back(features_for(explored_case(seed)));
     }
