@@ -14,6 +14,7 @@
 #include "model/limits.hpp"
 #include "model/text.hpp"
 #include "ops/registry.hpp"
+#include "report/digest.hpp"
 #include "report/formats.hpp"
 
 namespace bagcheck::cli {
@@ -109,11 +110,7 @@ Exit ReportOutputs::deliver(const Report& report, std::string_view text) const {
     }
   }
   print(text);
-  for (const BackendReport& backend : report.backends) {
-    const std::string error = fmt::format("{}: {}", backend.name, backend.error);
-    if (!backend.error.empty() && error != report.error) errors.push_back(error);
-  }
-  if (!report.error.empty()) errors.push_back(report.error);
+  std::ranges::move(errors_of(report), std::back_inserter(errors));
   for (const std::string& error : errors) print_error(error);
   if (!errors.empty()) return Exit::NotCarriedOut;
   return report.verdict == Verdict::Pass ? Exit::Passed : Exit::Findings;

@@ -29,6 +29,11 @@ std::string advice_for(const Profile& profile) {
   return R"(Check that the interpreter ("python" in the profile, or --python) exists and can import torch and the profile's modules, and that it has the device.)";
 }
 
+Outcomes::iterator first_death(Outcomes outcomes) {
+  return std::ranges::find_if(outcomes,
+                              [](const auto& outcome) { return outcome && outcome->died(); });
+}
+
 double available_memory() {
   std::ifstream meminfo("/proc/meminfo");
   std::string word;
@@ -71,9 +76,8 @@ std::optional<Outcome> Crew::run_one(const Trial& trial, Worker worker, double t
   std::vector<std::optional<Outcome>> outcomes(calls.size());
   // Filling gigabytes takes its time on any backend.
   lanes.front().run(calls, outcomes, {time_limit + (trial.test_case().skipped_rows > 0 ? 120 : 0)});
-  const auto death = std::ranges::find_if(
-      outcomes, [](const auto& outcome) { return outcome && outcome->died(); });
-  return std::move(death != outcomes.end() ? *death : outcomes.back());
+  const auto death = first_death(outcomes);
+  return std::move(death != Outcomes(outcomes).end() ? *death : outcomes.back());
 }
 
 void Reference::run(std::size_t lane, Calls calls, Outcomes outcomes, Clock::time_point deadline) {
@@ -81,8 +85,7 @@ void Reference::run(std::size_t lane, Calls calls, Outcomes outcomes, Clock::tim
   try {
     while (outage_.empty() && !losses.too_many()) {
       crew_.lanes[lane].run(calls, outcomes, {crew_.timeout, deadline});
-      const auto death = std::ranges::find_if(
-          outcomes, [](const auto& outcome) { return outcome && outcome->died(); });
+      const auto death = first_death(outcomes);
       if (death == outcomes.end()) return;
       ++((*death)->status == Status::Hung ? losses.hangs : losses.crashes);
       const auto done = static_cast<std::size_t>(death - outcomes.begin()) + 1;
@@ -175,9 +178,8 @@ void BackendStarter::await(Backend& backend) const {
   } catch (const RunError& error) {
     throw RunError(unusable_message(profile, error.what()));
   }
-  const bool in_tree = profile.launch.entry.empty() && (profile.launch.device == "cpu" ||
-                                                        profile.launch.device.starts_with("cuda"));
-  if (!profile.capabilities.require_native.empty() && !backend.hello.tracks_fallback && !in_tree) {
+  if (!profile.capabilities.require_native.empty() && !backend.hello.tracks_fallback &&
+      !backend.hello.always_native) {
     throw RunError(R"("require_native" cannot be checked: the backend has no fallback_ops hook)");
   }
   const auto torch = parse_version(backend.hello.environment["torch"]);

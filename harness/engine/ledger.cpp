@@ -36,6 +36,14 @@ void mark_expected(Finding& finding, const Expectation& entry, bool inherited) {
 
 }  // namespace
 
+bool Ledger::Deaths::suffice_for(const Finding& finding) const {
+  // Deaths by chance or by history mark out no class, but they must not hold the run up for ever.
+  const bool certain = finding.symptom.is_death() && finding.example.after.empty();
+  const std::int64_t patience = certain ? 1 : 3;
+  return crashes >= patience * deaths_to_be_sure(Kind::Crash) ||
+         hangs >= patience * deaths_to_be_sure(Kind::Hang);
+}
+
 void Ledger::check_witnesses() {
   if (backend_.standards.strict) return;
   for (const Expectation& entry : backend_.standards.expectations) {
@@ -150,6 +158,10 @@ void Ledger::record(const Observation& observation) {
         grade == Grade::Failed ? unexpected_cause(observation) : expected_cause(observation);
     Finding& finding = report_.findings[cause];
     ++finding.count;
+    if (observation.outcome.died() && !finding.expected) {
+      Deaths& deaths = deaths_[cause];
+      ++(observation.outcome.status == Status::Hung ? deaths.hangs : deaths.crashes);
+    }
     for (const Discrepancy& discrepancy : assessment.discrepancies) {
       if (discrepancy.symptom != finding.symptom) finding.also.insert(discrepancy.symptom.kind);
     }
@@ -184,11 +196,9 @@ std::optional<Ledger::Cause> Ledger::presumed_cause(const Trial& trial) const {
     const Kind kind = report_.findings[cause].symptom.kind;
     if (failures >= deaths_to_be_sure(kind) && (!named || kind == Kind::Hang)) return cause;
   }
-  for (Cause cause = 0; cause < report_.findings.size(); ++cause) {
+  for (const auto& [cause, deaths] : deaths_) {
     const Finding& finding = report_.findings[cause];
-    if (finding.symptom.is_death() && !finding.expected && finding.example.after.empty() &&
-        finding.count >= deaths_to_be_sure(finding.symptom.kind) &&
-        finding.example.signature == trial.test_case().signature &&
+    if (deaths.suffice_for(finding) && finding.example.signature == trial.test_case().signature &&
         finding.scope.matches(trial.features())) {
       return cause;
     }

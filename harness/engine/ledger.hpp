@@ -37,6 +37,14 @@ class Ledger final : public Recorder {
   /// Positions in the report's findings.
   using Cause = std::size_t;
 
+  struct Deaths {
+    std::int64_t crashes = 0;
+    std::int64_t hangs = 0;
+
+    /// Whether the finding's other cases are taken to die as well.
+    bool suffice_for(const Finding& finding) const;
+  };
+
   Cause expected_cause(const Observation& observation);
   Cause unexpected_cause(const Observation& observation);
   std::optional<Cause> known_cause(const Observation& observation);
@@ -50,6 +58,8 @@ class Ledger final : public Recorder {
   /// For each hazardous expectation, the cause of its latest failure, and how many it has had.
   std::map<const Expectation*, std::pair<Cause, std::int64_t>> hazards_;
   std::map<std::pair<const Signature*, Symptom>, int> investigations_;
+  /// Of the unexpected findings that have had any.
+  std::map<Cause, Deaths> deaths_;
   bool stopped_ = false;
 };
 

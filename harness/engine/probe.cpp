@@ -13,8 +13,11 @@ constexpr int kHangsWorthWaitingFor = 60;
 
 double Probe::time_limit() const {
   const double full = backend_.crew.timeout;
-  if (!impatient_ || symptom_.kind != Kind::Hang) return full;
-  return std::min(full, std::max({full / 100, 0.1, 3 * slowest_answer_}));
+  if (symptom_.kind != Kind::Hang) return full;
+  const double brief = std::max({full / 100, 0.1, 3 * slowest_answer_});
+  // The original has been silent for the full time, so its minimal case need only do far worse
+  // than any that answered.
+  return std::min(full, impatient_ ? brief : 25 * brief);
 }
 
 void Probe::wait_longer() {

@@ -25,6 +25,8 @@ struct Hello {
   Environment environment;
   bool tracks_fallback = false;
   std::vector<std::string> accelerators;
+  /// It runs PyTorch's own kernels, which have nothing to fall back on.
+  bool always_native = false;
 };
 
 /// What the dispatcher prints for each operator, and the device's key in those tables.

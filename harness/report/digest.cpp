@@ -30,10 +30,7 @@ std::vector<std::string> remarks_on(const BackendReport& backend) {
   for (const StaleExpectation& entry : backend.stale) {
     if (entry.shipped) remarks.push_back("an expected failure no longer happens: " + entry.reason);
   }
-  if (backend.cpu_deviations > 0) {
-    remarks.push_back(
-        fmt::format("right in {} where the CPU is wrong", counted(backend.cpu_deviations, "case")));
-  }
+  if (backend.cpu_deviations > 0) remarks.push_back(cpu_deviation_words(backend));
   return remarks;
 }
 
@@ -71,6 +68,15 @@ std::string run_line(const Report& report) {
   if (report.strict) line += ", strict";
   if (!report.complete) line += ", incomplete";
   return line + ", bagcheck " + report.version;
+}
+
+std::string coverage_words(const Coverage& coverage) {
+  return fmt::format("{} of {} pairs and {} of {} triples of options", coverage.pairs.covered,
+                     coverage.pairs.valid, coverage.triples.covered, coverage.triples.valid);
+}
+
+std::string cpu_deviation_words(const BackendReport& backend) {
+  return fmt::format("right in {} where the CPU is wrong", counted(backend.cpu_deviations, "case"));
 }
 
 std::string_view status_of(const Finding& finding) {

@@ -5,7 +5,7 @@
 
 #include "model/report.hpp"
 
-// What the JUnit, Markdown and HTML reports all say, as plain text.
+// What several reports say, as plain text.
 namespace bagcheck {
 
 /// A reason other than a finding for which a backend fails.
@@ -28,6 +28,12 @@ std::string outcome_line(const Report& report);
 
 /// "seed 0, bagcheck 1.0.0", and what else set the run apart.
 std::string run_line(const Report& report);
+
+/// "90 of 100 pairs and 200 of 300 triples of options"
+std::string coverage_words(const Coverage& coverage);
+
+/// "right in 3 cases where the CPU is wrong"
+std::string cpu_deviation_words(const BackendReport& backend);
 
 /// "new", "failed", "unchanged", "expected" or "inherited".
 std::string_view status_of(const Finding& finding);

@@ -128,11 +128,7 @@ std::string markdown_report(const Report& report) {
                                  outcome_line(report), markdown::plain(run_line(report)));
   for (const std::string& error : errors_of(report)) text += markdown::fenced(error, "text");
   text += markdown::counts_table(report);
-  if (const auto& coverage = report.coverage) {
-    text += fmt::format("Covered {} of {} pairs and {} of {} triples of options.\n\n",
-                        coverage->pairs.covered, coverage->pairs.valid, coverage->triples.covered,
-                        coverage->triples.valid);
-  }
+  if (report.coverage) text += fmt::format("Covered {}.\n\n", coverage_words(*report.coverage));
   return text + markdown::sections(report);
 }
 

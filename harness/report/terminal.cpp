@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "model/text.hpp"
+#include "report/digest.hpp"
 #include "report/paint.hpp"
 #include "report/table.hpp"
 
@@ -31,9 +32,8 @@ class Page {
     std::vector<TableRow> rows = {{"backend", "torch", "total"}};
     for (const std::string_view grade : EnumNames<Grade>::kNames) rows[0].emplace_back(grade);
     for (const BackendReport& backend : report.backends) {
-      const auto torch = backend.environment.find("torch");
-      TableRow row = {shortened(backend.name, 40),
-                      torch == backend.environment.end() ? "-" : shortened(torch->second, 30),
+      const std::string torch = torch_version_of(backend);
+      TableRow row = {shortened(backend.name, 40), torch.empty() ? "-" : shortened(torch, 30),
                       std::to_string(backend.counts.total())};
       for (const std::int64_t count : backend.counts.by_grade) row.push_back(std::to_string(count));
       rows.push_back(std::move(row));
@@ -41,12 +41,6 @@ class Page {
     const std::vector<std::string> lines = aligned(rows);
     line(painted(lines[0], Ink::Bold, style_.color));
     for (std::size_t row = 1; row < lines.size(); ++row) line(lines[row]);
-  }
-
-  void coverage(const Coverage& coverage) {
-    line(fmt::format("covered: {} of {} pairs and {} of {} triples of options",
-                     coverage.pairs.covered, coverage.pairs.valid, coverage.triples.covered,
-                     coverage.triples.valid));
   }
 
   /// One line for each reason, however many findings it has.
@@ -70,11 +64,7 @@ class Page {
     if (rules.size() > kShownRules) {
       tagged("fallback", Ink::Dim, backend, "the JSON report lists more");
     }
-    if (backend.cpu_deviations > 0) {
-      tagged("note", Ink::Dim, backend,
-             fmt::format("right in {} where the CPU is wrong",
-                         counted(backend.cpu_deviations, "case")));
-    }
+    if (backend.cpu_deviations > 0) tagged("note", Ink::Dim, backend, cpu_deviation_words(backend));
     for (const std::string& notice : backend.notices) tagged("note", Ink::Yellow, backend, notice);
   }
 
@@ -173,7 +163,7 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
 std::string terminal_summary(const Report& report, const TerminalStyle& style) {
   Page page(style);
   page.counts(report);
-  if (report.coverage) page.coverage(*report.coverage);
+  if (report.coverage) page.line("covered: " + coverage_words(*report.coverage));
   page.gap();
   for (const BackendReport& backend : report.backends) {
     page.known_faults(backend);

@@ -64,6 +64,8 @@ class Specimen:
     threshold: Threshold | None = None
     quick: bool = False
     batch: str = "first"
+    # Its profile says `"accumulator": "float32"`.
+    held_to_float32: bool = False
 
     @property
     def lawful(self) -> bool:

@@ -67,9 +67,7 @@ void Device::drain_error() const {
 }
 
 Execution Device::take_execution() const {
-  if (!tracks_fallback()) {
-    return device_.is_cpu() || device_.is_cuda() ? Execution::Native : Execution::Unknown;
-  }
+  if (!tracks_fallback()) return always_native() ? Execution::Native : Execution::Unknown;
   const bool fell_back = device_.is_lazy() ? lazy_fell_back() : *plugin_fallback_ops_() != '\0';
   return fell_back ? Execution::Fallback : Execution::Native;
 }

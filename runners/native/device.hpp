@@ -16,6 +16,7 @@ class Device {
 
   c10::Device get() const { return device_; }
   bool tracks_fallback() const;
+  bool always_native() const { return device_.is_cpu() || device_.is_cuda(); }
   void synchronize() const;
   /// A lazy device raises a failed graph's error once more, in whatever it runs next.
   void drain_error() const;

@@ -1,6 +1,7 @@
 #include "worker.hpp"
 
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/util/Logging.h>
 #include <torch/cuda.h>
 #include <torch/version.h>
 #include <unistd.h>
@@ -61,6 +62,7 @@ json hello(const Device& device) {
   return {{"protocol", protocol::kVersion},
           {"environment", {{"torch", TORCH_VERSION}}},
           {"tracks_fallback", device.tracks_fallback()},
+          {"always_native", device.always_native()},
           {"accelerators", torch::cuda::is_available() ? json::array({"cuda"}) : json::array()}};
 }
 
@@ -77,6 +79,8 @@ json dispatch_tables(const json& names, const Device& device) {
 }  // namespace
 
 void serve(std::string_view settings, int requests, int replies) {
+  // Refusals are routine here, and nobody reads the stack that libtorch walks for each.
+  c10::SetStackTraceFetcher([] { return std::string(); });
   Channel channel(requests, replies);
   protocol::FrameWriter reply;
   std::optional<Device> device;

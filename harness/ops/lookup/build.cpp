@@ -7,6 +7,7 @@ std::int64_t pick_columns(const Recipe& recipe, const Skeleton& skeleton, std::i
                           SplitMix& random) {
   if (recipe.bulk == Bulk::NoColumns) return 0;
   if (recipe.large_along(Axis::Columns)) return recipe.extent->size;
+  if (recipe.proportions) return recipe.proportions->columns;
   const std::int64_t least = recipe.roomy ? 2 : 1;
   if (recipe.extent && recipe.extent->size > 512) return random.between(least, 3);
   // Vectorised kernels are often chosen by the width alone.

@@ -46,6 +46,9 @@ Shape embedding_shape(const Recipe& recipe, SplitMix& random) {
     random.shuffle(shape);
     return shape;
   }
+  if (const auto& medium = recipe.proportions) {
+    return factored(medium->bags * medium->bag_length, recipe, random);
+  }
   Shape shape;
   for (std::int64_t dim = 0; dim < recipe.input_rank; ++dim) {
     shape.push_back(recipe.input_rank == 1 ? random.between(recipe.roomy ? 4 : 1, 8)
@@ -57,6 +60,7 @@ Shape embedding_shape(const Recipe& recipe, SplitMix& random) {
 
 Shape fixed_length_shape(const Recipe& recipe, SplitMix& random) {
   if (recipe.bulk == Bulk::NoBags) return {0, few(recipe, 4, random)};
+  if (const auto& medium = recipe.proportions) return {medium->bags, medium->bag_length};
   if (recipe.large_along(Axis::Bags)) return {recipe.extent->size, few(recipe, 3, random)};
   if (recipe.large_along(Axis::BagLength)) return {few(recipe, 2, random), recipe.extent->size};
   if (const std::int64_t count = wanted_positions(recipe); count > 0) {
@@ -126,6 +130,9 @@ Skeleton ragged_bags(const Recipe& recipe, SplitMix& random) {
       recipe.empty_bag == EmptyBag::None ? few(recipe, 4, random) : random.between(3, 5);
   if (recipe.bulk == Bulk::NoBags || recipe.bulk == Bulk::NoIndices) {
     bounds.assign(recipe.bulk == Bulk::NoBags ? 1 : static_cast<std::size_t>(bags) + 1, 0);
+  } else if (const auto& medium = recipe.proportions) {
+    const std::int64_t shortest = random.chance(0.25) ? medium->bag_length : 1;
+    take_steps(skeleton, medium->bags, shortest, medium->bag_length, random);
   } else if (recipe.large_along(Axis::Bags)) {
     take_steps(skeleton, recipe.extent->size, 1, 2, random);
   } else if (const std::int64_t count = wanted_positions(recipe); count > 0) {
@@ -133,7 +140,9 @@ Skeleton ragged_bags(const Recipe& recipe, SplitMix& random) {
   } else {
     take_steps(skeleton, bags, 1, recipe.empty_bag == EmptyBag::None ? 6 : 4, random);
   }
-  if (recipe.extent && random.chance(0.5)) align_a_boundary(recipe.empty_bag, bounds);
+  if ((recipe.extent || recipe.proportions) && random.chance(0.5)) {
+    align_a_boundary(recipe.empty_bag, bounds);
+  }
   empty_some_bags(recipe.empty_bag, random, bounds);
   if (recipe.layout(Feature::OffsetsLayout) == Layout::Broadcast) {
     std::fill(bounds.begin(), bounds.end() - 1, 0);

@@ -12,6 +12,7 @@ constexpr std::int64_t kNoPadding = -1;
 
 std::int64_t pick_rows(const Recipe& recipe, const Skeleton& skeleton, SplitMix& random) {
   if (recipe.large_along(Axis::Rows)) return recipe.extent->size;
+  if (recipe.proportions) return recipe.proportions->rows;
   if (skeleton.positions() > kFewPositions) {
     // Only rows of their own show which positions of a long bag count, and keep its sums exact.
     const bool needs_many = skeleton.length_of(skeleton.longest_bag()) > 16 &&

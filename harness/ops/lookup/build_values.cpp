@@ -118,7 +118,7 @@ class ValueBuilder {
     if (recipe_.values == Values::Tied) std::tie(fill.low, fill.high) = std::pair(-1, 1);
     if (recipe_.values == Values::Extreme) {
       const int reach = recipe_.dtype == DType::Float64   ? 200
-                        : recipe_.dtype == DType::Float16 ? 7
+                        : recipe_.dtype == DType::Float16 ? random_.pick({7, 9})
                                                           : 70;
       const double scale = std::ldexp(1, random_.chance(0.7) ? reach : -reach);
       fill.pattern = Pattern::Uniform;

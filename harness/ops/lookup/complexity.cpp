@@ -40,7 +40,7 @@ std::int64_t value_weight(double value, double plain) {
 }
 
 std::int64_t tensor_weight(const Tensor& tensor, Feature layout) {
-  const Tensor plain = tensor.with_contents(tensor.shape(), plain_fill_for(layout));
+  const Tensor plain = plain_like(tensor, layout);
   std::int64_t weight = 1;
   for (std::size_t flat = 0; flat < tensor.values().size(); ++flat) {
     weight += value_weight(tensor.values()[flat], plain.values()[flat]);

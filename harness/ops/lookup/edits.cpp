@@ -228,12 +228,14 @@ Fill plain_fill_for(Feature layout) {
                                              : Fill{Pattern::Arange, 2, 4};
 }
 
+Tensor plain_like(const Tensor& tensor, Feature layout) {
+  return tensor.with_contents(tensor.shape(), plain_fill_for(layout));
+}
+
 Lookup with_plain_values(Lookup lookup) {
   for (const Feature layout :
        {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout}) {
-    if (Tensor* tensor = tensor_of(lookup, layout)) {
-      *tensor = tensor->with_contents(tensor->shape(), plain_fill_for(layout));
-    }
+    if (Tensor* tensor = tensor_of(lookup, layout)) *tensor = plain_like(*tensor, layout);
   }
   return lookup;
 }

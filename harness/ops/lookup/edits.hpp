@@ -58,6 +58,7 @@ Lookup with_grads(Lookup lookup, bool weight, bool sample_weights);
 
 /// The values that shrinking moves towards: small, positive, whole and mostly distinct.
 Fill plain_fill_for(Feature layout);
+Tensor plain_like(const Tensor& tensor, Feature layout);
 Lookup with_plain_values(Lookup lookup);
 /// Below the norm of any plain row. The second does not fit a float32.
 inline constexpr std::array kPlainMaxNorms = {0.5, 0.1};

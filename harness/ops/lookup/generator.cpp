@@ -21,6 +21,7 @@ Recipe sized_recipe(const Generator& generator, const ChoiceSet& choices, SplitM
   if (const auto axis = axis_of(recipe.bulk)) {
     recipe.extent = {*axis, random_size(*axis, generator.limit, random)};
   }
+  if (recipe.bulk == Bulk::Medium) recipe.proportions = random_proportions(generator.limit, random);
   return recipe;
 }
 

@@ -13,7 +13,7 @@ constexpr auto kRanks = names("0", "1", "2", "3");
 constexpr auto kIndexDTypes = names("int64", "int32");
 constexpr auto kGrads = names("none", "weight", "per_sample_weights", "both");
 constexpr auto kBulks = names("many_columns", "many_rows", "many_bags", "long_bag", "many_indices",
-                              "hot_row", "small", "no_indices", "no_bags", "no_columns");
+                              "hot_row", "medium", "small", "no_indices", "no_bags", "no_columns");
 constexpr auto kValues = names("integers", "negative", "precise", "tied", "poisoned", "nonfinite",
                                "signed_zeros", "extreme");
 constexpr auto kEmptyBags = names("none", "first", "middle", "last");
@@ -34,7 +34,7 @@ std::vector<Dimension> all_dimensions() {
           {"max_norm", kOffOn, {5, 1}, kMain},
           {"input_rank", kRanks, {1, 7, 3, 2}, kMain},
           {"index_dtype", kIndexDTypes, {2, 1}, kMain},
-          {"size", kBulks, {14, 8, 7, 10, 7, 7, 140, 3, 2, 2}, kMain},
+          {"size", kBulks, {14, 8, 7, 10, 7, 7, 20, 140, 3, 2, 2}, kMain},
           {"offsets_dtype", kIndexDTypes, {2, 1}},
           {"norm_type", EnumNames<NormType>::kNames, {3, 1, 1, 1}},
           {"autograd", EnumNames<Autograd>::kNames, {26, 3, 1}},
@@ -68,9 +68,8 @@ ChoiceSpace shared_choice_space() {
                 is_not(Knob::Grads, Grads::None));
   space.require(viewed(Knob::GradOutputLayout), is_not(Knob::Autograd, Autograd::Off));
   space.require(is_not(Knob::NormType, NormType::Two), is(Knob::MaxNorm, true));
-  space.require(is(Knob::MaxNorm, true),
-                is_not(Knob::WeightLayout, Layout::Broadcast) |
-                    is_not(Knob::Values, Values::NonFinite, Values::Extreme));
+  space.require(is(Knob::MaxNorm, true), is_not(Knob::WeightLayout, Layout::Broadcast) |
+                                             is_not(Knob::Values, Values::NonFinite));
   space.require(is(Knob::PaddingOnlyBag, true), is_not(Knob::Padding, Padding::None));
   space.require(is(Knob::InputLayout, Layout::Gapped, Layout::Transposed) |
                     is(Knob::SampleWeightsLayout, Layout::Gapped, Layout::Transposed),

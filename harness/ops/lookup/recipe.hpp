@@ -48,6 +48,7 @@ enum class Bulk {
   BagLength,
   Indices,
   RowUses,
+  Medium,
   Small,
   NoIndices,
   NoBags,
@@ -89,6 +90,8 @@ struct Recipe {
 
   /// Set if the bulk is an axis.
   std::optional<Extent> extent{};
+  /// Set if the bulk is medium.
+  std::optional<Proportions> proportions{};
   Size limit = Size::All;
   /// Leaves out the sizes of 1 and 2 at which most options make no difference.
   bool roomy = false;

@@ -19,7 +19,7 @@ void add_piecewise(const Lookup& model, Feature feature, std::span<const Simplif
     for (const Simplify simplify : ways) {
       edits.push_back(changing([=](Lookup& lookup) {
         Tensor& tensor = *tensor_of(lookup, feature);
-        const Tensor plain = tensor.with_contents(tensor.shape(), plain_fill_for(feature));
+        const Tensor plain = plain_like(tensor, feature);
         std::vector<double> values = tensor.values();
         for (auto flat = first; flat < end; ++flat) {
           values[flat] = simplify(values[flat], plain.values()[flat]);
@@ -68,7 +68,7 @@ void add_value_edits(const Lookup& lookup, Edits& edits) {
        {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout}) {
     const Tensor* tensor = tensor_of(lookup, feature);
     if (tensor == nullptr || !is_floating(tensor->dtype())) continue;
-    if (*tensor != tensor->with_contents(tensor->shape(), plain_fill_for(feature))) {
+    if (*tensor != plain_like(*tensor, feature)) {
       add_piecewise(lookup, feature, kWays, edits);
     }
   }

@@ -59,4 +59,20 @@ std::int64_t random_size(Axis axis, Size limit, SplitMix& random) {
   return std::min(random.between(6, 24), small_limit(axis));
 }
 
+Proportions random_proportions(Size limit, SplitMix& random) {
+  // Round more often than not, as special kernels are written for round sizes.
+  const auto size = [&](int least_power, int most_power) {
+    const std::int64_t power = std::int64_t{1} << random.between(least_power, most_power);
+    return random.chance(0.6) ? power : random.between(power + 1, 2 * power - 1);
+  };
+  if (limit == Size::Small) return {size(4, 5), size(3, 3), random.between(4, 6), size(1, 2)};
+  constexpr std::int64_t kMostTerms = 40'000;
+  while (true) {
+    const Proportions drawn{size(4, 8), size(3, 7), size(3, 6), size(1, 6)};
+    // Few cases may come near the limit.
+    const auto most = random.chance(0.2) ? kMostTerms : kMostTerms / 8;
+    if (std::max(drawn.rows, drawn.bags * drawn.bag_length) * drawn.columns <= most) return drawn;
+  }
+}
+
 }  // namespace bagcheck::lookup

@@ -24,6 +24,14 @@ struct Extent {
   std::int64_t size;
 };
 
+/// Sizes that are all past a vector or a tile at once, as those of real models are.
+struct Proportions {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t bags;
+  std::int64_t bag_length;
+};
+
 /// The most that `--size small` allows.
 std::int64_t small_limit(Axis axis);
 
@@ -35,5 +43,7 @@ std::int64_t size_beyond_thresholds(Axis axis, Size limit, SplitMix& random);
 
 /// Near a threshold or anywhere between, and seldom very large.
 std::int64_t random_size(Axis axis, Size limit, SplitMix& random);
+
+Proportions random_proportions(Size limit, SplitMix& random);
 
 }  // namespace bagcheck::lookup

@@ -48,9 +48,7 @@ std::string count_rows(const Report& report) {
 
 std::string coverage_part(const std::optional<Coverage>& coverage) {
   if (!coverage) return "";
-  const std::string line =
-      fmt::format("Covered {} of {} pairs and {} of {} triples of options", coverage->pairs.covered,
-                  coverage->pairs.valid, coverage->triples.covered, coverage->triples.valid);
+  const std::string line = "Covered " + coverage_words(*coverage);
   if (coverage->holes.empty()) return "<p class=\"quiet\">" + line + "</p>";
   std::string holes;
   for (const std::string& hole : coverage->holes) holes += "<li>" + escaped(hole) + "</li>\n";

@@ -3,15 +3,13 @@
 
 #include <algorithm>
 
-#include "model/errors.hpp"
+#include "report/program/checks.hpp"
 #include "report/program/literals.hpp"
 #include "report/program/script.hpp"
 
 namespace bagcheck::program {
 namespace cpp {
 namespace {
-
-constexpr Language kCpp = Language::Cpp;
 
 constexpr std::string_view kBuildComment =
     R"(// With TORCH set to a libtorch folder or to site-packages/torch:
@@ -30,81 +28,6 @@ at::Tensor tensor(at::ScalarType dtype, std::vector<int64_t> shape, std::vector<
   return result.to(dtype);
 }
 )";
-
-constexpr auto kCheckFunction = std::to_array<Piece>({
-    {Need::Always, R"(
-struct Rules {
-  std::optional<at::ScalarType> dtype;
-  at::Tensor slack = at::zeros({});
-)"},
-    {Need::Sparse, "  bool sparse = false;\n"},
-    {Need::SkippedRows, "  int64_t skipped = 0;\n"},
-    {Need::SignedZeros, "  bool signs = false;\n"},
-    {Need::Pools, "  std::vector<std::pair<at::Tensor, double>> ties;\n"},
-    {Need::Always, R"(};
-
-at::Tensor close_to(at::Tensor actual, at::Tensor expected, at::Tensor slack) {
-  at::Tensor may_be_nan = expected.isnan() | (expected.isinf() & (slack > 0));
-  return (actual == expected) | (actual.isnan() & may_be_nan) |
-         ((actual - expected).abs() <= slack) | slack.isinf();
-}
-
-void check(std::string name, at::Tensor actual, at::Device device, at::Tensor expected,
-           Rules rules = {}) {
-)"},
-    {Need::MissingGradient,
-     R"(  if (!actual.defined() && name.ends_with(".grad") && !expected.any().item<bool>()) return;
-)"},
-    {Need::Always, R"(  TORCH_CHECK(actual.defined(), name, " is undefined");
-  std::vector<int64_t> shape = expected.sizes().vec();
-)"},
-    {Need::SkippedRows, "  if (rules.skipped > 0) shape[0] += rules.skipped;\n"},
-    {Need::Always,
-     R"(  TORCH_CHECK(actual.sizes().equals(shape), name, " has the shape ", actual.sizes());
-  TORCH_CHECK(actual.scalar_type() == rules.dtype.value_or(expected.scalar_type()), name, " is ",
-              actual.scalar_type());
-  TORCH_CHECK(actual.device().type() == device.type(), name, " is on ", actual.device());
-)"},
-    {Need::StrictlySparse,
-     R"(  TORCH_CHECK(actual.is_sparse() || !rules.sparse, name, " is dense, expected sparse");
-)"},
-    {Need::Sparse, R"(  if (rules.sparse && actual.is_sparse()) {
-    // Added up in float64, as to_dense() in a narrow dtype would round.
-    at::Tensor rows = actual._indices().cpu().clone();
-    rows[0] -= actual.size(0) - expected.size(0);
-    TORCH_CHECK(((rows[0] >= 0) & (rows[0] < expected.size(0))).all().item<bool>(), name,
-                " has entries in wrong rows");
-    at::Tensor values = actual._values().cpu().to(at::kDouble);
-    auto coo = values.options().layout(at::kSparse);
-    actual = at::sparse_coo_tensor(rows, values, expected.sizes(), coo).to_dense();
-  }
-)"},
-    {Need::Always, R"(  TORCH_CHECK(!actual.is_sparse(), name, " is sparse, expected dense");
-  actual = actual.detach().cpu();
-)"},
-    {Need::SkippedRows, R"(  if (actual.sizes() != expected.sizes()) {
-    TORCH_CHECK(!actual.slice(0, 0, rules.skipped).any().item<bool>(), name, " has stray rows");
-    actual = actual.slice(0, rules.skipped);
-  }
-)"},
-    {Need::Always, R"(  actual = actual.to(at::kDouble);
-  expected = expected.to(at::kDouble);
-  at::Tensor right = close_to(actual, expected, rules.slack);
-)"},
-    {Need::SignedZeros,
-     "  if (rules.signs) right &= (expected != 0) | (actual.signbit() == expected.signbit());\n"},
-    {Need::Always,
-     R"(  TORCH_CHECK(right.all().item<bool>(), name, " is\n", actual, "\nexpected\n", expected);
-)"},
-    {Need::Pools, R"(  // Rows that tie in max may share the gradient in any way.
-  for (const auto& [places, margin] : rules.ties) {
-    at::Tensor given = actual.take(places).sum(), total = expected.take(places).sum();
-    TORCH_CHECK(close_to(given, total, tensor(at::kDouble, {}, {margin})).item<bool>(),
-                "tied rows of ", name, " get ", given, ", expected ", total);
-  }
-)"},
-    {Need::Always, "}\n"},
-});
 
 std::string backend_lines(const Launch& launch) {
   std::string lines;
@@ -160,21 +83,6 @@ std::string variable_lines(const Variable& variable) {
          fmt::format("{0} = {0}.to(device){1};\n", name, leaf);
 }
 
-struct ArgumentText {
-  std::string_view name;
-  std::string operator()(std::monostate /*absent*/) const { return ""; }
-  std::string operator()(bool flag) const { return flag ? "true" : "false"; }
-  std::string operator()(std::int64_t integer) const { return std::to_string(integer); }
-  std::string operator()(double real) const { return number_literal(kCpp, real, DType::Float64); }
-  std::string operator()(Mode mode) const {
-    if (mode == Mode::Invalid) {
-      throw InputError("--emit cpp: C++ has no way to name an unknown mode");
-    }
-    return mode == Mode::Sum ? "torch::kSum" : mode == Mode::Mean ? "torch::kMean" : "torch::kMax";
-  }
-  std::string operator()(const Tensor& /*tensor*/) const { return std::string(name); }
-};
-
 /// "embedding_bag" has "EmbeddingBagFuncOptions".
 std::string options_type(std::string_view op) {
   std::string type;
@@ -192,7 +100,7 @@ std::string declarations(const Step& step) {
   lines += fmt::format("F::{} options;\n", options_type(step.call.signature->name));
   for (std::size_t slot = 0; slot < step.call.arguments.size(); ++slot) {
     const Parameter& parameter = step.call.parameter(slot);
-    const std::string text = std::visit(ArgumentText{parameter.name}, step.call.arguments[slot]);
+    const std::string text = argument_literal(kCpp, parameter.name, step.call.arguments[slot]);
     if (!text.empty() && !parameter.required && parameter.type != ParameterType::Upstream) {
       lines += fmt::format("options.{}({});\n", parameter.name, text);
     }
@@ -219,35 +127,6 @@ std::string backward(const Step& step) {
   const std::string call =
       given ? "output.backward(grad_output" : "output.backward(at::ones_like(output)";
   return (step.backward_passes > 1 ? call + ", /*retain_graph=*/true);\n" : "") + call + ");\n";
-}
-
-std::string check_line(const Check& check) {
-  const Expected& expected = check.expected;
-  const ResultName& name = expected.name;
-  std::vector<std::string> rules;
-  if (check.literal_dtype() != expected.dtype) {
-    rules.push_back(".dtype = " + dtype_literal(kCpp, expected.dtype));
-  }
-  if (const std::string slack = check.slack_literal(kCpp); !slack.empty()) {
-    rules.push_back(".slack = " + slack);
-  }
-  if (expected.sparse) rules.emplace_back(".sparse = true");
-  if (check.skipped_rows > 0) rules.push_back(fmt::format(".skipped = {}", check.skipped_rows));
-  if (check.signed_zeros()) rules.emplace_back(".signs = true");
-  std::vector<std::string> ties;
-  ties.reserve(expected.pools.size());
-  for (const Pool& pool : expected.pools) {
-    ties.push_back(fmt::format("{{tensor(at::kLong, {{{}}}, {}), {}}}", pool.elements.size(),
-                               list_literal(kCpp, pool.elements),
-                               number_literal(kCpp, pool.slack, DType::Float64)));
-  }
-  if (!ties.empty()) rules.push_back(fmt::format(".ties = {{{}}}", fmt::join(ties, ", ")));
-  return wrapped(fmt::format(
-      "check({}, {}{}, device, {}{});", string_literal(kCpp, label_of(name)),
-      name.role == Role::StorageAfter ? storage_name(name.tensor) : std::string(name.tensor),
-      name.role == Role::Gradient ? ".grad()" : "",
-      tensor_literal(kCpp, expected.values, expected.shape, check.literal_dtype()),
-      rules.empty() ? "" : fmt::format(", {{{}}}", fmt::join(rules, ", "))));
 }
 
 std::string earlier(const Step& step, const Launch& launch) {
@@ -317,7 +196,7 @@ std::string cpp_program(const Script& script) {
       script.step.call.signature->name, cpp::kBuildComment);
   text += comment(Language::Cpp, "  " + start_command(launch, "./bug"));
   text += cpp::includes(launch).append(cpp::kTensorFunction);
-  if (!script.checks.empty()) text += script.assemble(cpp::kCheckFunction);
+  if (!script.checks.empty()) text += cpp::check_function(script);
   std::string body = cpp::backend_lines(launch);
   for (const Step& step : script.earlier) body += cpp::earlier(step, launch);
   body += cpp::declarations(script.step) + cpp::verdict(script);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "model/errors.hpp"
 #include "model/text.hpp"
 #include "model/values_json.hpp"
 
@@ -101,6 +102,29 @@ std::string patched_literal(Language language, Values values, const Shape& shape
                      listed_literal(language, patches, dtype));
 }
 
+struct ArgumentText {
+  Language language;
+  std::string_view name;
+
+  std::string operator()(std::monostate /*absent*/) const { return ""; }
+  std::string operator()(bool flag) const {
+    if (language == kPython) return flag ? "True" : "False";
+    return flag ? "true" : "false";
+  }
+  std::string operator()(std::int64_t integer) const { return std::to_string(integer); }
+  std::string operator()(double real) const {
+    return number_literal(language, real, DType::Float64);
+  }
+  std::string operator()(Mode mode) const {
+    if (language == kPython) return string_literal(language, name_of(mode));
+    if (mode == Mode::Invalid) {
+      throw InputError("--emit cpp: C++ has no way to name an unknown mode");
+    }
+    return mode == Mode::Sum ? "torch::kSum" : mode == Mode::Mean ? "torch::kMean" : "torch::kMax";
+  }
+  std::string operator()(const Tensor& /*tensor*/) const { return std::string(name); }
+};
+
 }  // namespace
 
 std::string number_literal(Language language, double value, DType dtype) {
@@ -153,6 +177,10 @@ std::string tensor_literal(Language language, Values values, const Shape& shape,
     if (text.empty()) text = patched_literal(language, values, shape, dtype);
   }
   return text.empty() ? cycle_literal(language, values.first(period), shape, dtype) : text;
+}
+
+std::string argument_literal(Language language, std::string_view name, const Argument& argument) {
+  return std::visit(ArgumentText{language, name}, argument);
 }
 
 std::string comment(Language language, std::string_view text) {

@@ -5,79 +5,13 @@
 #include <filesystem>
 
 #include "model/text.hpp"
+#include "report/program/checks.hpp"
 #include "report/program/literals.hpp"
 #include "report/program/script.hpp"
 
 namespace bagcheck::program {
 namespace python {
 namespace {
-
-constexpr Language kPython = Language::Python;
-
-constexpr auto kCheckFunction = std::to_array<Piece>({
-    {Need::Always, R"(
-
-def close(actual, expected, slack):
-    may_be_nan = expected.isnan() | (expected.isinf() & (slack > 0))
-    same = (actual == expected) | (actual.isnan() & may_be_nan)
-    return same | ((actual - expected).abs() <= slack) | (slack == torch.inf)
-
-
-def check(name, actual, expected, dtype=None, slack=0.0)"},
-    {Need::Sparse, ", sparse=False"},
-    {Need::SkippedRows, ", skipped=0"},
-    {Need::SignedZeros, ", signs=False"},
-    {Need::Pools, ", ties=()"},
-    {Need::Always, "):\n"},
-    {Need::MissingGradient,
-     R"(    if actual is None and name.endswith(".grad") and not expected.any():
-        return
-)"},
-    {Need::Always, R"(    assert actual is not None, f"{name} is None"
-    form = [list(actual.shape), actual.dtype, actual.device.type]
-    due = [list(expected.shape), dtype or expected.dtype, device.type]
-)"},
-    {Need::SkippedRows, "    if skipped:\n        due[0][0] += skipped\n"},
-    {Need::Always, R"(    assert form == due, f"{name} is {form}, expected {due}"
-)"},
-    {Need::Sparse,
-     R"(    has_entries = sparse and (actual.is_sparse or type(actual) is not torch.Tensor)
-)"},
-    {Need::StrictlySparse, R"(    assert has_entries == sparse, f"{name} is dense, expected sparse"
-)"},
-    {Need::NoValues, "    if actual.is_meta:\n        return\n"},
-    {Need::Sparse, R"(    if has_entries:
-        # Added up in float64, as to_dense() in a narrow dtype would round.
-        rows, values = actual._indices().cpu().long(), actual._values().cpu().double()
-)"},
-    {Need::SkippedSparseRows, "        rows = torch.cat([rows[:1] - skipped, rows[1:]])\n"},
-    {Need::Sparse,
-     R"(        actual = torch.sparse_coo_tensor(rows, values, expected.shape, check_invariants=True)
-        actual = actual.to_dense()
-)"},
-    {Need::Always, R"(    assert not actual.is_sparse, f"{name} is sparse, expected dense"
-    actual = actual.detach().cpu()
-)"},
-    {Need::SkippedRows, R"(    if actual.shape != expected.shape:
-        assert not actual[:skipped].any(), f"{name} is not zero in its first {skipped} rows"
-        actual = actual[skipped:]
-)"},
-    {Need::Always, R"(    actual, expected = actual.double(), expected.double()
-    right = close(actual, expected, slack)
-)"},
-    {Need::SignedZeros, R"(    if signs:
-        right &= (expected != 0) | (actual.signbit() == expected.signbit())
-)"},
-    {Need::Always, R"(    assert right.all(), (
-        f"{name} is {actual[~right][:8].tolist()} at {(~right).nonzero()[:8].tolist()}, "
-        f"expected {expected[~right][:8].tolist()}")
-)"},
-    {Need::Pools,
-     R"(    for places, margin in ties:  # Rows that tie in max may share the gradient in any way.
-        given, total = actual.flatten()[places].sum(), expected.flatten()[places].sum()
-        assert close(given, total, margin), f"tied rows of {name} get {given}, expected {total}"
-)"},
-});
 
 std::string text_literal(std::string_view text) { return string_literal(kPython, text); }
 
@@ -165,45 +99,6 @@ std::string variable_lines(const Variable& variable) {
          fmt::format("{0} = {0}.to(device){1}\n", name, leaf);
 }
 
-struct ArgumentText {
-  std::string_view name;
-  std::string operator()(std::monostate /*absent*/) const { return ""; }
-  std::string operator()(bool flag) const { return flag ? "True" : "False"; }
-  std::string operator()(std::int64_t integer) const { return std::to_string(integer); }
-  std::string operator()(double real) const {
-    return number_literal(kPython, real, DType::Float64);
-  }
-  std::string operator()(Mode mode) const { return text_literal(name_of(mode)); }
-  std::string operator()(const Tensor& /*tensor*/) const { return std::string(name); }
-};
-
-std::string check_line(const Check& check) {
-  const Expected& expected = check.expected;
-  const ResultName& name = expected.name;
-  std::string line = fmt::format(
-      "check({}, {}{}, {}", text_literal(label_of(name)),
-      name.role == Role::StorageAfter ? storage_name(name.tensor) : std::string(name.tensor),
-      name.role == Role::Gradient ? ".grad" : "",
-      tensor_literal(kPython, expected.values, expected.shape, check.literal_dtype()));
-  if (check.literal_dtype() != expected.dtype) {
-    line += ", dtype=" + dtype_literal(kPython, expected.dtype);
-  }
-  if (const std::string slack = check.slack_literal(kPython); !slack.empty()) {
-    line += ", slack=" + slack;
-  }
-  if (expected.sparse) line += ", sparse=True";
-  if (check.skipped_rows > 0) line += fmt::format(", skipped={}", check.skipped_rows);
-  if (check.signed_zeros()) line += ", signs=True";
-  std::vector<std::string> ties;
-  ties.reserve(expected.pools.size());
-  for (const Pool& pool : expected.pools) {
-    ties.push_back(fmt::format("({}, {})", list_literal(kPython, pool.elements),
-                               number_literal(kPython, pool.slack, DType::Float64)));
-  }
-  if (!ties.empty()) line += fmt::format(", ties=[{}]", fmt::join(ties, ", "));
-  return wrapped(line + ")");
-}
-
 class Writer {
  public:
   explicit Writer(const Script& script) : script_(script), launch_(script.launch) {}
@@ -212,7 +107,7 @@ class Writer {
     const std::string setup = environment_lines(launch_) +
                               "import torch\nimport torch.nn.functional as F\n\n" +
                               backend_lines(launch_);
-    std::string body = script_.checks.empty() ? "" : script_.assemble(kCheckFunction) + "\n";
+    std::string body = script_.checks.empty() ? "" : check_function(script_) + "\n";
     for (const Step& step : script_.earlier) body += "\n# An earlier call.\n" + earlier(step);
     body += "\n" + variables(script_.step) + verdict(script_.step);
     std::string imports;
@@ -257,7 +152,7 @@ class Writer {
     std::vector<std::string> arguments;
     for (std::size_t slot = 0; slot < step.call.arguments.size(); ++slot) {
       const Parameter& parameter = step.call.parameter(slot);
-      const std::string text = std::visit(ArgumentText{parameter.name}, step.call.arguments[slot]);
+      const std::string text = argument_literal(kPython, parameter.name, step.call.arguments[slot]);
       if (text.empty() || parameter.type == ParameterType::Upstream) continue;
       arguments.push_back(parameter.required ? text : fmt::format("{}={}", parameter.name, text));
     }

@@ -1,11 +1,14 @@
 #include "tests/fuzz/targets.hpp"
 
+#include <fmt/format.h>
 #include <rapidcheck/Seq.h>
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "engine/golden/diff.hpp"
+#include "engine/golden/record.hpp"
 #include "engine/resources.hpp"
 #include "judge/assessment.hpp"
 #include "judge/evidence.hpp"
@@ -139,6 +142,40 @@ std::vector<std::string> report_seeds() {
   return seeds;
 }
 
+/// With the checksum put right, as otherwise no changed file would get past it.
+golden::File resealed_golden_from(std::string_view text) {
+  Json json = parse_json(text, "file.json");
+  if (json.is_object()) json["checksum"] = fmt::format("{:016x}", golden::checksum_of(json));
+  return golden::read_golden(JsonNode(json, "file.json"));
+}
+
+void use_golden(const golden::File& file) {
+  golden::File right = file;
+  for (golden::Entry& entry : right.entries) {
+    if (operator_of(entry.test_case).largest_result(entry.test_case) > 20'000) return;
+    entry.snapshot = golden::snapshot_of(Trial(entry.test_case), right_outcome(entry.test_case));
+  }
+  const golden::File again = resealed_golden_from(compact_json(golden::file_to_json(file)));
+  demand(golden::diff_files(file, again, golden::Match::Exact).empty(),
+         "a golden file reads back as it was written");
+  golden::diff_text(golden::diff_files(file, right, golden::Match::Bounded));
+}
+
+std::vector<std::string> golden_seeds() {
+  const Case summarised =
+      embedding_case(R"("input": [0, 1], "weight": {"shape": [2, 100], "fill": "arange"})");
+  std::vector<std::string> seeds;
+  for (const Case& test_case : {summarised, bag_case(R"("sparse": true, "max_norm": 4)"),
+                                bag_case(R"("mode": "max")"), bag_case(R"("offsets": [1])")}) {
+    FakeBackend backend{{planted(Kind::WrongOutput, "embedding")}};
+    Session session({backend.profile}, backend.factory(), {});
+    const golden::Recording recording =
+        golden::record(session, {{.source = Source::Named}, {test_case}});
+    seeds.push_back(compact_json(golden::file_to_json(recording.file)));
+  }
+  return seeds;
+}
+
 /// The first byte of an input picks the case that the rest answers.
 const std::array<Trial, 3>& answered_trials() {
   static const std::array trials = {
@@ -188,6 +225,7 @@ std::span<const FuzzTarget> fuzz_targets() {
       FuzzTarget{"expectations", accepts_file<expectations_from, use_expectations>,
                  expectations_seeds},
       FuzzTarget{"report", accepts_file<report_from, use_report>, report_seeds},
+      FuzzTarget{"golden", accepts_file<resealed_golden_from, use_golden>, golden_seeds},
       FuzzTarget{"reply", accepts_reply, reply_seeds}};
   return kTargets;
 }

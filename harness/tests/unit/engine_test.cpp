@@ -122,6 +122,21 @@ TEST(Engine, AClassOfCrashesOrHangsCostsFewWorkers) {
   }
 }
 
+TEST(Engine, DeathsByChanceCostFewWorkersToo) {
+  for (const Kind kind : {Kind::Crash, Kind::Hang}) {
+    SplitMix random(0);
+    FakeBackend backend{{[&](const FakeCall& call, Outcome& outcome) {
+      if (call.features.is(Feature::Op, OpName::EmbeddingBag) && random.chance(0.05)) {
+        spoil(outcome, kind);
+      }
+    }}};
+    const Report report = backend.run(4000);
+    ASSERT_EQ(blocking_ids(report), Ids{"embedding_bag/flaky/-/always"});
+    EXPECT_GT(report.backends[0].findings[0].not_run, 1500);
+    EXPECT_LT(backend.deaths, kind == Kind::Hang ? 20 : 80);
+  }
+}
+
 TEST(Engine, ABackendThatFailsEverythingGetsAShortList) {
   const Report report = FakeBackend{{planted(Kind::UnexpectedError, "always")}}.run(1000);
   EXPECT_EQ(blocking_ids(report), (Ids{"embedding/unexpected-error/forward/always",

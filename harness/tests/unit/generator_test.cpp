@@ -101,6 +101,21 @@ TEST(Generator, DefaultRunHasEveryThreshold) {
   expect_every_threshold(census);
 }
 
+TEST(Generator, CrossesModerateSizesOnSeveralAxesWithOptionsAndValues) {
+  const std::vector<Condition> wanted = {
+      when("bags>15,columns>15,dtype=float32,per_sample_weights,wide_values"),
+      when("bags>7,bag_length>32,columns>32,mode=max"),
+      when("embedding,indices>64,columns>64,rows>16,sparse")};
+  std::set<std::size_t> seen;
+  generate(3, Size::All, kDefaultCases, [&](const Case& test_case) {
+    const Features features = features_for(test_case);
+    for (std::size_t index = 0; index < wanted.size(); ++index) {
+      if (wanted[index].matches(features)) seen.insert(index);
+    }
+  });
+  EXPECT_EQ(seen, (std::set<std::size_t>{0, 1, 2}));
+}
+
 TEST(Generator, ReportsTheHolesOfAShortRun) {
   const Coverage coverage = generate(0, Size::Small, 50, [](const Case& /*unused*/) {});
   EXPECT_LT(coverage.pairs.covered, coverage.pairs.valid);

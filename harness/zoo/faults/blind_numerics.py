@@ -6,7 +6,10 @@ import torch
 from torch import Tensor
 
 from zoo.call import Call, Op
-from zoo.specimen import Kind, fault
+from zoo.lawful.kernel import compute
+from zoo.lawful.switches import Switches
+from zoo.rules import broken_rule
+from zoo.specimen import Kind, Specimen, fault, register
 from zoo.twists import (
     bend_output,
     bend_scales_gradient,
@@ -112,12 +115,12 @@ def _used_rows(c: Call) -> Tensor:
     return c.weight.detach()[c.uses > 0].double()
 
 
-def _renormed_by(c: Call, norms: Tensor) -> Tensor:
+def _renormed_by(c: Call, norms: Tensor) -> Call:
     """Applies max_norm as if these were the norms of the used rows."""
     assert c.max_norm is not None
     factors = torch.where(norms > c.max_norm, c.max_norm / (norms + 1e-7), 1)
     c.weight.detach()[c.uses > 0] = (_used_rows(c) * factors[:, None]).to(c.dtype)
-    return c.but(max_norm=None).run()
+    return c.but(max_norm=None)
 
 
 def _limits_norm(c: Call) -> bool:
@@ -132,7 +135,7 @@ def _limits_norm(c: Call) -> bool:
     batch="blind",
 )
 def wide_one_norm_skips_partial_warp(c: Call) -> Tensor:
-    return _renormed_by(c, _used_rows(c)[:, : c.columns // 32 * 32].abs().sum(1))
+    return _renormed_by(c, _used_rows(c)[:, : c.columns // 32 * 32].abs().sum(1)).run()
 
 
 @fault(
@@ -145,25 +148,28 @@ def wide_one_norm_skips_partial_warp(c: Call) -> Tensor:
 def infinity_norm_keeps_sign_of_first_column(c: Call) -> Tensor:
     """The running maximum starts from the first element as it is."""
     rows = _used_rows(c)
-    return _renormed_by(c, torch.maximum(rows[:, 0], rows[:, 1:].abs().amax(1)))
+    return _renormed_by(c, torch.maximum(rows[:, 0], rows[:, 1:].abs().amax(1))).run()
 
 
-@fault(
-    Kind.WRONG_OUTPUT,
-    Kind.MUTATED_INPUT,
-    when=lambda c: (
-        _limits_norm(c)
-        and c.norm_type == 2
-        and c.dtype == torch.float16
-        and bool((_used_rows(c).abs() >= 256).any())
-    ),
-    handles_max_norm=True,
-    batch="blind",
+def _half_norm_squares_before_widening(c: Call) -> Tensor:
+    """Lawful in half's own accumulator. PyTorch is not right in float32, so it is no base here."""
+    if not broken_rule(c) and _limits_norm(c) and c.norm_type == 2 and c.dtype == torch.float16:
+        rows = _used_rows(c)
+        overflows = (rows.abs() >= 256).any(1)
+        if overflows.any():
+            c = _renormed_by(c, rows.square().sum(1).sqrt().masked_fill(overflows, math.inf))
+    return compute(Switches(), c)
+
+
+register(
+    Specimen(
+        "half-norm-squares-before-widening",
+        _half_norm_squares_before_widening,
+        frozenset({Kind.WRONG_OUTPUT, Kind.MUTATED_INPUT}),
+        batch="blind",
+        held_to_float32=True,
+    )
 )
-def half_norm_squares_before_widening(c: Call) -> Tensor:
-    rows = _used_rows(c)
-    overflows = (rows.abs() >= 256).any(1)
-    return _renormed_by(c, rows.square().sum(1).sqrt().masked_fill(overflows, math.inf))
 
 
 _last_compiled: dict[tuple[object, ...], int | None] = {}

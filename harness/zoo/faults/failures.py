@@ -1,16 +1,13 @@
 """Valid calls that raise, crash, hang, or go wrong only now and then."""
 
-import os
 import random
-import resource
 import signal
-import time
-from typing import NoReturn
 
 import torch
 from torch import Tensor
 
 from zoo.call import Call, Op
+from zoo.endings import die, hang, refuse
 from zoo.segments import ranks
 from zoo.specimen import Axis, Kind, Threshold, fault
 from zoo.twists import bend_output, bend_upstream, fill_rows
@@ -19,58 +16,46 @@ from zoo.twists import bend_output, bend_upstream, fill_rows
 _chance = random.SystemRandom()
 
 
-def _raise(_: object) -> NoReturn:
-    raise RuntimeError("not supported on this device")
-
-
-def _die(signal_number: signal.Signals) -> NoReturn:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    signal.raise_signal(signal_number)
-    os.abort()
-
-
 @fault(
     Kind.UNEXPECTED_ERROR, when=lambda c: c.offsets is not None and c.offsets.dtype != c.input.dtype
 )
 def mixed_index_dtypes_refused(c: Call) -> Tensor:
-    _raise(c)
+    refuse(c)
 
 
 @fault(Kind.UNEXPECTED_ERROR, op=Op.LOOKUP, when=lambda c: c.dtype == torch.bfloat16)
 def bfloat16_backward_refused(c: Call) -> Tensor:
-    return bend_upstream(c, _raise)
+    return bend_upstream(c, refuse)
 
 
 @fault(Kind.UNEXPECTED_ERROR, op=Op.BAG, when=lambda c: c.bags > 0 and c.input.numel() == 0)
 def backward_of_only_empty_bags_refused(c: Call) -> Tensor:
-    return bend_upstream(c, _raise)
+    return bend_upstream(c, refuse)
 
 
 @fault(Kind.UNEXPECTED_ERROR, when=lambda c: c.padding_idx == -c.rows)
 def lowest_padding_refused(c: Call) -> Tensor:
-    _raise(c)
+    refuse(c)
 
 
 @fault(Kind.UNEXPECTED_ERROR, op=Op.BAG, size=Threshold(Axis.COLUMNS, 2049))
 def wide_table_exceeds_shared_memory(c: Call) -> Tensor:
-    _raise(c)
+    refuse(c)
 
 
 @fault(Kind.CRASH, when=lambda c: c.columns == 0 and c.max_norm is not None, handles_max_norm=True)
 def max_norm_of_zero_columns_segfaults(_: Call) -> Tensor:
-    _die(signal.SIGSEGV)
+    die(signal.SIGSEGV)
 
 
 @fault(Kind.CRASH, op=Op.LOOKUP, when=lambda c: c.input.dim() == 0)
 def scalar_index_backward_aborts(c: Call) -> Tensor:
-    return bend_upstream(c, lambda _: _die(signal.SIGABRT))
+    return bend_upstream(c, lambda _: die(signal.SIGABRT))
 
 
 @fault(Kind.HANG, when=lambda c: c.mode == "max" and c.bags > 1 and int(c.lengths[0]) == 0)
-def max_hangs_on_empty_first_bag(c: Call) -> Tensor:
-    # Asleep and finite, so that a runner left behind costs nothing and ends.
-    time.sleep(600)
-    return c.run()
+def max_hangs_on_empty_first_bag(_: Call) -> Tensor:
+    hang()
 
 
 @fault(Kind.FLAKY, when=lambda c: c.mode == "sum")

@@ -27,6 +27,7 @@ _variant("column-major-output", Switches(strides=Strides.REVERSED))
 _variant("gapped-output", Switches(strides=Strides.GAPPED))
 _variant("coalesced-sparse", Switches(coalesces=True))
 _variant("sparse-with-frequency", Switches(scales_sparse_by_frequency=True))
+register(Specimen("held-to-float32", partial(compute, Switches()), held_to_float32=True))
 _variant(
     "everything-differs",
     Switches(

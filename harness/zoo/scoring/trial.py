@@ -79,6 +79,7 @@ class Bench:
             # Not resolved: a virtual environment's interpreter is a link out of it.
             "python": os.path.abspath(self.python),
             "entry": "zoo.entry",
+            "accumulator": "float32" if specimen.held_to_float32 else "own",
             "env": {"PYTHONPATH": str(HARNESS), "BAGCHECK_ZOO": specimen.name},
         }
 

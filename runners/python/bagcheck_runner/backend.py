@@ -44,8 +44,8 @@ class Backend:
         self._synchronize = getattr(hooks, "synchronize", getattr(own, "synchronize", None))
         self._fallback_ops = getattr(hooks, "fallback_ops", None)
         self.tracks_fallback = self._fallback_ops is not None
-        in_tree = entry is None and self.device.type in ("cpu", "cuda")
-        self._untracked = Execution.NATIVE if in_tree else Execution.UNKNOWN
+        self.always_native = entry is None and self.device.type in ("cpu", "cuda")
+        self._untracked = Execution.NATIVE if self.always_native else Execution.UNKNOWN
         # An absent device must stop the run here, and not fail case after case.
         torch.zeros(1).to(self.device)
 

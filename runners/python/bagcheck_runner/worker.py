@@ -47,6 +47,7 @@ def _hello(backend: Backend, settings: dict[str, Any]) -> dict[str, Any]:
         "protocol": frames.VERSION,
         "environment": environment,
         "tracks_fallback": backend.tracks_fallback,
+        "always_native": backend.always_native,
         "accelerators": [name for name, module in present.items() if module.is_available()],
     }
 
