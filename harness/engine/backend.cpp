@@ -68,8 +68,13 @@ Crew::Crew(const RunnerFactory& factory, Launch launch, int jobs, double startup
   for (int job = 0; job < jobs; ++job) lanes.emplace_back(factory(this->launch, startup_timeout));
 }
 
-std::optional<Outcome> Crew::run_one(const Trial& trial, Worker worker, double time_limit) {
-  if (worker == Worker::Fresh || !trial.prelude().empty()) discard_worker();
+void Crew::start_worker(Worker worker) {
+  if (worker == Worker::Fresh) discard_worker();
+  lanes.front().runner().hello();
+}
+
+std::optional<Outcome> Crew::run_one(const Trial& trial, double time_limit) {
+  if (!trial.prelude().empty()) discard_worker();
   std::vector<const protocol::Call*> calls;
   for (const protocol::Call& earlier : trial.prelude()) calls.push_back(&earlier);
   calls.push_back(&trial.call());
@@ -108,7 +113,7 @@ void Reference::take_stock() {
 std::optional<Outcome> Reference::run_one(const Trial& trial, bool hazardous) {
   if (!outage_.empty()) return std::nullopt;
   try {
-    std::optional<Outcome> outcome = crew_.run_one(trial, Crew::Worker::Warm, crew_.timeout);
+    std::optional<Outcome> outcome = crew_.run_one(trial, crew_.timeout);
     if (hazardous) crew_.discard_worker();
     if (outcome && outcome->status == Status::Hung) ++losses_.front().hangs;
     take_stock();
@@ -134,9 +139,8 @@ bool Backend::supports(const Trial& trial) const {
          (trial.test_case().skipped_rows == 0 || memory_needed(trial) < available_memory());
 }
 
-std::optional<Outcome> Backend::run_one(const Trial& trial, Crew::Worker worker,
-                                        double time_limit) {
-  std::optional<Outcome> outcome = crew.run_one(trial, worker, time_limit);
+std::optional<Outcome> Backend::run_one(const Trial& trial, double time_limit) {
+  std::optional<Outcome> outcome = crew.run_one(trial, time_limit);
   if (is_hazardous(trial)) crew.discard_worker();
   return outcome;
 }

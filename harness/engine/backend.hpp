@@ -16,7 +16,9 @@ struct Crew {
 
   enum class Worker { Warm, Fresh };
   /// Runs the case's prelude and then the case. Null on an interrupt.
-  std::optional<Outcome> run_one(const Trial& trial, Worker worker, double time_limit);
+  std::optional<Outcome> run_one(const Trial& trial, double time_limit);
+  /// So that the next call's time is its own.
+  void start_worker(Worker worker);
   void discard_worker() { lanes.front().runner().discard_worker(); }
 
   Launch launch;
@@ -64,7 +66,7 @@ struct Backend {
   /// The profile allows it, and the machine has the memory.
   bool supports(const Trial& trial) const;
   /// A hazardous case's worker is discarded afterwards.
-  std::optional<Outcome> run_one(const Trial& trial, Crew::Worker worker, double time_limit);
+  std::optional<Outcome> run_one(const Trial& trial, double time_limit);
   /// With who it is, and no results yet.
   BackendReport blank_report() const;
 };

@@ -90,7 +90,7 @@ class BatchRun {
     Backend& backend = *subject.backend;
     const Trial& trial = batch_.trials[index];
     if (backend.is_hazardous(trial)) {
-      own.outcomes[index] = backend.run_one(trial, Crew::Worker::Warm, backend.crew.timeout);
+      own.outcomes[index] = backend.run_one(trial, backend.crew.timeout);
       if (!shared.outcomes[index]) shared.outcomes[index] = backend.reference->run_one(trial, true);
       return;
     }

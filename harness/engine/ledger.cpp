@@ -50,7 +50,7 @@ void Ledger::check_witnesses() {
     if (!entry.witness || entry.has_kind(Kind::Crash)) continue;
     const Trial trial(*entry.witness);
     if (!backend_.supports(trial) || trial.standing().duty == Duty::Disputed) continue;
-    const auto outcome = backend_.run_one(trial, Crew::Worker::Warm, backend_.crew.timeout);
+    const auto outcome = backend_.run_one(trial, backend_.crew.timeout);
     const Standards& standards = backend_.standards;
     if (outcome &&
         compare(trial, *outcome, standards.capabilities, standards.access).discrepancies.empty()) {

@@ -34,8 +34,10 @@ bool Probe::exhausted() const {
 
 Probe::Answer Probe::run_once(const Trial& trial, Crew::Worker worker) {
   const double limit = time_limit();
+  // Earlier cases get a fresh worker anyway.
+  if (trial.prelude().empty()) backend_.crew.start_worker(worker);
   const auto start = Clock::now();
-  std::optional<Outcome> outcome = backend_.run_one(trial, worker, limit);
+  std::optional<Outcome> outcome = backend_.run_one(trial, limit);
   if (!outcome) return Answer::Unknown;
   if (outcome->status == Status::Hung) {
     ++hangs_;

@@ -74,7 +74,7 @@ class ProcessRunner final : public Runner {
   }
 
   const Hello& hello() override {
-    if (!hello_) connect();
+    connect();
     return *hello_;
   }
 

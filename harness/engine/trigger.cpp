@@ -58,6 +58,10 @@ Condition find_trigger(const Case& minimal, Probe& probe, const Method& method) 
       passing.emplace_back(*variation.varied, op.features(variation.test_case));
     }
   }
+  const std::vector<Term> terms = trigger.terms();
+  for (const Term& term : terms) {
+    if (term == alternatives_to(term.feature, features[term.feature])) trigger.drop(term.feature);
+  }
   // Against the widened trigger, so that the order of the exclusions does not matter.
   const Condition widened = trigger;
   for (const auto& [varied, other] : passing) {

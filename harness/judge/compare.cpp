@@ -17,6 +17,15 @@ const Tensor* argument_named(const Case& test_case, std::string_view name) {
   return nullptr;
 }
 
+/// The first line; and the second, if the first only announces it, as wrapped errors do.
+std::string headline_of(std::string_view message) {
+  std::string text(trimmed(message));
+  if (const auto end = text.find('\n'); end != std::string::npos && text[end - 1] == ':') {
+    text = text.substr(0, end).append(" ").append(trimmed(std::string_view(text).substr(end)));
+  }
+  return shortened(text, 300);
+}
+
 std::string wrong_elements(const Expected& expected, const std::vector<double>& actual) {
   std::size_t first = 0;
   while (first < actual.size() && is_right(actual[first], expected, first)) ++first;
@@ -217,7 +226,7 @@ std::string outcome_words(const Outcome& outcome) {
   const std::string where = outcome.phase == Phase::Setup
                                 ? "while its arguments are put on the device"
                                 : fmt::format("in {}", name_of(outcome.phase));
-  return fmt::format("raises {}: {}", where, shortened(trimmed(outcome.message), 300));
+  return fmt::format("raises {}: {}", where, headline_of(outcome.message));
 }
 
 std::string element_label(const ResultName& name, std::size_t flat, const Shape& shape) {

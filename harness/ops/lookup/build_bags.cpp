@@ -85,7 +85,10 @@ void divide_positions(const Recipe& recipe, std::int64_t count, SplitMix& random
   const bool narrow = byte_size(recipe.dtype) == 2;
   const bool few_bags = recipe.limit == Size::Small || (!narrow && random.chance(0.4));
   const std::int64_t shortest = few_bags ? divided_up(count, random.between(4, 5)) : 1;
-  const std::int64_t longest = few_bags ? shortest : std::min(random.between(2, 8), count / 3);
+  // Very many bags are another axis.
+  const std::int64_t stretch = divided_up(count, 8192);
+  const std::int64_t longest =
+      few_bags ? shortest : std::min(random.between(2, 8) * stretch, count / 3);
   take_steps(skeleton, divided_up(count, shortest), shortest, longest, random);
   skeleton.bounds.erase(std::ranges::lower_bound(skeleton.bounds, count), skeleton.bounds.end());
   skeleton.bounds.push_back(count);
@@ -117,10 +120,14 @@ void empty_one_bag(EmptyBag where, SplitMix& random, Bounds& bounds) {
 void empty_some_bags(EmptyBag where, SplitMix& random, Bounds& bounds) {
   empty_one_bag(where, random, bounds);
   const std::int64_t bags = std::ssize(bounds) - 1;
-  if (where == EmptyBag::None || bags < 4 || !random.chance(0.35)) return;
-  if (where == EmptyBag::First) bounds[2] = 0;
-  if (where == EmptyBag::Last) bounds[bags - 2] = bounds[bags];
-  if (where == EmptyBag::Middle) bounds[2] = bounds[3] = bounds[1];
+  if (where == EmptyBag::None || bags < 4 || !random.chance(bags < 16 ? 0.35 : 0.75)) return;
+  // Among many bags, mostly enough to leave a whole block of threads without work.
+  const std::int64_t run =
+      std::min(bags / 2, random.chance(0.25) ? random.between(2, 40) : random.between(64, 160));
+  const std::int64_t first = where == EmptyBag::First  ? 0
+                             : where == EmptyBag::Last ? bags - run
+                                                       : random.between(1, bags - run - 1);
+  std::fill_n(bounds.begin() + first, run + 1, bounds[where == EmptyBag::Last ? bags : first]);
 }
 
 Skeleton ragged_bags(const Recipe& recipe, SplitMix& random) {

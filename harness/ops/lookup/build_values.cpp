@@ -68,6 +68,10 @@ class ValueBuilder {
       const auto bag = std::ranges::upper_bound(skeleton_.bounds, position) - 1;
       fill_in(upstream, bag - skeleton_.bounds.begin());
     }
+    if (overflows_upstream() && !upstream.values.empty()) {
+      upstream.values[random_.between(0, std::ssize(upstream.values) - 1)] =
+          random_.pick({kInfinity, -kInfinity, kNan});
+    }
     return std::move(upstream).finish(recipe_.dtype);
   }
 
@@ -82,6 +86,13 @@ class ValueBuilder {
   }
 
  private:
+  /// Loss scaling needs such a gradient to reach its rows, and no others. Where a kernel may
+  /// multiply it by a zero, nothing is certain.
+  bool overflows_upstream() const {
+    return recipe_.values == Values::NonFinite && recipe_.mode != Mode::Max &&
+           !recipe_.sample_weights && padding_ < 0;
+  }
+
   bool inexact() const {
     return recipe_.values == Values::Precise || recipe_.values == Values::Extreme ||
            recipe_.mode == Mode::Mean || recipe_.scale_grad_by_freq || recipe_.max_norm;

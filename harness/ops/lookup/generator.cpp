@@ -53,6 +53,22 @@ struct Needs {
   }
 };
 
+/// The largest size of the axis, once for each family of kernels, in a dtype that can count so far.
+void add_largest_targets(const ChoiceSpace& space, Axis axis, std::vector<Target>& targets) {
+  const auto is = [&](Knob knob, auto... values) { return values_of(space, knob, values...); };
+  const Extent largest{axis, std::ranges::max(threshold_sizes(axis, Size::All))};
+  for (const ChoiceSet& family :
+       {is(Knob::Sparse, true) | is(Knob::SampleWeights, true) | is(Knob::Grads, Grads::Both),
+        is(Knob::Mode, Mode::Mean) | is(Knob::ScaleGradByFreq, true) |
+            values_except(space, Knob::Padding, Padding::None),
+        is(Knob::Mode, Mode::Max)}) {
+    const ChoiceSet possible = family & space.everything();
+    if (possible.none()) continue;
+    targets.push_back({largest, possible | is(Knob::DType, DType::Float32, DType::Float64) |
+                                    is(Knob::Values, Values::Integers)});
+  }
+}
+
 void add_rule_targets(const ChoiceSpace& space, Rule rule, std::vector<Target>& targets) {
   // Each kernel checks indices and offsets for itself; the frontend checks the rest once.
   const bool per_kernel = rule == Rule::IndexTooLarge || rule == Rule::NegativeIndex ||
@@ -79,6 +95,8 @@ std::vector<Target> sweep_targets(const ChoiceSpace& space, std::span<const Rule
       const std::size_t repeats = extent > 512 && extent < 4000 ? 3 : 1;
       targets.insert(targets.end(), repeats, {Extent{axis, extent}});
     }
+    // Covering takes only the rows so far.
+    if (size != Size::Small && axis != Axis::Rows) add_largest_targets(space, axis, targets);
   }
   for (const Rule rule : rules) add_rule_targets(space, rule, targets);
   for (const Grads grads : {Grads::None, Grads::Weight, Grads::Both}) {

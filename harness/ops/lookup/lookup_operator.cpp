@@ -15,6 +15,12 @@
 namespace bagcheck::lookup {
 namespace {
 
+/// Also where the call must be refused, as shrinking cuts the gradient along with the bags.
+bool has_misshapen_upstream(const Lookup& lookup) {
+  return lookup.grad_output && bounds_of(lookup) &&
+         lookup.grad_output->shape() != output_shape(lookup);
+}
+
 void check_skipped_rows(const Lookup& lookup, const Standing& standing, const JsonNode& place) {
   constexpr double kLargestTable = 0x1p36;
   const auto rows = static_cast<double>(lookup.skipped_rows + lookup.rows());
@@ -49,13 +55,13 @@ void LookupOperator::check(const Case& test_case, const JsonNode& place) const {
   const Lookup lookup = lookup_of(test_case);
   const Standing standing = definition_.standing(lookup);
   if (lookup.skipped_rows > 0) check_skipped_rows(lookup, standing, place);
-  if (!lookup.grad_output || !standing.has_results()) return;
-  if (lookup.grad_output->shape() != output_shape(lookup)) {
+  if (has_misshapen_upstream(lookup)) {
     place.fail(fmt::format("grad_output has the shape {}, but the output has {}",
                            shape_text(lookup.grad_output->shape()),
                            shape_text(output_shape(lookup))));
   }
-  if (lookup.grad_output->dtype() != lookup.weight.dtype()) {
+  if (standing.has_results() && lookup.grad_output &&
+      lookup.grad_output->dtype() != lookup.weight.dtype()) {
     place.fail(
         fmt::format("grad_output must have the table's dtype, {}", name_of(lookup.weight.dtype())));
   }
@@ -111,10 +117,7 @@ rc::Gen<Drawn> LookupOperator::generator(const Aim& aim) const {
 
 bool LookupOperator::stands_like(const Lookup& lookup, const Standing& standing) const {
   const Standing own = definition_.standing(lookup);
-  if (own.has_results() && lookup.grad_output &&
-      lookup.grad_output->shape() != output_shape(lookup)) {
-    return false;
-  }
+  if (has_misshapen_upstream(lookup)) return false;
   if (own.duty == Duty::Compute && standing.has_results()) return true;
   return own.duty == standing.duty && own.broken_rule == standing.broken_rule &&
          own.reason == standing.reason;

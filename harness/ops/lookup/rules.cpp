@@ -1,9 +1,25 @@
 #include "ops/lookup/rules.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace bagcheck::lookup {
 namespace {
 
 Standing left_open(std::string_view reason) { return {Duty::Open, Rule::None, reason}; }
+
+bool is_not_finite(double value) { return !std::isfinite(value); }
+
+bool weighs_padding_by_a_non_number(const Lookup& lookup) {
+  if (!lookup.sample_weights || !lookup.padding_idx) return false;
+  for (std::int64_t position = 0; position < lookup.input.count(); ++position) {
+    if (lookup.input.index(position) == lookup.padding_row() &&
+        is_not_finite(lookup.sample_weights->values()[position])) {
+      return true;
+    }
+  }
+  return false;
+}
 
 bool is_narrow_integer(const Tensor& tensor) { return tensor.dtype() > DType::Int32; }
 
@@ -51,6 +67,14 @@ Standing standing_of_valid(const Lookup& lookup) {
     if (!is_floating(lookup.weight.dtype()) || *lookup.max_norm < 0 || lookup.norm_type <= 0) {
       return left_open("max_norm needs a floating table, a limit from 0 and a norm_type above 0");
     }
+  }
+  // PyTorch's own CUDA kernel, and its amax, multiply these by a zero where the CPU skips them.
+  if (weighs_padding_by_a_non_number(lookup)) {
+    return left_open("padding has a per_sample_weight that is not finite");
+  }
+  if (lookup.mode == Mode::Max && lookup.backward() && lookup.grad_output &&
+      std::ranges::any_of(lookup.grad_output->values(), is_not_finite)) {
+    return left_open("the gradient of a maximum is not finite");
   }
   if (lookup.sparse && lookup.scale_grad_by_freq) {
     return {Duty::ComputeOrRefuse, Rule::None, "sparse with scale_grad_by_freq is unimplemented"};

@@ -66,13 +66,12 @@ Proportions random_proportions(Size limit, SplitMix& random) {
     return random.chance(0.6) ? power : random.between(power + 1, 2 * power - 1);
   };
   if (limit == Size::Small) return {size(4, 5), size(3, 3), random.between(4, 6), size(1, 2)};
-  constexpr std::int64_t kMostTerms = 40'000;
-  while (true) {
-    const Proportions drawn{size(4, 8), size(3, 7), size(3, 6), size(1, 6)};
-    // Few cases may come near the limit.
-    const auto most = random.chance(0.2) ? kMostTerms : kMostTerms / 8;
-    if (std::max(drawn.rows, drawn.bags * drawn.bag_length) * drawn.columns <= most) return drawn;
-  }
+  // All three at their largest would cost too much, and kernels tile two at a time.
+  const std::int64_t spared = random.between(0, 2);
+  return {.rows = size(4, 7),
+          .columns = spared == 0 ? size(3, 4) : size(5, 7),
+          .bags = spared == 1 ? size(2, 3) : size(4, 6),
+          .bag_length = spared == 2 ? size(1, 2) : size(4, 6)};
 }
 
 }  // namespace bagcheck::lookup

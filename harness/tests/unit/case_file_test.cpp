@@ -120,4 +120,10 @@ TEST(CaseFile, IsRefusedPastTheStatedLimits) {
   EXPECT_TRUE(mentions(complaint_of([] { read_file("/dev/zero", 1 << 20); }), "limit of 1 MiB"));
 }
 
+TEST(CaseFile, AnInvalidCallStillNeedsAGradientThatFits) {
+  EXPECT_TRUE(
+      mentions(complaint_of([] { bag_case(R"("input": [0, 9, 1], "grad_output": [[1], [1]])"); }),
+               "grad_output has the shape [2, 1], but the output has [2, 2]"));
+}
+
 }  // namespace bagcheck::test

@@ -101,11 +101,14 @@ TEST(Generator, DefaultRunHasEveryThreshold) {
   expect_every_threshold(census);
 }
 
-TEST(Generator, CrossesModerateSizesOnSeveralAxesWithOptionsAndValues) {
+TEST(Generator, CrossesMediumAndLargestSizesWithOptions) {
   const std::vector<Condition> wanted = {
       when("bags>15,columns>15,dtype=float32,per_sample_weights,wide_values"),
       when("bags>7,bag_length>32,columns>32,mode=max"),
-      when("embedding,indices>64,columns>64,rows>16,sparse")};
+      when("embedding,indices>64,columns>64,rows>16,sparse"),
+      when("bag_length>65536,mode=max,weight_grad"),
+      when("bags>65536,mode=mean,padding_idx,scale_grad_by_freq"),
+      when("indices>65536,per_sample_weights_grad,sparse")};
   std::set<std::size_t> seen;
   generate(3, Size::All, kDefaultCases, [&](const Case& test_case) {
     const Features features = features_for(test_case);
@@ -113,7 +116,7 @@ TEST(Generator, CrossesModerateSizesOnSeveralAxesWithOptionsAndValues) {
       if (wanted[index].matches(features)) seen.insert(index);
     }
   });
-  EXPECT_EQ(seen, (std::set<std::size_t>{0, 1, 2}));
+  EXPECT_EQ(seen, (std::set<std::size_t>{0, 1, 2, 3, 4, 5}));
 }
 
 TEST(Generator, ReportsTheHolesOfAShortRun) {

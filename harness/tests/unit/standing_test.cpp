@@ -73,6 +73,15 @@ TEST(Standing, AccidentsAreLeftOpen) {
        {R"("max_norm": 1, "norm_type": 0)", "none"}});
 }
 
+TEST(Standing, WhatPyTorchsOwnKernelsDisagreeOnIsLeftOpen) {
+  expect_standings(bag_case, Duty::Open,
+                   {{R"("padding_idx": -1, "per_sample_weights": [1, "nan", 1])", "none"},
+                    {R"("mode": "max", "grad_output": [[1, 1], ["inf", 1]])", "none"}});
+  expect_standings(bag_case, Duty::Compute,
+                   {{R"("padding_idx": 0, "per_sample_weights": [1, "nan", 1])", "none"},
+                    {R"("grad_output": [[1, 1], ["inf", 1]])", "none"}});
+}
+
 TEST(Standing, WhatPyTorchDoesNotImplementMayBeComputedOrRefused) {
   for (const auto make : {bag_case, embedding_case}) {
     expect_standings(

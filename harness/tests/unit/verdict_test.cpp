@@ -136,4 +136,11 @@ TEST(Verdict, AFallbackFailsOnlyWhereTheProfileForbidsIt) {
   EXPECT_EQ(verdict_with(bag_case(R"("mode": "max")"), Kind::Fallback, standards), "passed");
 }
 
+TEST(Verdict, AnErrorThatWrapsAnotherShowsIt) {
+  EXPECT_EQ(outcome_words({Status::Raised, Phase::Forward, "backend raised:\n  no kernel\nhint"}),
+            "raises in forward: backend raised: no kernel");
+  EXPECT_EQ(outcome_words({Status::Raised, Phase::Forward, "no kernel\nhint"}),
+            "raises in forward: no kernel");
+}
+
 }  // namespace bagcheck::test

@@ -1,21 +1,18 @@
 """Written without sight of the generators: faults of device kernels, by size and by value."""
 
-import math
-import os
-import resource
+import signal
 
 import torch
 from torch import Tensor
 
 from zoo.call import Call, Op
+from zoo.endings import die
 from zoo.segments import ranks, segment_sum
 from zoo.specimen import Kind, fault
 from zoo.twists import (
     bend_output,
     bend_table_gradient,
     bend_upstream,
-    fill_rows,
-    graft,
     scale_rows,
     with_output_of,
 )
@@ -95,34 +92,6 @@ def sparse_row_numbers_travel_as_half(c: Call) -> Tensor:
     return bend_table_gradient(c, repack)
 
 
-@fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda c: c.weighted and c.padded, batch="blind-2")
-def padding_loads_zeros_but_keeps_its_sample_weight(c: Call) -> Tensor:
-    """Only the load is predicated, so a weight that is not finite meets a row of zeros."""
-    bad = ~c.live & ~c.scales.detach().reshape(-1).isfinite()
-    return bend_output(c, fill_rows(torch.bincount(c.bag_of[bad], minlength=c.bags) > 0, math.nan))
-
-
-@fault(
-    Kind.WRONG_GRADIENT,
-    op=Op.BAG,
-    when=lambda c: c.mode == "max" and c.trains_dense and c.bags > 0,
-    batch="blind-2",
-)
-def max_backward_multiplies_by_the_winner_mask(c: Call) -> Tensor:
-    """Losers get zero times the upstream gradient, which is NaN where that is not finite."""
-    bags, rows = c.bag_of[c.live], c.indices[c.live]
-    lost = c.weight.detach()[rows] < c.value()[bags]
-    poisoned = torch.zeros(c.weight.shape, dtype=torch.bool)
-
-    def note(grad: Tensor) -> Tensor:
-        hits = (lost & ~grad.isfinite()[bags]).float()
-        poisoned.copy_(segment_sum(hits, rows, c.rows) > 0)
-        return grad
-
-    output = bend_table_gradient(c, lambda grad: grad.masked_fill(poisoned, math.nan))
-    return graft(output, output, note)
-
-
 @fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda c: c.mode == "max" and c.padded, batch="blind-2")
 def max_masks_padding_with_minus_10000(c: Call) -> Tensor:
     """The constant comes from an attention mask, where it was low enough."""
@@ -179,5 +148,4 @@ def _has_idle_block(c: Call) -> bool:
 @fault(Kind.CRASH, op=Op.BAG, when=lambda c: c.weighted and _has_idle_block(c), batch="blind-2")
 def block_of_empty_bags_stages_no_sample_weights(_: Call) -> Tensor:
     """Weights are copied in for 32 bags at once, and the driver aborts on a copy of no bytes."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    os.abort()
+    die(signal.SIGABRT)

@@ -8,7 +8,7 @@ from torch import Tensor
 from zoo.call import Call, Op
 from zoo.segments import segment_sum, winners
 from zoo.specimen import Kind, fault
-from zoo.twists import bend_output, bend_scales_gradient, graft, with_gradients_of
+from zoo.twists import bend_output, bend_scales_gradient, bend_upstream, graft, with_gradients_of
 
 
 def _poison(c: Call, where: Tensor) -> Tensor:
@@ -76,3 +76,8 @@ def sum_turns_nan_into_zero(c: Call) -> Tensor:
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_scales)
 def zero_sample_weight_skips_position(c: Call) -> Tensor:
     return bend_scales_gradient(c, lambda grad: grad.masked_fill(c.scales == 0, 0))
+
+
+@fault(Kind.WRONG_GRADIENT, when=lambda c: c.dtype == torch.float16)
+def half_gradient_saturates(c: Call) -> Tensor:
+    return bend_upstream(c, lambda grad: grad.clamp(-65504, 65504))
