@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <malloc.h>
 #include <CLI/CLI.hpp>
 
 #include <csignal>
@@ -79,6 +80,10 @@ int main(int argc, char** argv) {
   // A write past a limit on file size or to a closed pipe must fail like one to a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
+  // Otherwise glibc hands each large tensor back to the kernel, and faults it in again for the
+  // next.
+  ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 16 << 20);
   try {
     const cli::Exit exit = cli::dispatch_command(argc, argv);
     cli::require_all_printed();

@@ -28,7 +28,11 @@ std::string headline_of(std::string_view message) {
 
 std::string wrong_elements(const Expected& expected, const std::vector<double>& actual) {
   std::size_t first = 0;
-  while (first < actual.size() && is_right(actual[first], expected, first)) ++first;
+  // Most elements are exact, which is the quicker test.
+  while (first < actual.size() && (identical(actual[first], expected.values[first]) ||
+                                   is_right(actual[first], expected, first))) {
+    ++first;
+  }
   if (first == actual.size()) return "";
   std::size_t count = 0;
   for (std::size_t flat = first; flat < actual.size(); ++flat) {

@@ -63,6 +63,7 @@ class Operator {
 
   virtual const ChoiceSpace& choice_space() const = 0;
   virtual std::size_t sweep_length(Size size) const = 0;
+  virtual bool is_costly_target(Size size, std::size_t target) const = 0;
   virtual rc::Gen<Drawn> generator(const Aim& aim) const = 0;
   /// Its part of a run's cases, in proportion to the other operators'.
   virtual int share() const = 0;

@@ -84,6 +84,11 @@ void add_rule_targets(const ChoiceSpace& space, Rule rule, std::vector<Target>& 
 
 }  // namespace
 
+bool Target::is_costly() const {
+  const auto* extent = std::get_if<Extent>(&what);
+  return (extent != nullptr && extent->size > 1025) || std::holds_alternative<HugeTable>(what);
+}
+
 std::vector<Target> sweep_targets(const ChoiceSpace& space, std::span<const Rule> rules,
                                   Size size) {
   std::vector<Target> targets;

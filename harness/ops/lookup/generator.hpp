@@ -22,6 +22,8 @@ struct HugeTable {
 struct Target {
   std::variant<Extent, Rule, Difference, Unimplemented, HugeTable> what;
   ChoiceSet pinned{};
+
+  bool is_costly() const;
 };
 
 std::vector<Target> sweep_targets(const ChoiceSpace& space, std::span<const Rule> rules, Size size);

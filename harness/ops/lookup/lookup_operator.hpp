@@ -30,6 +30,9 @@ class LookupOperator final : public Operator {
   std::int64_t largest_result(const Case& test_case) const override;
   const ChoiceSpace& choice_space() const override { return space_; }
   std::size_t sweep_length(Size size) const override { return targets(size).size(); }
+  bool is_costly_target(Size size, std::size_t target) const override {
+    return targets(size).at(target).is_costly();
+  }
   rc::Gen<Drawn> generator(const Aim& aim) const override;
   int share() const override { return definition_.share; }
   rc::Seq<Case> shrinks(const Case& test_case) const override;

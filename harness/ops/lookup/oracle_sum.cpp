@@ -28,7 +28,7 @@ std::vector<Use> uses_by_row(const Evaluation& evaluation) {
     evaluation.for_each_member(
         bag, [&](auto position, auto row) { uses.push_back({row, position, bag, divisor}); });
   }
-  std::ranges::sort(uses, {}, [](const Use& use) { return std::pair(use.row, use.position); });
+  std::ranges::stable_sort(uses, {}, &Use::row);
   return uses;
 }
 

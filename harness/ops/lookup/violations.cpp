@@ -29,6 +29,10 @@ void set_bad_index(Lookup& lookup, Rule rule, SplitMix& random) {
   }
   lookup.input = with_element(lookup.input, position,
                               rule == Rule::NegativeIndex ? -1 - beyond : lookup.rows() + beyond);
+  // A kernel that skips what adds nothing may skip its check too.
+  if (auto& weights = lookup.sample_weights; weights && random.chance(0.5)) {
+    weights = with_element(*weights, position, 0);
+  }
 }
 
 void set_bad_table_rank(Lookup& lookup, SplitMix& random) {

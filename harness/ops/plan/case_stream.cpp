@@ -2,6 +2,7 @@
 
 #include <rapidcheck.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "model/text.hpp"
@@ -22,6 +23,8 @@ class CaseStream::OperatorStream {
         explorer_(op.generator({.size = size, .allowed = space_.everything()})) {
     std::iota(targets_.begin(), targets_.end(), 0);
     random_.shuffle(targets_);
+    std::ranges::stable_partition(
+        targets_, [&](std::size_t target) { return op.is_costly_target(size, target); });
   }
 
   Group next() {
@@ -44,7 +47,8 @@ class CaseStream::OperatorStream {
     while (const auto allowed = covering_.next_aim(random_)) {
       Drawn drawn = draw(op_.generator({Aim::Purpose::Cover, size_, *allowed}));
       if (!drawn.covered) continue;
-      covering_.credit(*drawn.covered, only_.matches(op_.features(drawn.group.front())));
+      covering_.credit(*drawn.covered,
+                       only_.terms().empty() || only_.matches(op_.features(drawn.group.front())));
       return std::move(drawn.group);
     }
     return std::nullopt;

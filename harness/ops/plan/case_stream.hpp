@@ -14,6 +14,7 @@ namespace bagcheck {
 ///
 /// Each operator mixes three sources until the first two run dry: cases aimed at combinations of
 /// choices that are still uncovered, its sweep of fixed targets, and free exploration.
+/// Both leave their costly cases for last, so that most faults show at once and in a small case.
 class CaseStream {
  public:
   /// `only` is the filter of the run, which decides what counts as covered.

@@ -42,6 +42,9 @@ Covering::Covering(const ChoiceSpace& space, SplitMix& random) : space_(space) {
     }
   }
   random.shuffle(open_);
+  std::ranges::stable_partition(open_, [&](const Combination& combination) {
+    return (combination.values & space.costly()).any();
+  });
 }
 
 void Covering::add_if_valid(const ChoiceSet& values) {
