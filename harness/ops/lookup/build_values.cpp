@@ -40,6 +40,10 @@ class ValueBuilder {
         uses_(static_cast<std::size_t>(table_shape[0])) {
     for (const double index : input_.values()) ++uses_[static_cast<std::size_t>(index)];
     if (lookup.padding_idx) padding_ = (*lookup.padding_idx + table_shape[0]) % table_shape[0];
+    if (recipe.extent || recipe.proportions) {
+      lengthened_ = random.pick({Operand::Table, Operand::Upstream,
+                                 recipe.sample_weights ? Operand::SampleWeights : Operand::None});
+    }
     if (input_.count() > 0) {
       const std::int64_t bag = skeleton.longest_bag();
       longest_ = skeleton.length_of(bag);
@@ -63,7 +67,7 @@ class ValueBuilder {
   }
 
   Tensor upstream(const Shape& shape) {
-    Canvas upstream(plain_fill(std::ranges::max(uses_)), shape, recipe_.dtype);
+    Canvas upstream(upstream_fill(), shape, recipe_.dtype);
     for (const std::int64_t position : ends_) {
       const auto bag = std::ranges::upper_bound(skeleton_.bounds, position) - 1;
       fill_in(upstream, bag - skeleton_.bounds.begin());
@@ -78,6 +82,7 @@ class ValueBuilder {
   Tensor sample_weights() {
     Fill fill = plain_fill(1);
     if (fill.pattern == Pattern::Integers) std::tie(fill.low, fill.high) = std::pair(-2, 3);
+    lengthen(Operand::SampleWeights, longest_, fill);
     Canvas weights(fill, input_.shape(), recipe_.dtype);
     for (const std::int64_t position : ends_) {
       if (weights.values[position] == 0) weights.values[position] = 2;
@@ -86,6 +91,8 @@ class ValueBuilder {
   }
 
  private:
+  enum class Operand { None, Table, Upstream, SampleWeights };
+
   /// Loss scaling needs such a gradient to reach its rows, and no others. Where a kernel may
   /// multiply it by a zero, nothing is certain.
   bool overflows_upstream() const {
@@ -117,6 +124,32 @@ class ValueBuilder {
     return {Pattern::Integers, -size, size, random_.next() >> 40, kept};
   }
 
+  /// Gives one operand of a larger case whole numbers that the next narrower type cannot hold. Its
+  /// sums stay exact, and show narrow arithmetic on the paths that only larger cases take.
+  void lengthen(Operand operand, std::int64_t terms, Fill& fill) const {
+    if (operand != lengthened_ || recipe_.values != Values::Integers) return;
+    if (recipe_.dtype == DType::Float64 || (recipe_.dtype == DType::Float32 && terms <= 128)) {
+      fill.high = recipe_.dtype == DType::Float64 ? 0x1p27 : 0x1p13;
+      fill.low = -fill.high;
+    }
+  }
+
+  Fill upstream_fill() {
+    const std::int64_t terms = std::ranges::max(uses_);
+    Fill fill = plain_fill(terms);
+    lengthen(Operand::Upstream, terms, fill);
+    if (recipe_.values == Values::Extreme && random_.chance(0.75)) {
+      // Mostly tiny, as real gradients are; its products with the table still fit the dtype.
+      const int reach = recipe_.dtype == DType::Float64   ? 160
+                        : recipe_.dtype == DType::Float16 ? 4
+                                                          : 36;
+      fill.pattern = Pattern::Uniform;
+      fill.high = std::ldexp(1, random_.chance(0.7) ? -reach : reach);
+      fill.low = -fill.high;
+    }
+    return fill;
+  }
+
   Fill table_fill(std::int64_t terms) {
     Fill fill = plain_fill(terms);
     const bool sparse_columns = fill.density < 1;
@@ -125,6 +158,7 @@ class ValueBuilder {
       fill.high = byte_size(recipe_.dtype) == 2 ? 120 : 999;
       fill.low = -fill.high;
     }
+    lengthen(Operand::Table, terms, fill);
     if (recipe_.values == Values::Negative) fill.high = sparse_columns ? -1 : -2;
     if (recipe_.values == Values::Tied) std::tie(fill.low, fill.high) = std::pair(-1, 1);
     if (recipe_.values == Values::Extreme) {
@@ -140,9 +174,9 @@ class ValueBuilder {
   }
 
   /// The first and the last column: in a wide row that is itself a long sum, they are its ends.
-  static void fill_in(Canvas& canvas, std::int64_t row) {
+  void fill_in(Canvas& canvas, std::int64_t row) const {
     const std::span<double> values = canvas.row(row);
-    if (canvas.fill.density == 1 || values.empty()) return;
+    if ((canvas.fill.density == 1 && !recipe_.extent) || values.empty()) return;
     if (values.front() == 0) values.front() = canvas.fill.low;
     if (values.back() == 0) values.back() = canvas.fill.low;
   }
@@ -193,6 +227,7 @@ class ValueBuilder {
   std::vector<std::int64_t> uses_;
   std::int64_t padding_ = -1;
   std::int64_t longest_ = 1;
+  Operand lengthened_ = Operand::None;
   /// The positions at the ends of the input and, last, of the longest bag.
   Shape ends_;
 };

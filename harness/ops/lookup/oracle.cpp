@@ -46,7 +46,9 @@ std::vector<Expected> expected_results(const Lookup& lookup, Accumulator accumul
     results.back().sparse = lookup.sparse;
   }
   if (lookup.sample_weights_grad()) results.push_back(sample_weights_gradient(evaluation));
-  if (evaluation.renormed) results.push_back(std::move(evaluation.renormed->table));
+  // Before the gradients, as a table that is rescaled wrongly is the cause of what they get wrong.
+  if (evaluation.renormed)
+    results.insert(results.begin() + 1, std::move(evaluation.renormed->table));
   return results;
 }
 
