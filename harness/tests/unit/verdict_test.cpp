@@ -118,7 +118,11 @@ TEST(Verdict, InputsChangeExactlyWhereMaxNormSaysSo) {
   EXPECT_EQ(verdict_after(bag_case(), input_after({0, 2, 1})), "passed");
   EXPECT_EQ(verdict_after(bag_case(), input_after({0, 1, 2})), "failed mutated-input/input");
   EXPECT_EQ(verdict_after(bag_case(R"("max_norm": 1)"),
-                          [](Outcome& outcome) { outcome.results.pop_back(); }),
+                          [](Outcome& outcome) {
+                            std::erase_if(outcome.results, [](const Result& result) {
+                              return result.name.role == Role::InputAfter;
+                            });
+                          }),
             "failed mutated-input/weight");
 }
 
