@@ -61,7 +61,10 @@ class ValueBuilder {
       if (recipe_.mode == Mode::Max && longest_ > 8) crown_last_position(table);
       if (recipe_.values == Values::Poisoned) poison_unread_rows(table);
       if (recipe_.values == Values::NonFinite) scatter(table, {kInfinity, -kInfinity, kNan});
-      if (recipe_.values == Values::SignedZeros) scatter(table, {-0.0});
+      if (recipe_.values == Values::SignedZeros) {
+        plant_subnormal(table);
+        scatter(table, {-0.0});
+      }
     }
     return std::move(table).finish(recipe_.dtype);
   }
@@ -184,6 +187,12 @@ class ValueBuilder {
   void crown_last_position(Canvas& table) const {
     const double top = table.fill.high;
     table.row(input_.index(ends_.back())).front() = top < 0 ? top / 2 : top * 1.25;
+  }
+
+  /// Only where a copy must keep it, and in the dtype where it is an everyday number.
+  void plant_subnormal(Canvas& table) const {
+    if (recipe_.bagged() || recipe_.max_norm || recipe_.dtype != DType::Float16) return;
+    table.row(input_.index(0)).front() = format_of(recipe_.dtype).smallest_normal / 8;
   }
 
   void poison_unread_rows(Canvas& table) {
