@@ -30,7 +30,9 @@ def test_the_default_backends_pass_and_their_counts_add_up():
 
 def test_a_seed_decides_the_report_whatever_the_number_of_jobs():
     def faulty_run(*flags):
-        run = ("run", "--backend", "sample", "--cases", 200, *GENERATED, *flags)
+        # With this option libtorch's frontend can corrupt memory, and need not do so alike twice.
+        safe = ("--only", "!include_last_offset")
+        run = ("run", "--backend", "sample", "--cases", 200, *GENERATED, *safe, *flags)
         return report_of(*run, env=sample_faults("padding-gets-gradient"), exits=1)
 
     first = faulty_run("--seed", 7)
