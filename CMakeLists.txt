@@ -5,7 +5,7 @@ if(BAGCHECK_SET_UP)
   include(cmake/BagcheckToolchain.cmake)
 endif()
 
-project(bagcheck VERSION 0.1.0 LANGUAGES CXX)
+project(bagcheck VERSION 0.2.0 LANGUAGES CXX)
 
 option(BAGCHECK_NATIVE "Build the libtorch runner and the sample device" ON)
 option(BAGCHECK_TESTS "Define the tests target" ON)
@@ -16,6 +16,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# Otherwise CMake pads each RPATH with empty entries, which stand for the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 # Seeds must expand to the same values on every processor, so no fused multiply-adds.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)

@@ -19,6 +19,13 @@ if(rapidcheck_type STREQUAL SHARED_LIBRARY)
   install(IMPORTED_RUNTIME_ARTIFACTS rapidcheck LIBRARY DESTINATION "${root}lib/bagcheck"
     COMPONENT program)
   set_target_properties(bagcheck bagcheck_checks PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/bagcheck")
+  # The build tree has the same RPATH.
+  add_custom_target(bagcheck_runtime_libraries
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${CMAKE_BINARY_DIR}/lib/bagcheck"
+    COMMAND "${CMAKE_COMMAND}" -E copy_if_different "$<TARGET_SONAME_FILE:rapidcheck>"
+            "${CMAKE_BINARY_DIR}/lib/bagcheck")
+  add_dependencies(bagcheck bagcheck_runtime_libraries)
+  add_dependencies(bagcheck_checks bagcheck_runtime_libraries)
 endif()
 
 # Copies to read; the program has its own built in. They lie as in the source tree, so that the

@@ -1,3 +1,6 @@
+# Never installed, so CMake finds its libraries and pads nothing.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)
+
 # The runner's own way of making tensors and calling the operators, without the rest of it.
 set(runner "${PROJECT_SOURCE_DIR}/runners/native")
 add_executable(bagcheck-floor EXCLUDE_FROM_ALL floor.cpp "${runner}/arguments.cpp" "${runner}/operators.cpp")

@@ -23,11 +23,14 @@ struct BareCall {
         passes(frame.word()),
         grad_enabled(frame.word() != 0),
         element_limit(frame.word()),
-        arguments(frame) {
-    for (native::TensorArgument& tensor : arguments.tensors()) tensor.materialize(c10::kCPU);
+        arguments(frame),
+        threads(static_cast<int>(frame.word())) {
+    for (native::TensorArgument& tensor : arguments.tensors())
+      tensor.move_to(c10::kCPU, tensor.build());
   }
 
   void run() const {
+    if (threads != at::get_num_threads()) at::set_num_threads(threads);
     const c10::AutoGradMode grad_mode(grad_enabled);
     try {
       const at::Tensor output = native::call_operator(name, arguments);
@@ -44,6 +47,7 @@ struct BareCall {
   bool grad_enabled;
   std::int64_t element_limit;
   native::Arguments arguments;
+  int threads;
 };
 
 /// The C++ frontend corrupts memory on these, and nothing here could survive that.
@@ -86,7 +90,6 @@ void measure(std::int64_t wanted) {
 
 int main(int argc, char** argv) {
   try {
-    at::set_num_threads(1);
     bagcheck::measure(argc > 1 ? std::stoll(argv[1]) : 10'000);
     return 0;
   } catch (const std::exception& error) {

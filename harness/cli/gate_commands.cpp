@@ -4,8 +4,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "engine/recall.hpp"
+#include "judge/baseline.hpp"
+#include "judge/draft.hpp"
 #include "judge/fallback_rules.hpp"
-#include "judge/gate.hpp"
 #include "judge/merge.hpp"
 #include "model/condition_text.hpp"
 #include "model/errors.hpp"
@@ -17,9 +19,25 @@
 namespace bagcheck::cli {
 namespace {
 
-Exit diff_reports(const std::vector<std::string>& paths) {
-  const Report old = load_report(paths[0]);
-  Report now = load_report(paths[1]);
+void judge_against(const Report& baseline, Report& report, LostCoverage lost_coverage) {
+  apply_baseline(baseline, report,
+                 {.lost_coverage = lost_coverage, .recall = [&](const CaseKeys& keys) {
+                    return recall_smallest(report, keys, {});
+                  }});
+  // It may have had no case to judge only because all were lost.
+  if (report.complete) report.error.clear();
+  conclude(report);
+}
+
+struct DiffFlags {
+  std::string before;
+  std::string after;
+  LostCoverage lost_coverage = LostCoverage::Fails;
+};
+
+Exit diff_reports(const DiffFlags& flags) {
+  const Report old = load_report(flags.before);
+  Report now = load_report(flags.after);
   for (BackendReport& backend : now.backends) {
     backend.notices.clear();
     const BackendReport* before = counterpart_in(old, backend.name, now.backends.size());
@@ -32,18 +50,14 @@ Exit diff_reports(const std::vector<std::string>& paths) {
                                             condition_words(rule.when)));
     }
   }
-  apply_baseline(old, now);
-  for (const BackendReport& backend : old.backends) {
-    if (counterpart_in(now, backend.name, old.backends.size()) == nullptr) {
-      print(fmt::format("{} is not in {}\n", shortened(backend.name, 60), printable(paths[1])));
-    }
-  }
-  conclude(now);
+  judge_against(old, now, flags.lost_coverage);
   return ReportOutputs().deliver(now, terminal_changes(now, {wants_color()}));
 }
 
 struct MergeFlags {
   std::vector<std::string> paths;
+  std::string baseline;
+  LostCoverage lost_coverage = LostCoverage::Fails;
   ReportOutputs outputs;
 };
 
@@ -51,8 +65,13 @@ Exit merge_reports(const MergeFlags& flags) {
   std::vector<ReportFile> shards;
   shards.reserve(flags.paths.size());
   for (const std::string& path : flags.paths) shards.push_back({path, load_report(path)});
-  flags.outputs.check();
-  return flags.outputs.deliver(merge_shards(std::move(shards)));
+  Paths inputs(flags.paths.begin(), flags.paths.end());
+  inputs.emplace_back(flags.baseline);
+  flags.outputs.check(inputs);
+  Report whole = merge_shards(std::move(shards));
+  if (!flags.baseline.empty())
+    judge_against(load_report(flags.baseline), whole, flags.lost_coverage);
+  return flags.outputs.deliver(whole);
 }
 
 struct ExpectFlags {
@@ -85,13 +104,16 @@ const BackendReport& backend_to_draft_for(const Report& report, const ExpectFlag
 
 Exit draft(const ExpectFlags& flags) {
   const Report report = load_report(flags.report);
-  const std::vector<Expectation> drafts = draft_expectations(backend_to_draft_for(report, flags));
+  if (!flags.out.empty()) check_outputs({{"--out", flags.out}}, {flags.report});
+  const BackendReport& backend = backend_to_draft_for(report, flags);
+  const std::vector<Expectation> drafts =
+      draft_expectations(backend, recall_features(report, backend));
   if (flags.out.empty()) {
     print(pretty_json(expectations_to_json(drafts)));
     return Exit::Passed;
   }
   std::vector<Expectation> entries;
-  if (std::filesystem::is_regular_file(flags.out)) {
+  if (std::filesystem::is_regular_file(flags.out) && !descriptor_behind(flags.out)) {
     const std::string text = read_file(flags.out, limits::kHandWrittenFileBytes);
     const Json json = parse_json(text, flags.out);
     if (has_comments(text)) {
@@ -103,12 +125,15 @@ Exit draft(const ExpectFlags& flags) {
   }
   const std::size_t kept = entries.size();
   for (const Expectation& entry : drafts) {
-    const auto same = [&](const Expectation& old) {
-      return old.when == entry.when && old.kinds == entry.kinds && old.tensor == entry.tensor;
-    };
-    if (std::ranges::none_of(entries, same)) entries.push_back(entry);
+    if (std::ranges::count(entries, entry.id(), &Expectation::id) == 0) entries.push_back(entry);
   }
-  write_file(flags.out, pretty_json(expectations_to_json(entries)));
+  const std::string content = pretty_json(expectations_to_json(entries));
+  if (content.size() > limits::kHandWrittenFileBytes) {
+    throw InputError(fmt::format(
+        "{}: it would be larger than the limit of {} MiB; draft from a run with fewer cases",
+        flags.out, limits::kHandWrittenFileBytes >> 20));
+  }
+  write_file(flags.out, content);
   print(fmt::format("Added {} to {}. Name it as \"expectations\" in the profile.\n",
                     counted(static_cast<std::int64_t>(entries.size() - kept), "expectation"),
                     printable(flags.out)));
@@ -121,17 +146,22 @@ Command add_diff(CLI::App& app) {
   CLI::App& command = add_subcommand(
       app, "diff", "Show new, fixed and unchanged findings; fail only on what is new",
       {"diff main.json pr.json"});
-  const auto paths = std::make_shared<std::vector<std::string>>(2);
-  command.add_option("OLD", paths->front(), "The earlier report")->required();
-  command.add_option("NEW", paths->back(), "The later report")->required();
-  return {&command, [paths] { return diff_reports(*paths); }};
+  const auto flags = std::make_shared<DiffFlags>();
+  command.add_option("OLD", flags->before, "The earlier report")->required();
+  command.add_option("NEW", flags->after, "The later report")->required();
+  add_lost_coverage_flag(command, flags->lost_coverage);
+  return {&command, [flags] { return diff_reports(*flags); }};
 }
 
 Command add_merge(CLI::App& app) {
-  CLI::App& command = add_subcommand(app, "merge", "Join the shards of a run",
-                                     {"merge shard-*.json --report report.json"});
+  CLI::App& command = add_subcommand(
+      app, "merge", "Join the shards of a run",
+      {"merge shard-*.json --report report.json", "merge shard-*.json --baseline main.json"});
   const auto flags = std::make_shared<MergeFlags>();
   command.add_option("REPORT", flags->paths, "One report for each shard")->required();
+  command.add_option("--baseline", flags->baseline, "Fail only on what this report does not have")
+      ->type_name("REPORT");
+  add_lost_coverage_flag(command, flags->lost_coverage);
   flags->outputs.add_flags(command);
   return {&command, [flags] { return merge_reports(*flags); }};
 }

@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "engine/catalog.hpp"
 #include "engine/golden/check.hpp"
 #include "engine/golden/diff.hpp"
 #include "engine/golden/record.hpp"
@@ -41,9 +42,9 @@ void add_exact_flag(CLI::App& command, golden::Match& match) {
       "Values must be identical, and not just within the judge's bounds");
 }
 
-Session cpu_unless_chosen(BackendChoice choice) {
+std::vector<Profile> cpu_unless_chosen(BackendChoice& choice) {
   if (choice.selectors.empty()) choice.selectors = {"cpu"};
-  return {choice, Installation::of_this_program()};
+  return load_profiles(choice, Installation::of_this_program());
 }
 
 golden::Recording make_recording(GoldenRecordFlags& flags) {
@@ -51,21 +52,20 @@ golden::Recording make_recording(GoldenRecordFlags& flags) {
     throw InputError("--backend: a golden file holds one backend; record a file for each");
   }
   if (flags.out.empty()) throw InputError("--out: expected the name of a file");
-  RunPlan plan;
-  plan.named = flags.cases.load_named_cases();
-  plan.selection = flags.cases.selection;
-  require_writable(flags.out);
+  RunPlan plan = flags.cases.plan();
+  const std::vector<Profile> profiles = cpu_unless_chosen(flags.backends);
+  check_outputs({{"--out", flags.out}}, inputs_of(profiles, case_files(flags.cases.named_folders)));
 
   catch_interrupts();
   ProgressBar bar;
   plan.on_progress = [&](const Progress& progress) { bar.show(progress); };
-  Session session = cpu_unless_chosen(flags.backends);
+  Session session(flags.backends, profiles, Installation::of_this_program());
   session.complete(plan.selection, flags.cases.size, golden::kDefaultGoldenCases);
   // A profile's own default is meant for `run`, and counts here only if it is lower.
   if (!flags.cases.selection.cases && plan.selection.cases) {
     plan.selection.cases = std::min(*plan.selection.cases, golden::kDefaultGoldenCases);
   }
-  return golden::record(session, plan);
+  return golden::record(session, plan, flags.cases.words(plan.selection));
 }
 
 /// A recording can outgrow the limits that hold for reading.
@@ -98,6 +98,7 @@ Exit record_golden(GoldenRecordFlags& flags) {
     text += fmt::format("left out: {} unsupported, {} disputed or known to crash\n",
                         recording.unsupported, recording.hazardous);
   }
+  for (const std::string& notice : recording.notices) text += printable(notice) + "\n";
   print(text);
   return Exit::Passed;
 }
@@ -113,19 +114,17 @@ void keep_chosen_entries(golden::File& file, const GoldenCheckFlags& flags) {
   });
 }
 
-Report check_golden(const GoldenCheckFlags& flags) {
+Report check_golden(GoldenCheckFlags& flags) {
   golden::CheckPlan plan = flags.plan;
   golden::File file = golden::load_golden(plan.path);
   keep_chosen_entries(file, flags);
-  if (flags.outputs.would_replace(plan.path)) {
-    throw InputError(fmt::format("{}: a report cannot replace the golden file", plan.path));
-  }
-  flags.outputs.check();
+  const std::vector<Profile> profiles = cpu_unless_chosen(flags.backends);
+  flags.outputs.check(inputs_of(profiles, {plan.path}));
 
   catch_interrupts();
   ProgressBar bar;
   plan.on_progress = [&](const Progress& progress) { bar.show(progress); };
-  Session session = cpu_unless_chosen(flags.backends);
+  Session session(flags.backends, profiles, Installation::of_this_program());
   return golden::check(session, file, plan);
 }
 
@@ -167,6 +166,7 @@ Command add_golden_check(CLI::App& parent) {
   add_exact_flag(command, flags->plan.match);
   add_backend_flags(command, flags->backends);
   add_judging_flags(command, flags->backends, flags->plan.fail_fast);
+  add_lost_coverage_flag(command, flags->plan.lost_coverage);
   flags->outputs.add_flags(command);
   return {&command, [flags] { return flags->outputs.deliver(check_golden(*flags)); }};
 }

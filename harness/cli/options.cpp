@@ -120,8 +120,33 @@ void add_selection_flags(CLI::App& command, SelectionFlags& flags) {
       ->allow_extra_args(false);
 }
 
-std::vector<Case> SelectionFlags::load_named_cases() {
-  std::vector<Case> named = named_cases(named_folders);
+void add_lost_coverage_flag(CLI::App& command, LostCoverage& policy) {
+  command.add_flag_callback(
+      "--allow-lost-coverage", [&policy] { policy = LostCoverage::Allowed; },
+      "Accept that cases which ran before are now left out");
+}
+
+std::vector<std::string> SelectionFlags::words(const Selection& completed) const {
+  std::vector<std::string> words;
+  const auto add = [&](const char* flag, const auto& value) {
+    words.insert(words.end(), {flag, fmt::format("{}", value)});
+  };
+  add("--seed", completed.seed);
+  if (completed.cases) add("--cases", *completed.cases);
+  if (completed.seconds) add("--time", *completed.seconds);
+  add("--size", name_of(completed.size));
+  if (completed.source != Source::All) add("--source", name_of(completed.source));
+  if (const Shard& shard = completed.shard; shard.count > 1)
+    add("--shard", fmt::format("{}/{}", shard.index, shard.count));
+  for (const std::string& filter : filters) add("--only", filter);
+  for (const auto& folder : named_folders) add("--named", folder.string());
+  return words;
+}
+
+RunPlan SelectionFlags::plan() {
+  RunPlan plan{.named = shipped_cases(), .own = load_cases(case_files(named_folders))};
+  std::vector<Case> named = plan.named;
+  named.insert(named.end(), plan.own.begin(), plan.own.end());
   for (const std::string& filter : filters) {
     if (std::ranges::count(named, filter, &Case::name) > 0) {
       if (filters.size() > 1) {
@@ -135,7 +160,8 @@ std::vector<Case> SelectionFlags::load_named_cases() {
     const Condition condition = parse_filter(filter, "--only");
     for (const Term& term : condition.terms()) selection.only.require(term);
   }
-  return named;
+  plan.selection = selection;
+  return plan;
 }
 
 }  // namespace bagcheck::cli

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/session.hpp"
+#include "engine/run.hpp"
 #include "model/report.hpp"
 
 // The groups of flags that several commands share.
@@ -22,6 +22,8 @@ void add_backend_flags(CLI::App& command, BackendChoice& choice);
 /// --strict and --fail-fast.
 void add_judging_flags(CLI::App& command, BackendChoice& choice, bool& fail_fast);
 
+void add_lost_coverage_flag(CLI::App& command, LostCoverage& policy);
+
 struct SelectionFlags {
   Selection selection;
   std::optional<Size> size;
@@ -29,7 +31,9 @@ struct SelectionFlags {
   std::vector<std::filesystem::path> named_folders;
 
   /// Reads the named cases, and applies --only, which may name one of them.
-  std::vector<Case> load_named_cases();
+  RunPlan plan();
+  /// As a command line would have them, to select the same cases again.
+  std::vector<std::string> words(const Selection& completed) const;
 };
 void add_selection_flags(CLI::App& command, SelectionFlags& flags);
 

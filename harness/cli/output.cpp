@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "engine/catalog.hpp"
 #include "model/errors.hpp"
 #include "model/files.hpp"
 #include "model/limits.hpp"
@@ -61,9 +62,16 @@ void print_error(std::string_view message) {
 
 bool wants_color() { return ::isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr; }
 
+Report located_report(const JsonNode& node, const std::filesystem::path& path) {
+  Report report = read_report(node, read_case);
+  for (BackendReport& backend : report.backends)
+    relocate(backend, path, Installation::of_this_program());
+  return report;
+}
+
 Report load_report(const std::filesystem::path& path) {
   const Json json = read_json(path, limits::kStoredFileBytes);
-  return read_report(JsonNode(json, path.string()), read_case);
+  return located_report(JsonNode(json, path.string()), path);
 }
 
 void ReportOutputs::add_flags(CLI::App& command) {
@@ -76,28 +84,20 @@ void ReportOutputs::add_flags(CLI::App& command) {
 
 bool ReportOutputs::any() const { return std::ranges::count(paths_, "") < std::ssize(paths_); }
 
-bool ReportOutputs::would_replace(const std::filesystem::path& file) const {
-  std::error_code absent;
-  return std::ranges::any_of(paths_, [&](const std::string& path) {
-    return std::filesystem::equivalent(path, file, absent);
-  });
-}
-
-void ReportOutputs::check() const {
-  for (const std::string& path : paths_) {
-    if (path.empty()) continue;
-    if (std::ranges::count(paths_, path) > 1) {
-      throw InputError(fmt::format("{}: named for two report formats", path));
-    }
-    require_writable(path);
+void ReportOutputs::check(const Paths& inputs) const {
+  std::vector<OutputFile> outputs;
+  for (std::size_t index = 0; index < paths_.size(); ++index) {
+    if (!paths_[index].empty()) outputs.push_back({kReportFormats.at(index).flag, paths_[index]});
   }
+  check_outputs(outputs, inputs);
 }
 
 TerminalStyle ReportOutputs::style() const {
   return {wants_color(), paths_.empty() ? "" : paths_.front()};
 }
 
-Exit ReportOutputs::deliver(const Report& report, std::string_view text) const {
+Exit ReportOutputs::deliver(Report report, std::string_view text) const {
+  report.seconds = Seconds(Clock::now() - start_).count();
   // A failed write loses neither the other files nor the text.
   std::vector<std::string> errors;
   for (std::size_t index = 0; index < paths_.size(); ++index) {

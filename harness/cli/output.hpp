@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "cli/options.hpp"
+#include "cli/overwrites.hpp"
 #include "engine/run.hpp"
 #include "report/terminal.hpp"
 
@@ -17,6 +18,8 @@ void print_error(std::string_view message);
 /// Whether standard output is a terminal that wants colour.
 bool wants_color();
 
+/// With the backends' paths made to hold on this machine.
+Report located_report(const JsonNode& node, const std::filesystem::path& path);
 Report load_report(const std::filesystem::path& path);
 
 /// The files that a command writes its report to.
@@ -24,13 +27,12 @@ class ReportOutputs {
  public:
   void add_flags(CLI::App& command);
   bool any() const;
-  bool would_replace(const std::filesystem::path& file) const;
-  /// Throws RunError now, and not after the run, if a file cannot be written.
-  void check() const;
+  /// Throws now, and not after the run, if a file cannot be written or is needed otherwise.
+  void check(const Paths& inputs) const;
   TerminalStyle style() const;
 
   /// Writes the files, prints the text and any error, and gives the exit code of the verdict.
-  Exit deliver(const Report& report, std::string_view text) const;
+  Exit deliver(Report report, std::string_view text) const;
   /// The same, with the usual summary as the text.
   Exit deliver(const Report& report) const {
     return deliver(report, terminal_summary(report, style()));
@@ -39,6 +41,7 @@ class ReportOutputs {
  private:
   /// One for each format; empty if it is not wanted.
   std::vector<std::string> paths_;
+  Clock::time_point start_ = Clock::now();
 };
 
 /// Draws on standard error if that is a terminal, and clears its line at the end.

@@ -3,6 +3,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "engine/catalog.hpp"
 #include "engine/interrupt.hpp"
 #include "judge/evidence.hpp"
 #include "model/errors.hpp"
@@ -10,6 +11,7 @@
 #include "model/limits.hpp"
 #include "model/text.hpp"
 #include "ops/registry.hpp"
+#include "report/digest.hpp"
 #include "report/paint.hpp"
 #include "report/reproducer.hpp"
 #include "report/side_by_side.hpp"
@@ -37,7 +39,8 @@ struct Errand {
 
 std::vector<Errand> errands_from(const Report& report, const ReproFlags& flags) {
   const auto wanted = [&](const Finding& finding) {
-    return flags.finding.empty() ? !finding.expected : finding.id == flags.finding;
+    return flags.finding.empty() ? !finding.expected || blocks(finding)
+                                 : finding.id == flags.finding;
   };
   const bool redirected = !flags.backends.selectors.empty();
   std::vector<Errand> errands;
@@ -47,9 +50,12 @@ std::vector<Errand> errands_from(const Report& report, const ReproFlags& flags) 
     Errand& errand = errands.back();
     errand.backends.options.strict |= report.strict;
     if (!redirected) {
-      errand.recorded = Profile{.launch = backend.launch, .capabilities = demands_on(backend)};
-      errand.backends.selectors = {backend.selector.size() > 1 ? backend.selector[1]
-                                                               : backend.name};
+      errand.recorded = Profile{.name = backend.name,
+                                .selector = backend.selector,
+                                .launch = backend.launch,
+                                .capabilities = demands_on(backend),
+                                .portable_launch = backend.portable_launch};
+      errand.backends.selectors = {backend.selector[1]};
       if (backend.selector.size() > 3 && errand.backends.python.empty()) {
         errand.backends.python = backend.selector[3];
       }
@@ -89,12 +95,13 @@ std::vector<Errand> read_errands(const ReproFlags& flags) {
   const std::string text = is_inline ? flags.input : read_case_or_report(flags.input);
   const Json json = parse_json(text, source);
   const JsonNode node(json, source);
-  if (node.find("backends")) return errands_from(read_report(node, read_case), flags);
+  if (node.find("backends"))
+    return errands_from(located_report(node, is_inline ? "." : flags.input), flags);
   if (!flags.finding.empty()) node.fail("--finding needs a report, and this is a case");
   return {{flags.backends, {read_case(node)}}};
 }
 
-void show_observation(const Backend& backend, const Observation& observation) {
+void show_observation(Backend& backend, const Observation& observation) {
   const Assessment& assessment = observation.assessment;
   const bool color = wants_color();
   const bool failed = assessment.grade == Grade::Failed;
@@ -112,33 +119,52 @@ void show_observation(const Backend& backend, const Observation& observation) {
   if (assessment.entry != nullptr) {
     text += fmt::format("  reason    {}\n", shortened(assessment.entry->reason, 400));
   }
-  text +=
-      side_by_side(gather_evidence(observation.trial, backend.standards.capabilities.accumulator,
-                                   observation.outcome, observation.reference),
-                   color);
+  const Standards& standards = backend.standards;
+  if (assessment.grade == Grade::Unspecified &&
+      loses_to_narrow_sums(observation.trial, observation.outcome, standards.capabilities,
+                           standards.access)) {
+    text += fmt::format("  note      {}\n", accumulator_words(1));
+  }
+  Evidence evidence = gather_evidence(observation.trial, standards.capabilities.accumulator,
+                                      observation.outcome, observation.reference);
+  if (failed)
+    evidence.operators = backend.trace(observation.trial.test_case(), observation.outcome.died());
+  text += side_by_side(evidence, color);
   if (!observation.outcome.log.empty()) {
     text += fmt::format("\nthe runner's last output:\n{}\n", observation.outcome.log);
   }
   print(text + "\n");
 }
 
-Report run_errand(const Errand& errand, const ReproFlags& flags) {
+/// A report may have come here without its profile.
+std::vector<Profile> profiles_for(const Errand& errand) {
+  if (!errand.recorded || profile_exists(errand.backends.selectors.front())) {
+    return load_profiles(errand.backends, Installation::of_this_program());
+  }
+  print_error(
+      fmt::format("{} is not here, so the backend starts as the report says, without expectations",
+                  errand.backends.selectors.front()));
+  Profile profile = *errand.recorded;
+  if (!errand.backends.python.empty()) profile.launch.python = errand.backends.python;
+  return {profile};
+}
+
+Report run_errand(const Errand& errand, const std::vector<Profile>& profiles,
+                  const ReproFlags& flags) {
   std::vector<Case> cases;
   for (const Case& test_case : errand.cases) {
     cases.insert(cases.end(), static_cast<std::size_t>(flags.repeat), test_case);
   }
   // Shrinking gives a finding its id, which only a report needs.
   LedgerOptions options{.investigate = flags.outputs.any()};
-  if (flags.fail_fast || flags.repeat > 1) {
-    options.is_fatal = [](const Finding& /*finding*/) { return true; };
-  }
+  if (flags.fail_fast || flags.repeat > 1) options.is_fatal = is_unexpected;
   std::map<const Backend*, int> runs;
-  options.observer = [&](const Backend& backend, const Observation& observation) {
+  options.observer = [&](Backend& backend, const Observation& observation) {
     if (++runs[&backend] % flags.repeat == 0 || observation.assessment.grade == Grade::Failed) {
       show_observation(backend, observation);
     }
   };
-  Session session(errand.backends, Installation::of_this_program());
+  Session session(errand.backends, profiles, Installation::of_this_program());
   return run_cases(session, std::move(cases), options);
 }
 
@@ -165,11 +191,15 @@ Exit carry_out_repro(const ReproFlags& flags) {
     print("The report has no findings to reproduce.\n");
     return Exit::Passed;
   }
-  flags.outputs.check();
+  std::vector<std::vector<Profile>> profiles;
+  Paths inputs = {flags.input == "-" ? "/dev/stdin" : flags.input};
+  for (const Errand& errand : errands)
+    inputs = inputs_of(profiles.emplace_back(profiles_for(errand)), std::move(inputs));
+  flags.outputs.check(inputs);
   catch_interrupts();
-  Report whole = run_errand(errands.front(), flags);
+  Report whole = run_errand(errands.front(), profiles.front(), flags);
   for (std::size_t index = 1; index < errands.size() && whole.complete; ++index) {
-    const Report part = run_errand(errands[index], flags);
+    const Report part = run_errand(errands[index], profiles[index], flags);
     whole.backends.insert(whole.backends.end(), part.backends.begin(), part.backends.end());
     whole.complete = part.complete;
     if (whole.error.empty()) whole.error = part.error;

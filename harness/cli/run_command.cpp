@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "engine/catalog.hpp"
 #include "engine/interrupt.hpp"
 
 namespace bagcheck::cli {
@@ -12,24 +13,30 @@ struct RunFlags {
   SelectionFlags cases;
   ReportOutputs outputs;
   std::string baseline;
+  LostCoverage lost_coverage = LostCoverage::Fails;
   bool fail_fast = false;
 };
 
 Report carry_out_run(RunFlags& flags) {
-  RunPlan plan;
-  plan.named = flags.cases.load_named_cases();
-  plan.selection = flags.cases.selection;
+  RunPlan plan = flags.cases.plan();
+  plan.baseline_options = {flags.lost_coverage,
+                           /*chosen_backends=*/!flags.backends.selectors.empty(),
+                           /*chosen_selection=*/true};
   plan.fail_fast = flags.fail_fast;
   const std::optional<Report> baseline =
       flags.baseline.empty() ? std::nullopt : std::optional(load_report(flags.baseline));
   plan.baseline = baseline ? &*baseline : nullptr;
-  flags.outputs.check();
+  const Installation installation = Installation::of_this_program();
+  const std::vector<Profile> profiles = load_profiles(flags.backends, installation);
+  Paths inputs = inputs_of(profiles, case_files(flags.cases.named_folders));
+  inputs.emplace_back(flags.baseline);
+  flags.outputs.check(inputs);
 
   catch_interrupts();
   ProgressBar bar;
   bar.show({});
   plan.on_progress = [&](const Progress& progress) { bar.show(progress); };
-  Session session(flags.backends, Installation::of_this_program());
+  Session session(flags.backends, profiles, installation);
   session.complete(plan.selection, flags.cases.size, kDefaultCases);
   return run_suite(session, plan);
 }
@@ -48,6 +55,7 @@ Command add_run(CLI::App& app) {
   add_judging_flags(command, flags->backends, flags->fail_fast);
   command.add_option("--baseline", flags->baseline, "Fail only on what this report does not have")
       ->type_name("REPORT");
+  add_lost_coverage_flag(command, flags->lost_coverage);
   flags->outputs.add_flags(command);
   return {&command, [flags] { return flags->outputs.deliver(carry_out_run(*flags)); }};
 }

@@ -129,13 +129,22 @@ bool Backend::is_hazardous(const Trial& trial) const {
          trial.test_case().skipped_rows > 0 || standards.hazard_of(trial.features()) != nullptr;
 }
 
+bool Backend::lacks_operator(const Trial& trial) const {
+  return std::ranges::count(hello.missing_operators, trial.test_case().signature->name) > 0;
+}
+
+bool Backend::excludes(const Trial& trial) const {
+  return lacks_operator(trial) ||
+         !standards.capabilities.supports(trial.test_case(), trial.features());
+}
+
 bool Backend::supports(const Trial& trial) const {
   // In C++ the mode is a type, so there is no unknown one to pass.
   if (profile.launch.runner == RunnerKind::Native &&
       trial.standing().broken_rule == Rule::UnknownMode) {
     return false;
   }
-  return standards.capabilities.supports(trial.test_case(), trial.features()) &&
+  return !excludes(trial) &&
          (trial.test_case().skipped_rows == 0 || memory_needed(trial) < available_memory());
 }
 
@@ -145,12 +154,33 @@ std::optional<Outcome> Backend::run_one(const Trial& trial, double time_limit) {
   return outcome;
 }
 
+std::vector<std::string> Backend::trace(const Case& test_case, bool dies) try {
+  if (dies && !profile.launch.entry.empty()) return {};
+  const Trial trial(test_case, protocol::Tracing::On);
+  const auto outcome = dies ? reference->run_one(trial, true) : run_one(trial, crew.timeout);
+  return outcome ? outcome->operators : std::vector<std::string>();
+} catch (const RunError&) {
+  // The finding stands without them.
+  return {};
+}
+
 BackendReport Backend::blank_report() const {
   BackendReport report{profile.name, profile.selector, profile.launch, hello.environment};
   report.environment["runner"] = name_of(profile.launch.runner);
   report.environment["device"] = profile.launch.device;
   report.environment["accumulator"] = name_of(profile.capabilities.accumulator);
   report.environment["sparse_gradient"] = name_of(profile.capabilities.sparse_gradient);
+  report.portable_launch = profile.portable_launch;
+  report.profile = {profile.digest, profile.cases, profile.size, hello.missing_operators};
+  for (const std::string& op : hello.missing_operators) {
+    report.notices.push_back(
+        fmt::format("the entry does not define {}, so those cases are unsupported", op));
+  }
+  for (const Expectation& entry : standards.expectations)
+    report.expectations.push_back({entry.id(), entry.reason});
+  for (const Expectation& entry : standards.cpu_deviations) {
+    report.expectations.push_back({entry.id(), entry.reason, true});
+  }
   return report;
 }
 

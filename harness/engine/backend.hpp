@@ -63,10 +63,17 @@ struct Backend {
 
   /// Whether the case may leave its worker unfit for others.
   bool is_hazardous(const Trial& trial) const;
-  /// The profile allows it, and the machine has the memory.
+  /// Its entry does not define the case's operator.
+  bool lacks_operator(const Trial& trial) const;
+  /// The profile does not claim the case, or the entry lacks its operator.
+  bool excludes(const Trial& trial) const;
+  /// It is not excluded, the runner can make the call, and the machine has the memory.
   bool supports(const Trial& trial) const;
   /// A hazardous case's worker is discarded afterwards.
   std::optional<Outcome> run_one(const Trial& trial, double time_limit);
+  /// The ATen embedding operators that run for the case. A call that
+  /// dies leaves no trace, so the CPU reference's is taken unless an entry makes the call.
+  std::vector<std::string> trace(const Case& test_case, bool dies);
   /// With who it is, and no results yet.
   BackendReport blank_report() const;
 };

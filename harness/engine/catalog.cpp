@@ -1,6 +1,7 @@
 #include "engine/catalog.hpp"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string.hpp>
 #include <nlohmann/json.hpp>
 
 #include <set>
@@ -39,9 +40,9 @@ void require_known_tensor(const Expectation& entry) {
       }
     }
   }
-  if (!entry.tensor.empty() && std::ranges::count(names, entry.tensor) == 0) {
-    throw InputError(
-        fmt::format("{}: {}", entry.place, unknown_name("tensor", entry.tensor, names)));
+  for (const std::string& tensor : entry.tensors) {
+    if (std::ranges::count(names, tensor) > 0) continue;
+    throw InputError(fmt::format("{}: {}", entry.place, unknown_name("tensor", tensor, names)));
   }
 }
 
@@ -71,8 +72,12 @@ void add_expectations(Profile& profile, Load load) {
   }
 }
 
+std::string builtin_path(const std::string& selector) {
+  return fmt::format("{}{}.json", kProfileFolder, selector);
+}
+
 Profile find_profile(const std::string& selector) {
-  const std::string builtin = fmt::format("{}{}.json", kProfileFolder, selector);
+  const std::string builtin = builtin_path(selector);
   if (resource(builtin)) {
     Profile profile = read_resource(
         builtin, [](const JsonNode& node) { return read_profile(node, kProfileFolder); });
@@ -92,6 +97,34 @@ Profile find_profile(const std::string& selector) {
   });
   add_expectations(profile, load_expectations);
   return profile;
+}
+
+void use_shipped_plugin(Launch& launch, const Installation& installation) {
+  const fs::path shipped = installation.libexec / fs::path(launch.plugin).filename();
+  if (!launch.plugin.empty() && !fs::exists(launch.plugin) && fs::is_regular_file(shipped)) {
+    launch.plugin = shipped.string();
+  }
+}
+
+std::set<fs::path> json_files_below(const fs::path& folder) try {
+  std::set<fs::path> files;
+  std::set<fs::path> visited = {fs::canonical(folder)};
+  for (fs::recursive_directory_iterator entry(folder,
+                                              fs::directory_options::follow_directory_symlink);
+       entry != fs::end(entry); ++entry) {
+    if (entry->is_directory()) {
+      // A link may lead back up.
+      if (!visited.insert(fs::canonical(*entry)).second) entry.disable_recursion_pending();
+    } else if (boost::iequals(entry->path().extension().string(), ".json")) {
+      files.insert(*entry);
+    } else if (!entry->exists()) {
+      throw InputError(fmt::format("{}: the link leads nowhere", entry->path().string()));
+    }
+  }
+  return files;
+} catch (const fs::filesystem_error& error) {
+  throw InputError(fmt::format("{}: {}", (error.path1().empty() ? folder : error.path1()).string(),
+                               error.code().message()));
 }
 
 Case with_default_name(Case test_case, const fs::path& path) {
@@ -121,11 +154,55 @@ Profile load_profile(const std::string& selector, const std::string& python,
     launch.python = python;
     profile.selector.insert(profile.selector.end(), {"--python", python});
   }
-  const fs::path shipped_plugin = installation.libexec / fs::path(launch.plugin).filename();
-  if (!launch.plugin.empty() && !fs::exists(launch.plugin) && fs::is_regular_file(shipped_plugin)) {
-    launch.plugin = shipped_plugin.string();
-  }
+  use_shipped_plugin(launch, installation);
+  profile.portable_launch.runner = launch.runner;
+  if (profile.portable_launch.python.empty())
+    profile.portable_launch.python = fs::path(launch.python).filename();
   return profile;
+}
+
+std::vector<fs::path> files_of(const Profile& profile) {
+  const Launch& launch = profile.launch;
+  if (resource(builtin_path(profile.selector.at(1)))) return {};
+  std::vector<fs::path> files = {profile.selector.at(1), launch.plugin, launch.python};
+  files.insert(files.end(), profile.expectation_files.begin(), profile.expectation_files.end());
+  if (!launch.command.empty()) files.emplace_back(launch.command.front());
+  std::vector<std::string> modules = launch.imports;
+  modules.insert(modules.end(), {launch.entry, launch.hooks});
+  for (const std::string& module : modules) {
+    files.push_back(module.ends_with(".py")
+                        ? fs::path(module)
+                        : fs::path(launch.folder) /
+                              (boost::replace_all_copy(module, ".", "/") + ".py"));
+  }
+  return files;
+}
+
+bool profile_exists(const std::string& selector) {
+  std::error_code unreachable;
+  return resource(builtin_path(selector)) || fs::is_regular_file(selector, unreachable);
+}
+
+void relocate(BackendReport& backend, const fs::path& report_path,
+              const Installation& installation) {
+  std::vector<std::string>& selector = backend.selector;
+  if (selector.size() < 2) selector = {"--backend", backend.name};
+  const fs::path given = selector[1];
+  for (const fs::path& beside : {given, given.filename()}) {
+    const std::string path = report_path.parent_path() / beside;
+    if (!profile_exists(selector[1]) && profile_exists(path)) selector[1] = path;
+  }
+  std::error_code unreachable;
+  if (selector.size() > 3 && selector[3].find('/') != std::string::npos &&
+      !fs::exists(selector[3], unreachable)) {
+    selector.resize(2);
+  }
+  const bool builtin = resource(builtin_path(selector[1])).has_value();
+  const fs::path neighbour = profile_exists(selector[1]) ? fs::path(selector[1]) : report_path;
+  backend.launch = backend.portable_launch.resolved(
+      builtin ? fs::path() : fs::absolute(neighbour).parent_path());
+  if (selector.size() > 3) backend.launch.python = selector[3];
+  use_shipped_plugin(backend.launch, installation);
 }
 
 const std::vector<Expectation>& cpu_deviations() {
@@ -138,24 +215,37 @@ std::vector<Expectation> load_expectations(const fs::path& path) {
   return read_user_file(path, checked_expectations);
 }
 
-Case load_case(const fs::path& path) { return read_user_file(path, read_case); }
-
-std::vector<Case> named_cases(const std::vector<fs::path>& folders) {
+std::vector<Case> shipped_cases() {
   std::vector<Case> cases;
   for (const Resource& each : resources()) {
     if (!each.path.starts_with("cases/")) continue;
     cases.push_back(with_default_name(read_resource(each.path, read_case), each.path));
   }
+  return cases;
+}
+
+std::vector<fs::path> case_files(const std::vector<fs::path>& folders) {
+  std::vector<fs::path> files;
+  std::set<fs::path> listed;
   for (const fs::path& folder : folders) {
     if (!fs::is_directory(folder)) {
       throw InputError(fmt::format("{}: no such folder", folder.string()));
     }
-    std::set<fs::path> files;
-    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-      if (entry.path().extension() == ".json") files.insert(entry.path());
-    }
-    for (const fs::path& file : files) cases.push_back(with_default_name(load_case(file), file));
+    const std::set<fs::path> found = json_files_below(folder);
+    if (found.empty())
+      throw InputError(fmt::format("{}: the folder has no .json file", folder.string()));
+    std::ranges::copy_if(found, std::back_inserter(files), [&](const fs::path& file) {
+      return listed.insert(fs::weakly_canonical(file)).second;
+    });
   }
+  return files;
+}
+
+std::vector<Case> load_cases(const std::vector<fs::path>& files) {
+  std::vector<Case> cases;
+  cases.reserve(files.size());
+  for (const fs::path& file : files)
+    cases.push_back(with_default_name(read_user_file(file, read_case), file));
   return cases;
 }
 

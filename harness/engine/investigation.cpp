@@ -23,7 +23,9 @@ Finding finding_from(const Backend& backend, const Trial& trial, const Outcome& 
                      const Condition& trigger) {
   Finding finding;
   finding.symptom = discrepancy.symptom;
-  finding.id = finding_id(trial.test_case().signature->name, finding.symptom, trigger);
+  // With earlier cases, the trigger depends on which of them was found.
+  finding.id = finding_id(trial.test_case().signature->name, finding.symptom,
+                          trial.prelude().empty() ? trigger : Condition());
   finding.trigger = finding.scope = trigger;
   finding.detail = discrepancy.detail;
   finding.example = trial.test_case();
@@ -36,12 +38,13 @@ Finding finding_from(const Backend& backend, const Trial& trial, const Outcome& 
 
 class Investigation {
  public:
-  Investigation(Backend& backend, const Observation& observation)
+  Investigation(Backend& backend, const Observation& observation, const Discrepancy& discrepancy)
       : backend_(backend),
         observation_(observation),
         original_(observation.trial.test_case()),
-        symptom_(observation.assessment.discrepancies.front().symptom),
-        probe_(backend, symptom_) {}
+        discrepancy_(discrepancy),
+        symptom_(discrepancy.symptom),
+        probe_(backend, symptom_, error_behind(discrepancy, observation.outcome)) {}
 
   Finding run() {
     std::optional<Finding> finding;
@@ -67,7 +70,7 @@ class Investigation {
 
  private:
   Finding unshrunk() const {
-    return describe_failure(backend_, observation_,
+    return describe_failure(backend_, observation_, discrepancy_,
                             unusual_features(observation_.trial.features()));
   }
 
@@ -77,20 +80,25 @@ class Investigation {
   }
 
   Case shrunk(const Case& start, const Method& method,
-              const std::function<Case(Case)>& in_context = std::identity()) {
+              const std::function<Case(Case)>& in_context = std::identity(),
+              const Condition& kept = {}) {
     const bool cheap = method.worker == Crew::Worker::Warm && method.tries == 1;
     const std::int64_t budget = backend_.profile.shrink_attempts;
     return shrink(
-        start, [&](const Case& candidate) { return probe_.shows(in_context(candidate), method); },
+        start,
+        [&](const Case& candidate) {
+          return (kept.terms().empty() ||
+                  kept.matches(operator_of(candidate).features(candidate))) &&
+                 probe_.shows(in_context(candidate), method);
+        },
         cheap ? budget : std::min(budget, kCostlyAttempts), [&] { return probe_.exhausted(); });
   }
 
-  Finding from_sighting(const Sighting& sighting, const Symptom& symptom,
-                        const Condition& trigger) const {
+  Finding from_sighting(const Sighting& sighting, const Condition& trigger) const {
     const std::optional<Outcome> reference =
         backend_.reference->run_one(sighting.trial, backend_.is_hazardous(sighting.trial));
     return finding_from(backend_, sighting.trial, sighting.outcome,
-                        reference ? &*reference : nullptr, {symptom, sighting.detail}, trigger);
+                        reference ? &*reference : nullptr, sighting.discrepancy, trigger);
   }
 
   /// The finding, if the minimal case fails every time, also in a fresh process as `repro` has it.
@@ -101,13 +109,20 @@ class Investigation {
                          probe_.always_shows(minimal, method, repeats() - 1);
     probe_.set_impatient(true);
     if (!certain) return std::nullopt;
-    return from_sighting(*probe_.sighting(), symptom_, trigger);
+    return from_sighting(*probe_.sighting(), trigger);
   }
 
   std::optional<Finding> alone(const Method& method) {
     if (!probe_.always_shows(original_, method, repeats() / 2)) return std::nullopt;
-    const Case minimal = shrunk(original_, method);
-    return confirmed(minimal, method, find_trigger(minimal, probe_, method));
+    Case minimal = shrunk(original_, method);
+    Trigger trigger = find_trigger(minimal, probe_, method);
+    // Shrinking has changed an option, and come upon a second fault there.
+    const Features& features = observation_.trial.features();
+    if (const auto kept = trigger.option_of_other_fault(features)) {
+      minimal = shrunk(original_, method, std::identity(), {*kept});
+      trigger = find_trigger(minimal, probe_, method);
+    }
+    return confirmed(minimal, method, trigger.condition);
   }
 
   /// A cache that mistakes one call for another of the same shapes.
@@ -165,10 +180,10 @@ class Investigation {
   Finding flaky() {
     const Symptom symptom{Kind::Flaky, symptom_.tensor, symptom_.phase};
     const Method method{Crew::Worker::Warm, kFlakyTries};
-    Finding finding = describe_failure(backend_, observation_, {});
+    Finding finding = describe_failure(backend_, observation_, discrepancy_, {});
     if (!symptom_.is_death() && probe_.shows(original_, method)) {
       shrunk(original_, method);
-      finding = from_sighting(*probe_.sighting(), symptom_, {});
+      finding = from_sighting(*probe_.sighting(), {});
     }
     finding.symptom = symptom;
     finding.id = finding_id(finding.op(), symptom, {});
@@ -181,6 +196,7 @@ class Investigation {
   Backend& backend_;
   const Observation& observation_;
   const Case& original_;
+  const Discrepancy& discrepancy_;
   Symptom symptom_;
   Probe probe_;
 };
@@ -188,18 +204,29 @@ class Investigation {
 }  // namespace
 
 Finding describe_failure(const Backend& backend, const Observation& observation,
-                         const Condition& trigger) {
+                         const Discrepancy& discrepancy, const Condition& trigger) {
   return finding_from(backend, observation.trial, observation.outcome, observation.reference,
-                      observation.assessment.discrepancies.front(), trigger);
+                      discrepancy, trigger);
 }
 
-Finding investigate(Backend& backend, const Observation& observation) {
+void add_trace(Backend& backend, Finding& finding) {
+  const bool dies = finding.symptom.is_death() || finding.also.contains(Kind::Crash) ||
+                    finding.also.contains(Kind::Hang);
+  finding.evidence.operators = backend.trace(finding.example, dies);
+}
+
+std::string error_behind(const Discrepancy& discrepancy, const Outcome& outcome) {
+  return discrepancy.symptom.kind == Kind::UnexpectedError ? outcome.message : "";
+}
+
+Finding investigate(Backend& backend, const Observation& observation,
+                    const Discrepancy& discrepancy) {
   const Trial& trial = observation.trial;
   if (trial.standing().duty == Duty::Disputed) {
-    return describe_failure(backend, observation,
+    return describe_failure(backend, observation, discrepancy,
                             {Term::equal(Feature::Invalid, trial.standing().broken_rule)});
   }
-  return Investigation(backend, observation).run();
+  return Investigation(backend, observation, discrepancy).run();
 }
 
 }  // namespace bagcheck

@@ -34,24 +34,34 @@ void Lane::run(Calls calls, Outcomes outcomes, const TimeLimits& limits) {
   std::vector<const protocol::Call*> pending;
   std::ranges::remove_copy(calls, std::back_inserter(pending), nullptr);
   std::size_t slot = 0;
+  std::optional<Outcome> death;
+  const auto deliver = [&](Outcome answer) {
+    while (calls[slot] == nullptr) ++slot;
+    outcomes[slot++] = std::move(answer);
+  };
   for (std::span left(pending); !left.empty();) {
     std::vector<Outcome> answers = runner_->run(left, limits);
+    const bool died = !answers.empty() && answers.back().died();
+    if (died) {
+      death = std::move(answers.back());
+      answers.pop_back();
+      left = left.first(answers.size());
+    }
+    const bool cut_short = answers.size() < left.size();
+    const bool alive = !died && !cut_short;
     std::size_t healthy = answers.size();
     while (healthy > 0 && answers[healthy - 1].status == Status::Raised) --healthy;
-    const bool finished = answers.size() == left.size() && !answers.back().died();
-    if (finished && healthy > 0 && (healthy < answers.size() || !canary_)) {
+    if (alive && healthy > 0 && (healthy < answers.size() || !canary_))
       canary_ = *left[healthy - 1];
-    }
-    // Of the errors at the end, only the first is sure to be its own call's.
-    const bool poisoned = finished && healthy < answers.size() && was_poisoned(limits.timeout);
-    if (poisoned) answers.resize(healthy + 1);
-    for (Outcome& answer : answers) {
-      while (calls[slot] == nullptr) ++slot;
-      outcomes[slot++] = std::move(answer);
-    }
-    if (!poisoned) return;
+    // Of the errors at the end, only the first is sure to be its own call's. Once the worker is
+    // gone, nothing can tell whether that one had poisoned the device.
+    if (healthy < answers.size() && (!alive || was_poisoned(limits.timeout)))
+      answers.resize(healthy + 1);
+    for (Outcome& answer : answers) deliver(std::move(answer));
+    if (cut_short) return;
     left = left.subspan(answers.size());
   }
+  if (death) deliver(*std::move(death));
 }
 
 }  // namespace bagcheck

@@ -1,38 +1,20 @@
 #include "engine/ledger.hpp"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "engine/investigation.hpp"
-#include "engine/probe.hpp"
 #include "engine/tally.hpp"
-#include "engine/trigger.hpp"
 #include "judge/evidence.hpp"
 #include "judge/fallback_rules.hpp"
-#include "judge/merge.hpp"
-#include "model/text.hpp"
+#include "judge/grouping.hpp"
+#include "model/limits.hpp"
 
 namespace bagcheck {
 namespace {
 
 /// After this many, further cases of a class are taken to die as well, and are not run.
 std::int64_t deaths_to_be_sure(Kind kind) { return kind == Kind::Hang ? 1 : 12; }
-
-/// Of one symptom. Past this, a backend is too broken for one more cause to be news.
-int most_investigations(const Symptom& symptom) {
-  return symptom.kind == Kind::Hang ? 2 : symptom.is_death() ? 8 : 24;
-}
-
-std::int64_t unmet_terms(const Condition& condition, const Features& features) {
-  return std::ranges::count_if(
-      condition.terms(), [&](const Term& term) { return !term.allows(features[term.feature]); });
-}
-
-void mark_expected(Finding& finding, const Expectation& entry, bool inherited) {
-  finding.expected = true;
-  finding.inherited = inherited;
-  finding.reason = entry.reason;
-  finding.link = entry.link;
-}
 
 }  // namespace
 
@@ -42,6 +24,11 @@ bool Ledger::Deaths::suffice_for(const Finding& finding) const {
   const std::int64_t patience = certain ? 1 : 3;
   return crashes >= patience * deaths_to_be_sure(Kind::Crash) ||
          hangs >= patience * deaths_to_be_sure(Kind::Hang);
+}
+
+Ledger::Ledger(Backend& backend, LedgerOptions options)
+    : backend_(backend), options_(std::move(options)), report_(backend.blank_report()) {
+  report_.cases.emplace();
 }
 
 void Ledger::check_witnesses() {
@@ -59,118 +46,96 @@ void Ledger::check_witnesses() {
   }
 }
 
-Ledger::Cause Ledger::add(Finding finding) {
-  const auto same = std::ranges::find_if(report_.findings, [&](const Finding& known) {
-    return known.id == finding.id && known.expected == finding.expected;
-  });
-  const auto cause = static_cast<Cause>(same - report_.findings.begin());
-  if (same == report_.findings.end()) {
-    report_.findings.push_back(std::move(finding));
-  } else {
-    same->absorb(finding);
-  }
-  return cause;
+bool Ledger::keeps_outcome_of(const Trial& trial) const {
+  // Where PyTorch itself corrupts memory, a case comes out by luck.
+  const auto corrupts = [&](const Expectation& entry) {
+    return entry.is_hazard() && entry.when.matches(trial.features());
+  };
+  return report_.counts.total() < limits::kRecordedCases &&
+         std::ranges::none_of(backend_.standards.cpu_deviations, corrupts);
 }
 
-Ledger::Cause Ledger::expected_cause(const Observation& observation) {
+Repeat Ledger::repeat(const Observation& observation) {
+  // An error has no values that could vary, and each may cost a new worker.
+  constexpr int kErrorsWorthRepeating = 16;
+  const Trial& trial = observation.trial;
+  if (!options_.investigate || !keeps_outcome_of(trial) || backend_.is_hazardous(trial))
+    return Repeat::Same;
+  if (observation.outcome.status != Status::Raised)
+    return repeat_failure(backend_, observation, Crew::Worker::Warm);
+  int& repeated = repeated_errors_[{trial.test_case().signature, observation.outcome.phase}];
+  if (repeated >= kErrorsWorthRepeating) return Repeat::Same;
+  const Repeat result = repeat_failure(backend_, observation, Crew::Worker::Warm);
+  repeated = result == Repeat::Same ? repeated + 1 : 0;
+  return result;
+}
+
+const Finding& Ledger::record_failure(const Observation& observation) {
+  const Trial& trial = observation.trial;
   const Assessment& assessment = observation.assessment;
-  const Case& test_case = observation.trial.test_case();
-  const auto described = [&] {
-    Finding finding = describe_failure(backend_, observation, assessment.entry->when);
-    mark_expected(finding, *assessment.entry, assessment.inherited);
-    return finding;
-  };
-  const auto [known, is_first] = expected_.try_emplace(
-      {assessment.entry, test_case.signature, assessment.discrepancies.front().symptom});
-  if (is_first) known->second = add(described());
-  // Known faults are not shrunk, so the smallest case that came up stands for them.
-  Finding& finding = report_.findings[known->second];
-  if (element_count(test_case) < element_count(finding.example)) {
-    Finding smaller = described();
-    smaller.absorb(finding);
-    finding = std::move(smaller);
+  const bool expected = assessment.grade == Grade::Expected;
+  const Repeat again = repeat(observation);
+  const Cause cause = expected               ? causes_.of_expected(observation)
+                      : options_.investigate ? causes_.of_unexpected(observation, again)
+                                             : causes_.as_it_is(observation);
+  Finding& finding = report_.findings[cause];
+  // What corrupts memory need not do the same thing twice.
+  const bool corrupts = expected && assessment.entry->is_hazard() && assessment.entry->seen.empty();
+  finding.stable = finding.stable && again == Repeat::Same && !corrupts;
+  // Values may also differ only from process to process.
+  if (finding.count++ == 0 && finding.stable && options_.investigate &&
+      observation.outcome.status == Status::Completed) {
+    finding.stable = repeat_failure(backend_, observation, Crew::Worker::Fresh) == Repeat::Same;
   }
-  if (assessment.entry->is_hazard()) {
-    auto& [cause, failures] = hazards_[assessment.entry];
-    cause = known->second;
+  if (keeps_outcome_of(trial))
+    finding.failures.try_emplace(trial.key(), failure_of(assessment.discrepancies));
+
+  if (expected && assessment.entry->is_hazard()) {
+    auto& [latest, failures] = hazards_[assessment.entry];
+    latest = cause;
     ++failures;
   }
-  return known->second;
+  if (observation.outcome.died() && !expected) {
+    Deaths& deaths = deaths_[cause];
+    ++(observation.outcome.status == Status::Hung ? deaths.hangs : deaths.crashes);
+  }
+  for (const Discrepancy& discrepancy : assessment.discrepancies) {
+    if (discrepancy.symptom != finding.symptom) finding.also.insert(discrepancy.symptom.kind);
+  }
+  if (!trial.test_case().name.empty()) finding.named_cases.insert(trial.test_case().name);
+  stopped_ = stopped_ || (options_.is_fatal && options_.is_fatal(finding, observation));
+  return finding;
 }
 
-std::optional<Ledger::Cause> Ledger::known_cause(const Observation& observation) {
+void Ledger::record_pass(const Observation& observation) {
   const Trial& trial = observation.trial;
-  const Symptom& symptom = observation.assessment.discrepancies.front().symptom;
-  std::optional<Cause> nearest;
-  std::optional<Cause> flaky;
-  for (Cause cause = 0; cause < report_.findings.size(); ++cause) {
-    const Finding& finding = report_.findings[cause];
-    if (finding.example.signature != trial.test_case().signature) continue;
-    if (finding.symptom == Symptom{Kind::Flaky, symptom.tensor, symptom.phase}) flaky = cause;
-    if (finding.expected || finding.symptom != symptom) continue;
-    if (finding.scope.matches(trial.features())) return cause;
-    if (!nearest || unmet_terms(finding.scope, trial.features()) <
-                        unmet_terms(report_.findings[*nearest].scope, trial.features())) {
-      nearest = cause;
-    }
+  const Standards& standards = backend_.standards;
+  if (keeps_outcome_of(trial)) report_.cases->passed.insert(trial.key());
+  if (observation.assessment.grade == Grade::Unspecified) {
+    report_.accumulator_losses +=
+        loses_to_narrow_sums(trial, observation.outcome, standards.capabilities, standards.access)
+            ? 1
+            : 0;
+    return;
   }
-  int& investigations = investigations_[{trial.test_case().signature, symptom}];
-  if (investigations >= most_investigations(symptom)) return nearest ? nearest : flaky;
-  if (flaky && !Probe(backend_, symptom).always_shows(trial.test_case(), {}, 4)) return flaky;
-  // Shrinking with a process for each attempt is slow, and one cache fails in many shapes.
-  const bool stateful = nearest && !report_.findings[*nearest].example.after.empty();
-  if (stateful && !Probe(backend_, symptom).shows(trial.test_case(), {Crew::Worker::Fresh})) {
-    return nearest;
+  for (std::size_t index = 0; index < standards.expectations.size(); ++index) {
+    report_.expectations[index].passing +=
+        standards.expectations[index].when.matches(trial.features()) ? 1 : 0;
   }
-  ++investigations;
-  return std::nullopt;
-}
-
-Ledger::Cause Ledger::unexpected_cause(const Observation& observation) {
-  const Features& features = observation.trial.features();
-  if (!options_.investigate) {
-    return add(describe_failure(backend_, observation, unusual_features(features)));
+  if (observation.reference != nullptr &&
+      !compare(trial, *observation.reference, {}).discrepancies.empty()) {
+    ++report_.cpu_deviations;
   }
-  std::optional<Cause> cause = known_cause(observation);
-  if (!cause) {
-    Finding finding = investigate(backend_, observation);
-    // Only now is it known whether the failure is flaky, and so whether that was expected.
-    for (const Expectation& entry : backend_.standards.expectations) {
-      if (finding.symptom.kind == Kind::Flaky && !backend_.standards.strict &&
-          entry.explains(features, finding.symptom)) {
-        mark_expected(finding, entry, false);
-      }
-    }
-    cause = add(std::move(finding));
-  }
-  Condition& scope = report_.findings[*cause].scope;
-  if (!scope.matches(features)) scope.cover(features);
-  return *cause;
 }
 
 void Ledger::record(const Observation& observation) {
   const Trial& trial = observation.trial;
-  const Assessment& assessment = observation.assessment;
   if (options_.observer) options_.observer(backend_, observation);
-  Grade grade = assessment.grade;
+  Grade grade = observation.assessment.grade;
   if (grade == Grade::Failed || grade == Grade::Expected) {
-    const Cause cause =
-        grade == Grade::Failed ? unexpected_cause(observation) : expected_cause(observation);
-    Finding& finding = report_.findings[cause];
-    ++finding.count;
-    if (observation.outcome.died() && !finding.expected) {
-      Deaths& deaths = deaths_[cause];
-      ++(observation.outcome.status == Status::Hung ? deaths.hangs : deaths.crashes);
-    }
-    for (const Discrepancy& discrepancy : assessment.discrepancies) {
-      if (discrepancy.symptom != finding.symptom) finding.also.insert(discrepancy.symptom.kind);
-    }
-    if (!trial.test_case().name.empty()) finding.named_cases.insert(trial.test_case().name);
-    grade = finding.expected ? Grade::Expected : Grade::Failed;
-    stopped_ = stopped_ || (!finding.expected && options_.is_fatal && options_.is_fatal(finding));
-  } else if (grade == Grade::Passed && observation.reference != nullptr &&
-             !compare(trial, *observation.reference, {}).discrepancies.empty()) {
-    ++report_.cpu_deviations;
+    grade = record_failure(observation).expected ? Grade::Expected : Grade::Failed;
+  } else {
+    record_pass(observation);
   }
   if (trial.standing().duty == Duty::Disputed && !trial.test_case().name.empty()) {
     report_.disputed[trial.test_case().name] = observation_of(observation.outcome);
@@ -179,8 +144,9 @@ void Ledger::record(const Observation& observation) {
 }
 
 void Ledger::record_unsupported(const Trial& trial) {
-  if (trial.test_case().skipped_rows > 0 &&
-      backend_.standards.capabilities.supports(trial.test_case(), trial.features())) {
+  if (backend_.excludes(trial)) {
+    if (keeps_outcome_of(trial)) report_.cases->excluded.insert(trial.key());
+  } else if (trial.test_case().skipped_rows > 0) {
     report_.notices.emplace_back(
         "a case with a huge table was skipped: there is not enough free memory");
   }
@@ -214,9 +180,24 @@ void Ledger::record_presumed(const Trial& trial) {
 }
 
 BackendReport Ledger::finish() && {
+  for (Finding& finding : report_.findings) {
+    // A case can come up twice. If it passed once, it does not always fail.
+    for (const auto& [key, failure] : finding.failures) {
+      if (report_.cases->passed.erase(key) > 0) finding.stable = false;
+    }
+    const auto use =
+        std::ranges::find(report_.expectations, finding.expectation, &ExpectationUse::id);
+    if (use != report_.expectations.end()) use->excused += finding.count;
+  }
   fold_findings(report_.findings);
+  std::erase_if(report_.findings, [](const Finding& finding) { return finding.count == 0; });
   for (Finding& finding : report_.findings) {
     finding.repro = repro_command(finding, report_.selector, backend_.standards.strict);
+    if (!finding.expected && options_.investigate) add_trace(backend_, finding);
+  }
+  if (report_.counts.total() > limits::kRecordedCases) {
+    report_.notices.push_back(fmt::format(
+        "only the first {} cases are kept one by one for the gate", limits::kRecordedCases));
   }
   report_.fallback_rules = fallback_rules(report_.execution);
   if (const std::string& outage = backend_.reference->outage(); !outage.empty()) {
@@ -224,20 +205,6 @@ BackendReport Ledger::finish() && {
                               outage);
   }
   return std::move(report_);
-}
-
-std::string repro_command(const Finding& finding, const std::vector<std::string>& selector,
-                          bool strict) {
-  // The case itself, so that the command works on a machine that has no copy of the report.
-  constexpr std::size_t kLongestArgument = 100'000;
-  const std::string text = compact_json(case_to_json(finding.example));
-  std::string command = "bagcheck repro ";
-  command += text.size() <= kLongestArgument ? shell_word(text)
-                                             : "REPORT.json --finding " + shell_word(finding.id);
-  for (const std::string& word : selector) command += " " + shell_word(word);
-  if (finding.symptom.kind == Kind::Flaky) command += " --repeat 1000";
-  if (strict || finding.expected) command += " --strict";
-  return command;
 }
 
 }  // namespace bagcheck

@@ -2,24 +2,28 @@
 
 #include <map>
 
-#include "engine/executor.hpp"
+#include "engine/causes.hpp"
 
 namespace bagcheck {
 
 struct LedgerOptions {
   /// If off, a failure's finding holds its case as it is.
   bool investigate = true;
-  /// Set for --fail-fast: whether a finding ends the run.
-  std::function<bool(const Finding&)> is_fatal;
+  /// Set for --fail-fast: whether a failure, which is counted under the finding, ends the run.
+  std::function<bool(const Finding&, const Observation&)> is_fatal;
   /// Sees each case that was run.
-  std::function<void(const Backend&, const Observation&)> observer;
+  std::function<void(Backend&, const Observation&)> observer;
 };
 
-/// Keeps one backend's report: counts each case, and puts each failure down to a cause.
+/// For `is_fatal`, where there is no baseline.
+inline bool is_unexpected(const Finding& finding, const Observation& /*observation*/) {
+  return !finding.expected;
+}
+
+/// Keeps one backend's report: counts each case, and notes how it came out.
 class Ledger final : public Recorder {
  public:
-  Ledger(Backend& backend, LedgerOptions options)
-      : backend_(backend), options_(std::move(options)), report_(backend.blank_report()) {}
+  Ledger(Backend& backend, LedgerOptions options);
 
   /// Runs the witness of each expectation, and notes those that pass.
   void check_witnesses();
@@ -34,8 +38,7 @@ class Ledger final : public Recorder {
   BackendReport finish() &&;
 
  private:
-  /// Positions in the report's findings.
-  using Cause = std::size_t;
+  using Cause = CauseFinder::Cause;
 
   struct Deaths {
     std::int64_t crashes = 0;
@@ -45,26 +48,23 @@ class Ledger final : public Recorder {
     bool suffice_for(const Finding& finding) const;
   };
 
-  Cause expected_cause(const Observation& observation);
-  Cause unexpected_cause(const Observation& observation);
-  std::optional<Cause> known_cause(const Observation& observation);
+  const Finding& record_failure(const Observation& observation);
+  void record_pass(const Observation& observation);
+  Repeat repeat(const Observation& observation);
   std::optional<Cause> presumed_cause(const Trial& trial) const;
-  Cause add(Finding finding);
+  bool keeps_outcome_of(const Trial& trial) const;
 
   Backend& backend_;
   LedgerOptions options_;
   BackendReport report_;
-  std::map<std::tuple<const Expectation*, const Signature*, Symptom>, Cause> expected_;
+  CauseFinder causes_{backend_, report_.findings};
   /// For each hazardous expectation, the cause of its latest failure, and how many it has had.
   std::map<const Expectation*, std::pair<Cause, std::int64_t>> hazards_;
-  std::map<std::pair<const Signature*, Symptom>, int> investigations_;
   /// Of the unexpected findings that have had any.
   std::map<Cause, Deaths> deaths_;
+  /// How many errors in a row came again when they were repeated.
+  std::map<std::pair<const Signature*, Phase>, int> repeated_errors_;
   bool stopped_ = false;
 };
-
-/// The command that runs the finding's case again.
-std::string repro_command(const Finding& finding, const std::vector<std::string>& selector,
-                          bool strict);
 
 }  // namespace bagcheck

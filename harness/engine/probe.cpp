@@ -1,6 +1,7 @@
 #include "engine/probe.hpp"
 
 #include "engine/interrupt.hpp"
+#include "judge/grouping.hpp"
 #include "ops/registry.hpp"
 
 namespace bagcheck {
@@ -50,13 +51,22 @@ Probe::Answer Probe::run_once(const Trial& trial, Crew::Worker worker) {
     if (!reference) reference = backend_.reference->run_one(trial, backend_.is_hazardous(trial));
     return reference ? &*reference : nullptr;
   });
-  if (assessment.grade == Grade::Failed && assessment.discrepancies.front().symptom == symptom_) {
-    sighting_ =
-        Sighting{trial, *std::move(outcome), std::move(assessment.discrepancies.front().detail)};
+  const bool failed = assessment.grade == Grade::Failed;
+  if (const Discrepancy* found = assessment.find(symptom_); failed && found != nullptr) {
+    if (!errors_alike(error_, outcome->message)) return Answer::Passes;
+    sighting_ = Sighting{trial, *std::move(outcome), *found};
     return Answer::Shows;
   }
   // However else it fails, it lives. A trigger too wide would have cases skipped that do not die.
   if (symptom_.is_death() && !outcome->died()) return Answer::Passes;
+  // Another result is wrong, but this one was compared too.
+  const auto is_about_values = [](const FailureMode& mode) {
+    return mode.symptom.is_about_values();
+  };
+  if (failed && !has_symptom(assessment.failure, symptom_) &&
+      std::ranges::all_of(assessment.failure, is_about_values)) {
+    return Answer::Passes;
+  }
   // A refusal that is merely allowed says nothing about the fault.
   const bool excused =
       trial.standing().duty == Duty::ComputeOrRefuse && outcome->status == Status::Raised;

@@ -19,7 +19,7 @@ struct Method {
 struct Sighting {
   Trial trial;
   Outcome outcome;
-  std::string detail;
+  Discrepancy discrepancy;
 };
 
 /// Asks one backend, case by case, whether it shows one symptom.
@@ -28,7 +28,9 @@ class Probe {
   /// A failure that an expectation explains is never Shows, so shrinking cannot cross into one.
   enum class Answer { Shows, Passes, Unknown };
 
-  Probe(Backend& backend, Symptom symptom) : backend_(backend), symptom_(std::move(symptom)) {}
+  /// If there is an `error`, one with quite other words is another fault's, and does not count.
+  Probe(Backend& backend, Symptom symptom, std::string error = "")
+      : backend_(backend), symptom_(std::move(symptom)), error_(std::move(error)) {}
 
   Answer ask(Case test_case, const Method& method);
   bool shows(const Case& test_case, const Method& method) {
@@ -36,6 +38,7 @@ class Probe {
   }
   bool always_shows(const Case& test_case, const Method& method, int times);
 
+  const Symptom& symptom() const { return symptom_; }
   /// The last case that showed it.
   const std::optional<Sighting>& sighting() const { return sighting_; }
 
@@ -52,6 +55,7 @@ class Probe {
 
   Backend& backend_;
   Symptom symptom_;
+  std::string error_;
   std::optional<Sighting> sighting_;
   bool impatient_ = true;
   double slowest_answer_ = 0;

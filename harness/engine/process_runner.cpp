@@ -20,6 +20,15 @@ using protocol::FrameReader;
 
 constexpr std::uint64_t kControlFrameLimit = std::uint64_t{1} << 22;
 
+constexpr auto kThreadSettings = std::to_array<std::pair<const char*, const char*>>(
+    {{"OMP_NUM_THREADS", "1"},
+     {"MKL_NUM_THREADS", "1"},
+     {"OMP_THREAD_LIMIT", "1024"},
+     {"OMP_MAX_ACTIVE_LEVELS", "1"},
+     {"OMP_DYNAMIC", "false"},
+     // A thread that spins between cases takes a core from the other runners.
+     {"OMP_WAIT_POLICY", "passive"}});
+
 Invocation invocation_of(const Launch& launch, const Installation& installation) {
   Invocation invocation{launch.command, launch.env};
   if (launch.runner == RunnerKind::Native) {
@@ -33,9 +42,10 @@ Invocation invocation_of(const Launch& launch, const Installation& installation)
   Launch settings = launch;
   // They are in the environment already, and a command line is for all to see.
   settings.env.clear();
+  settings.command.clear();
   invocation.argv.push_back(compact_json(launch_to_json(settings)));
-  // Cases are small, and the cores are better spent on other runners.
-  if (std::getenv("OMP_NUM_THREADS") == nullptr) invocation.env.emplace("OMP_NUM_THREADS", "1");
+  // Each case sets its own number of threads. These would let the user's shell overrule it.
+  for (const auto& [name, value] : kThreadSettings) invocation.env.emplace(name, value);
   // Otherwise glibc hands each large tensor back to the kernel, and faults it in again for the
   // next.
   if (std::getenv("GLIBC_TUNABLES") == nullptr) {
@@ -50,7 +60,8 @@ Invocation invocation_of(const Launch& launch, const Installation& installation)
 Hello read_hello(const JsonNode& node) {
   if (node.at("protocol").integer() != protocol::kVersion) node.fail("another protocol version");
   return {node.string_map("environment"), node.flag("tracks_fallback"),
-          node.strings("accelerators"), node.flag("always_native")};
+          node.strings("accelerators"), node.flag("always_native"),
+          node.strings("missing_operators")};
 }
 
 /// A Python stack dump ends in the runner's own frames, which would crowd out the backend's.
@@ -90,6 +101,9 @@ class ProcessRunner final : public Runner {
       for (const protocol::Call* call : calls) {
         FrameReader frame =
             connection.receive(call->reply_size_limit(), limits, calls.size() - outcomes.size());
+        if (frame.kind() == FrameKind::Failure) {
+          fail(fmt::format("bagcheck's own runner failed, and not the backend: {}", frame.text()));
+        }
         outcomes.push_back(protocol::decode_reply(frame, *call));
       }
     } catch (const WorkerLost& loss) {
@@ -122,6 +136,7 @@ class ProcessRunner final : public Runner {
   Outcome death(Status status, std::string_view how) {
     Outcome outcome;
     outcome.status = status;
+    outcome.aborted = status == Status::Crashed && supervisor_->worker_aborted();
     outcome.message = fmt::format("the runner {}", how);
     outcome.log = printable(without_runner_frames(supervisor_->take_log()));
     return outcome;

@@ -3,7 +3,9 @@
 #include <deque>
 
 #include "engine/interrupt.hpp"
-#include "judge/gate.hpp"
+#include "engine/investigation.hpp"
+#include "engine/recall.hpp"
+#include "judge/evidence.hpp"
 #include "model/errors.hpp"
 #include "ops/registry.hpp"
 
@@ -49,7 +51,7 @@ std::vector<Case> stored_cases(const Report& baseline) {
 }
 
 CaseSource source_for(const RunPlan& plan, const Report& report) {
-  std::vector<Case> first = selected_named_cases(plan.named, plan.selection);
+  std::vector<Case> first = listed_cases(plan);
   std::vector<Case> stored =
       plan.baseline != nullptr ? stored_cases(*plan.baseline) : std::vector<Case>();
   // Last, they leave a repeat of the baseline's run just as it was. First, they give other cases
@@ -61,13 +63,60 @@ CaseSource source_for(const RunPlan& plan, const Report& report) {
   return {plan.selection, std::move(first), std::move(stored)};
 }
 
-std::function<bool(const Finding&)> fatal_findings(const RunPlan& plan, const Backend& backend,
-                                                   std::size_t backends) {
+decltype(LedgerOptions::is_fatal) fatal_failures(const RunPlan& plan, const Backend& backend,
+                                                 std::size_t backends) {
   if (!plan.fail_fast) return {};
   const BackendReport* old = plan.baseline != nullptr
                                  ? counterpart_in(*plan.baseline, backend.profile.name, backends)
                                  : nullptr;
-  return [old](const Finding& finding) { return old == nullptr || is_new(finding, *old, false); };
+  if (old == nullptr) return is_unexpected;
+  return [baseline = Baseline(*old)](const Finding& finding, const Observation& observation) {
+    if (!baseline.applies_to(finding)) return false;
+    const auto change = baseline.change_of(
+        observation.trial.key(), failure_of(observation.assessment.discrepancies), finding);
+    if (change == Baseline::Change::None) return false;
+    if (change != Baseline::Change::NeverRan && finding.stable) return true;
+    return !finding.expected && baseline.predecessors_of(finding).empty();
+  };
+}
+
+/// The changes that were split off old findings have only their cases so far.
+void show_changes(Backend& backend, BackendReport& report) {
+  for (Finding& finding : report.findings) {
+    if (!finding.changed || !finding.evidence.tensors.empty() || finding.symptom.is_death() ||
+        !finding.failures.contains(key_of(finding.example))) {
+      continue;
+    }
+    const Trial trial(finding.example);
+    const std::optional<Outcome> outcome = backend.run_one(trial, backend.crew.timeout);
+    if (!outcome) return;
+    const std::optional<Outcome> reference =
+        backend.reference->run_one(trial, backend.is_hazardous(trial));
+    const Capabilities& capabilities = backend.standards.capabilities;
+    finding.evidence = gather_evidence(trial, capabilities.accumulator, *outcome,
+                                       reference ? &*reference : nullptr);
+    const Comparison comparison = compare(trial, *outcome, capabilities, backend.standards.access);
+    for (const Discrepancy& each : comparison.discrepancies) {
+      if (each.symptom == finding.symptom && !finding.detail.starts_with(each.detail)) {
+        finding.detail = each.detail + "; " + finding.detail;
+      }
+    }
+    add_trace(backend, finding);
+  }
+}
+
+void hold_against_baseline(Session& session, const RunPlan& plan, Report& report) {
+  std::vector<Case> listed = stored_cases(*plan.baseline);
+  listed.insert(listed.end(), plan.own.begin(), plan.own.end());
+  BaselineOptions options = plan.baseline_options;
+  options.recall = [&](const CaseKeys& keys) { return recall_smallest(report, keys, listed); };
+  apply_baseline(*plan.baseline, report, options);
+  noting_failure(report, [&] {
+    for (const auto& backend : session.backends) {
+      show_changes(*backend, *std::ranges::find(report.backends, backend->profile.name,
+                                                &BackendReport::name));
+    }
+  });
 }
 
 Progress progress_of(const Batch& batch, const Books& books, const Selection& selection,
@@ -94,6 +143,12 @@ std::vector<Case> selected_named_cases(std::vector<Case> named, const Selection&
   return named;
 }
 
+std::vector<Case> listed_cases(const RunPlan& plan) {
+  std::vector<Case> cases = selected_named_cases(plan.named, plan.selection);
+  cases.insert(cases.end(), plan.own.begin(), plan.own.end());
+  return cases;
+}
+
 Report begin_report(const Session& session) {
   Report report;
   report.version = bagcheck_version();
@@ -118,7 +173,7 @@ Report run_suite(Session& session, const RunPlan& plan) {
   report.selection = plan.selection;
   Books books;
   for (const auto& backend : session.backends) {
-    books.open(*backend, {.is_fatal = fatal_findings(plan, *backend, session.backends.size())});
+    books.open(*backend, {.is_fatal = fatal_failures(plan, *backend, session.backends.size())});
   }
   noting_failure(report, [&] {
     for (Ledger& ledger : books.ledgers) ledger.check_witnesses();
@@ -134,7 +189,7 @@ Report run_suite(Session& session, const RunPlan& plan) {
   };
   execute_into(report, source, books.subjects, schedule);
   books.close_into(report);
-  if (plan.baseline != nullptr) apply_baseline(*plan.baseline, report);
+  if (plan.baseline != nullptr) hold_against_baseline(session, plan, report);
   conclude(report);
   return report;
 }

@@ -5,6 +5,7 @@
 
 #include "engine/ledger.hpp"
 #include "engine/session.hpp"
+#include "judge/baseline.hpp"
 
 namespace bagcheck {
 
@@ -20,15 +21,21 @@ struct Progress {
 
 struct RunPlan {
   Selection selection;
-  /// The named cases that are there, before the selection is applied.
+  /// The named cases that ship with bagcheck, before the selection is applied.
   std::vector<Case> named;
+  /// Those of --named. They run whatever the selection's source and size.
+  std::vector<Case> own;
   const Report* baseline = nullptr;
+  BaselineOptions baseline_options;
   bool fail_fast = false;
   std::function<void(const Progress&)> on_progress;
 };
 
 /// The named cases that the selection's source and size allow.
 std::vector<Case> selected_named_cases(std::vector<Case> named, const Selection& selection);
+
+/// The same of the plan's, and then its own.
+std::vector<Case> listed_cases(const RunPlan& plan);
 
 /// Generates, executes, judges and shrinks. Whatever goes wrong, there is a report.
 Report run_suite(Session& session, const RunPlan& plan);

@@ -27,6 +27,8 @@ struct Hello {
   std::vector<std::string> accelerators;
   /// It runs PyTorch's own kernels, which have nothing to fall back on.
   bool always_native = false;
+  /// Those that the entry lacks, where nothing of the backend's would run in their place.
+  std::vector<std::string> missing_operators{};
 };
 
 /// What the dispatcher prints for each operator, and the device's key in those tables.

@@ -24,9 +24,10 @@ std::vector<Profile> load_profiles(const BackendChoice& choice, const Installati
   return profiles;
 }
 
-Session::Session(const BackendChoice& choice, const Installation& installation) {
+Session::Session(const BackendChoice& choice, const std::vector<Profile>& profiles,
+                 const Installation& installation) {
   BackendStarter starter(process_runners(installation), choice.options);
-  start(load_profiles(choice, installation), starter);
+  start(profiles, starter);
   if (!choice.selectors.empty() || backends.empty()) return;
   BackendChoice present = choice;
   present.selectors = backends.front()->hello.accelerators;
@@ -45,6 +46,7 @@ void Session::start(const std::vector<Profile>& profiles, BackendStarter& starte
       step();
     } catch (const RunError& error) {
       unusable.push_back({profile.name, profile.selector, profile.launch, {}, error.what()});
+      unusable.back().portable_launch = profile.portable_launch;
     }
   };
   std::vector<std::unique_ptr<Backend>> starting;

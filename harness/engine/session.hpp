@@ -21,7 +21,9 @@ std::vector<Profile> load_profiles(const BackendChoice& choice, const Installati
 
 /// The backends of one command, started and ready unless `unusable` lists any.
 struct Session {
-  Session(const BackendChoice& choice, const Installation& installation);
+  /// `profiles` are those that were loaded for the choice.
+  Session(const BackendChoice& choice, const std::vector<Profile>& profiles,
+          const Installation& installation);
   Session(const std::vector<Profile>& profiles, const RunnerFactory& factory,
           const BackendOptions& options);
 

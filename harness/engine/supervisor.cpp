@@ -160,6 +160,7 @@ bool Supervisor::spawn(const Descriptor& requests, const Descriptor& replies,
   const auto process =
       ask(protocol::Command::Spawn, std::array{requests.get(), replies.get()}, deadline);
   lost_ = !process || !is_worker(*process);
+  worker_aborted_ = false;
   if (!lost_) worker_ = static_cast<pid_t>(*process);
   return !lost_;
 }
@@ -168,7 +169,9 @@ std::optional<std::string> Supervisor::worker_ending() {
   const auto status = ask(protocol::Command::Reap, {}, from_now(kAnswerSeconds));
   if (!status || *status == protocol::kStillRunning) return std::nullopt;
   worker_ = -1;
-  return ending_words(static_cast<int>(*status));
+  const auto ending = static_cast<int>(*status);
+  worker_aborted_ = WIFSIGNALED(ending) && WTERMSIG(ending) == SIGABRT;
+  return ending_words(ending);
 }
 
 void Supervisor::kill_worker() {

@@ -35,6 +35,8 @@ class Supervisor {
 
   /// How the worker ended, if it has: "is killed by SIGSEGV (Segmentation fault)".
   std::optional<std::string> worker_ending();
+  /// Whether that was by SIGABRT.
+  bool worker_aborted() const { return worker_aborted_; }
   void kill_worker();
   /// How the supervisor itself ended, if it has.
   std::optional<std::string> own_ending();
@@ -55,6 +57,7 @@ class Supervisor {
   std::string log_;
   pid_t process_ = -1;
   pid_t worker_ = -1;
+  bool worker_aborted_ = false;
   bool lost_ = false;
   bool has_answered_ = false;
 };

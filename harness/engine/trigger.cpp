@@ -30,7 +30,33 @@ void exclude(Condition& trigger, Feature feature, std::int64_t failing, std::int
   trigger.require(term);
 }
 
+/// One mistake gives one wrong result, whichever of the modes that agree on a case is asked for.
+bool is_other_fault(const Sighting& minimal, const Sighting& neighbour) {
+  if (!minimal.discrepancy.result) return false;
+  const Expected* own = minimal.trial.truth(Accumulator::Own).find(*minimal.discrepancy.result);
+  const Expected* other = neighbour.trial.truth(Accumulator::Own).find(*minimal.discrepancy.result);
+  return own != nullptr && other != nullptr && own->values == other->values &&
+         minimal.trial.features()[Feature::Indices] == 1 &&
+         !minimal.discrepancy.fingerprint.agrees_with(neighbour.discrepancy.fingerprint);
+}
+
+/// Null unless two runs of the case give the same wrong values.
+std::optional<Sighting> steady_sighting(const Case& minimal, Probe& probe, const Method& method) {
+  if (!probe.symptom().is_about_values() || !probe.shows(minimal, method)) return std::nullopt;
+  const Fingerprint first = probe.sighting()->discrepancy.fingerprint;
+  const bool steady = probe.shows(minimal, {Crew::Worker::Fresh, 1, method.twin}) &&
+                      first.agrees_with(probe.sighting()->discrepancy.fingerprint);
+  return steady ? probe.sighting() : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<Term> Trigger::option_of_other_fault(const Features& features) const {
+  for (const Term& term : other_faults) {
+    if (term.allows(features[term.feature])) return term;
+  }
+  return std::nullopt;
+}
 
 Condition unusual_features(const Features& features) {
   Condition condition;
@@ -44,14 +70,22 @@ Condition unusual_features(const Features& features) {
   return condition;
 }
 
-Condition find_trigger(const Case& minimal, Probe& probe, const Method& method) {
+Trigger find_trigger(const Case& minimal, Probe& probe, const Method& method) {
   const Operator& op = operator_of(minimal);
   const Features features = op.features(minimal);
   Condition trigger = unusual_features(features);
   std::vector<Features> failing = {features};
   std::vector<std::pair<Feature, Features>> passing;
+  std::vector<Term> other_faults;
+  const std::optional<Sighting> own = steady_sighting(minimal, probe, method);
   for (const Variation& variation : op.variations(minimal)) {
-    const Probe::Answer answer = probe.ask(variation.test_case, method);
+    Probe::Answer answer = probe.ask(variation.test_case, method);
+    if (answer == Probe::Answer::Shows && own && variation.varied == Feature::Mode &&
+        is_other_fault(*own, *probe.sighting())) {
+      other_faults.push_back(
+          Term::equal(Feature::Mode, op.features(variation.test_case)[Feature::Mode]));
+      answer = Probe::Answer::Passes;
+    }
     if (answer == Probe::Answer::Shows) {
       trigger.cover(failing.emplace_back(op.features(variation.test_case)));
     } else if (answer == Probe::Answer::Passes && variation.varied) {
@@ -62,10 +96,17 @@ Condition find_trigger(const Case& minimal, Probe& probe, const Method& method) 
   for (const Term& term : terms) {
     if (term == alternatives_to(term.feature, features[term.feature])) trigger.drop(term.feature);
   }
+  // Adding a padding row moves the others. If one place for it fails, a pass is the moved row's
+  // doing.
+  const auto is_padded = [](const Features& each) { return each.has(Feature::PaddingIdx); };
+  if (!is_padded(features) && std::ranges::any_of(failing, is_padded)) {
+    std::erase_if(passing, [](const auto& each) { return each.first == Feature::PaddingIdx; });
+  }
   // Against the widened trigger, so that the order of the exclusions does not matter.
   const Condition widened = trigger;
   for (const auto& [varied, other] : passing) {
-    if (other[varied] == kAbsent || !widened.matches(other)) continue;
+    // Another dtype rounds the values, and so changes what they are like.
+    if (other[varied] == kAbsent || (varied != Feature::DType && !widened.matches(other))) continue;
     Condition narrower = trigger;
     exclude(narrower, varied, features[varied], other[varied]);
     if (std::ranges::all_of(failing,
@@ -73,7 +114,7 @@ Condition find_trigger(const Case& minimal, Probe& probe, const Method& method) 
       trigger = narrower;
     }
   }
-  return trigger;
+  return {trigger, other_faults};
 }
 
 }  // namespace bagcheck

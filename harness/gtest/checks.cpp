@@ -61,7 +61,7 @@ class TestNames {
 };
 
 std::vector<Check> checks_of(const std::shared_ptr<const Target>& target, const std::string& suite,
-                             const std::vector<Case>& named, const Options& options) {
+                             const std::vector<Case>& own, const Options& options) {
   std::vector<Check> checks;
   TestNames names;
   const auto add = [&](const std::string& name, const auto& step) {
@@ -69,7 +69,8 @@ std::vector<Check> checks_of(const std::shared_ptr<const Target>& target, const 
         {suite, names.add(name), [target, step] { return on_backend(*target, step); }});
   };
   const Profile& profile = target->profile;
-  for (const Case& each : selected_named_cases(named, {.size = profile.size.value_or(Size::All)})) {
+  for (const Case& each :
+       listed_cases({{.size = profile.size.value_or(Size::All)}, shipped_cases(), own})) {
     add("named_" + each.name, [each](Session& session) { return check_named_case(session, each); });
   }
   for (int slice = 1; slice <= options.slices && options.cases != 0; ++slice) {
@@ -97,14 +98,14 @@ void validate(const Options& options) {
 Listing list_checks(const Options& options) try {
   validate(options);
   const Installation installation = installation_of_this_library();
-  const std::vector<Case> named =
-      named_cases({options.named_folders.begin(), options.named_folders.end()});
+  const std::vector<Case> own =
+      load_cases(case_files({options.named_folders.begin(), options.named_folders.end()}));
   // Kept across calls: two backends in one suite would share a session.
   static TestNames suites;
   Listing listing;
   for (const Profile& profile : load_profiles({options.backends}, installation)) {
     std::ranges::move(checks_of(std::make_shared<const Target>(Target{profile, installation}),
-                                suites.add("bagcheck_" + profile.name), named, options),
+                                suites.add("bagcheck_" + profile.name), own, options),
                       std::back_inserter(listing.checks));
   }
   return listing;

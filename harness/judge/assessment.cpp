@@ -5,11 +5,26 @@
 namespace bagcheck {
 namespace {
 
-const Expectation* explanation_in(const std::vector<Expectation>& entries, const Trial& trial,
-                                  const Symptom& symptom) {
-  const auto found = std::ranges::find_if(
-      entries, [&](const Expectation& entry) { return entry.explains(trial.features(), symptom); });
-  return found == entries.end() ? nullptr : &*found;
+struct Explanation {
+  const Expectation* entry = nullptr;
+  const Expectation* contradicted = nullptr;
+};
+
+Explanation explanation_in(const std::vector<Expectation>& entries, const Trial& trial,
+                           const FailureMode& mode) {
+  const Expectation* contradicted = nullptr;
+  const Expectation* drafted = nullptr;
+  for (const Expectation& entry : entries) {
+    if (!entry.explains(trial.features(), mode.symptom)) continue;
+    const auto seen = entry.seen.failed.find(trial.key());
+    if (entry.seen.empty() || (seen != entry.seen.failed.end() && has_mode(seen->second, mode))) {
+      return {&entry};
+    }
+    const Expectation*& first = entry.seen.has(trial.key()) ? contradicted : drafted;
+    if (first == nullptr) first = &entry;
+  }
+  // What one draft has seen of a case outweighs the condition of another.
+  return {contradicted == nullptr ? drafted : nullptr, contradicted};
 }
 
 bool same_values(const Trial& trial, const ResultName& name, const Outcome& ours,
@@ -56,14 +71,21 @@ Assessment assess(const Trial& trial, const Outcome& outcome, const Standards& s
   if (comparison.discrepancies.empty()) {
     return {comparison.unspecified ? Grade::Unspecified : Grade::Passed};
   }
-  if (standards.strict) return {Grade::Failed, std::move(comparison.discrepancies)};
+  const Failure failure = failure_of(comparison.discrepancies);
+  if (standards.strict) {
+    return {.grade = Grade::Failed,
+            .discrepancies = std::move(comparison.discrepancies),
+            .failure = failure};
+  }
 
-  Assessment expected{Grade::Expected};
-  Assessment failed{Grade::Failed};
+  Assessment expected{.grade = Grade::Expected, .failure = failure};
+  Assessment failed{.grade = Grade::Failed, .failure = failure};
   for (Discrepancy& discrepancy : comparison.discrepancies) {
-    const Expectation* own = explanation_in(standards.expectations, trial, discrepancy.symptom);
+    const FailureMode& mode =
+        *std::ranges::find(failure, discrepancy.symptom, &FailureMode::symptom);
+    const auto [own, contradicted] = explanation_in(standards.expectations, trial, mode);
     const Expectation* entry =
-        own != nullptr ? own : explanation_in(standards.cpu_deviations, trial, discrepancy.symptom);
+        own != nullptr ? own : explanation_in(standards.cpu_deviations, trial, mode).entry;
     // What corrupts memory need not do the same thing twice.
     if (own == nullptr && entry != nullptr && !entry->is_hazard() && !entry->in_frontend) {
       const Outcome* cpu = reference();
@@ -73,6 +95,7 @@ Assessment assess(const Trial& trial, const Outcome& outcome, const Standards& s
       expected.entry = entry;
       expected.inherited = own == nullptr;
     }
+    if (entry == nullptr && failed.discrepancies.empty()) failed.contradicted = contradicted;
     (entry != nullptr ? expected : failed).discrepancies.push_back(std::move(discrepancy));
   }
   return failed.discrepancies.empty() ? expected : failed;

@@ -29,6 +29,11 @@ struct Assessment {
   /// What explains the first of them, if the grade is Expected.
   const Expectation* entry = nullptr;
   bool inherited = false;
+  /// If the grade is Failed: an entry that would explain the first of them, had it not seen this
+  /// very case come out otherwise.
+  const Expectation* contradicted = nullptr;
+  /// All the ways in which the case failed, explained or not.
+  Failure failure{};
 
   const Discrepancy* find(const Symptom& symptom) const;
 };

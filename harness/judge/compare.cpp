@@ -1,9 +1,11 @@
 #include "judge/compare.hpp"
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>
 
+#include "judge/fingerprint.hpp"
 #include "model/text.hpp"
 #include "model/values_json.hpp"
 
@@ -48,20 +50,32 @@ std::string wrong_elements(const Expected& expected, const std::vector<double>& 
       count > 1 ? fmt::format("; {} of {} elements differ", count, actual.size()) : "");
 }
 
+double sum_of(const Pool& pool, const std::vector<double>& actual) {
+  double sum = 0;
+  for (const std::int64_t flat : pool.elements) sum += actual[flat];
+  return sum;
+}
+
 std::string wrong_shares(const Expected& expected, const std::vector<double>& actual) {
   for (const Pool& pool : expected.pools) {
-    double due = 0;
-    double given = 0;
-    for (const std::int64_t flat : pool.elements) {
-      due += expected.values[flat];
-      given += actual[flat];
+    if (excess_of(pool, actual) == 0) continue;
+    const std::string element = element_label(expected.name, pool.elements.front(), expected.shape);
+    if (pool.elements.size() > 1) {
+      return fmt::format("{} and the rows that tie with it get {} in all, expected {}", element,
+                         sum_of(pool, actual), pool.total);
     }
-    if (within(given, due, pool.slack)) continue;
-    return fmt::format("{} and the rows that tie with it get {} in all, expected {}",
-                       element_label(expected.name, pool.elements.front(), expected.shape), given,
-                       due);
+    return fmt::format("{} is {}, but the bags that its row ties in can give it only {:g} to {:g}",
+                       element, sum_of(pool, actual), pool.total - pool.slack,
+                       pool.total + pool.slack);
   }
   return "";
+}
+
+/// Leaves out the text of a defect, which may hold an index that was never written.
+Fingerprint fingerprint_of_frame(const Result& result) {
+  return {.marks = static_cast<std::uint32_t>(
+              digest_of(fmt::format("{} {} {} {}", shape_text(result.shape), name_of(result.dtype),
+                                    result.form == Form::Dense, result.defect.empty())))};
 }
 
 class Comparer {
@@ -76,7 +90,9 @@ class Comparer {
 
   Comparison run() && {
     const Standing& standing = truth_.standing;
-    if (outcome_.died()) {
+    if (standing.duty == Duty::Refuse && is_refusal(outcome_, capabilities_)) {
+      comparison_.unspecified = standing.by_values && access_ == ValueAccess::ShapesOnly;
+    } else if (outcome_.died()) {
       add({outcome_.status == Status::Hung ? Kind::Hang : Kind::Crash}, outcome_.message);
     } else if (standing.has_results()) {
       compare_results();
@@ -85,13 +101,20 @@ class Comparer {
       comparison_.unspecified = true;
     } else if (outcome_.status != Status::Raised) {
       add({Kind::MissingError}, fmt::format("returns, although {}", standing.reason));
+    } else if (outcome_.phase == Phase::Setup) {
+      add({Kind::UnexpectedError, "", Phase::Setup}, outcome_words(outcome_));
+    } else {
+      add({Kind::MissingError},
+          fmt::format("runs, although {}, and {}", standing.reason, outcome_words(outcome_)));
     }
     return std::move(comparison_);
   }
 
  private:
-  void add(Symptom symptom, std::string detail, std::optional<ResultName> result = std::nullopt) {
-    comparison_.discrepancies.push_back({std::move(symptom), std::move(detail), result});
+  void add(Symptom symptom, std::string detail, std::optional<ResultName> result = std::nullopt,
+           Fingerprint fingerprint = {}) {
+    comparison_.discrepancies.push_back(
+        {std::move(symptom), std::move(detail), result, fingerprint});
   }
 
   void compare_results() {
@@ -106,7 +129,7 @@ class Comparer {
       // All that follows from a misshapen output is wrong for that reason.
       if (!compare_result(expected) && expected.name.role == Role::Output) return;
     }
-    if (raised && truth_.standing.duty == Duty::Compute) {
+    if (raised && (truth_.standing.duty == Duty::Compute || !is_refusal(outcome_, capabilities_))) {
       add({Kind::UnexpectedError, "", outcome_.phase}, outcome_words(outcome_));
     }
     if (!raised && any_matches(capabilities_.require_native, trial_.features())) require_native();
@@ -152,7 +175,7 @@ class Comparer {
         !flaw.empty()) {
       add({name.role >= Role::InputAfter ? Kind::MutatedInput : Kind::WrongShape,
            std::string(name.tensor)},
-          fmt::format("{} {}", label_of(name), flaw));
+          fmt::format("{} {}", label_of(name), flaw), std::nullopt, fingerprint_of_frame(*result));
       return false;
     }
     const std::vector<double>* actual = values_in(outcome_, trial_, name);
@@ -168,7 +191,8 @@ class Comparer {
     if (access_ == ValueAccess::ShapesOnly) return true;
     std::string detail = wrong_elements(expected, *actual);
     if (detail.empty()) detail = wrong_shares(expected, *actual);
-    if (!detail.empty()) add(symptom_of_values(name), std::move(detail), name);
+    if (!detail.empty())
+      add(symptom_of_values(name), std::move(detail), name, fingerprint_of(expected, *actual));
     comparison_.unspecified |= name.role != Role::StorageAfter && expected.has_unspecified();
     return true;
   }
@@ -186,6 +210,45 @@ class Comparer {
 Comparison compare(const Trial& trial, const Outcome& outcome, const Capabilities& capabilities,
                    ValueAccess access) {
   return Comparer(trial, outcome, capabilities, access).run();
+}
+
+Failure failure_of(std::span<const Discrepancy> discrepancies) {
+  Failure failure;
+  for (const Discrepancy& each : discrepancies) {
+    // A tensor and the gaps of its storage have one symptom. The tensor comes first, and decides.
+    if (!has_symptom(failure, each.symptom)) failure.push_back({each.symptom, each.fingerprint});
+  }
+  return failure;
+}
+
+bool is_illegal_access(const Outcome& outcome) {
+  return boost::icontains(outcome.message, kIllegalAccess) ||
+         boost::icontains(outcome.log, kIllegalAccess);
+}
+
+bool is_refusal(const Outcome& outcome, const Capabilities& capabilities) {
+  const bool raised = outcome.status == Status::Raised && outcome.phase != Phase::Setup;
+  return (raised || (outcome.aborted && capabilities.aborts_on_invalid)) &&
+         !is_illegal_access(outcome);
+}
+
+bool loses_to_narrow_sums(const Trial& trial, const Outcome& outcome, Capabilities capabilities,
+                          ValueAccess access) {
+  const auto is_open = [](const Expected& result) {
+    return byte_size(result.dtype) == 2 && result.has_unspecified();
+  };
+  if (capabilities.accumulator != Accumulator::Own ||
+      std::ranges::none_of(trial.truth(Accumulator::Own).results, is_open)) {
+    return false;
+  }
+  capabilities.accumulator = Accumulator::Float32;
+  return !compare(trial, outcome, capabilities, access).discrepancies.empty();
+}
+
+double excess_of(const Pool& pool, const std::vector<double>& actual) {
+  const double sum = sum_of(pool, actual);
+  if (within(sum, pool.total, pool.slack)) return 0;
+  return sum - pool.total - std::copysign(pool.slack, sum - pool.total);
 }
 
 bool is_right(double actual, const Expected& expected, std::size_t flat) {
@@ -227,9 +290,10 @@ const std::vector<double>* values_in(const Outcome& outcome, const Trial& trial,
 std::string outcome_words(const Outcome& outcome) {
   if (outcome.status == Status::Completed) return "returns";
   if (outcome.died()) return printable(outcome.message);
-  const std::string where = outcome.phase == Phase::Setup
-                                ? "while its arguments are put on the device"
-                                : fmt::format("in {}", name_of(outcome.phase));
+  const std::string where =
+      outcome.phase == Phase::Setup ? "while its arguments are copied to the device"
+      : outcome.in_fetch ? fmt::format("while a result is fetched after {}", name_of(outcome.phase))
+                         : fmt::format("in {}", name_of(outcome.phase));
   return fmt::format("raises {}: {}", where, headline_of(outcome.message));
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "judge/trial.hpp"
+#include "model/failure.hpp"
 #include "model/profile.hpp"
 
 namespace bagcheck {
@@ -15,6 +16,7 @@ struct Discrepancy {
   std::string detail;
   /// Set if it is about the contents of a result.
   std::optional<ResultName> result{};
+  Fingerprint fingerprint{};
 };
 
 struct Comparison {
@@ -30,6 +32,23 @@ enum class ValueAccess { Available, ShapesOnly };
 Comparison compare(const Trial& trial, const Outcome& outcome, const Capabilities& capabilities,
                    ValueAccess access = ValueAccess::Available);
 
+/// As reports keep it.
+Failure failure_of(std::span<const Discrepancy> discrepancies);
+
+/// Whether a right backend may end an invalid call like this.
+bool is_refusal(const Outcome& outcome, const Capabilities& capabilities);
+
+/// The one text of an error that is ever matched.
+inline constexpr std::string_view kIllegalAccess = "illegal memory access";
+
+/// The kernel has read or written out of bounds, and its device has noticed.
+bool is_illegal_access(const Outcome& outcome);
+
+/// Whether a result that is right by the dtype's own bounds, which say nothing of it, is wrong by
+/// those of float32 sums.
+bool loses_to_narrow_sums(const Trial& trial, const Outcome& outcome, Capabilities capabilities,
+                          ValueAccess access);
+
 /// Whether `actual` is a right value where the oracle has `expected` with this slack.
 inline bool within(double actual, double expected, double slack) {
   if (std::abs(actual - expected) <= slack || slack == kUnspecified) return true;
@@ -38,6 +57,9 @@ inline bool within(double actual, double expected, double slack) {
 }
 
 bool is_right(double actual, const Expected& expected, std::size_t flat);
+
+/// By how much the pool's sum is off, beyond its slack; 0 if it is right.
+double excess_of(const Pool& pool, const std::vector<double>& actual);
 
 /// What a result must be: the oracle's, or else an input as it was sent. Null if it is neither.
 std::optional<Expected> expectation_for(const Trial& trial, const Truth& truth,

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <set>
+
 #include "judge/compare.hpp"
 #include "model/text.hpp"
 #include "model/values_json.hpp"
@@ -40,8 +42,14 @@ TensorEvidence tensor_evidence(const Trial& trial, const Expected& expected, con
                                const Outcome* reference) {
   const std::vector<double>* actual = comparable_values(&outcome, trial, expected);
   const std::vector<double>* cpu = comparable_values(reference, trial, expected);
+  std::set<std::size_t> wrong_shares;
+  for (const Pool& pool : expected.pools) {
+    if (actual == nullptr || excess_of(pool, *actual) == 0) continue;
+    wrong_shares.insert(pool.elements.begin(), pool.elements.end());
+  }
   const auto differs = [&](std::size_t flat) {
-    return actual != nullptr && !is_right((*actual)[flat], expected, flat);
+    return actual != nullptr &&
+           (!is_right((*actual)[flat], expected, flat) || wrong_shares.contains(flat));
   };
   const std::size_t size = expected.values.size();
   TensorEvidence tensor{label_of(expected.name), expected.dtype, expected.shape};
@@ -88,7 +96,15 @@ Evidence gather_evidence(const Trial& trial, Accumulator accumulator, const Outc
       if (tensor.differing > 0) evidence.tensors.push_back(std::move(tensor));
     }
   }
+  evidence.put_wrong_first();
+  add_error(outcome, evidence);
   return evidence;
+}
+
+void add_error(const Outcome& outcome, Evidence& evidence) {
+  if (outcome.status != Status::Raised) return;
+  evidence.error = printable(trimmed(outcome.message));
+  evidence.step = outcome.step();
 }
 
 }  // namespace bagcheck

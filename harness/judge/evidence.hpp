@@ -10,6 +10,9 @@ namespace bagcheck {
 Evidence gather_evidence(const Trial& trial, Accumulator accumulator, const Outcome& outcome,
                          const Outcome* reference);
 
+/// The whole error and its step, if the call raised.
+void add_error(const Outcome& outcome, Evidence& evidence);
+
 /// `outcome_words`, with the start of the output if there is one.
 std::string observation_of(const Outcome& outcome);
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "judge/fallback_rules.hpp"
+#include "judge/grouping.hpp"
 #include "model/errors.hpp"
+#include "model/text.hpp"
 
 namespace bagcheck {
 namespace {
@@ -23,9 +25,22 @@ std::string mismatch(const Report& first, const Report& other) {
     const bool started = !left.environment.empty() && !right.environment.empty();
     return left.name == right.name && (!started || left.environment == right.environment);
   };
-  return std::ranges::equal(first.backends, other.backends, same_backend)
-             ? ""
-             : "its backends or their versions differ";
+  if (!std::ranges::equal(first.backends, other.backends, same_backend)) {
+    return "its backends or their versions differ";
+  }
+  for (std::size_t index = 0; index < first.backends.size(); ++index) {
+    const BackendReport& left = first.backends[index];
+    const BackendReport& right = other.backends[index];
+    if (!left.profile || !right.profile) continue;
+    if (left.profile->digest != right.profile->digest ||
+        left.profile->missing_operators != right.profile->missing_operators ||
+        !std::ranges::equal(left.expectations, right.expectations, {}, &ExpectationUse::id,
+                            &ExpectationUse::id)) {
+      return fmt::format("the profile of {}, or its expectations, differ",
+                         shortened(left.name, 60));
+    }
+  }
+  return "";
 }
 
 void require_one_run(const std::vector<ReportFile>& shards) {
@@ -59,6 +74,18 @@ void join_backend(const BackendReport& shard, BackendReport& whole) {
   if (whole.error.empty()) whole.error = shard.error;
   whole.counts += shard.counts;
   whole.cpu_deviations += shard.cpu_deviations;
+  whole.accumulator_losses += shard.accumulator_losses;
+  if (whole.cases && shard.cases) {
+    whole.cases->passed.insert(shard.cases->passed.begin(), shard.cases->passed.end());
+    whole.cases->excluded.insert(shard.cases->excluded.begin(), shard.cases->excluded.end());
+  }
+  // A shard whose backend did not start has none.
+  for (std::size_t index = 0;
+       index < std::min(whole.expectations.size(), shard.expectations.size()); ++index) {
+    whole.expectations[index].excused += shard.expectations[index].excused;
+    whole.expectations[index].passing += shard.expectations[index].passing;
+  }
+  append_new(shard.lost_coverage, whole.lost_coverage);
   whole.findings.insert(whole.findings.end(), shard.findings.begin(), shard.findings.end());
   append_new(shard.stale, whole.stale);
   append_new(shard.notices, whole.notices);
@@ -73,43 +100,7 @@ void join_backend(const BackendReport& shard, BackendReport& whole) {
   }
 }
 
-void join_finding(const Finding& part, Finding& whole) {
-  if (whole.id == part.id && element_count(part.example) < element_count(whole.example)) {
-    Finding smaller = part;
-    smaller.absorb(whole);
-    smaller.is_new = whole.is_new;
-    whole = std::move(smaller);
-  } else {
-    whole.absorb(part);
-  }
-  if (part.is_new.value_or(false)) whole.is_new = true;
-}
-
 }  // namespace
-
-void fold_findings(std::vector<Finding>& findings) {
-  const auto fold_where = [&](auto takes_in) {
-    for (std::size_t part = findings.size(); part-- > 0;) {
-      for (std::size_t whole = 0; whole < findings.size(); ++whole) {
-        if (whole == part || !findings[whole].same_symptom(findings[part]) ||
-            !takes_in(findings[whole], findings[part])) {
-          continue;
-        }
-        join_finding(findings[part], findings[whole]);
-        findings.erase(findings.begin() + static_cast<std::ptrdiff_t>(part));
-        break;
-      }
-    }
-  };
-  // Of two that take in each other, the one with the simpler case stays.
-  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
-    return std::pair(element_count(finding.example), finding.id);
-  });
-  fold_where([](const Finding& whole, const Finding& part) { return whole.id == part.id; });
-  fold_where([](const Finding& whole, const Finding& part) {
-    return !part.expected && whole.scope.matches(part.features);
-  });
-}
 
 Report merge_shards(std::vector<ReportFile> shards) {
   std::ranges::stable_sort(

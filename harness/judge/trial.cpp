@@ -4,7 +4,7 @@
 
 namespace bagcheck {
 
-Trial::Trial(Case test_case) {
+Trial::Trial(Case test_case, protocol::Tracing tracing) : key_(key_of(test_case)) {
   const Operator& op = operator_of(test_case);
   features_ = op.features(test_case);
   truths_[0] = op.oracle(test_case, Accumulator::Own);
@@ -13,7 +13,7 @@ Trial::Trial(Case test_case) {
   const auto passes =
       standing().duty == Duty::Refuse ? protocol::Passes::ForwardOnly : protocol::Passes::All;
   const std::int64_t largest_result = op.largest_result(test_case);
-  call_ = protocol::encode_call(std::move(test_case), passes, largest_result);
+  call_ = protocol::encode_call(std::move(test_case), passes, largest_result, tracing);
 }
 
 const Truth& Trial::truth(Accumulator accumulator) const {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/case_key.hpp"
 #include "ops/truth.hpp"
 #include "protocol/call.hpp"
 
@@ -12,10 +13,11 @@ namespace bagcheck {
 /// A case with all that running and judging it takes, worked out once for every backend.
 class Trial {
  public:
-  explicit Trial(Case test_case);
+  explicit Trial(Case test_case, protocol::Tracing tracing = protocol::Tracing::Off);
 
   const Case& test_case() const { return call_.test_case; }
   const Features& features() const { return features_; }
+  CaseKey key() const { return key_; }
   const Standing& standing() const { return truth(Accumulator::Own).standing; }
   /// Not thread-safe the first time that an accumulator other than the dtype's own is asked for.
   const Truth& truth(Accumulator accumulator) const;
@@ -26,6 +28,7 @@ class Trial {
 
  private:
   Features features_;
+  CaseKey key_;
   mutable std::array<std::optional<Truth>, 2> truths_;
   protocol::Call call_;
   std::vector<protocol::Call> prelude_;

@@ -66,6 +66,8 @@ struct Case {
   Autograd autograd = Autograd::Once;
   /// Zero rows before the table, with all indices shifted past them: a huge table in a small case.
   std::int64_t skipped_rows = 0;
+  /// For torch.set_num_threads. Kernels split their work, and so change path, from 2 on.
+  std::int64_t threads = 1;
   /// Cases that run first in the same process, for faults that need state.
   std::vector<Case> after;
 

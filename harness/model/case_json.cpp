@@ -47,8 +47,8 @@ Argument read_argument(const JsonNode& node, const Case& test_case, std::size_t 
 const Signature& read_signature(const JsonNode& node,
                                 std::span<const Signature* const> signatures) {
   std::vector<std::string_view> operators;
-  std::vector<std::string_view> keys = {"schema", "op",       "name",         "source",
-                                        "note",   "autograd", "skipped_rows", "after"};
+  std::vector<std::string_view> keys = {"schema",   "op",           "name",  "source", "note",
+                                        "autograd", "skipped_rows", "after", "threads"};
   for (const Signature* signature : signatures) operators.push_back(signature->name);
   const auto named = node.find("op");
   const Signature* chosen = named ? signatures[named->choice("operator", operators)] : nullptr;
@@ -76,6 +76,9 @@ Case read_one_case(const JsonNode& node, std::span<const Signature* const> signa
     test_case.autograd = autograd->choice<Autograd>("autograd");
   }
   if (const auto skipped = node.find("skipped_rows")) test_case.skipped_rows = skipped->count();
+  if (const auto threads = node.find("threads")) {
+    test_case.threads = threads->integer(1, limits::kThreads);
+  }
   test_case.name = node.string_or_empty("name");
   test_case.source = node.string_or_empty("source");
   test_case.note = node.string_or_empty("note");
@@ -121,6 +124,7 @@ Json case_to_json(const Case& test_case) {
   }
   if (test_case.autograd != Autograd::Once) json["autograd"] = name_of(test_case.autograd);
   if (test_case.skipped_rows != 0) json["skipped_rows"] = test_case.skipped_rows;
+  if (test_case.threads != 1) json["threads"] = test_case.threads;
   for (const Case& earlier : test_case.after) json["after"].push_back(case_to_json(earlier));
   return json;
 }

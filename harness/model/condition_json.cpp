@@ -171,6 +171,8 @@ Condition parse_filter(std::string_view text, std::string_view source) {
 
 Features read_features(const JsonNode& node) {
   Features features;
+  // Reports of 0.1.0 do not name it.
+  features.set(Feature::Threads, 1);
   for (const auto& [name, value] : node.members()) {
     const FeatureSpec& spec = read_feature_name(name, node);
     features.set(spec.feature, read_feature_value(value, spec));

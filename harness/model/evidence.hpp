@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/dtype.hpp"
+#include "model/outcome.hpp"
 #include "model/shape.hpp"
 
 namespace bagcheck {
@@ -26,7 +28,7 @@ struct TensorEvidence {
   DType dtype = DType::Float32;
   Shape shape;
   std::int64_t differing = 0;
-  /// All of a small tensor; of a large one, the first that differ.
+  /// All of a small tensor; of a large one, the first that differ. Those come first.
   std::vector<ElementEvidence> elements;
 };
 
@@ -37,6 +39,20 @@ struct Evidence {
   std::string cpu;
   std::string actual;
   std::vector<TensorEvidence> tensors;
+  /// The backend's whole error, and the step that raised it.
+  std::string error{};
+  std::optional<Step> step{};
+  /// The ATen operators that were seen to run.
+  std::vector<std::string> operators{};
+
+  /// Moves the tensors and the elements that differ to the front.
+  void put_wrong_first() {
+    const auto is_wrong = [](const TensorEvidence& tensor) { return tensor.differing > 0; };
+    std::ranges::stable_partition(tensors, is_wrong);
+    for (TensorEvidence& tensor : tensors) {
+      std::ranges::stable_partition(tensor.elements, &ElementEvidence::differs);
+    }
+  }
 };
 
 }  // namespace bagcheck

@@ -9,6 +9,7 @@
 
 #include "model/condition_json.hpp"
 #include "model/tensor_json.hpp"
+#include "model/text.hpp"
 
 namespace bagcheck {
 namespace {
@@ -22,15 +23,17 @@ std::optional<Version> read_version(const JsonNode& range, std::string_view key)
 }
 
 Expectation read_expectation(const JsonNode& node, const CaseReader& read_case) {
-  node.allow_keys(
-      {"when", "kind", "tensor", "reason", "link", "witness", "torch", "runner", "frontend"});
+  node.allow_keys({"when", "kind", "tensor", "phase", "reason", "link", "witness", "torch",
+                   "runner", "frontend", "seen"});
   Expectation entry;
   entry.when = read_condition(node.at("when"));
   for (const JsonNode& kind : node.at("kind").one_or_many()) {
     entry.kinds.push_back(kind.choice<Kind>("kind"));
   }
   if (entry.kinds.empty()) node.at("kind").fail("expected at least one kind");
-  entry.tensor = node.string_or_empty("tensor");
+  entry.tensors = node.strings("tensor");
+  std::erase(entry.tensors, "");
+  if (const auto phase = node.find("phase")) entry.phase = phase->choice<Phase>("phase");
   entry.reason = node.at("reason").string();
   entry.link = node.string_or_empty("link");
   if (const auto witness = node.find("witness")) entry.witness = read_case(*witness);
@@ -41,6 +44,10 @@ Expectation read_expectation(const JsonNode& node, const CaseReader& read_case) 
   }
   if (const auto runner = node.find("runner")) entry.runner = runner->choice<RunnerKind>("runner");
   entry.in_frontend = node.flag("frontend");
+  if (const auto seen = node.find("seen")) {
+    seen->allow_keys({"failed", "passed"});
+    entry.seen = {read_failures(*seen, "failed"), read_keys(*seen, "passed")};
+  }
   entry.place = node.location();
   return entry;
 }
@@ -53,7 +60,9 @@ Json expectation_to_json(const Expectation& entry) {
   for (const Kind kind : entry.kinds) kinds.push_back(name_of(kind));
   Json json = {{"when", condition_to_json(entry.when)},
                {"kind", kinds.size() == 1 ? kinds.front() : kinds}};
-  if (!entry.tensor.empty()) json["tensor"] = entry.tensor;
+  if (entry.tensors.size() == 1) json["tensor"] = entry.tensors.front();
+  if (entry.tensors.size() > 1) json["tensor"] = entry.tensors;
+  if (entry.phase) json["phase"] = name_of(*entry.phase);
   if (entry.torch_from) json["torch"]["from"] = version_text(*entry.torch_from);
   if (entry.torch_below) json["torch"]["below"] = version_text(*entry.torch_below);
   if (entry.runner) json["runner"] = name_of(*entry.runner);
@@ -61,6 +70,10 @@ Json expectation_to_json(const Expectation& entry) {
   json["reason"] = entry.reason;
   if (!entry.link.empty()) json["link"] = entry.link;
   if (entry.witness) json["witness"] = case_to_json(*entry.witness);
+  if (!entry.seen.empty()) {
+    json["seen"] = {{"failed", failures_to_json(entry.seen.failed)},
+                    {"passed", keys_text(entry.seen.passed)}};
+  }
   return json;
 }
 
@@ -88,8 +101,15 @@ bool Expectation::applies_to(const std::optional<Version>& torch, RunnerKind kin
 bool Expectation::has_kind(Kind kind) const { return std::ranges::count(kinds, kind) > 0; }
 
 bool Expectation::explains(const Features& features, const Symptom& symptom) const {
-  return has_kind(symptom.kind) && (tensor.empty() || tensor == symptom.tensor) &&
-         when.matches(features);
+  return has_kind(symptom.kind) &&
+         (tensors.empty() || std::ranges::count(tensors, symptom.tensor) > 0) &&
+         (!phase || !symptom.phase || phase == symptom.phase) && when.matches(features);
+}
+
+std::string Expectation::id() const {
+  Json json = expectation_to_json(*this);
+  for (const char* key : {"reason", "link", "witness", "torch"}) json.erase(key);
+  return digest_text(digest_of(compact_json(json)));
 }
 
 std::vector<Expectation> read_expectations(const JsonNode& file, const CaseReader& read_case) {

@@ -8,6 +8,7 @@
 
 #include "model/case_json.hpp"
 #include "model/condition.hpp"
+#include "model/failure.hpp"
 #include "model/symptom.hpp"
 
 namespace bagcheck {
@@ -23,12 +24,24 @@ struct EnumNames<RunnerKind> {
 using Version = std::array<int, 3>;
 std::optional<Version> parse_version(std::string_view text);
 
+/// How the cases that meet an entry's condition came out in the run that it was drafted from.
+struct SeenCases {
+  Failures failed;
+  /// Those that did not show the entry's fault.
+  CaseKeys passed;
+
+  bool has(CaseKey key) const { return failed.contains(key) || passed.contains(key); }
+  bool empty() const { return failed.empty() && passed.empty(); }
+};
+
 /// A known fault of a backend.
 struct Expectation {
   Condition when;
   std::vector<Kind> kinds;
   /// Empty for any.
-  std::string tensor;
+  std::vector<std::string> tensors;
+  /// Where an error is raised; null for anywhere.
+  std::optional<Phase> phase;
   std::string reason;
   std::string link;
   /// A case that shows the fault. Once it passes, the entry is stale.
@@ -40,6 +53,8 @@ struct Expectation {
   /// way that its kernels take the damaged arguments.
   bool in_frontend = false;
 
+  SeenCases seen;
+
   /// "FILE: at expectations[3]"
   std::string place;
   /// Ships with bagcheck, so that being stale is a notice and no failure.
@@ -48,6 +63,8 @@ struct Expectation {
   bool applies_to(const std::optional<Version>& torch, RunnerKind kind) const;
   bool explains(const Features& features, const Symptom& symptom) const;
   bool has_kind(Kind kind) const;
+  /// A digest of what it excuses, by which a later run knows it again.
+  std::string id() const;
   /// Cases that it matches may corrupt memory or stall a runner.
   bool is_hazard() const { return has_kind(Kind::Crash) || has_kind(Kind::Hang); }
 };

@@ -57,7 +57,8 @@ constexpr std::array<FeatureSpec, kFeatureCount> kFeatureSpecs = {
     flag_spec(Feature::NegativeZero, "negative_zero"), flag_spec(Feature::TiedMax, "tied_max"),
     count_spec(Feature::Rows, "rows"), count_spec(Feature::Columns, "columns"),
     count_spec(Feature::Bags, "bags"), count_spec(Feature::Indices, "indices"),
-    count_spec(Feature::BagLength, "bag_length"), count_spec(Feature::RowUses, "row_uses")};
+    count_spec(Feature::BagLength, "bag_length"), count_spec(Feature::RowUses, "row_uses"),
+    count_spec(Feature::Threads, "threads")};
 
 static_assert([] {
   for (std::size_t index = 0; index < kFeatureCount; ++index) {

@@ -52,9 +52,10 @@ enum class Feature {
   Bags,
   Indices,
   BagLength,
-  RowUses
+  RowUses,
+  Threads
 };
-inline constexpr std::size_t kFeatureCount = static_cast<std::size_t>(Feature::RowUses) + 1;
+inline constexpr std::size_t kFeatureCount = static_cast<std::size_t>(Feature::Threads) + 1;
 
 enum class OpName { EmbeddingBag, Embedding };
 enum class Padding { None, First, Last, Inner, Negative };

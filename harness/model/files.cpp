@@ -24,7 +24,10 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
 std::error_code write_through(const fs::path& path, std::string_view content) {
-  const File file(std::fopen(path.c_str(), "wbe"));
+  const auto descriptor = descriptor_behind(path);
+  // Opening its path anew would empty the file behind a descriptor.
+  const File file(descriptor ? ::fdopen(::dup(*descriptor), "wb")
+                             : std::fopen(path.c_str(), "wbe"));
   if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
       std::fflush(file.get()) != 0) {
     return last_error();
@@ -40,7 +43,7 @@ void write_beside(const fs::path& path, std::string_view content, Commit commit)
   const fs::file_status old = fs::status(path, error);
   if (fs::is_directory(old)) {
     error = std::make_error_code(std::errc::is_a_directory);
-  } else if (fs::is_other(old)) {
+  } else if (fs::is_other(old) || descriptor_behind(path)) {
     // Renaming would replace /dev/stdout or a pipe instead of writing to it.
     error = commit == Commit::Replace ? write_through(path, content) : std::error_code();
   } else if (const fs::path target = fs::weakly_canonical(path, error); !error) {
@@ -76,6 +79,17 @@ std::string read_file(const fs::path& path, std::size_t limit) {
     content.append(chunk.data(), size);
   }
   return content;
+}
+
+std::optional<int> descriptor_behind(const fs::path& path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  fs::path link = fs::absolute(path, error);
+  for (int links = 0; links < kMostLinks && fs::is_symlink(link, error); ++links) {
+    if (fs::equivalent(link.parent_path(), "/dev/fd", error)) return std::stoi(link.filename());
+    link = link.parent_path() / fs::read_symlink(link, error);
+  }
+  return std::nullopt;
 }
 
 void write_file(const fs::path& path, std::string_view content) {

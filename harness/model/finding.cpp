@@ -1,8 +1,10 @@
 #include "model/finding.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "model/condition_text.hpp"
+#include "model/text.hpp"
 
 namespace bagcheck {
 namespace {
@@ -22,13 +24,56 @@ Condition essentials(const Condition& condition, const Symptom& symptom) {
 
 }  // namespace
 
+Condition causal_terms(const Condition& trigger) {
+  // A kernel's own limits begin with a vector or a tile. Below that, a size only makes room for a
+  // mistake to show, and another axis would often do as well.
+  constexpr std::int64_t kSmallestThreshold = 5;
+  Condition causal;
+  for (Term term : trigger.terms()) {
+    const bool is_size = spec_of(term.feature).type == FeatureType::Count &&
+                         term.feature != Feature::InputRank && term.feature != Feature::Threads;
+    if (is_size && term.least < kSmallestThreshold && term.most == kUnbounded) continue;
+    causal.require(term);
+  }
+  // So many bags take so many indices, and so many indices of a small table use one row often.
+  const auto least = [&](Feature size) {
+    return causal.find(size) != nullptr ? causal.find(size)->least : 0;
+  };
+  if (least(Feature::RowUses) < least(Feature::Indices)) causal.drop(Feature::RowUses);
+  if (least(Feature::Indices) > 0 && least(Feature::Indices) < 2 * least(Feature::Bags))
+    causal.drop(Feature::Indices);
+  return causal;
+}
+
 std::string finding_id(std::string_view op, const Symptom& symptom, const Condition& trigger) {
   const std::string site = symptom.site();
   return fmt::format("{}/{}/{}/{}", op, name_of(symptom.kind), site.empty() ? "-" : site,
-                     filter_text(essentials(trigger, symptom)));
+                     filter_text(essentials(causal_terms(trigger), symptom)));
+}
+
+std::string repro_command(const Finding& finding, const std::vector<std::string>& selector,
+                          bool strict) {
+  // The case itself, so that the command works on a machine that has no copy of the report.
+  constexpr std::size_t kLongestArgument = 100'000;
+  const std::string text = compact_json(case_to_json(finding.example));
+  std::string command = "bagcheck repro ";
+  command += text.size() <= kLongestArgument ? shell_word(text)
+                                             : "REPORT.json --finding " + shell_word(finding.id);
+  for (const std::string& word : selector) command += " " + shell_word(word);
+  if (finding.symptom.kind == Kind::Flaky) command += " --repeat 1000";
+  if (strict || finding.expected) command += " --strict";
+  return command;
+}
+
+void Finding::mark_changed() {
+  changed = true;
+  id = finding_id(op(), symptom, trigger) + "+changed";
 }
 
 void Finding::absorb(const Finding& other) {
+  failures.insert(other.failures.begin(), other.failures.end());
+  stable = stable && other.stable;
+  if (other.symptom != symptom) also.insert(other.symptom.kind);
   count += other.count;
   not_run += other.not_run;
   scope.cover(other.scope);
@@ -37,7 +82,10 @@ void Finding::absorb(const Finding& other) {
 }
 
 std::string Finding::summary() const {
-  const std::string site = symptom.phase                       ? " in " + symptom.site()
+  const std::string site = symptom.phase == Phase::Setup ? " in the copy to the device"
+                           : symptom.phase && evidence.step == Step::Fetch
+                               ? " in the fetch after " + symptom.site()
+                           : symptom.phase                     ? " in " + symptom.site()
                            : symptom.tensor.empty()            ? ""
                            : symptom.kind == Kind::WrongOutput ? ""
                                                                : " of " + symptom.tensor;
@@ -46,7 +94,13 @@ std::string Finding::summary() const {
   const std::string when = !unconditional                ? " " + condition_words(shown)
                            : symptom.kind == Kind::Flaky ? ""
                                                          : " even in the plainest case";
-  return fmt::format("{}: {}{}{}{}", op(), name_of(symptom.kind), site, when,
+  if (fix) {
+    return fmt::format("{}: a fix: {} is right now{}", op(),
+                       symptom.tensor.empty() ? "how the call ends" : symptom.tensor,
+                       unconditional ? "" : when);
+  }
+  return fmt::format("{}: {}{}{}{}{}", op(), name_of(symptom.kind), site,
+                     changed ? ", beyond the known fault" : "", when,
                      example.after.empty() ? "" : ", after an earlier call");
 }
 

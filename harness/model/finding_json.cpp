@@ -30,10 +30,12 @@ Json evidence_to_json(const Evidence& evidence) {
                        {"differing", tensor.differing},
                        {"elements", elements}});
   }
-  return {{"expected", evidence.expected},
-          {"cpu", evidence.cpu},
-          {"actual", evidence.actual},
-          {"tensors", tensors}};
+  Json json = {{"expected", evidence.expected}, {"cpu", evidence.cpu}, {"actual", evidence.actual}};
+  if (evidence.step) json["step"] = name_of(*evidence.step);
+  if (!evidence.error.empty()) json["error"] = evidence.error;
+  if (!evidence.operators.empty()) json["operators"] = evidence.operators;
+  json["tensors"] = std::move(tensors);
+  return json;
 }
 
 ElementEvidence read_element_evidence(const JsonNode& node) {
@@ -57,9 +59,14 @@ TensorEvidence read_tensor_evidence(const JsonNode& node) {
 }
 
 Evidence read_evidence(const JsonNode& node) {
-  node.allow_keys({"expected", "cpu", "actual", "tensors"});
-  return {node.at("expected").string(), node.at("cpu").string(), node.at("actual").string(),
-          node.list("tensors", read_tensor_evidence)};
+  node.allow_keys({"expected", "cpu", "actual", "step", "error", "operators", "tensors"});
+  Evidence evidence{node.at("expected").string(), node.at("cpu").string(),
+                    node.at("actual").string(), node.list("tensors", read_tensor_evidence),
+                    node.string_or_empty("error")};
+  if (const auto step = node.find("step")) evidence.step = step->choice<Step>("step");
+  evidence.operators = node.strings("operators");
+  evidence.put_wrong_first();
+  return evidence;
 }
 
 }  // namespace
@@ -77,26 +84,33 @@ Json finding_to_json(const Finding& finding) {
   if (finding.not_run > 0) json["not_run"] = finding.not_run;
   json["expected"] = finding.expected;
   if (finding.inherited) json["inherited"] = true;
+  if (!finding.expectation.empty()) json["expectation"] = finding.expectation;
   if (finding.expected) json["reason"] = finding.reason;
   if (!finding.link.empty()) json["link"] = finding.link;
   if (finding.is_new) json["new"] = *finding.is_new;
+  if (finding.changed) json["changed"] = true;
+  if (finding.fix) json["fix"] = true;
+  json["stable"] = finding.stable;
   json["trigger"] = condition_to_json(finding.trigger);
   json["scope"] = condition_to_json(finding.scope);
   for (const Kind kind : finding.also) json["also"].push_back(name_of(kind));
   if (!finding.named_cases.empty()) json["named_cases"] = finding.named_cases;
   json["case"] = case_to_json(finding.example);
   json["repro"] = finding.repro;
+  if (!finding.accept.empty()) json["accept"] = finding.accept;
   if (!finding.log.empty()) json["stderr"] = finding.log;
   json["evidence"] = evidence_to_json(finding.evidence);
   json["features"] = features_to_json(finding.features);
+  if (!finding.failures.empty()) json["failures"] = failures_to_json(finding.failures);
   return json;
 }
 
 Finding read_finding(const JsonNode& node, const CaseReader& read_case) {
-  node.allow_keys({"id",     "op",    "kind",    "tensor",   "phase",     "summary",
-                   "detail", "count", "not_run", "expected", "inherited", "reason",
-                   "link",   "new",   "trigger", "scope",    "also",      "named_cases",
-                   "case",   "repro", "stderr",  "evidence", "features"});
+  node.allow_keys({"id",      "op",    "kind",    "tensor",   "phase",     "summary",
+                   "detail",  "count", "not_run", "expected", "inherited", "reason",
+                   "link",    "new",   "trigger", "scope",    "also",      "named_cases",
+                   "case",    "repro", "stderr",  "evidence", "features",  "expectation",
+                   "changed", "fix",   "accept",  "stable",   "failures"});
   Finding finding;
   finding.id = node.at("id").string();
   finding.symptom = {node.at("kind").choice<Kind>("kind"), node.string_or_empty("tensor")};
@@ -117,6 +131,12 @@ Finding read_finding(const JsonNode& node, const CaseReader& read_case) {
   finding.link = node.string_or_empty("link");
   if (const auto is_new = node.find("new")) finding.is_new = is_new->boolean();
   finding.example = read_case(node.at("case"));
+  finding.expectation = node.string_or_empty("expectation");
+  finding.changed = node.flag("changed");
+  finding.fix = node.flag("fix");
+  finding.accept = node.string_or_empty("accept");
+  finding.stable = node.find("stable") ? node.flag("stable") : !finding.is_intermittent();
+  finding.failures = read_failures(node, "failures");
   finding.features = read_features(node.at("features"));
   finding.evidence = read_evidence(node.at("evidence"));
   finding.log = node.string_or_empty("stderr");

@@ -17,6 +17,11 @@ inline constexpr std::size_t kRank = 16;
 /// Of one tensor, of its storage, and of all tensors of a case together.
 inline constexpr std::int64_t kElements = std::int64_t{1} << 26;
 inline constexpr std::size_t kEarlierCases = 16;
+inline constexpr std::int64_t kThreads = 256;
+/// Of one backend in one run. A report keeps the outcomes of the first so many.
+inline constexpr std::int64_t kRecordedCases = 100'000;
+/// Of the text of a backend's error.
+inline constexpr std::size_t kErrorBytes = std::size_t{16} << 10;
 /// Values travel as doubles, which hold every integer up to here.
 inline constexpr std::int64_t kExactInteger = std::int64_t{1} << 53;
 

@@ -14,6 +14,8 @@ namespace bagcheck {
 
 enum class Status { Completed, Raised, Crashed, Hung };
 enum class Phase { Setup, Forward, Backward };
+/// Finer than a phase: the results of each pass are fetched within its phase.
+enum class Step { CopyToDevice, Forward, Backward, Fetch };
 enum class Execution { Unknown, Native, Fallback };
 enum class Role { Output, Gradient, InputAfter, StorageAfter };
 enum class Form { Dense, Coo, Subclass };
@@ -26,6 +28,11 @@ struct EnumNames<Status> {
 template <>
 struct EnumNames<Phase> {
   static constexpr std::array<std::string_view, 3> kNames = {"setup", "forward", "backward"};
+};
+template <>
+struct EnumNames<Step> {
+  static constexpr std::array<std::string_view, 4> kNames = {"copy-to-device", "forward",
+                                                             "backward", "fetch"};
 };
 template <>
 struct EnumNames<Execution> {
@@ -76,6 +83,15 @@ struct Outcome {
   std::vector<Result> results;
   Execution forward = Execution::Unknown;
   Execution backward = Execution::Unknown;
+  /// It raised while a result was copied to the host, and not in the pass itself.
+  bool in_fetch = false;
+  /// It crashed with SIGABRT, as a failed assertion does.
+  bool aborted = false;
+  /// The ATen operators that ran, if the call was traced.
+  std::vector<std::string> operators{};
+
+  /// Where it raised.
+  Step step() const { return in_fetch ? Step::Fetch : static_cast<Step>(phase); }
 
   bool died() const { return status == Status::Crashed || status == Status::Hung; }
 

@@ -1,13 +1,19 @@
 #include "model/profile.hpp"
 
+#include <fmt/format.h>
+#include <boost/algorithm/string.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 #include "model/condition_json.hpp"
+#include "model/text.hpp"
 
 namespace bagcheck {
 namespace {
+
+/// In a value of "env", where a relative path would be taken from the working directory.
+constexpr std::string_view kProfileFolderVariable = "${PROFILE_DIR}";
 
 std::string beside(const std::filesystem::path& folder, const std::string& path) {
   return path.empty() ? path : (folder / path).lexically_normal().string();
@@ -35,6 +41,7 @@ void read_demands(const JsonNode& node, Capabilities& capabilities) {
   if (const auto accumulator = node.find("accumulator")) {
     capabilities.accumulator = accumulator->choice<Accumulator>("accumulator");
   }
+  capabilities.aborts_on_invalid |= node.flag("aborts_on_invalid");
   for (const Condition& condition : node.list("require_native", read_condition)) {
     capabilities.require_native.push_back(condition);
   }
@@ -45,8 +52,9 @@ Capabilities read_capabilities(const JsonNode& profile) {
   read_demands(profile, capabilities);
   const auto node = profile.find("capabilities");
   if (!node) return capabilities;
-  node->allow_keys({"dtypes", "unsupported", "require_native", "sparse_gradient", "accumulator"});
-  for (const auto* key : {"sparse_gradient", "accumulator"}) {
+  node->allow_keys({"dtypes", "unsupported", "require_native", "sparse_gradient", "accumulator",
+                    "aborts_on_invalid"});
+  for (const auto* key : {"sparse_gradient", "accumulator", "aborts_on_invalid"}) {
     if (node->find(key) && profile.find(key)) node->at(key).fail("the profile sets this already");
   }
   read_demands(*node, capabilities);
@@ -57,6 +65,13 @@ Capabilities read_capabilities(const JsonNode& profile) {
   }
   capabilities.unsupported = node->list("unsupported", read_condition);
   return capabilities;
+}
+
+std::string profile_digest(const Json& profile) {
+  // This kind of JSON value sorts its keys.
+  nlohmann::json sorted = profile;
+  for (const char* key : {"note", "$schema", "schema"}) sorted.erase(key);
+  return digest_text(digest_of(sorted.dump()));
 }
 
 RunnerKind read_runner(const JsonNode& node, const Launch& launch) {
@@ -89,18 +104,58 @@ bool Capabilities::supports(const Case& test_case, const Features& features) con
   return !any_matches(unsupported, features);
 }
 
-Launch read_launch(const JsonNode& node, const std::filesystem::path& folder) {
+Launch Launch::resolved(const std::filesystem::path& profile_folder) const {
+  Launch launch = *this;
+  // Reports of 0.1.0 hold absolute paths.
+  if (!std::filesystem::path(folder).is_absolute()) launch.folder = profile_folder.string();
+  launch.python = program_beside(profile_folder, python);
+  if (!command.empty()) launch.command[0] = program_beside(profile_folder, command[0]);
+  for (std::string& module : launch.imports) module = module_beside(profile_folder, module);
+  launch.entry = module_beside(profile_folder, entry);
+  launch.hooks = module_beside(profile_folder, hooks);
+  launch.plugin = beside(profile_folder, plugin);
+  for (auto& [name, value] : launch.env) {
+    boost::replace_all(value, kProfileFolderVariable, profile_folder.string());
+  }
+  return launch;
+}
+
+Launch without_absolute_paths(Launch launch, const std::filesystem::path& profile_folder) {
+  namespace fs = std::filesystem;
+  const auto relative = [&](const fs::path& path) {
+    return path.is_absolute() ? path.lexically_relative(profile_folder.lexically_normal()) : path;
+  };
+  const auto program = [&](const fs::path& path) {
+    if (!path.is_absolute()) return path;
+    const bool inside = !relative(path).empty() && *relative(path).begin() != "..";
+    return inside ? "." / relative(path) : path.filename();
+  };
+  launch.python = program(launch.python);
+  if (!launch.command.empty()) launch.command[0] = program(launch.command[0]);
+  for (std::string& module : launch.imports) module = relative(module);
+  for (std::string* path : {&launch.entry, &launch.hooks, &launch.plugin}) *path = relative(*path);
+  for (auto& [name, value] : launch.env) {
+    std::vector<std::string> entries;
+    for (std::string& entry : boost::split(entries, value, boost::is_any_of(":"))) {
+      // What follows the colon of a URL is no path.
+      if (!entry.starts_with('/') || entry.starts_with("//")) continue;
+      entry = fmt::format("{}/{}", kProfileFolderVariable, relative(entry).string());
+    }
+    value = boost::join(entries, ":");
+  }
+  return launch;
+}
+
+Launch read_launch(const JsonNode& node) {
   Launch launch;
-  launch.folder = node.find("folder") ? node.at("folder").string() : folder.string();
-  launch.python = program_beside(folder, node.string_or_empty("python"));
+  launch.folder = node.string_or_empty("folder");
+  launch.python = node.string_or_empty("python");
   if (const auto device = node.find("device")) launch.device = device->string();
-  launch.imports = node.list(
-      "import", [&](const JsonNode& module) { return module_beside(folder, module.string()); });
-  launch.entry = module_beside(folder, node.string_or_empty("entry"));
-  launch.hooks = module_beside(folder, node.string_or_empty("hooks"));
-  launch.plugin = beside(folder, node.string_or_empty("plugin"));
+  launch.imports = node.strings("import");
+  launch.entry = node.string_or_empty("entry");
+  launch.hooks = node.string_or_empty("hooks");
+  launch.plugin = node.string_or_empty("plugin");
   launch.command = node.strings("command");
-  if (!launch.command.empty()) launch.command[0] = program_beside(folder, launch.command[0]);
   if (const auto env = node.find("env")) {
     for (const auto& [name, value] : env->members()) {
       if (name.empty() || name.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
@@ -120,6 +175,7 @@ Json launch_to_json(const Launch& launch) {
   if (!launch.entry.empty()) json["entry"] = launch.entry;
   if (!launch.hooks.empty()) json["hooks"] = launch.hooks;
   if (!launch.plugin.empty()) json["plugin"] = launch.plugin;
+  if (!launch.command.empty()) json["command"] = launch.command;
   if (!launch.env.empty()) json["env"] = launch.env;
   if (!launch.folder.empty()) json["folder"] = launch.folder;
   return json;
@@ -127,16 +183,35 @@ Json launch_to_json(const Launch& launch) {
 
 Profile read_profile(const JsonNode& node, const std::filesystem::path& folder) {
   node.check_schema();
-  node.allow_keys(
-      {"schema",          "name",        "note",         "runner",          "python",
-       "device",          "import",      "entry",        "hooks",           "plugin",
-       "command",         "env",         "capabilities", "expectations",    "require_native",
-       "sparse_gradient", "accumulator", "timeout",      "startup_timeout", "shrink_attempts",
-       "cases",           "size"});
+  node.allow_keys({"schema",
+                   "name",
+                   "note",
+                   "runner",
+                   "python",
+                   "device",
+                   "import",
+                   "entry",
+                   "hooks",
+                   "plugin",
+                   "command",
+                   "env",
+                   "capabilities",
+                   "expectations",
+                   "require_native",
+                   "sparse_gradient",
+                   "accumulator",
+                   "timeout",
+                   "startup_timeout",
+                   "shrink_attempts",
+                   "cases",
+                   "size",
+                   "aborts_on_invalid"});
   Profile profile;
   profile.name = node.at("name").string();
   if (profile.name.empty()) node.at("name").fail("the name is empty");
-  profile.launch = read_launch(node, folder);
+  profile.launch = read_launch(node).resolved(folder);
+  profile.portable_launch = without_absolute_paths(read_launch(node), folder);
+  profile.digest = profile_digest(node.json());
   profile.runner_named = node.find("runner") || node.find("plugin");
   profile.capabilities = read_capabilities(node);
   profile.expectation_files = node.list(

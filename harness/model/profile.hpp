@@ -37,6 +37,8 @@ struct Capabilities {
   std::vector<Condition> require_native;
   SparseGradient sparse_gradient = SparseGradient::Sparse;
   Accumulator accumulator = Accumulator::Own;
+  /// An invalid call may be refused by an assertion that aborts the process.
+  bool aborts_on_invalid = false;
 
   bool supports(const Case& test_case, const Features& features) const;
 };
@@ -56,6 +58,8 @@ struct Launch {
   /// Where the profile lies; Python modules are looked for there too.
   std::string folder;
 
+  /// With the paths that a profile in `profile_folder` means.
+  Launch resolved(const std::filesystem::path& profile_folder) const;
   bool operator==(const Launch&) const = default;
 };
 
@@ -76,6 +80,10 @@ struct Profile {
   /// Defaults for a run, which slow backends lower.
   std::optional<std::int64_t> cases;
   std::optional<Size> size;
+  /// The launch as reports store it: with no path of this machine, and relative to the file.
+  Launch portable_launch;
+  /// Of what the file says, apart from its layout and its note.
+  std::string digest;
 };
 
 /// Paths are made relative to `folder`. The expectation files are named, not yet read.
@@ -83,6 +91,10 @@ Profile read_profile(const JsonNode& node, const std::filesystem::path& folder);
 
 /// The part of a profile that says how to reach the device, as reports store it.
 Json launch_to_json(const Launch& launch);
-Launch read_launch(const JsonNode& node, const std::filesystem::path& folder);
+/// With its paths as they are written.
+Launch read_launch(const JsonNode& node);
+
+/// Absolute paths become relative to `profile_folder`. Programs outside it keep only their names.
+Launch without_absolute_paths(Launch launch, const std::filesystem::path& profile_folder);
 
 }  // namespace bagcheck

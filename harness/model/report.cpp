@@ -35,9 +35,25 @@ std::string FallbackRule::words() const {
   return fmt::format("{} {} falls back {}", op, name_of(phase), condition_words(when));
 }
 
+CaseKeys BackendReport::cases_that_ran() const {
+  CaseKeys keys = cases ? cases->passed : CaseKeys();
+  for (const Finding& finding : findings) {
+    for (const auto& [key, failure] : finding.failures) keys.insert(key);
+  }
+  return keys;
+}
+
 bool BackendReport::fails() const {
-  return std::ranges::any_of(findings, blocks) || !lost_kernels.empty() ||
+  return std::ranges::any_of(findings, blocks) || !lost_kernels.empty() || !lost_coverage.empty() ||
          std::ranges::count(stale, false, &StaleExpectation::shipped) > 0;
+}
+
+void note_lost_coverage(BackendReport& backend, const std::string& text, LostCoverage policy) {
+  if (policy == LostCoverage::Fails) {
+    backend.lost_coverage.push_back(text);
+  } else {
+    backend.notices.push_back("lost coverage, as allowed: " + text);
+  }
 }
 
 void conclude(Report& report, Judging judging) {
@@ -54,7 +70,7 @@ void conclude(Report& report, Judging judging) {
   for (const BackendReport& backend : report.backends) {
     const bool shown = judging == Judging::Optional && backend.counts[Grade::Unspecified] > 0;
     if (report.error.empty() && backend.counts.judged() == 0 && !shown &&
-        (report.complete || !fails)) {
+        backend.lost_coverage.empty() && (report.complete || !fails)) {
       report.error =
           fmt::format("no case was judged on {}: {}", backend.name,
                       backend.counts.total() == 0 ? "none was selected"

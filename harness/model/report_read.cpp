@@ -73,6 +73,21 @@ StaleExpectation read_stale(const JsonNode& node) {
   return {node.at("place").string(), node.at("reason").string(), node.at("shipped").boolean()};
 }
 
+ExpectationUse read_use(const JsonNode& node) {
+  node.allow_keys({"id", "reason", "inherited", "excused", "passing"});
+  return {node.at("id").string(), node.at("reason").string(), node.flag("inherited"),
+          node.at("excused").count(), node.at("passing").count()};
+}
+
+ProfileSummary read_profile_summary(const JsonNode& node) {
+  node.allow_keys({"digest", "cases", "size", "missing_operators"});
+  ProfileSummary profile{node.at("digest").string()};
+  if (const auto cases = node.find("cases")) profile.cases = cases->count();
+  if (const auto size = node.find("size")) profile.size = size->choice<Size>("size");
+  profile.missing_operators = node.strings("missing_operators");
+  return profile;
+}
+
 void require_findings_to_add_up(const JsonNode& node, const BackendReport& backend) {
   Counts found;
   for (const Finding& finding : backend.findings) {
@@ -87,13 +102,17 @@ void require_findings_to_add_up(const JsonNode& node, const BackendReport& backe
 }
 
 BackendReport read_backend(const JsonNode& node, const CaseReader& read_case) {
-  node.allow_keys({"name", "environment", "error", "counts", "findings", "stale", "fixed",
-                   "lost_kernels", "notices", "disputed", "cpu_deviations", "selector", "launch",
-                   "fallback", "execution", "matrix"});
+  node.allow_keys({"name",         "environment",    "error",
+                   "counts",       "findings",       "stale",
+                   "fixed",        "lost_kernels",   "notices",
+                   "disputed",     "cpu_deviations", "selector",
+                   "launch",       "fallback",       "execution",
+                   "matrix",       "lost_coverage",  "accumulator_losses",
+                   "expectations", "profile",        "cases"});
   BackendReport backend;
   backend.name = node.at("name").string();
   backend.selector = node.strings("selector");
-  backend.launch = read_launch(node.at("launch"), {});
+  backend.launch = backend.portable_launch = read_launch(node.at("launch"));
   backend.environment = node.string_map("environment");
   backend.error = node.string_or_empty("error");
   backend.counts = read_counts(node.at("counts"));
@@ -112,6 +131,15 @@ BackendReport read_backend(const JsonNode& node, const CaseReader& read_case) {
   backend.fallback_rules = node.list("fallback", read_rule);
   backend.lost_kernels = node.list("lost_kernels", read_rule);
   backend.fixed = node.strings("fixed");
+  backend.lost_coverage = node.strings("lost_coverage");
+  if (const auto losses = node.find("accumulator_losses"))
+    backend.accumulator_losses = losses->count();
+  backend.expectations = node.list("expectations", read_use);
+  if (const auto profile = node.find("profile")) backend.profile = read_profile_summary(*profile);
+  if (const auto cases = node.find("cases")) {
+    cases->allow_keys({"passed", "excluded"});
+    backend.cases = {read_keys(*cases, "passed"), read_keys(*cases, "excluded")};
+  }
   backend.matrix = read_matrix(node.at("matrix"));
   return backend;
 }

@@ -59,6 +59,22 @@ Json rules_to_json(const std::vector<FallbackRule>& rules) {
   return json;
 }
 
+Json profile_summary_to_json(const ProfileSummary& profile) {
+  Json json = {{"digest", profile.digest}};
+  if (profile.cases) json["cases"] = *profile.cases;
+  if (profile.size) json["size"] = name_of(*profile.size);
+  if (!profile.missing_operators.empty()) json["missing_operators"] = profile.missing_operators;
+  return json;
+}
+
+Json use_to_json(const ExpectationUse& use) {
+  Json json = {{"id", use.id}, {"reason", use.reason}};
+  if (use.inherited) json["inherited"] = true;
+  json["excused"] = use.excused;
+  json["passing"] = use.passing;
+  return json;
+}
+
 Json backend_to_json(const BackendReport& backend) {
   Json json = {{"name", backend.name}, {"environment", backend.environment}};
   if (!backend.error.empty()) json["error"] = backend.error;
@@ -73,16 +89,26 @@ Json backend_to_json(const BackendReport& backend) {
   }
   if (!backend.fixed.empty()) json["fixed"] = backend.fixed;
   if (!backend.lost_kernels.empty()) json["lost_kernels"] = rules_to_json(backend.lost_kernels);
+  if (!backend.lost_coverage.empty()) json["lost_coverage"] = backend.lost_coverage;
   if (!backend.notices.empty()) json["notices"] = backend.notices;
   if (!backend.disputed.empty()) json["disputed"] = backend.disputed;
   json["cpu_deviations"] = backend.cpu_deviations;
+  if (backend.accumulator_losses > 0) json["accumulator_losses"] = backend.accumulator_losses;
+  for (const ExpectationUse& use : backend.expectations) {
+    json["expectations"].push_back(use_to_json(use));
+  }
+  if (backend.profile) json["profile"] = profile_summary_to_json(*backend.profile);
   json["selector"] = backend.selector;
-  json["launch"] = launch_to_json(backend.launch);
+  json["launch"] = launch_to_json(backend.portable_launch);
   json["fallback"] = rules_to_json(backend.fallback_rules);
   json["execution"] = {{"cases_with_fallback", backend.counts.fallback},
                        {"forward", pass_to_json(backend.execution.forward)},
                        {"backward", pass_to_json(backend.execution.backward)}};
   json["matrix"] = matrix_to_json(backend.matrix);
+  if (const auto& cases = backend.cases) {
+    json["cases"] = {{"passed", keys_text(cases->passed)},
+                     {"excluded", keys_text(cases->excluded)}};
+  }
   return json;
 }
 

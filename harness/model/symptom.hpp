@@ -38,6 +38,9 @@ struct Symptom {
   std::optional<Phase> phase;
 
   bool is_death() const { return kind == Kind::Crash || kind == Kind::Hang; }
+  bool is_about_values() const {
+    return kind == Kind::WrongOutput || kind == Kind::WrongGradient || kind == Kind::MutatedInput;
+  }
   /// The tensor, else the phase, else "".
   std::string site() const { return phase ? std::string(name_of(*phase)) : tensor; }
   auto operator<=>(const Symptom&) const = default;

@@ -4,26 +4,35 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
 #include <cctype>
 
 namespace bagcheck {
 
+namespace {
+
+bool steers_display(char32_t point) {
+  const auto among = [&](char32_t first, char32_t last) { return point >= first && point <= last; };
+  const bool control = (point < 0x20 && point != '\n' && point != '\t') || among(0x7f, 0x9f);
+  // The line separators, and the marks, overrides and isolates of bidirectional text.
+  return control || point == 0x61c || among(0x200e, 0x200f) || among(0x2028, 0x202e) ||
+         among(0x2066, 0x2069);
+}
+
+}  // namespace
+
 std::string printable(std::string_view bytes) {
+  using boost::locale::conv::utf_to_utf;
   using nlohmann::json;
-  std::string text = json::parse(json(bytes).dump(-1, ' ', false, json::error_handler_t::replace))
-                         .get<std::string>();
-  std::ranges::replace_if(
-      text,
-      [](unsigned char byte) { return std::iscntrl(byte) != 0 && byte != '\n' && byte != '\t'; },
-      ' ');
+  std::u32string text = utf_to_utf<char32_t>(
+      json::parse(json(bytes).dump(-1, ' ', false, json::error_handler_t::replace))
+          .get<std::string>());
+  std::ranges::replace_if(text, steers_display, U' ');
   // Valid UTF-8, but XML forbids both.
-  for (const std::string_view noncharacter : {"\xEF\xBF\xBE", "\xEF\xBF\xBF"}) {
-    for (auto at = text.find(noncharacter); at != std::string::npos;
-         at = text.find(noncharacter, at)) {
-      text.replace(at, noncharacter.size(), "\xEF\xBF\xBD");
-    }
+  for (const char32_t noncharacter : {0xfffe, 0xffff}) {
+    std::ranges::replace(text, noncharacter, U'\uFFFD');
   }
-  return text;
+  return utf_to_utf<char>(text);
 }
 
 std::string shortened(std::string_view text, std::size_t length) {
@@ -53,5 +62,7 @@ std::uint64_t digest_of(std::string_view bytes) {
   }
   return digest;
 }
+
+std::string digest_text(std::uint64_t digest) { return fmt::format("{:016x}", digest); }
 
 }  // namespace bagcheck

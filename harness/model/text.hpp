@@ -7,7 +7,8 @@
 
 namespace bagcheck {
 
-/// Valid UTF-8 without control characters other than newline and tab, whatever bytes come in.
+/// Valid UTF-8, whatever bytes come in. Of the characters that steer a terminal or reorder text,
+/// only newline and tab are left.
 std::string printable(std::string_view bytes);
 
 /// The printable first line of `text`, cut to about `length` bytes.
@@ -21,5 +22,7 @@ std::string shell_word(std::string_view text);
 
 /// FNV-1a. Golden files store it, so it never changes.
 std::uint64_t digest_of(std::string_view bytes);
+/// 16 hexadecimal digits.
+std::string digest_text(std::uint64_t digest);
 
 }  // namespace bagcheck

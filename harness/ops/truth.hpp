@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -31,10 +32,17 @@ struct Standing {
   bool has_results() const { return duty == Duty::Compute || duty == Duty::ComputeOrRefuse; }
 };
 
-/// Elements among which a tie may share out a total in any way.
+/// Elements of which a tie leaves only the sum fixed, or within a range.
 struct Pool {
   std::vector<std::int64_t> elements;
+  double total = 0;
   double slack = 0;
+};
+
+/// The largest sum that a kernel, right or wrong, is likely to form for one element of a result.
+struct SumSize {
+  double terms = 1;
+  double largest_term = 0;
 };
 
 struct Expected {
@@ -48,6 +56,7 @@ struct Expected {
   bool sparse = false;
   /// The elements are copies, so that a zero keeps its sign.
   bool copied = false;
+  SumSize sums{};
 
   double slack_at(std::size_t flat) const { return slack.empty() ? 0 : slack[flat]; }
   void set(std::size_t flat, double value, double allowed) {
@@ -55,6 +64,18 @@ struct Expected {
     if (allowed == 0 && slack.empty()) return;
     slack.resize(values.size());
     slack[flat] = allowed;
+  }
+  /// How far rounding may move an element that is wrong. Its own slack is too little: that is 0
+  /// where a right kernel adds nothing, and a wrong one may add a lot.
+  double rounding_of_wrong(std::size_t flat, double actual) const {
+    return (std::isfinite(slack_at(flat)) ? slack_at(flat) : 0) + rounding_of_wrong_sum(actual);
+  }
+  /// Not a bound, as what a wrong kernel adds is unknown, but well above the usual error.
+  double rounding_of_wrong_sum(double actual) const {
+    if (!is_floating(dtype)) return 0;
+    const FloatFormat format = format_of(dtype);
+    return format.unit_roundoff * (format.smallest_normal + sums.terms * sums.largest_term +
+                                   (1 + std::sqrt(sums.terms)) * std::abs(actual));
   }
   bool has_unspecified() const { return std::ranges::count(slack, kUnspecified) > 0; }
 };

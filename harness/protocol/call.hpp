@@ -20,9 +20,12 @@ struct Call {
 };
 
 enum class Passes { ForwardOnly, All };
+/// Whether the reply names the ATen operators that ran.
+enum class Tracing { Off, On };
 
 /// `largest_result` is the most elements that a right result of the case can have.
-Call encode_call(Case test_case, Passes passes, std::int64_t largest_result);
+Call encode_call(Case test_case, Passes passes, std::int64_t largest_result,
+                 Tracing tracing = Tracing::Off);
 
 /// Throws ProtocolError if the frame is not a reply to this call.
 Outcome decode_reply(FrameReader& frame, const Call& call);

@@ -115,10 +115,16 @@ Outcome decode_reply(FrameReader& frame, const Call& call) {
   outcome.phase = frame.enumerator(Phase::Backward);
   outcome.forward = frame.enumerator(Execution::Fallback);
   outcome.backward = frame.enumerator(Execution::Fallback);
-  outcome.message = frame.text().substr(0, 2000);
+  const std::string_view message = frame.text();
+  outcome.message = message.substr(0, limits::kErrorBytes);
+  if (message.size() > limits::kErrorBytes) outcome.message += "\n[the rest is cut]";
   while (std::ssize(outcome.results) < results) {
     outcome.results.push_back(decode_result(frame, call));
   }
+  if (!frame.has_words()) return outcome;
+  outcome.in_fetch = frame.word() != 0;
+  outcome.operators.resize(static_cast<std::size_t>(frame.word_up_to(kMostResults)));
+  for (std::string& name : outcome.operators) name = shortened(frame.text(), 200);
   return outcome;
 }
 

@@ -52,7 +52,8 @@ struct ArgumentEncoder {
   }
 };
 
-std::string call_frame(const Case& test_case, Passes passes, std::int64_t element_limit) {
+std::string call_frame(const Case& test_case, Passes passes, std::int64_t element_limit,
+                       Tracing tracing) {
   // Reused, so that its streams keep their memory.
   thread_local FrameWriter frame;
   const bool backward = passes == Passes::All && runs_backward(test_case);
@@ -70,6 +71,8 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
     std::visit(ArgumentEncoder{frame, parameter.type, test_case.skipped_rows},
                test_case.arguments[slot]);
   }
+  frame.word(test_case.threads);
+  frame.word(tracing);
   std::string bytes;
   frame.finish(FrameKind::Call, bytes);
   return bytes;
@@ -99,12 +102,13 @@ std::uint64_t Call::reply_size_limit() const {
          std::uint64_t{8} * 16 * static_cast<std::uint64_t>(element_limit);
 }
 
-Call encode_call(Case test_case, Passes passes, std::int64_t largest_result) {
+Call encode_call(Case test_case, Passes passes, std::int64_t largest_result, Tracing tracing) {
   Call call;
   call.element_limit = 4096 + 4 * std::max(largest_result, element_count(test_case));
-  call.frame = test_case.skipped_rows > 0
-                   ? call_frame(with_shifted_indices(test_case), passes, call.element_limit)
-                   : call_frame(test_case, passes, call.element_limit);
+  call.frame =
+      test_case.skipped_rows > 0
+          ? call_frame(with_shifted_indices(test_case), passes, call.element_limit, tracing)
+          : call_frame(test_case, passes, call.element_limit, tracing);
   call.test_case = std::move(test_case);
   return call;
 }

@@ -119,6 +119,8 @@ class FrameReader {
     return number;
   }
 
+  /// What was added to version 1 stands at the end of a frame, and either side may leave it out.
+  bool has_words() const { return !words_.empty(); }
   std::int64_t word_up_to(std::int64_t most) {
     const std::int64_t number = word();
     if (number < 0 || number > most) throw ProtocolError("a number out of range");

@@ -1,6 +1,7 @@
 #include "report/digest.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -21,6 +22,10 @@ std::vector<Complaint> complaints_about(const BackendReport& backend) {
   for (const FallbackRule& rule : backend.lost_kernels) {
     complaints.push_back({"lost-kernel", "lost a native kernel: " + rule.words()});
   }
+  for (const std::string& text : backend.lost_coverage) {
+    complaints.push_back(
+        {"lost-coverage", fmt::format("lost coverage: {}; {}", text, kAllowLostCoverage)});
+  }
   return complaints;
 }
 
@@ -31,6 +36,14 @@ std::vector<std::string> remarks_on(const BackendReport& backend) {
     if (entry.shipped) remarks.push_back("an expected failure no longer happens: " + entry.reason);
   }
   if (backend.cpu_deviations > 0) remarks.push_back(cpu_deviation_words(backend));
+  if (backend.accumulator_losses > 0)
+    remarks.push_back(accumulator_words(backend.accumulator_losses));
+  for (const ExpectationUse& use : backend.expectations) {
+    if (use.inherited || use.excused + use.passing == 0) continue;
+    remarks.push_back(fmt::format("an expectation excuses {} and covers {}: {}",
+                                  counted(use.excused, "case"),
+                                  counted(use.passing, "passing case"), use.reason));
+  }
   return remarks;
 }
 
@@ -44,16 +57,23 @@ std::vector<std::string> errors_of(const Report& report) {
   return errors;
 }
 
+std::string fixes_words(std::int64_t fixes) {
+  return fmt::format("{} fix{}", fixes, fixes == 1 ? "" : "es");
+}
+
 std::string outcome_line(const Report& report) {
   std::int64_t findings = 0;
+  std::int64_t fixes = 0;
   std::int64_t complaints = 0;
   std::int64_t cases = 0;
   for (const BackendReport& backend : report.backends) {
     findings += std::ranges::count_if(backend.findings, blocks);
+    fixes += std::ranges::count(backend.findings, true, &Finding::fix);
     complaints += std::ssize(complaints_about(backend));
     cases += backend.counts.total();
   }
-  return fmt::format("{}{} in {} on {}", counted(findings, "finding"),
+  return fmt::format("{}{}{} in {} on {}", counted(findings - fixes, "finding"),
+                     fixes > 0 ? fmt::format(", {} to accept", fixes_words(fixes)) : "",
                      complaints > 0 ? " and " + counted(complaints, "other failure") : "",
                      counted(cases, "case"), counted(std::ssize(report.backends), "backend"));
 }
@@ -79,8 +99,19 @@ std::string cpu_deviation_words(const BackendReport& backend) {
   return fmt::format("right in {} where the CPU is wrong", counted(backend.cpu_deviations, "case"));
 }
 
+std::string accumulator_words(std::int64_t cases) {
+  return fmt::format(
+      R"({} would fail if 16-bit sums had to be added in float32: in the dtype's own accumulator the bound says nothing. Set "accumulator": "float32" in the profile to demand that.)",
+      counted(cases, "unspecified case"));
+}
+
+std::string operators_line(const Evidence& evidence) {
+  return fmt::format("{}", fmt::join(evidence.operators, ", "));
+}
+
 std::string_view status_of(const Finding& finding) {
-  if (finding.expected) return finding.inherited ? "inherited" : "expected";
+  if (finding.fix) return "fixed";
+  if (finding.expected && !blocks(finding)) return finding.inherited ? "inherited" : "expected";
   if (!finding.is_new) return "failed";
   return *finding.is_new ? "new" : "unchanged";
 }

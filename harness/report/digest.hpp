@@ -14,7 +14,9 @@ struct Complaint {
   std::string text;
 };
 
-/// The user's stale expectations, and the native kernels that the baseline had.
+inline constexpr std::string_view kAllowLostCoverage = "--allow-lost-coverage accepts that";
+
+/// The user's stale expectations, and the native kernels and the cases that the baseline had.
 std::vector<Complaint> complaints_about(const BackendReport& backend);
 
 /// What is worth knowing but fails nothing.
@@ -35,7 +37,16 @@ std::string coverage_words(const Coverage& coverage);
 /// "right in 3 cases where the CPU is wrong"
 std::string cpu_deviation_words(const BackendReport& backend);
 
-/// "new", "failed", "unchanged", "expected" or "inherited".
+/// That so many cases pass only because their bound says nothing, and how to change that.
+std::string accumulator_words(std::int64_t cases);
+
+/// "aten::embedding_bag, aten::_embedding_bag"
+std::string operators_line(const Evidence& evidence);
+
+/// "1 fix", "2 fixes"
+std::string fixes_words(std::int64_t fixes);
+
+/// "new", "failed", "fixed", "unchanged", "expected" or "inherited".
 std::string_view status_of(const Finding& finding);
 
 /// "" if the runner never told.

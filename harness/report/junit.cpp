@@ -22,6 +22,10 @@ void set_attribute(Xml& element, const std::string& name, std::string_view value
   element.put("<xmlattr>." + name, printable(value));
 }
 
+void set_time(Xml& element, double seconds) {
+  set_attribute(element, "time", fmt::format("{:.3f}", seconds));
+}
+
 void add_to(Xml& element, const std::string& counter, int count) {
   const std::string path = "<xmlattr>." + counter;
   element.put(path, element.get(path, 0) + count);
@@ -31,6 +35,7 @@ Xml& add_test(Xml& suite, std::string_view name) {
   Xml& test = suite.add("testcase", "");
   set_attribute(test, "classname", suite.get<std::string>("<xmlattr>.name"));
   set_attribute(test, "name", name);
+  set_time(test, 0);
   return test;
 }
 
@@ -47,17 +52,20 @@ void add_finding(Xml& suite, const Finding& finding) {
                finding.expected ? "expected: " + finding.reason : "the baseline has it too", "");
     return;
   }
-  const std::string text =
-      fmt::format("{} ({})\n\n{}\n{}\n", finding.detail, counted(finding.count, "case"),
-                  side_by_side(finding.evidence, false), finding.repro);
+  const std::string text = fmt::format(
+      "{} ({})\n\n{}\n{}\n{}", finding.detail, counted(finding.count, "case"),
+      side_by_side(finding.evidence, false), finding.repro,
+      finding.accept.empty() ? "" : "To accept it, record again: " + finding.accept + "\n");
   set_attribute(add_ending(test, "failure", finding.summary(), text), "type",
-                name_of(finding.symptom.kind));
+                finding.fix ? "fixed" : name_of(finding.symptom.kind));
   if (!finding.log.empty()) test.add("system-err", printable(finding.log));
 }
 
-Xml suite_of(const BackendReport& backend) {
+/// Cases run in batches and on all backends at once, so `seconds` is all that can be told.
+Xml suite_of(const BackendReport& backend, double seconds) {
   Xml suite;
   set_attribute(suite, "name", backend.name);
+  set_time(suite, seconds);
   for (const auto& [name, value] : backend.environment) {
     Xml& property = suite.add("properties.property", "");
     set_attribute(property, "name", name);
@@ -65,13 +73,20 @@ Xml suite_of(const BackendReport& backend) {
   }
   // One test stands for all that passed: its name stays the same from run to run.
   if (const std::int64_t passed = backend.counts[Grade::Passed]; passed > 0) {
-    add_test(suite, "conforming cases")
-        .add("system-out", fmt::format("{} of {} passed", passed, backend.counts.total()));
+    Xml& test = add_test(suite, "conforming cases");
+    set_time(test, seconds);
+    std::string text = fmt::format("{} of {} passed", passed, backend.counts.total());
+    for (const std::string& remark : remarks_on(backend)) text += "\n" + remark;
+    test.add("system-out", printable(text));
   }
   for (const Finding& finding : backend.findings) add_finding(suite, finding);
   for (const Complaint& complaint : complaints_about(backend)) {
     set_attribute(add_ending(add_test(suite, complaint.text), "failure", complaint.text, ""),
                   "type", complaint.kind);
+  }
+  if (const std::int64_t unsupported = backend.counts[Grade::Unsupported]; unsupported > 0) {
+    add_ending(add_test(suite, "unsupported cases"), "skipped",
+               counted(unsupported, "case") + " did not run", "");
   }
   return suite;
 }
@@ -97,12 +112,16 @@ std::string junit_report(const Report& report) {
   junit::Xml document;
   junit::Xml& suites = document.add("testsuites", "");
   junit::set_attribute(suites, "name", "bagcheck");
+  junit::set_time(suites, report.seconds);
   for (const BackendReport& backend : report.backends) {
-    junit::add_suite(suites, junit::suite_of(backend));
+    junit::add_suite(
+        suites,
+        junit::suite_of(backend, report.seconds / static_cast<double>(report.backends.size())));
   }
   if (report.verdict == Verdict::Error) {
     junit::Xml suite;
     junit::set_attribute(suite, "name", "bagcheck");
+    junit::set_time(suite, 0);
     std::string errors;
     for (const std::string& error : errors_of(report)) errors += error + "\n";
     junit::add_ending(junit::add_test(suite, "the run is carried out"), "error",

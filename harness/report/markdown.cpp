@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t kDetailedFindings = 20;
 constexpr std::size_t kListedLines = 100;
 constexpr std::size_t kLongestBlock = 8000;
+/// Room for the longest error beside the elements.
+constexpr std::size_t kLongestEvidence = 30'000;
 
 /// One line in which no character is markup.
 std::string plain(std::string_view text) {
@@ -28,8 +30,9 @@ std::string plain(std::string_view text) {
 }
 
 /// The fence is longer than any run of backticks inside.
-std::string fenced(std::string_view text, std::string_view language) {
-  const std::string content = printable(text.substr(0, kLongestBlock));
+std::string fenced(std::string_view text, std::string_view language,
+                   std::size_t longest = kLongestBlock) {
+  const std::string content = printable(text.substr(0, longest));
   std::string fence = "```";
   while (content.find(fence) != std::string::npos) fence += '`';
   return fmt::format("{0}{1}\n{2}{3}{0}\n\n", fence, language, content,
@@ -50,15 +53,20 @@ std::string counts_table(const Report& report) {
 }
 
 std::string finding_section(const BackendReport& backend, const Finding& finding) {
-  std::string text = fmt::format(
-      "### {}{}: {}\n\nIn {}: {}\n\n", finding.is_new ? "New on " : "On ", plain(backend.name),
-      plain(finding.summary()), counted(finding.count, "case"), plain(finding.detail));
+  std::string text = fmt::format("### {}{}: {}\n\nIn {}: {}\n\n",
+                                 finding.fix      ? "Fixed on "
+                                 : finding.is_new ? "New on "
+                                                  : "On ",
+                                 plain(backend.name), plain(finding.summary()),
+                                 counted(finding.count, "case"), plain(finding.detail));
   text += fenced(finding.repro.size() <= kLongestBlock
                      ? finding.repro
                      : "bagcheck repro REPORT.json --finding " + shell_word(finding.id),
                  "sh");
+  if (!finding.accept.empty())
+    text += "To accept it, record again:\n\n" + fenced(finding.accept, "sh");
   text += "<details><summary>Expected beside actual</summary>\n\n";
-  text += fenced(side_by_side(finding.evidence, false), "text");
+  text += fenced(side_by_side(finding.evidence, false), "text", kLongestEvidence);
   if (!finding.log.empty()) text += "The runner's last output:\n\n" + fenced(finding.log, "text");
   return text + "</details>\n\n";
 }

@@ -1,7 +1,10 @@
 #include "report/side_by_side.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "model/text.hpp"
 #include "model/values_json.hpp"
+#include "report/digest.hpp"
 #include "report/paint.hpp"
 #include "report/table.hpp"
 
@@ -45,10 +48,22 @@ std::string expected_text(const ElementEvidence& element, DType dtype) {
              : value;
 }
 
+bool has_more_of_error(const Evidence& evidence, std::string_view shown) {
+  return shown.find(evidence.error) == std::string_view::npos;
+}
+
+std::string quoted_lines(std::string_view text) {
+  return "  | " + boost::replace_all_copy(printable(text), "\n", "\n  | ") + "\n";
+}
+
 std::string side_by_side(const Evidence& evidence, bool color) {
   std::string text =
       fmt::format("  expected  {}\n  cpu       {}\n  actual    {}\n", printable(evidence.expected),
                   printable(evidence.cpu), printable(evidence.actual));
+  if (!evidence.operators.empty())
+    text += fmt::format("  ATen ops  {}\n", printable(operators_line(evidence)));
+  if (has_more_of_error(evidence, evidence.actual))
+    text += "\nthe whole error:\n" + quoted_lines(evidence.error);
   for (const TensorEvidence& tensor : evidence.tensors) text += tensor_table(tensor, color);
   return text;
 }

@@ -6,6 +6,7 @@
 #include "model/text.hpp"
 #include "report/digest.hpp"
 #include "report/paint.hpp"
+#include "report/side_by_side.hpp"
 #include "report/table.hpp"
 
 namespace bagcheck {
@@ -43,16 +44,27 @@ class Page {
     for (std::size_t row = 1; row < lines.size(); ++row) line(lines[row]);
   }
 
-  /// One line for each reason, however many findings it has.
+  /// One line for each entry, however many findings it has.
   void known_faults(const BackendReport& backend) {
-    std::map<std::pair<bool, std::string>, std::int64_t> by_reason;
+    std::map<std::tuple<bool, std::string, std::string>, std::int64_t> by_entry;
     for (const Finding& finding : backend.findings) {
-      if (finding.expected) by_reason[{finding.inherited, finding.reason}] += finding.count;
+      if (finding.expected && !blocks(finding))
+        by_entry[{finding.inherited, finding.reason, finding.expectation}] += finding.count;
     }
-    for (const auto& [key, count] : by_reason) {
+    std::map<std::string, std::int64_t> passing;
+    for (const ExpectationUse& use : backend.expectations) {
+      if (use.inherited) continue;
+      passing[use.id] = use.passing;
+      if (use.excused == 0 && use.passing > 0) by_entry[{false, use.reason, use.id}] = 0;
+    }
+    for (const auto& [key, count] : by_entry) {
+      const auto& [inherited, reason, id] = key;
+      const std::string more = inherited ? ", inherited from CPU"
+                               : passing.contains(id)
+                                   ? "; it covers " + counted(passing[id], "passing case")
+                                   : "";
       tagged("known", Ink::Dim, backend,
-             fmt::format("{} ({}{})", shortened(key.second, 200), counted(count, "case"),
-                         key.first ? ", inherited from CPU" : ""));
+             fmt::format("{} ({}{})", shortened(reason, 200), counted(count, "case"), more));
     }
   }
 
@@ -65,6 +77,8 @@ class Page {
       tagged("fallback", Ink::Dim, backend, "the JSON report lists more");
     }
     if (backend.cpu_deviations > 0) tagged("note", Ink::Dim, backend, cpu_deviation_words(backend));
+    if (backend.accumulator_losses > 0)
+      tagged("note", Ink::Dim, backend, accumulator_words(backend.accumulator_losses));
     for (const std::string& notice : backend.notices) tagged("note", Ink::Yellow, backend, notice);
   }
 
@@ -88,11 +102,19 @@ class Page {
       gap();
       tagged("NEW", Ink::Red, backend, "lost a native kernel: " + rule.words());
     }
+    for (const std::string& text : backend.lost_coverage) {
+      gap();
+      tagged("LOST", Ink::Red, backend, "lost coverage: " + text);
+      line(fmt::format("  {}", kAllowLostCoverage));
+    }
     std::size_t shown = 0;
     for (const Finding& finding : backend.findings) {
       if (!blocks(finding)) continue;
       if (shown++ <= kShownFindings) gap();
-      tagged(finding.is_new ? "NEW" : "FAIL", Ink::Red, backend, headline(finding));
+      tagged(finding.fix      ? "FIXED"
+             : finding.is_new ? "NEW"
+                              : "FAIL",
+             finding.fix ? Ink::Green : Ink::Red, backend, headline(finding));
       if (shown <= kShownFindings) details(finding);
     }
   }
@@ -110,7 +132,11 @@ class Page {
   }
 
   void details(const Finding& finding) {
-    line("  " + shortened(finding.detail, 400));
+    const std::string detail = shortened(finding.detail, 600);
+    line("  " + detail);
+    if (has_more_of_error(finding.evidence, detail)) text_ += quoted_lines(finding.evidence.error);
+    if (!finding.evidence.operators.empty())
+      line("  ATen ops: " + printable(operators_line(finding.evidence)));
     std::vector<std::string> log;
     const std::string tail = printable(trimmed(finding.log));
     for (const auto piece : std::views::split(std::string_view(tail), '\n')) {
@@ -125,6 +151,7 @@ class Page {
                               ? fmt::format("bagcheck repro {} --finding {}",
                                             shell_word(style_.report_path), shell_word(finding.id))
                               : finding.repro));
+    if (!finding.accept.empty()) line("  to accept it, record again: " + printable(finding.accept));
   }
 
   const TerminalStyle& style_;
@@ -138,13 +165,19 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
   std::int64_t old = 0;
   std::int64_t lost = 0;
   std::int64_t stale = 0;
+  std::int64_t fixes = 0;
+  bool lost_coverage = false;
   for (const BackendReport& backend : report.backends) {
     findings += std::ranges::count_if(backend.findings, blocks);
     old += std::ranges::count(backend.findings, std::optional(false), &Finding::is_new);
+    fixes += std::ranges::count(backend.findings, true, &Finding::fix);
+    lost_coverage |= !backend.lost_coverage.empty();
     lost += std::ssize(backend.lost_kernels);
     stale += std::ranges::count(backend.stale, false, &StaleExpectation::shipped);
   }
-  std::string text = counted(findings, old > 0 ? "new finding" : "finding");
+  std::string text = counted(findings - fixes, old > 0 ? "new finding" : "finding");
+  if (fixes > 0) text += fmt::format(", {} to accept", fixes_words(fixes));
+  if (lost_coverage) text += ", lost coverage";
   if (old > 0) text += fmt::format(", {} unchanged", old);
   if (lost > 0) text += ", " + counted(lost, "lost kernel");
   if (stale > 0) text += ", " + counted(stale, "stale expectation");

@@ -1,3 +1,6 @@
+# Never installed, so CMake finds their libraries and pads nothing.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)
+
 find_package(GTest REQUIRED)
 include(GoogleTest)
 

@@ -6,6 +6,7 @@ add_executable(bagcheck-native-runner
   operators.cpp
   results.cpp
   supervisor.cpp
+  trace.cpp
   worker.cpp
 )
 # Only headers of the harness: an old libtorch may need another C++ ABI than the harness has.

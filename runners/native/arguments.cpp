@@ -41,7 +41,7 @@ bool TensorArgument::is_plain() const {
   return offset == 0;
 }
 
-void TensorArgument::materialize(c10::Device device) {
+at::Tensor TensorArgument::build() const {
   at::Tensor host(at::detail::empty_cpu({storage_size()}, type));
   if (storage_size() > 0) {
     auto* data = static_cast<char*>(host.mutable_data_ptr());
@@ -49,6 +49,10 @@ void TensorArgument::materialize(c10::Device device) {
     std::memset(data, 0, zeros);
     std::memcpy(data + zeros, bytes.data(), bytes.size());
   }
+  return host;
+}
+
+void TensorArgument::move_to(c10::Device device, const at::Tensor& host) {
   if (device.is_cpu() || is_plain()) {
     host.unsafeGetTensorImpl()->set_sizes_and_strides(shape, strides, offset);
     leaf = device.is_cpu() ? host : host.to(device);

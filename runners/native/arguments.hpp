@@ -37,7 +37,10 @@ struct TensorArgument {
   std::int64_t storage_size() const;
   /// Whether the storage holds just the elements, in order.
   bool is_plain() const;
-  void materialize(c10::Device device);
+  /// The storage on the host.
+  at::Tensor build() const;
+  /// Makes the leaf.
+  void move_to(c10::Device device, const at::Tensor& host);
 };
 
 /// The arguments of one call. They point into its frame.

@@ -1,10 +1,15 @@
 #include "call.hpp"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/ones_like.h>
 #include <c10/core/GradMode.h>
 
+#include <utility>
+
+#include "model/limits.hpp"
 #include "operators.hpp"
 #include "results.hpp"
+#include "trace.hpp"
 
 namespace bagcheck::native {
 namespace {
@@ -17,13 +22,25 @@ class CallRun {
         passes_(request.word()),
         grad_enabled_(request.word() != 0),
         results_(device.get(), request.word()),
-        arguments_(request) {}
+        arguments_(request) {
+    const auto threads = static_cast<int>(request.word());
+    if (threads != at::get_num_threads()) at::set_num_threads(threads);
+    if (request.word() != 0) trace_.emplace();
+  }
 
+  /// Throws only what is no fault of the backend's.
   void run() {
+    std::vector<at::Tensor> storages;
+    for (const TensorArgument& argument : arguments_.tensors())
+      storages.push_back(argument.build());
     try {
-      for (TensorArgument& argument : arguments_.tensors()) argument.materialize(device_.get());
+      auto storage = storages.begin();
+      for (TensorArgument& argument : arguments_.tensors()) {
+        argument.move_to(device_.get(), std::exchange(*storage++, {}));
+      }
       const at::Tensor output = forward();
       if (passes_ > 0) backward(output);
+      outcome_.in_fetch = true;
       for (const TensorArgument& argument : arguments_.tensors()) results_.add_if_changed(argument);
     } catch (const std::exception&) {
       outcome_.status = Status::Raised;
@@ -38,8 +55,13 @@ class CallRun {
     reply.word(outcome_.phase);
     reply.word(outcome_.forward);
     reply.word(outcome_.backward);
-    reply.text(outcome_.message.substr(0, 2000));
+    // One byte more, so that the harness can tell that it was cut.
+    reply.text(outcome_.message.substr(0, limits::kErrorBytes + 1));
     results_.write(reply);
+    reply.word(outcome_.in_fetch && outcome_.status == Status::Raised);
+    const auto operators = trace_ ? trace_->operators() : std::vector<std::string>();
+    reply.word(operators.size());
+    for (const std::string& name : operators) reply.text(name);
   }
 
  private:
@@ -55,11 +77,13 @@ class CallRun {
     at::Tensor output = call_operator(name_, arguments_);
     device_.synchronize();
     outcome_.forward = device_.take_execution();
+    outcome_.in_fetch = true;
     results_.add({}, output);
     return output;
   }
 
   void backward(const at::Tensor& output) {
+    outcome_.in_fetch = false;
     const auto& tensors = arguments_.tensors();
     const auto given = std::ranges::find(tensors, true, &TensorArgument::upstream);
     const at::Tensor upstream = given != tensors.end() ? given->leaf : at::ones_like(output);
@@ -71,6 +95,7 @@ class CallRun {
     }
     device_.synchronize();
     outcome_.backward = device_.take_execution();
+    outcome_.in_fetch = true;
     for (const TensorArgument& argument : tensors) {
       if (!argument.requires_grad || !argument.leaf.grad().defined()) continue;
       results_.add({Role::Gradient, argument.name}, argument.leaf.grad(),
@@ -86,6 +111,7 @@ class CallRun {
   Results results_;
   Arguments arguments_;
   Outcome outcome_;
+  std::optional<OperatorTrace> trace_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace bagcheck::native {
 
-/// Runs one case, forward and backward, and writes its reply.
+/// Runs one case, forward and backward, and writes its reply. Throws if the runner itself fails.
 void answer_call(protocol::FrameReader& request, const Device& device,
                  protocol::FrameWriter& reply);
 

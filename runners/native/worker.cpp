@@ -49,6 +49,13 @@ class Channel {
     }
   }
 
+  /// With the text of the exception in flight.
+  void send_failure() {
+    protocol::FrameWriter frame;
+    frame.text(current_error_text());
+    send(FrameKind::Failure, frame);
+  }
+
  private:
   int requests_;
   int replies_;
@@ -88,8 +95,7 @@ void serve(std::string_view settings, int requests, int replies) {
     const json parsed = json::parse(settings);
     device.emplace(parsed.at("device").get<std::string>(), parsed.value("plugin", ""));
   } catch (const std::exception&) {
-    reply.text(current_error_text());
-    return channel.send(FrameKind::Failure, reply);
+    return channel.send_failure();
   }
   reply.text(hello(*device).dump());
   channel.send(FrameKind::Hello, reply);
@@ -98,7 +104,11 @@ void serve(std::string_view settings, int requests, int replies) {
       reply.text(dispatch_tables(json::parse(request->text()), *device).dump());
       channel.send(FrameKind::Dispatch, reply);
     } else {
-      answer_call(*request, *device, reply);
+      try {
+        answer_call(*request, *device, reply);
+      } catch (const std::exception&) {
+        return channel.send_failure();
+      }
       channel.send(FrameKind::Reply, reply);
     }
   }

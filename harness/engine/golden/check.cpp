@@ -4,10 +4,13 @@
 
 #include <deque>
 
+#include "engine/golden/entry_judge.hpp"
 #include "engine/golden/grouping.hpp"
 #include "engine/golden/record.hpp"
+#include "engine/investigation.hpp"
 #include "engine/tally.hpp"
 #include "engine/trigger.hpp"
+#include "judge/evidence.hpp"
 #include "judge/fallback_rules.hpp"
 #include "model/text.hpp"
 
@@ -21,6 +24,12 @@ struct Cluster {
   std::vector<std::string> ids;
 };
 
+/// After this many in one operator that the file does not have, its other cases are not run.
+bool is_enough_deaths(const Finding& finding) {
+  return finding.symptom.is_death() &&
+         finding.count >= (finding.symptom.kind == Kind::Hang ? 2 : 12);
+}
+
 Evidence evidence_of(const Entry& entry, const Observation& observation,
                      const std::vector<Difference>& found) {
   const Outcome* cpu = observation.reference;
@@ -30,27 +39,32 @@ Evidence evidence_of(const Entry& entry, const Observation& observation,
   for (const Difference& difference : found) {
     if (difference.elements) evidence.tensors.push_back(*difference.elements);
   }
+  add_error(observation.outcome, evidence);
   return evidence;
 }
 
 /// Holds one backend against the entries, whose cases come to it in their order.
 class Checker final : public Recorder {
  public:
-  Checker(const Backend& backend, const File& file, const CheckPlan& plan)
-      : backend_(backend), file_(file), plan_(plan), report_(backend.blank_report()) {}
+  Checker(Backend& backend, const File& file, const CheckPlan& plan)
+      : backend_(backend),
+        file_(file),
+        plan_(plan),
+        report_(backend.blank_report()),
+        judge_(backend, file, plan.match) {
+    // They excuse differences here, and nothing counts the cases that they cover.
+    report_.expectations.clear();
+  }
 
   void record(const Observation& observation) override {
     const Trial& trial = observation.trial;
     const Entry& entry = file_.entries[next_++];
-    const Snapshot now = snapshot_of(trial, observation.outcome);
-    const Traits traits = traits_of(backend_);
-    const std::vector<Difference> found =
-        differences(trial, {entry.snapshot, file_.traits}, {now, traits}, plan_.match);
+    const EntryChange change = judge_.change_of(entry, observation);
     Grade grade = Grade::Passed;
-    if (!found.empty()) {
-      grade = observation.assessment.grade == Grade::Expected ? Grade::Expected : Grade::Failed;
-      add(entry, observation, found);
-    } else if (is_incomparable(trial, file_.traits, traits) ||
+    if (!change.differences.empty()) {
+      grade = change.excuse != nullptr ? Grade::Expected : Grade::Failed;
+      add(entry, observation, change);
+    } else if (is_incomparable(trial, file_.traits, traits_of(backend_)) ||
                (trial.standing().duty == Duty::Open && plan_.match == Match::Bounded)) {
       grade = Grade::Unspecified;
     } else {
@@ -61,8 +75,22 @@ class Checker final : public Recorder {
   }
 
   void record_unsupported(const Trial& trial) override {
-    ++next_;
+    const Entry& entry = file_.entries[next_++];
+    // Release 0.1.0 ran PyTorch's own kernel in place of a missing one.
+    const bool stood_in = !file_.provenance && backend_.lacks_operator(trial);
+    (backend_.excludes(trial) && judge_.is_same_backend() && !stood_in ? lost_ : skipped_)
+        .push_back(entry.id);
     tally(report_, backend_, trial, Grade::Unsupported, nullptr);
+  }
+
+  bool presumes(const Trial& trial) const override { return deadly_cluster(trial).has_value(); }
+
+  void record_presumed(const Trial& trial) override {
+    ++next_;
+    Finding& finding = clusters_[*deadly_cluster(trial)].finding;
+    ++finding.count;
+    ++finding.not_run;
+    tally(report_, backend_, trial, finding.expected ? Grade::Expected : Grade::Failed, nullptr);
   }
 
   bool wants_to_stop() const override {
@@ -82,32 +110,52 @@ class Checker final : public Recorder {
         backend_.standards.access == ValueAccess::ShapesOnly) {
       report_.notices.emplace_back("no values were compared, as one side has only shapes");
     }
+    if (!lost_.empty()) {
+      note_lost_coverage(report_,
+                         fmt::format("the profile now excludes {} of the golden file: {}",
+                                     counted(std::ssize(lost_), "case"), some_of(lost_)),
+                         plan_.lost_coverage);
+    }
+    if (!skipped_.empty()) {
+      report_.notices.push_back(fmt::format("{} of the golden file did not run here: {}",
+                                            counted(std::ssize(skipped_), "case"),
+                                            some_of(skipped_)));
+    }
     return std::move(report_);
   }
 
  private:
-  Cluster& cluster_for(const Observation& observation, const Symptom& symptom) {
-    const Assessment& assessment = observation.assessment;
-    const Expectation* excuse = assessment.grade == Grade::Expected ? assessment.entry : nullptr;
+  std::optional<std::size_t> deadly_cluster(const Trial& trial) const {
+    for (std::size_t index = 0; index < clusters_.size(); ++index) {
+      const Finding& finding = clusters_[index].finding;
+      if (is_enough_deaths(finding) && finding.example.signature == trial.test_case().signature &&
+          (!finding.expected || finding.trigger.matches(trial.features()))) {
+        return index;
+      }
+    }
+    return std::nullopt;
+  }
+
+  Cluster& cluster_for(const Observation& observation, const EntryChange& change) {
+    const Symptom& symptom = change.differences.front().symptom;
     const auto [position, is_first] = positions_.try_emplace(
-        {observation.trial.test_case().signature, symptom, excuse}, clusters_.size());
+        {observation.trial.test_case().signature, symptom, change.excuse, change.is_fix},
+        clusters_.size());
     if (!is_first) return clusters_[position->second];
     Finding& finding = clusters_.emplace_back().finding;
     finding.symptom = symptom;
+    finding.fix = change.is_fix;
     finding.scope = unusual_features(observation.trial.features());
-    if (excuse != nullptr) {
-      finding.trigger = excuse->when;
-      finding.expected = true;
-      finding.inherited = assessment.inherited;
-      finding.reason = excuse->reason;
-      finding.link = excuse->link;
+    if (change.excuse != nullptr) {
+      finding.trigger = change.excuse->when;
+      mark_expected(finding, *change.excuse, observation.assessment.inherited);
     }
     return clusters_.back();
   }
 
-  void add(const Entry& entry, const Observation& observation,
-           const std::vector<Difference>& found) {
-    Cluster& cluster = cluster_for(observation, found.front().symptom);
+  void add(const Entry& entry, const Observation& observation, const EntryChange& change) {
+    const std::vector<Difference>& found = change.differences;
+    Cluster& cluster = cluster_for(observation, change);
     Finding& finding = cluster.finding;
     cluster.ids.push_back(entry.id);
     finding.scope.cover(observation.trial.features());
@@ -124,39 +172,58 @@ class Checker final : public Recorder {
     finding.evidence = evidence_of(entry, observation, found);
     finding.log = observation.outcome.log;
     finding.detail = fmt::format("case {}: {}", shortened(entry.id, 80), found.front().detail);
-    if (observation.assessment.grade == Grade::Passed && plan_.match == Match::Bounded) {
+    if (change.is_fix) {
       finding.detail += "; the oracle finds it right now";
     } else if (observation.outcome.status != Status::Completed) {
       finding.detail += "; " + shortened(trimmed(observation.outcome.message), 160);
     }
   }
 
+  std::string with_backend(std::string command) const {
+    for (const std::string& word : report_.selector) command += " " + shell_word(word);
+    return command;
+  }
+
+  std::string record_command() const {
+    std::string command = with_backend("bagcheck golden record --out " + shell_word(plan_.path));
+    const std::vector<std::string> seed = {"--seed", std::to_string(file_.seed)};
+    for (const std::string& word : file_.provenance ? file_.provenance->flags : seed)
+      command += " " + shell_word(word);
+    return command;
+  }
+
   Finding completed(Cluster cluster) {
     Finding& finding = cluster.finding;
     if (!finding.expected) {
       finding.trigger = telling_terms(finding.scope, agreeing_[finding.example.signature]);
+      add_trace(backend_, finding);
     }
     finding.scope = finding.trigger;
-    finding.id = finding_id(finding.op(), finding.symptom, finding.trigger);
+    finding.id =
+        finding_id(finding.op(), finding.symptom, finding.trigger) + (finding.fix ? "+fixed" : "");
     std::erase(cluster.ids, cluster.shown_id);
     if (!cluster.ids.empty()) finding.detail += "; also in " + some_of(cluster.ids);
-    finding.repro = fmt::format("bagcheck golden check --golden {} --case {}",
-                                shell_word(plan_.path), shell_word(cluster.shown_id));
-    for (const std::string& word : report_.selector) finding.repro += " " + shell_word(word);
+    finding.repro = with_backend(fmt::format("bagcheck golden check --golden {} --case {}",
+                                             shell_word(plan_.path), shell_word(cluster.shown_id)));
     if (plan_.match == Match::Exact) finding.repro += " --exact";
     if (backend_.standards.strict || finding.expected) finding.repro += " --strict";
+    if (finding.fix) finding.accept = record_command();
     return std::move(finding);
   }
 
-  const Backend& backend_;
+  Backend& backend_;
   const File& file_;
   const CheckPlan& plan_;
   BackendReport report_;
+  EntryJudge judge_;
   std::size_t next_ = 0;
   std::vector<Cluster> clusters_;
-  std::map<std::tuple<const Signature*, Symptom, const Expectation*>, std::size_t> positions_;
+  std::map<std::tuple<const Signature*, Symptom, const Expectation*, bool>, std::size_t> positions_;
   std::map<const Signature*, std::vector<Features>> agreeing_;
   std::int64_t still_wrong_ = 0;
+  /// The ids of the cases that did not run: those that fail the check, and those that do not.
+  std::vector<std::string> lost_;
+  std::vector<std::string> skipped_;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@ struct CheckPlan {
   std::string path;
   Match match = Match::Bounded;
   bool fail_fast = false;
+  LostCoverage lost_coverage = LostCoverage::Fails;
   std::function<void(const Progress&)> on_progress{};
 };
 

@@ -22,6 +22,18 @@ struct Entry {
   std::string id;
   Case test_case;
   Snapshot snapshot;
+  /// How the oracle found it wrong when it was recorded.
+  Failure failure{};
+  /// It came out the same when it was repeated.
+  bool stable = true;
+};
+
+/// What release 0.1.0 did not store. Without it, the entries say nothing of their failures either.
+struct Provenance {
+  /// The flags of `golden record` that chose the cases.
+  std::vector<std::string> flags;
+  /// The ids of the expectations that applied.
+  std::vector<std::string> expectations;
 };
 
 struct File {
@@ -33,6 +45,7 @@ struct File {
   Traits traits;
   /// In the order in which they ran.
   std::vector<Entry> entries;
+  std::optional<Provenance> provenance{};
 
   /// "cpu, torch 2.4.1"
   std::string origin() const;

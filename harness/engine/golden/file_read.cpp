@@ -94,8 +94,10 @@ StoredResult read_result(const JsonNode& node, const ResultName& name) {
 }
 
 Entry read_entry(const JsonNode& node) {
-  node.allow_keys({"id", "case", "status", "phase", "results"});
+  node.allow_keys({"id", "case", "status", "phase", "failure", "stable", "results"});
   Entry entry{node.at("id").string(), read_case(node.at("case"))};
+  if (const auto failure = node.find("failure")) entry.failure = read_failure(failure->items());
+  if (const auto stable = node.find("stable")) entry.stable = stable->boolean();
   Snapshot& snapshot = entry.snapshot;
   snapshot.status = node.at("status").choice<Status>("status");
   if (snapshot.status == Status::Raised) snapshot.phase = node.at("phase").choice<Phase>("phase");
@@ -125,10 +127,14 @@ File read_golden(const JsonNode& node) {
   if (!node.find("schema") || !node.find("cases")) {
     node.fail(R"(this is no golden file: "schema" or "cases" is missing)");
   }
-  node.allow_keys({"schema", "bagcheck", "checksum", "seed", "backend", "cases"});
+  node.allow_keys({"schema", "bagcheck", "checksum", "seed", "backend", "recorded_with", "cases"});
   require_fills_to_fit(node);
   File file{node.at("bagcheck").string(), node.at("seed").seed()};
   read_backend_into(file, node.at("backend"));
+  if (const auto provenance = node.find("recorded_with")) {
+    provenance->allow_keys({"flags", "expectations"});
+    file.provenance = {provenance->strings("flags"), provenance->strings("expectations")};
+  }
   for (const JsonNode& entry : node.at("cases").items()) file.entries.push_back(read_entry(entry));
   if (file.entries.empty()) node.at("cases").fail("there is no case");
   // Last, as the faults above come with their place.

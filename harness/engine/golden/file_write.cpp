@@ -8,10 +8,8 @@
 namespace bagcheck::golden {
 namespace {
 
-std::string hex_digits(std::uint64_t digest) { return fmt::format("{:016x}", digest); }
-
 Json summary_to_json(const Summary& summary, DType dtype) {
-  Json json = {{"digest", hex_digits(summary.digest)}};
+  Json json = {{"digest", digest_text(summary.digest)}};
   for (const auto& [flat, value] : summary.strays) {
     json["strays"].push_back({flat, number_to_json(shortest(value, dtype))});
   }
@@ -40,6 +38,8 @@ Json entry_to_json(const Entry& entry) {
                {"case", case_to_json(entry.test_case)},
                {"status", name_of(snapshot.status)}};
   if (snapshot.status == Status::Raised) json["phase"] = name_of(snapshot.phase);
+  if (!entry.failure.empty()) json["failure"] = failure_to_json(entry.failure);
+  if (!entry.stable) json["stable"] = false;
   for (const StoredResult& result : snapshot.results) {
     json["results"][label_of(result.name)] = result_to_json(result);
   }
@@ -67,11 +67,18 @@ std::string File::origin() const {
 }
 
 Json file_to_json(const File& file) {
-  Json json = {
-      {"schema", kSchemaVersion}, {"bagcheck", file.version},         {"checksum", ""},
-      {"seed", file.seed},        {"backend", backend_to_json(file)}, {"cases", Json::array()}};
+  Json json = {{"schema", kSchemaVersion},
+               {"bagcheck", file.version},
+               {"checksum", ""},
+               {"seed", file.seed},
+               {"backend", backend_to_json(file)}};
+  if (const auto& provenance = file.provenance) {
+    json["recorded_with"] = {{"flags", provenance->flags},
+                             {"expectations", provenance->expectations}};
+  }
+  json["cases"] = Json::array();
   for (const Entry& entry : file.entries) json["cases"].push_back(entry_to_json(entry));
-  json["checksum"] = hex_digits(checksum_of(json));
+  json["checksum"] = digest_text(checksum_of(json));
   return json;
 }
 

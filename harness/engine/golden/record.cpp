@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <set>
+
+#include "engine/repeat.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 
@@ -15,15 +18,25 @@ std::string id_of(const Case& test_case) {
   return fmt::format("{:010x}", digest_of(compact_json(case_to_json(test_case))) >> 24);
 }
 
+/// The values are stored themselves, and need no fingerprint.
+Failure symptoms_of(const Observation& observation) {
+  Failure failure = observation.assessment.failure;
+  for (FailureMode& mode : failure) mode.fingerprint = {};
+  return failure;
+}
+
 class Archivist final : public Recorder {
  public:
-  Archivist(const Backend& backend, Recording& recording)
-      : backend_(backend), recording_(recording) {}
+  Archivist(Backend& backend, Recording& recording) : backend_(backend), recording_(recording) {}
 
   void record(const Observation& observation) override {
     const Trial& trial = observation.trial;
     recording_.file.entries.push_back({id_of(trial.test_case()), trial.test_case(),
-                                       condensed(trial, snapshot_of(trial, observation.outcome))});
+                                       condensed(trial, snapshot_of(backend_, observation)),
+                                       symptoms_of(observation)});
+    Entry& entry = recording_.file.entries.back();
+    entry.stable =
+        entry.failure.empty() || is_stable(backend_, observation, worker_for_repeats(observation));
     recording_.wrong += observation.assessment.discrepancies.empty() ? 0 : 1;
   }
   void record_unsupported(const Trial& /*trial*/) override { ++recording_.unsupported; }
@@ -36,8 +49,18 @@ class Archivist final : public Recorder {
   void record_presumed(const Trial& /*trial*/) override { ++recording_.hazardous; }
 
  private:
-  const Backend& backend_;
+  /// Values may differ only from process to process, but a new one for each case would be slow.
+  Crew::Worker worker_for_repeats(const Observation& observation) {
+    const bool first = symptoms_
+                           .emplace(observation.trial.test_case().signature,
+                                    observation.assessment.failure.front().symptom)
+                           .second;
+    return first ? Crew::Worker::Fresh : Crew::Worker::Warm;
+  }
+
+  Backend& backend_;
   Recording& recording_;
+  std::set<std::pair<const Signature*, Symptom>> symptoms_;
 };
 
 }  // namespace
@@ -46,16 +69,39 @@ Traits traits_of(const Backend& backend) {
   return {backend.standards.capabilities.sparse_gradient, backend.standards.access};
 }
 
-Recording record(Session& session, const RunPlan& plan) {
+Snapshot snapshot_of(const Backend& backend, const Observation& observation) {
+  const Outcome& outcome = observation.outcome;
+  if (observation.trial.standing().duty == Duty::Refuse && outcome.aborted &&
+      is_refusal(outcome, backend.standards.capabilities)) {
+    return {Status::Raised, Phase::Forward};
+  }
+  return snapshot_of(observation.trial, outcome);
+}
+
+bool is_stable(Backend& backend, const Observation& observation, Crew::Worker worker) {
+  constexpr int kTimes = 4;
+  for (int time = 0; time < kTimes; ++time) {
+    if (repeat_failure(backend, observation, time == 0 ? worker : Crew::Worker::Warm) !=
+        Repeat::Same)
+      return false;
+  }
+  return true;
+}
+
+Recording record(Session& session, const RunPlan& plan, std::vector<std::string> flags) {
   Report report = begin_report(session);
   if (!report.error.empty()) throw RunError(report.error);
   Backend& backend = *session.backends.front();
   Recording recording{{report.version, plan.selection.seed, backend.profile.name,
                        backend.blank_report().environment, traits_of(backend)}};
+  Provenance& provenance = recording.file.provenance.emplace(Provenance{std::move(flags)});
+  const BackendReport blank = backend.blank_report();
+  for (const ExpectationUse& use : blank.expectations) provenance.expectations.push_back(use.id);
+  recording.notices = blank.notices;
   Archivist archivist(backend, recording);
   const std::array subjects = {Subject{&backend, &archivist}};
 
-  CaseSource source(plan.selection, selected_named_cases(plan.named, plan.selection));
+  CaseSource source(plan.selection, listed_cases(plan));
   Schedule schedule{session.batch_size()};
   if (plan.selection.seconds) schedule.deadline = from_now(*plan.selection.seconds);
   schedule.on_batch = [&](const Batch& batch) {

@@ -15,12 +15,20 @@ struct Recording {
   std::int64_t hazardous = 0;
   /// Of the stored ones, those in which the oracle finds a fault.
   std::int64_t wrong = 0;
+  std::vector<std::string> notices{};
 };
 
 Traits traits_of(const Backend& backend);
 
+/// What is kept of a case that has run. An abort that the profile allows is a refusal like any
+/// other.
+Snapshot snapshot_of(const Backend& backend, const Observation& observation);
+
+/// Whether a failure comes out the same several times, the first of them in this worker.
+bool is_stable(Backend& backend, const Observation& observation, Crew::Worker worker);
+
 /// Runs the plan's cases on the session's only backend. Throws RunError if that does not come to
-/// its end, or leaves nothing to store.
-Recording record(Session& session, const RunPlan& plan);
+/// its end, or leaves nothing to store. `flags` are those that chose the cases.
+Recording record(Session& session, const RunPlan& plan, std::vector<std::string> flags);
 
 }  // namespace bagcheck::golden

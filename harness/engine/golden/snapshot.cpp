@@ -40,6 +40,8 @@ std::optional<Expected> as_sent(const Trial& trial, const ResultName& name) {
 }
 
 Snapshot snapshot_of(const Trial& trial, const Outcome& outcome) {
+  // Messages are not stored, and this error is no refusal.
+  if (outcome.status == Status::Raised && is_illegal_access(outcome)) return {Status::Crashed};
   Snapshot snapshot{outcome.status};
   if (outcome.status == Status::Raised) snapshot.phase = outcome.phase;
   // What comes of a call that should be refused may be read from anywhere in memory.

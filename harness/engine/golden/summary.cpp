@@ -85,6 +85,8 @@ bool sums_agree(const BlockSum& one, const BlockSum& other, std::size_t start,
       continue;
     }
     slack += 2 * weight_at(flat) * yardstick.slack_at(flat);
+    // A block has a sum only if it has wrong elements.
+    slack += 2 * weight_at(flat) * yardstick.rounding_of_wrong_sum(yardstick.values[flat]);
     magnitude += weight_at(flat) * std::abs(yardstick.values[flat]);
   }
   // The sums are rounded themselves, but alike where their terms must be equal.

@@ -120,7 +120,13 @@ class ValueComparer {
     if (weakest == Knowledge::Right) return right(was_) && right(now_);
     const double slack = yardstick_.slack_at(flat);
     if (identical(was, now)) return true;
-    if (match_ == Match::Exact || (yardstick_.copied && slack == 0)) return false;
+    if (match_ == Match::Exact) return false;
+    if (!right(was_) && !right(now_) && std::isfinite(now - was) &&
+        std::abs(now - was) <=
+            yardstick_.rounding_of_wrong(flat, was) + yardstick_.rounding_of_wrong(flat, now)) {
+      return true;
+    }
+    if (yardstick_.copied && slack == 0) return false;
     return std::abs(now - was) <= 2 * slack || (right(was_) && right(now_));
   }
 

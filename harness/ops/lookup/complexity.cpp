@@ -11,7 +11,7 @@ namespace {
 std::int64_t option_weight(Feature feature, std::int64_t value) {
   const FeatureSpec& spec = spec_of(feature);
   switch (feature) {
-    // These follow from the sizes and values, which have their own measures.
+    // These have measures of their own, or follow from the sizes and values, which do.
     case Feature::PaddingUsed:
     case Feature::PaddingOnlyBag:
     case Feature::NegativeValues:
@@ -19,11 +19,12 @@ std::int64_t option_weight(Feature feature, std::int64_t value) {
     case Feature::NonFiniteValues:
     case Feature::NegativeZero:
     case Feature::TiedMax:
-      return 0;
     case Feature::EmptyMiddleBag:
-      return 3 * value;
     case Feature::EmptyLastBag:
-      return 2 * value;
+    case Feature::EmptyFirstBag:
+      return 0;
+    case Feature::Threads:
+      return value - 1;
     case Feature::InputRank:
       return value == 0 ? 1 : value == 1 ? 0 : value;
     default:
@@ -32,9 +33,15 @@ std::int64_t option_weight(Feature feature, std::int64_t value) {
   }
 }
 
+std::int64_t empty_bag_weight(const Features& features) {
+  if (features.has(Feature::EmptyFirstBag)) return features.has(Feature::EmptyLastBag) ? 3 : 1;
+  if (features.has(Feature::EmptyLastBag)) return 2;
+  return features.has(Feature::EmptyMiddleBag) ? 4 : 0;
+}
+
 std::int64_t value_weight(double value, double plain) {
   if (identical(value, plain)) return 0;
-  if (!std::isfinite(value)) return 64;
+  if (!std::isfinite(value)) return value < 0 ? 65 : 64;
   return 1 + (std::abs(value) == 1 ? 0 : 1) + (std::signbit(value) ? 4 : 0) +
          (std::trunc(value) == value ? 0 : 8) + (is_wide(value) ? 16 : 0);
 }
@@ -52,7 +59,7 @@ std::int64_t tensor_weight(const Tensor& tensor, Feature layout) {
 
 Complexity complexity_of(const Lookup& lookup) {
   const Features features = features_of(lookup, Rule::None);
-  Complexity complexity;
+  Complexity complexity{.options = empty_bag_weight(features)};
   for (const FeatureSpec& spec : feature_specs()) {
     const std::int64_t value = features[spec.feature];
     if (value != kAbsent) complexity.options += option_weight(spec.feature, value);

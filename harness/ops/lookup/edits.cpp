@@ -23,7 +23,10 @@ template <typename Map>
 void relabel(Lookup& lookup, std::int64_t rows, Map new_row) {
   const std::int64_t old_rows = lookup.rows();
   const auto moved = [&](std::int64_t row) {
-    return row < 0 ? row : row >= old_rows ? row - old_rows + rows : new_row(row);
+    // An index past 32 bits is there for its low ones.
+    return row < 0 || row > INT32_MAX ? row
+           : row >= old_rows          ? row - old_rows + rows
+                                      : new_row(row);
   };
   std::vector<double> indices = lookup.input.values();
   for (double& index : indices) {

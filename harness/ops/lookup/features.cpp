@@ -39,6 +39,7 @@ void describe_options(const Lookup& lookup, Features& features) {
   features.set(Feature::PerSampleWeightsGrad,
                lookup.sample_weights && lookup.sample_weights->requires_grad());
   features.set(Feature::Autograd, lookup.autograd);
+  features.set(Feature::Threads, lookup.threads);
   for (const Feature layout : kLayoutFeatures) {
     const Tensor* tensor = tensor_of(lookup, layout);
     features.set(layout, tensor != nullptr ? tensor->layout() : Layout::Contiguous);

@@ -70,6 +70,7 @@ Lookup from_case(const Case& test_case, OpName op) {
   }
   lookup.autograd = test_case.autograd;
   lookup.skipped_rows = test_case.skipped_rows;
+  lookup.threads = test_case.threads;
   return lookup;
 }
 
@@ -85,6 +86,7 @@ Case to_case(const Lookup& lookup, const Signature& signature) {
   }
   test_case.autograd = lookup.autograd;
   test_case.skipped_rows = lookup.skipped_rows;
+  test_case.threads = lookup.threads;
   return test_case;
 }
 

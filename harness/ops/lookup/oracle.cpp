@@ -1,9 +1,44 @@
 #include "ops/lookup/oracle.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "ops/lookup/evaluation.hpp"
 #include "ops/lookup/renorm.hpp"
 
 namespace bagcheck::lookup {
+
+namespace {
+
+/// 1 for a tensor that is not given.
+double largest_finite(const std::optional<Tensor>& tensor) {
+  if (!tensor) return 1;
+  double largest = 0;
+  for (const double value : tensor->values()) {
+    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+  }
+  return largest;
+}
+
+SumSize sum_size(const Evaluation& evaluation, const ResultName& name) {
+  const Lookup& lookup = evaluation.lookup;
+  if (name.role == Role::Gradient) {
+    const bool of_table = name.tensor == "weight";
+    return {
+        evaluation.passes * static_cast<double>(of_table ? lookup.input.count() : lookup.columns()),
+        largest_finite(lookup.grad_output) *
+            largest_finite(of_table ? lookup.sample_weights : lookup.weight)};
+  }
+  if (name.role != Role::Output || !lookup.bagged() || lookup.mode == Mode::Max) return {};
+  std::int64_t longest = 0;
+  for (std::int64_t bag = 0; bag < evaluation.bags(); ++bag) {
+    longest = std::max(longest, evaluation.bounds[bag + 1] - evaluation.bounds[bag]);
+  }
+  return {static_cast<double>(longest),
+          largest_finite(lookup.weight) * largest_finite(lookup.sample_weights)};
+}
+
+}  // namespace
 
 Evaluation::Evaluation(const Lookup& lookup, Accumulator accumulator)
     : lookup(lookup),
@@ -47,8 +82,10 @@ std::vector<Expected> expected_results(const Lookup& lookup, Accumulator accumul
   }
   if (lookup.sample_weights_grad()) results.push_back(sample_weights_gradient(evaluation));
   // Before the gradients, as a table that is rescaled wrongly is the cause of what they get wrong.
-  if (evaluation.renormed)
+  if (evaluation.renormed) {
     results.insert(results.begin() + 1, std::move(evaluation.renormed->table));
+  }
+  for (Expected& result : results) result.sums = sum_size(evaluation, result.name);
   return results;
 }
 

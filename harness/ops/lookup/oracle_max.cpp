@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -41,19 +43,34 @@ struct Contest {
 struct Claims {
   /// With each tie going to the first.
   double first_wins = 0;
+  /// From the bags that it wins alone.
+  double certain = 0;
   /// Every term that may arrive.
   Sum reach;
-  /// The size of the terms that may go elsewhere.
-  double contested = 0;
+  /// The sums of the positive and of the negative terms that may go elsewhere.
+  double may_gain = 0;
+  double may_lose = 0;
+  /// A row that it ties with, directly or through others. Following these ends at one row for all.
+  std::int64_t tied_with = -1;
   bool shared = false;
   bool unspecified = false;
+
+  double contested() const { return may_gain - may_lose; }
 };
+
+std::int64_t tie_group_of(std::int64_t row, std::vector<Claims>& claims) {
+  std::int64_t group = row;
+  while (claims[group].tied_with >= 0) group = claims[group].tied_with;
+  while (row != group) row = std::exchange(claims[row].tied_with, group);
+  return group;
+}
 
 void stake_claims(const Contest& contest, double upstream, std::vector<Claims>& claims) {
   if (contest.winner < 0) return;
   claims[contest.winner].first_wins += upstream;
   const bool tied =
       std::ranges::count(contest.contenders, contest.winner) != std::ssize(contest.contenders);
+  if (!tied) claims[contest.winner].certain += upstream;
   // Positions of one row that tie may each take a share, and these shares round.
   const auto shares = static_cast<double>(tied ? 1 : contest.contenders.size());
   for (const std::int64_t row : contest.contenders) {
@@ -61,7 +78,12 @@ void stake_claims(const Contest& contest, double upstream, std::vector<Claims>& 
     claim.reach.add(upstream / shares);
     claim.shared |= contest.contenders.size() > 1;
     claim.unspecified |= contest.slack == kUnspecified;
-    if (tied) claim.contested += std::abs(upstream);
+  }
+  if (!tied || upstream == 0) return;
+  for (const std::int64_t row : std::set(contest.contenders.begin(), contest.contenders.end())) {
+    (upstream < 0 ? claims[row].may_lose : claims[row].may_gain) += upstream;
+    const std::int64_t group = tie_group_of(contest.winner, claims);
+    if (const auto own = tie_group_of(row, claims); own != group) claims[own].tied_with = group;
   }
 }
 
@@ -100,21 +122,29 @@ Expected max_table_gradient(const Evaluation& evaluation) {
       contest.decide(evaluation, bag, column);
       stake_claims(contest, evaluation.upstream_row(bag)[column], claims);
     }
-    Pool pool;
+    std::map<std::int64_t, Pool> groups;
     for (const std::int64_t row : rows) {
-      const Claims claim = std::exchange(claims[row], {});
+      const Claims& claim = claims[row];
       const std::int64_t flat = row * evaluation.columns + column;
-      const bool open = claim.unspecified || !std::isfinite(claim.contested);
+      const bool open = claim.unspecified || !std::isfinite(claim.contested());
       const double rounding = open ? kUnspecified
                                    : slack_of(evaluation.accumulated(claim.reach),
                                               claim.shared ? split : whole, evaluation.arithmetic);
+      const double contested = claim.contested() * evaluation.passes;
       gradient.set(static_cast<std::size_t>(flat), claim.first_wins * evaluation.passes,
-                   open ? kUnspecified : rounding + claim.contested * evaluation.passes);
-      if (claim.contested == 0) continue;
-      pool.elements.push_back(flat);
-      pool.slack += rounding;
+                   open ? kUnspecified : rounding + contested);
+      if (contested == 0) continue;
+      // A row gets between none and all of each tied bag, and the rows that tie get the whole.
+      const double middle = claim.certain + (claim.may_gain + claim.may_lose) / 2;
+      if (!open)
+        gradient.pools.push_back({{flat}, middle * evaluation.passes, rounding + contested / 2});
+      Pool& group = groups[tie_group_of(row, claims)];
+      group.elements.push_back(flat);
+      group.total += claim.first_wins * evaluation.passes;
+      group.slack += rounding;
     }
-    if (!pool.elements.empty()) gradient.pools.push_back(std::move(pool));
+    for (auto& [row, group] : groups) gradient.pools.push_back(std::move(group));
+    for (const std::int64_t row : rows) claims[row] = {};
   }
   return gradient;
 }

@@ -5,8 +5,11 @@
 namespace bagcheck::lookup {
 namespace {
 
-/// PyTorch adds this to the norm before it divides.
-constexpr double kNormEpsilon = 1e-7;
+/// The most that a kernel may add to the norm before it divides. The documentation adds nothing,
+/// the CPU and CUDA add 1e-7, and XPU adds the dtype's epsilon.
+double largest_epsilon(const Arithmetic& arithmetic) {
+  return std::max(1e-7, 2 * arithmetic.storage.unit_roundoff);
+}
 
 Sum powers_of(std::span<const double> row, double norm_type) {
   Sum powers;
@@ -53,6 +56,7 @@ Renormed renorm(const Lookup& lookup, const Arithmetic& arithmetic) {
   const Tensor& weight = lookup.weight;
   const auto columns = static_cast<std::size_t>(lookup.columns());
   const double limit = *lookup.max_norm;
+  const double epsilon = largest_epsilon(arithmetic);
   Renormed result{{{Role::InputAfter, "weight"}, weight.dtype(), weight.shape(), weight.values()},
                   std::vector<double>(static_cast<std::size_t>(lookup.rows()))};
   std::vector<bool> done(result.row_error.size());
@@ -71,10 +75,14 @@ Renormed renorm(const Lookup& lookup, const Arithmetic& arithmetic) {
 
     // Where rounding decides whether the row is rescaled at all, both outcomes are right.
     const bool borderline = norm * (1 - doubt) <= limit;
-    const double scale = norm > limit ? limit / (norm + kNormEpsilon) : 1;
-    const double relative = (error + rounding_growth(4, arithmetic.storage)) / (1 - error) +
-                            (borderline ? 2 * doubt + kNormEpsilon / norm : 0);
-    const bool judged = doubt < 0.5 && (scale == 0 || scale >= arithmetic.storage.smallest_normal);
+    const double highest = norm > limit ? limit / norm : 1;
+    const double lowest = norm > limit ? limit / (norm + epsilon) : 1;
+    const double scale = (highest + lowest) / 2;
+    const double spread = norm > limit ? epsilon / (2 * norm + epsilon) : 0;
+    const double rounding = (error + rounding_growth(4, arithmetic.storage)) / (1 - error) +
+                            (borderline ? 2 * doubt + epsilon / norm : 0);
+    const double relative = spread + rounding * (1 + spread);
+    const bool judged = doubt < 0.5 && (scale == 0 || lowest >= arithmetic.storage.smallest_normal);
     result.row_error[row] = judged ? relative : kUnspecified;
     for (std::size_t column = 0; column < columns; ++column) {
       const double value = values[column] * scale;

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include "ops/lookup/edits.hpp"
+
 #include "ops/lookup/shrinker.hpp"
 #include "ops/lookup/violations.hpp"
 
@@ -23,6 +25,7 @@ Lookup smallest_with_options_of(const Lookup& model) {
   lookup = with_last_offset(lookup, model.include_last_offset);
   lookup.weight = lookup.weight.with_grad(model.weight.requires_grad());
   lookup.mode = model.mode;
+  lookup.threads = model.threads;
   lookup.max_norm = model.max_norm;
   if (model.padding_idx) lookup.padding_idx = 0;
   if (model.mode != Mode::Max) {
@@ -48,6 +51,9 @@ void add_fresh_starts(Rule broken_rule, Edits& edits) {
 
 void add_switches(Edits& edits) {
   edits.push_back(changing([](Lookup& lookup) { lookup.skipped_rows = 0; }));
+  for (const std::int64_t threads : {1, 2, 3}) {
+    edits.push_back(changing([=](Lookup& lookup) { lookup.threads = threads; }));
+  }
   edits.push_back(changing([](Lookup& lookup) {
     lookup.max_norm.reset();
     lookup.norm_type = 2;
@@ -117,6 +123,21 @@ Lookup with_filled_bags(Lookup lookup) {
   return lookup;
 }
 
+/// Of a lookup with offsets and no indices: one more bag, which has one.
+Lookup with_filled_last_bag(const Lookup& lookup) {
+  const std::int64_t bags = output_shape(lookup).front();
+  Bagging bagging;
+  for (std::int64_t bag = 0; bag < bags; ++bag) bagging.close(bag);
+  bagging.add(0, 0, 1);
+  return rebagged(with_filled_bags(lookup), bagging);
+}
+
+Lookup with_bags_reversed(const Lookup& lookup) {
+  Picks bags = run_of(0, output_shape(lookup).front());
+  std::ranges::reverse(bags);
+  return with_bags(lookup, bags);
+}
+
 void add_structure_edits(const Lookup& model, Edits& edits) {
   for (const std::int64_t rank : {1, 2}) {
     edits.emplace_back([=](const Lookup& lookup) { return with_input_rank(lookup, rank); });
@@ -137,6 +158,12 @@ void add_structure_edits(const Lookup& model, Edits& edits) {
     }
     edits.emplace_back(model.input.count() == 0 ? Edit(with_filled_bags)
                                                 : Edit(with_a_bag_per_index));
+    if (model.input.count() == 0 && output_shape(model).front() > 0) {
+      edits.emplace_back(with_filled_last_bag);
+      edits.emplace_back(
+          [](const Lookup& lookup) { return with_bags_reversed(with_filled_last_bag(lookup)); });
+    }
+    edits.emplace_back(with_bags_reversed);
   }
   if (!model.padding_idx) return;
   for (const Padding padding : {Padding::First, Padding::Last, Padding::Inner}) {

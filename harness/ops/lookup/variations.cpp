@@ -104,6 +104,23 @@ Lookup with_second_column(const Lookup& lookup) {
   return lookup.columns() == 1 ? with_columns(lookup, {0, 0}) : lookup;
 }
 
+/// A fault may need two elements, and not care along which axis.
+void add_wider_and_shorter(const Lookup& lookup, Neighbours& neighbours) {
+  if (lookup.columns() != 1) return;
+  const auto add = [&](const Lookup& shorter) {
+    Lookup wider = with_second_column(shorter);
+    for (const Feature feature : {Feature::WeightLayout, Feature::GradOutputLayout}) {
+      if (const Tensor* old = tensor_of(lookup, feature)) {
+        *tensor_of(wider, feature) = tensor_of(wider, feature)->with_layout(old->layout());
+      }
+    }
+    neighbours.push_back({with_plain_values(wider), std::nullopt});
+  };
+  if (lookup.rows() == 2) add(with_rows(lookup, {0}));
+  if (lookup.input.shape() == Shape{2})
+    add(lookup.offsets ? with_positions(lookup, {0}) : with_slices(lookup, 0, {0}));
+}
+
 void add_structure_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   for (const std::int64_t rank : {0, 1, 2, 3}) {
     if (auto ranked = with_input_rank(lookup, rank)) {
@@ -112,10 +129,15 @@ void add_structure_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   }
   if (lookup.skipped_rows > 0) return;
   for (const Padding padding : {Padding::First, Padding::Last, Padding::Inner, Padding::Negative}) {
-    neighbours.push_back({with_padding(lookup, padding), Feature::PaddingIdx});
+    Lookup padded = with_padding(lookup, padding);
+    // If it needs one more row, a fault of just so many rows would be put down to the padding.
+    const bool resized = lookup.rows() > 4 && padded.rows() != lookup.rows();
+    neighbours.push_back(
+        {std::move(padded), resized ? std::nullopt : std::optional(Feature::PaddingIdx)});
   }
   neighbours.push_back({with_second_column(lookup), Feature::Columns});
   neighbours.push_back({with_distinct_rows(lookup), std::nullopt});
+  add_wider_and_shorter(lookup, neighbours);
   if (!lookup.bagged()) return;
   neighbours.push_back(
       {with_last_offset(lookup, !lookup.include_last_offset), Feature::IncludeLastOffset});

@@ -10,6 +10,12 @@
 
 namespace bagcheck {
 
+namespace {
+
+constexpr double kThreadedShare = 0.2;
+
+}  // namespace
+
 class CaseStream::OperatorStream {
  public:
   OperatorStream(const Operator& op, std::uint64_t seed, Size size, Condition only)
@@ -72,7 +78,8 @@ class CaseStream::OperatorStream {
 };
 
 CaseStream::CaseStream(std::span<const Operator* const> operators, std::uint64_t seed, Size size,
-                       const Condition& only) {
+                       const Condition& only)
+    : threads_random_(seed) {
   for (const Operator* op : operators) {
     streams_.push_back(std::make_unique<OperatorStream>(*op, seed, size, only));
     turns_.insert(turns_.end(), static_cast<std::size_t>(op->share()), streams_.back().get());
@@ -81,7 +88,14 @@ CaseStream::CaseStream(std::span<const Operator* const> operators, std::uint64_t
 
 CaseStream::~CaseStream() = default;
 
-Group CaseStream::next() { return turns_[turn_++ % turns_.size()]->next(); }
+Group CaseStream::next() {
+  Group group = turns_[turn_++ % turns_.size()]->next();
+  // With 3, the work seldom divides evenly. More threads than that only cost time.
+  const std::int64_t threads =
+      threads_random_.chance(kThreadedShare) ? threads_random_.pick({2, 2, 3, 4}) : 1;
+  for (Case& test_case : group) test_case.threads = threads;
+  return group;
+}
 
 Coverage CaseStream::coverage() const {
   Coverage coverage;

@@ -6,6 +6,7 @@
 
 #include "model/condition.hpp"
 #include "model/coverage.hpp"
+#include "model/split_mix.hpp"
 #include "ops/operator.hpp"
 
 namespace bagcheck {
@@ -32,6 +33,7 @@ class CaseStream {
   /// Each stream as often as its operator's share.
   std::vector<OperatorStream*> turns_;
   std::size_t turn_ = 0;
+  SplitMix threads_random_;
 };
 
 }  // namespace bagcheck

@@ -48,6 +48,12 @@ std::string evidence_part(const Evidence& evidence) {
         "<dl><dt>expected</dt><dd>{}</dd><dt>CPU</dt><dd>{}</dd><dt>actual</dt><dd>{}</dd></dl>\n",
         escaped(evidence.expected), escaped(evidence.cpu), escaped(evidence.actual));
   }
+  if (has_more_of_error(evidence, evidence.actual))
+    text += "<pre>" + escaped(evidence.error) + "</pre>\n";
+  if (!evidence.operators.empty()) {
+    text +=
+        fmt::format("<dl><dt>ATen ops</dt><dd>{}</dd></dl>\n", escaped(operators_line(evidence)));
+  }
   text += R"(<div class="tensors">)";
   for (const TensorEvidence& tensor : evidence.tensors) text += tensor_figure(tensor);
   return text + "</div>\n";
@@ -71,6 +77,11 @@ std::string reason_part(const Finding& finding) {
   return fmt::format(
       "<p class=\"reason\">{} {}</p>\n", escaped(finding.reason),
       is_web ? fmt::format(R"(<a href="{0}" rel="noreferrer">{0}</a>)", link) : link);
+}
+
+std::string accept_part(const Finding& finding) {
+  if (finding.accept.empty()) return "";
+  return "<p>To accept it, record again:</p>" + copyable("command", finding.accept);
 }
 
 std::string program_part(const BackendReport& backend, const Finding& finding) {
@@ -105,7 +116,7 @@ std::string finding_card(const BackendReport& backend, std::size_t index, const 
       fmt::arg("count", counted(finding.count, "case")),
       fmt::arg("detail", escaped(finding.detail)), fmt::arg("reason", reason_part(finding)),
       fmt::arg("evidence", evidence_part(finding.evidence)),
-      fmt::arg("command", copyable("command", finding.repro)),
+      fmt::arg("command", copyable("command", finding.repro) + accept_part(finding)),
       fmt::arg("program", program_part(backend, finding)), fmt::arg("log", log),
       fmt::arg("id", escaped(finding.id)));
 }

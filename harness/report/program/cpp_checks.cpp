@@ -16,7 +16,7 @@ struct Rules {
     {Need::Sparse, "  bool sparse = false;\n"},
     {Need::SkippedRows, "  int64_t skipped = 0;\n"},
     {Need::SignedZeros, "  bool signs = false;\n"},
-    {Need::Pools, "  std::vector<std::pair<at::Tensor, double>> ties;\n"},
+    {Need::Pools, "  std::vector<std::tuple<at::Tensor, double, double>> ties;\n"},
     {Need::Always, R"(};
 
 at::Tensor close_to(at::Tensor actual, at::Tensor expected, at::Tensor slack) {
@@ -72,9 +72,9 @@ void check(std::string name, at::Tensor actual, at::Device device, at::Tensor ex
     {Need::Always,
      R"(  TORCH_CHECK(right.all().item<bool>(), name, " is\n", actual, "\nexpected\n", expected);
 )"},
-    {Need::Pools, R"(  // Rows that tie in max may share the gradient in any way.
-  for (const auto& [places, margin] : rules.ties) {
-    at::Tensor given = actual.take(places).sum(), total = expected.take(places).sum();
+    {Need::Pools, R"(  // Rows that tie in max may share their bags' gradients.
+  for (const auto& [places, due, margin] : rules.ties) {
+    at::Tensor given = actual.take(places).sum(), total = tensor(at::kDouble, {}, {due});
     TORCH_CHECK(close_to(given, total, tensor(at::kDouble, {}, {margin})).item<bool>(),
                 "tied rows of ", name, " get ", given, ", expected ", total);
   }
@@ -102,8 +102,9 @@ std::string check_line(const Check& check) {
   std::vector<std::string> ties;
   ties.reserve(expected.pools.size());
   for (const Pool& pool : expected.pools) {
-    ties.push_back(fmt::format("{{tensor(at::kLong, {{{}}}, {}), {}}}", pool.elements.size(),
+    ties.push_back(fmt::format("{{tensor(at::kLong, {{{}}}, {}), {}, {}}}", pool.elements.size(),
                                list_literal(kCpp, pool.elements),
+                               number_literal(kCpp, pool.total, DType::Float64),
                                number_literal(kCpp, pool.slack, DType::Float64)));
   }
   if (!ties.empty()) rules.push_back(fmt::format(".ties = {{{}}}", fmt::join(ties, ", ")));

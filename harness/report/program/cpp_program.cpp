@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "judge/compare.hpp"
 #include "report/program/checks.hpp"
 #include "report/program/literals.hpp"
 #include "report/program/script.hpp"
@@ -55,7 +56,8 @@ std::string includes(const Launch& launch) {
     lines += "#include <torch/csrc/lazy/ts_backend/ts_backend_impl.h>\n";
   }
   return lines +
-         "#include <torch/enum.h>\n#include <torch/nn/functional/embedding.h>\n\n"
+         "#include <ATen/Parallel.h>\n#include <torch/enum.h>\n#include "
+         "<torch/nn/functional/embedding.h>\n\n"
          "#include <cmath>\n#include <cstdlib>\n#include <iostream>\n";
 }
 
@@ -95,7 +97,7 @@ std::string options_type(std::string_view op) {
 
 /// The variables of a call, its options and a place for its output.
 std::string declarations(const Step& step) {
-  std::string lines;
+  std::string lines = fmt::format("at::set_num_threads({});\n", step.call.threads);
   for (const Variable& variable : step.variables) lines += variable_lines(variable);
   lines += fmt::format("F::{} options;\n", options_type(step.call.signature->name));
   for (std::size_t slot = 0; slot < step.call.arguments.size(); ++slot) {
@@ -147,11 +149,14 @@ std::string earlier(const Step& step, const Launch& launch) {
 /// An error in these lines ends the program well.
 std::string may_raise(const Step& step, const std::string& lines) {
   if (step.standing.duty == Duty::Compute || lines.empty()) return lines;
-  return "try {\n" + indented(lines, 2) + R"(} catch (const std::exception& error) {
+  return "try {\n" + indented(lines, 2) +
+         fmt::format(R"(}} catch (const std::exception& error) {{
+  if (std::string(error.what()).find({}) != std::string::npos) throw;
   std::cout << "Refused: " << error.what() << "\n";
   return 0;
-}
-)";
+}}
+)",
+                     string_literal(kCpp, kIllegalAccess));
 }
 
 std::string verdict(const Script& script) {

@@ -66,8 +66,8 @@ def check(name, actual, expected, dtype=None, slack=0.0)"},
         f"expected {expected[~right][:8].tolist()}")
 )"},
     {Need::Pools,
-     R"(    for places, margin in ties:  # Rows that tie in max may share the gradient in any way.
-        given, total = actual.flatten()[places].sum(), expected.flatten()[places].sum()
+     R"(    for places, total, margin in ties:  # Rows that tie in max may share their bags' gradients.
+        given, total = actual.flatten()[places].sum(), torch.tensor(total, dtype=torch.float64)
         assert close(given, total, margin), f"tied rows of {name} get {given}, expected {total}"
 )"},
 });
@@ -96,7 +96,8 @@ std::string check_line(const Check& check) {
   std::vector<std::string> ties;
   ties.reserve(expected.pools.size());
   for (const Pool& pool : expected.pools) {
-    ties.push_back(fmt::format("({}, {})", list_literal(kPython, pool.elements),
+    ties.push_back(fmt::format("({}, {}, {})", list_literal(kPython, pool.elements),
+                               number_literal(kPython, pool.total, DType::Float64),
                                number_literal(kPython, pool.slack, DType::Float64)));
   }
   if (!ties.empty()) line += fmt::format(", ties=[{}]", fmt::join(ties, ", "));

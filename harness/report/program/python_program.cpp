@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "judge/compare.hpp"
 #include "model/text.hpp"
 #include "report/program/checks.hpp"
 #include "report/program/literals.hpp"
@@ -15,18 +16,30 @@ namespace {
 
 std::string text_literal(std::string_view text) { return string_literal(kPython, text); }
 
+constexpr std::string_view kImportFile = R"(
+def import_file(path):
+    sys.path.insert(0, os.path.dirname(path))
+    name = os.path.basename(path)[:-3].replace(".", "_")
+    while name in sys.modules:  # Another module of its name keeps that name.
+        if getattr(sys.modules[name], "__file__", None) == path:
+            return sys.modules[name]
+        name += "_"
+    spec = importlib.util.spec_from_file_location(name, path)
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
+)";
+
 /// `alias` is empty for a module that is imported only for what importing it does.
-std::string import_lines(std::string module, std::string_view alias) {
+std::string import_lines(const std::string& module, std::string_view alias) {
   std::string lines;
   if (module.starts_with("bagcheck_runner.")) {
     lines = "# Part of bagcheck: put runners/python of its source tree on PYTHONPATH.\n";
   }
-  if (module.ends_with(".py")) {
-    const std::filesystem::path file = module;
-    lines = fmt::format("sys.path.insert(0, {})\n", text_literal(file.parent_path().string()));
-    module = file.stem().string();
-  }
-  return lines + fmt::format("{}{}importlib.import_module({})\n", alias, alias.empty() ? "" : " = ",
+  return lines + fmt::format("{}{}{}({})\n", alias, alias.empty() ? "" : " = ",
+                             module.ends_with(".py") ? "import_file" : "importlib.import_module",
                              text_literal(module));
 }
 
@@ -61,6 +74,7 @@ std::string backend_lines(const Launch& launch) {
     lines += imports ? "with contextlib.suppress(RuntimeError):\n    " + start : start;
   }
   if (!launch.entry.empty()) lines += import_lines(launch.entry, "entry");
+  if (lines.find("import_file(") != std::string::npos) lines.insert(0, kImportFile);
   if (!launch.plugin.empty()) lines += plugin_lines(launch);
   return lines + fmt::format("device = torch.device({})\n", text_literal(launch.device));
 }
@@ -111,7 +125,8 @@ class Writer {
     for (const Step& step : script_.earlier) body += "\n# An earlier call.\n" + earlier(step);
     body += "\n" + variables(script_.step) + verdict(script_.step);
     std::string imports;
-    for (const std::string module : {"contextlib", "ctypes", "importlib", "os", "sys", "types"}) {
+    for (const std::string module :
+         {"contextlib", "ctypes", "importlib", "importlib.util", "os", "sys", "types"}) {
       if (setup.find(module + ".") != std::string::npos ||
           body.find(module + ".") != std::string::npos) {
         imports += "import " + module + "\n";
@@ -136,7 +151,7 @@ class Writer {
   }
 
   static std::string variables(const Step& step) {
-    std::string lines;
+    std::string lines = fmt::format("torch.set_num_threads({})\n", step.call.threads);
     for (const Variable& variable : step.variables) lines += variable_lines(variable);
     return lines;
   }
@@ -189,7 +204,9 @@ class Writer {
   static std::string may_raise(const Step& step, const std::string& lines) {
     if (step.standing.duty == Duty::Compute || lines.empty()) return lines;
     return "try:\n" + indented(lines, 4) +
-           "except Exception as error:\n    print(f\"Refused: {error}\")\n    sys.exit(0)\n";
+           fmt::format("except Exception as error:\n    if {} in str(error):\n        raise\n",
+                       text_literal(kIllegalAccess)) +
+           "    print(f\"Refused: {error}\")\n    sys.exit(0)\n";
   }
 
   std::string verdict(const Step& step) const {

@@ -6,7 +6,7 @@ from support import ROOT, read_json
 
 SCHEMAS = {path.name: read_json(path) for path in (ROOT / "harness" / "schemas").glob("*.json")}
 REGISTRY = Registry().with_resources(
-    (name, Resource.from_contents(schema)) for name, schema in SCHEMAS.items()
+    (schema["$id"], Resource.from_contents(schema)) for schema in SCHEMAS.values()
 )
 
 

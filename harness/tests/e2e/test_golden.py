@@ -55,7 +55,7 @@ def test_the_committed_results_hold_and_are_only_read():
     refused = bagcheck(
         "golden", "check", "--golden", "copy.json", "--report", "./copy.json", exits=2
     )
-    assert "cannot replace the golden file" in refused.stderr
+    assert "--report cannot replace copy.json" in refused.stderr
     assert Path("copy.json").read_bytes() == COMMITTED.read_bytes()
 
 

@@ -64,6 +64,14 @@ class TestArchive:
         if "librapidcheck" in needed:
             assert f"librapidcheck.so => {prefix}/" in run("ldd", prefix / binary)
 
+    def test_no_binary_looks_for_libraries_in_the_working_directory(self, prefix):
+        names = ("bin/bagcheck", "lib/libbagcheck_checks.so", "libexec/bagcheck/*bagcheck*")
+        binaries = [path for root in (BUILD, prefix) for name in names for path in root.glob(name)]
+        assert len(binaries) == 8
+        for binary in binaries:
+            for paths in re.findall(r"R(?:UN)?PATH.*\[(.*)\]", run("readelf", "-d", binary)):
+                assert all(entry.startswith(("/", "$ORIGIN")) for entry in paths.split(":"))
+
     def test_runs_the_native_backends(self, prefix):
         backends = ["--backend", "cpu", "--backend", "sample"]
         run(prefix / "bin/bagcheck", "run", *backends, *FEW_CASES, "--report", "report.json")

@@ -157,6 +157,8 @@ def test_every_format_gives_the_verdict(runs, name, verdict):
     for suite in (run.junit, *run.junit):
         for counter, tag in counters.items():
             assert int(suite.get(counter)) == len(suite.findall(f".//{tag}"))
+    for element in (run.junit, *run.junit, *run.junit.iter("testcase")):
+        assert 0 <= float(element.get("time")) <= float(run.junit.get("time"))
     assert run.markdown.splitlines()[0].endswith(verdict.upper())
     assert {"class": f"verdict {verdict}"} in run.page.all("span")
 

@@ -11,8 +11,9 @@
 #include "engine/golden/record.hpp"
 #include "engine/resources.hpp"
 #include "judge/assessment.hpp"
+#include "judge/baseline.hpp"
+#include "judge/draft.hpp"
 #include "judge/evidence.hpp"
-#include "judge/gate.hpp"
 #include "judge/merge.hpp"
 #include "model/condition_text.hpp"
 #include "model/errors.hpp"
@@ -124,9 +125,9 @@ std::vector<std::string> expectations_seeds() { return shipped_files("golden/exp
 
 void use_report(const Report& report) {
   Report again = report_from(text_of(report));
-  apply_baseline(report, again);
+  apply_baseline(report, again, {});
   conclude(again);
-  for (const BackendReport& backend : report.backends) draft_expectations(backend);
+  for (const BackendReport& backend : report.backends) draft_expectations(backend, {});
   complaint_of([&] { merge_shards({{"file.json", report}}); });
 }
 
@@ -170,7 +171,7 @@ std::vector<std::string> golden_seeds() {
     FakeBackend backend{{planted(Kind::WrongOutput, "embedding")}};
     Session session({backend.profile}, backend.factory(), {});
     const golden::Recording recording =
-        golden::record(session, {{.source = Source::Named}, {test_case}});
+        golden::record(session, {{.source = Source::Named}, {test_case}}, {});
     seeds.push_back(compact_json(golden::file_to_json(recording.file)));
   }
   return seeds;

@@ -87,6 +87,34 @@ Fault planted(Kind kind, std::string_view filter) {
   };
 }
 
+Fault bending(ResultName name, std::string_view filter, std::function<double(double)> bend) {
+  return [name, condition = when(filter), bend = std::move(bend)](const FakeCall& call,
+                                                                  Outcome& outcome) {
+    for (Result& result : outcome.results) {
+      if (result.name != name || !condition.matches(call.features)) continue;
+      for (double& value : *result.values) value = rounded(bend(value), result.dtype);
+    }
+  };
+}
+
+Fault loses_max_gradient(std::int64_t row) {
+  return [row](const FakeCall& call, Outcome& outcome) {
+    for (Result& result : outcome.results) {
+      if (result.name.role != Role::Gradient || !call.features.is(Feature::Mode, Mode::Max) ||
+          row >= result.shape[0]) {
+        continue;
+      }
+      std::fill_n(result.values->begin() + row * result.shape[1], result.shape[1], 0);
+    }
+  };
+}
+
+Fault by_chance(double probability, SplitMix& random, Fault fault) {
+  return [probability, &random, fault = std::move(fault)](const FakeCall& call, Outcome& outcome) {
+    if (random.chance(probability)) fault(call, outcome);
+  };
+}
+
 RunPlan FakeBackend::small_plan(std::int64_t cases, std::uint64_t seed) {
   return {{.seed = seed, .cases = cases, .size = Size::Small}};
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/run.hpp"
+#include "model/split_mix.hpp"
 #include "tests/support/samples.hpp"
 
 // A backend without a process: it answers from the oracle, and planted faults spoil the answers.
@@ -31,6 +32,14 @@ void spoil(Outcome& outcome, Kind kind);
 
 /// Spoils the cases that match the filter.
 Fault planted(Kind kind, std::string_view filter);
+
+/// Changes each element of the result, in the cases that match the filter.
+Fault bending(ResultName name, std::string_view filter, std::function<double(double)> bend);
+
+Fault loses_max_gradient(std::int64_t row);
+
+/// `random` must outlive the fault.
+Fault by_chance(double probability, SplitMix& random, Fault fault);
 
 struct FakeBackend {
   std::vector<Fault> faults{};

@@ -15,6 +15,23 @@ Report run_against_baseline(std::vector<Fault> faults, std::uint64_t seed) {
   return FakeBackend{std::move(faults)}.run(plan);
 }
 
+Report run_after(FakeBackend& main, FakeBackend& pull_request, std::uint64_t seed = 0) {
+  const Report baseline = report_from(text_of(main.run(600)));
+  RunPlan plan = FakeBackend::small_plan(600, seed);
+  plan.baseline = &baseline;
+  return report_from(text_of(pull_request.run(plan)));
+}
+
+Report run_after(std::vector<Fault> main, std::vector<Fault> pull_request) {
+  FakeBackend before{std::move(main)};
+  FakeBackend after{std::move(pull_request)};
+  return run_after(before, after);
+}
+
+Fault adds_to_max(double amount) {
+  return bending({}, "mode=max", [amount](double value) { return value + amount; });
+}
+
 }  // namespace
 
 TEST(Baseline, KnownFindingsPassWithAnySeed) {
@@ -49,6 +66,82 @@ TEST(Baseline, ALostKernelFailsTheRun) {
   EXPECT_EQ(report.verdict, Verdict::Fail);
   EXPECT_EQ(report.backends[0].lost_kernels.at(0).words(),
             "embedding_bag forward falls back when mode is sum");
+}
+
+TEST(Baseline, ASecondFaultWithinAKnownFindingIsNewAndShownByItsOwnCase) {
+  const Report report =
+      run_after({loses_max_gradient(1)}, {loses_max_gradient(1), loses_max_gradient(2)});
+  ASSERT_EQ(blocking_ids(report), Ids{"embedding_bag/wrong-gradient/weight/mode=max+changed"});
+  const Finding& change = report.backends[0].findings[0];
+  const RunPlan its_case{{.source = Source::Named}, {change.example}};
+  EXPECT_EQ(FakeBackend{{loses_max_gradient(2)}}.run(its_case).verdict, Verdict::Fail);
+  EXPECT_TRUE(change.evidence.tensors.at(0).elements.at(0).differs);
+  EXPECT_EQ(report.backends[0].findings.at(1).is_new, false);
+}
+
+TEST(Baseline, AnotherWrongValueOrTensorIsNew) {
+  EXPECT_EQ(run_after({adds_to_max(1)}, {adds_to_max(1)}).verdict, Verdict::Pass);
+  EXPECT_EQ(run_after({adds_to_max(1)}, {adds_to_max(2)}).verdict, Verdict::Fail);
+  EXPECT_EQ(run_after({adds_to_max(1)}, {adds_to_max(1), planted(Kind::WrongGradient, "mode=max")})
+                .verdict,
+            Verdict::Fail);
+}
+
+TEST(Baseline, AWrongValueThatMovesByRoundingIsNotNew) {
+  const auto tripled = [](double factor) {
+    return bending({}, "dtype=float32", [factor](double value) { return 3 * value * factor; });
+  };
+  EXPECT_EQ(run_after({tripled(1)}, {tripled(1 + 0x1p-23)}).verdict, Verdict::Pass);
+  EXPECT_EQ(run_after({tripled(1)}, {tripled(1 + 0x1p-12)}).verdict, Verdict::Fail);
+}
+
+TEST(Baseline, FaultsThatVaryOrStrikeByChanceAreMatchedByFinding) {
+  SplitMix random(0);
+  const Fault garbage =
+      bending({}, "mode=max", [&](double /*value*/) { return random.fraction(); });
+  const Report varying = run_after({garbage}, {garbage});
+  EXPECT_EQ(varying.verdict, Verdict::Pass);
+  EXPECT_FALSE(varying.backends[0].findings.at(0).stable);
+  for (const double probability : {0.1, 0.5, 0.9, 0.97}) {
+    const Fault chance = by_chance(probability, random, adds_to_max(1));
+    EXPECT_EQ(run_after({chance}, {chance}).verdict, Verdict::Pass) << probability;
+  }
+}
+
+TEST(Baseline, NeitherAFlakyNorACertainFaultHidesTheOther) {
+  SplitMix random(0);
+  const Fault chance = by_chance(0.1, random, planted(Kind::WrongGradient, "mode=max"));
+  EXPECT_EQ(run_after({chance}, {chance, loses_max_gradient(1)}).verdict, Verdict::Fail);
+  EXPECT_EQ(run_after({loses_max_gradient(1)}, {loses_max_gradient(1), chance}).verdict,
+            Verdict::Fail);
+}
+
+TEST(Baseline, OnlyANewExpectationExcusesAChange) {
+  FakeBackend main{{loses_max_gradient(1)}};
+  FakeBackend pull_request{{loses_max_gradient(1), loses_max_gradient(2)}};
+  pull_request.profile.expectations =
+      expectations_from(R"([{"when": "mode=max", "kind": "wrong-gradient", "reason": "known"}])");
+  EXPECT_EQ(run_after(main, pull_request).verdict, Verdict::Pass);
+  main.profile = pull_request.profile;
+  EXPECT_EQ(run_after(main, main).verdict, Verdict::Pass);
+  EXPECT_EQ(run_after(main, pull_request).verdict, Verdict::Fail);
+}
+
+TEST(Baseline, WhatTheProfileNowExcludesIsLostAndNotFixed) {
+  FakeBackend main{{adds_to_max(1)}};
+  FakeBackend pull_request{{adds_to_max(1)}};
+  pull_request.profile.capabilities.unsupported = {when("embedding_bag")};
+  for (const std::uint64_t seed : {0, 1}) {
+    const Report report = run_after(main, pull_request, seed);
+    EXPECT_EQ(report.verdict, Verdict::Fail);
+    EXPECT_TRUE(mentions(report.backends[0].lost_coverage.at(0), "op=embedding_bag"));
+    EXPECT_TRUE(report.backends[0].fixed.empty());
+    EXPECT_EQ(run_after(pull_request, pull_request, seed).verdict, Verdict::Pass);
+  }
+  pull_request.profile.name = "other";
+  const Report other = run_after(main, pull_request);
+  EXPECT_EQ(other.verdict, Verdict::Pass);
+  EXPECT_TRUE(mentions(other.backends[0].notices.at(0), "of another backend"));
 }
 
 }  // namespace bagcheck::test

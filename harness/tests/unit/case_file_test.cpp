@@ -2,6 +2,7 @@
 
 #include "engine/catalog.hpp"
 #include "model/case_json.hpp"
+#include "model/case_key.hpp"
 #include "model/files.hpp"
 #include "tests/unit/checks.hpp"
 
@@ -46,7 +47,7 @@ RC_GTEST_PROP(CaseFile, ReadsBackAsItWasWritten, ()) {
 }
 
 TEST(CaseFile, NamedCasesReadBackAsTheyWereWritten) {
-  for (const Case& named : named_cases({})) {
+  for (const Case& named : shipped_cases()) {
     EXPECT_TRUE(case_from(text_of(named)) == named) << named.name;
   }
 }
@@ -124,6 +125,18 @@ TEST(CaseFile, AnInvalidCallStillNeedsAGradientThatFits) {
   EXPECT_TRUE(
       mentions(complaint_of([] { bag_case(R"("input": [0, 9, 1], "grad_output": [[1], [1]])"); }),
                "grad_output has the shape [2, 1], but the output has [2, 2]"));
+}
+
+TEST(CaseFile, ItsKeyFollowsItsContentAndNeverChanges) {
+  EXPECT_EQ(key_text(key_of(bag_case())), "f0abc7c54432");
+  EXPECT_EQ(key_of(bag_case(R"("name": "x", "threads": 1, "mode": "SUM")")), key_of(bag_case()));
+  CaseKeys keys = {key_of(bag_case())};
+  for (const char* change :
+       {R"("threads": 2)", R"("input": [0, 1, 2])", R"("sparse": true)", R"("autograd": "off")",
+        R"("offsets": {"values": [0, 1], "strides": [2]})",
+        R"("offsets": {"values": [0, 1], "dtype": "int32"})"}) {
+    EXPECT_TRUE(keys.insert(key_of(bag_case(change))).second) << change;
+  }
 }
 
 }  // namespace bagcheck::test

@@ -1,4 +1,7 @@
-#include "judge/gate.hpp"
+#include <nlohmann/json.hpp>
+#include "judge/draft.hpp"
+
+#include "engine/recall.hpp"
 #include "tests/support/fake_backend.hpp"
 #include "tests/unit/checks.hpp"
 #include "tests/unit/findings.hpp"
@@ -9,6 +12,13 @@ namespace {
 std::vector<Expectation> max_is_known() {
   return expectations_from(R"([{"when": "mode=max", "kind": "wrong-output", "reason": "known",
       "witness": {"op": "embedding_bag", "input": [[0]], "weight": [[1]], "mode": "max"}}])");
+}
+
+/// As `expect` writes them and a profile reads them.
+std::vector<Expectation> drafts_for(const Report& report) {
+  const BackendReport& backend = report.backends.at(0);
+  return expectations_from(pretty_json(
+      expectations_to_json(draft_expectations(backend, recall_features(report, backend)))));
 }
 
 }  // namespace
@@ -42,16 +52,49 @@ TEST(ExpectedFailures, ShrinkingDoesNotCrossIntoOne) {
   backend.profile.expectations =
       expectations_from(R"([{"when": "rows=1", "kind": "wrong-output", "reason": "known"}])");
   const Report report = backend.run(400);
-  EXPECT_EQ(blocking_ids(report), Ids{"embedding/wrong-output/output/sparse,rows>1"});
+  EXPECT_EQ(blocking_ids(report), Ids{"embedding/wrong-output/output/sparse"});
+  EXPECT_EQ(report.backends[0].findings.at(0).features[Feature::Rows], 2);
 }
 
 TEST(ExpectedFailures, DraftsExcuseTheFindingsAndNoOthers) {
   FakeBackend backend{{planted(Kind::WrongGradient, "mode=mean,sparse"),
                        planted(Kind::UnexpectedError, "embedding,rows>20")}};
-  backend.profile.expectations = draft_expectations(backend.run(400).backends[0]);
+  backend.profile.expectations = drafts_for(backend.run(400));
   EXPECT_EQ(backend.run(400, 1).verdict, Verdict::Pass);
   backend.faults.push_back(planted(Kind::WrongGradient, "mode=max"));
   EXPECT_EQ(blocking_ids(backend.run(400)), Ids{"embedding_bag/wrong-gradient/weight/mode=max"});
+}
+
+TEST(ExpectedFailures, ADraftDoesNotExcuseASecondFaultUnderItsCondition) {
+  FakeBackend backend{{loses_max_gradient(1)}};
+  backend.profile.expectations = drafts_for(backend.run(600));
+  for (const std::uint64_t seed : {0, 1, 2})
+    EXPECT_EQ(backend.run(600, seed).verdict, Verdict::Pass);
+  const Report known = backend.run(600);
+  EXPECT_GT(known.backends[0].expectations.at(0).excused, 0);
+  EXPECT_GT(known.backends[0].expectations.at(0).passing, 0);
+
+  backend.faults.push_back(loses_max_gradient(2));
+  const Report both = backend.run(600);
+  EXPECT_EQ(blocking_ids(both), Ids{"embedding_bag/wrong-gradient/weight/mode=max+changed"});
+  // Drafting again accepts it.
+  std::ranges::move(drafts_for(both), std::back_inserter(backend.profile.expectations));
+  EXPECT_EQ(backend.run(600).verdict, Verdict::Pass);
+}
+
+TEST(ExpectedFailures, ADraftOfOneExactSizeExcusesNoOther) {
+  FakeBackend backend{{planted(Kind::WrongOutput, "embedding_bag,columns=7")}};
+  backend.profile.expectations = drafts_for(backend.run(600));
+  EXPECT_EQ(backend.profile.expectations.at(0).when, when("embedding_bag,columns=7"));
+}
+
+TEST(ExpectedFailures, ADraftOfAFlakyFaultExcusesNoCertainOne) {
+  SplitMix random(0);
+  FakeBackend backend{{by_chance(0.1, random, planted(Kind::WrongOutput, "mode=max"))}};
+  backend.profile.expectations = drafts_for(backend.run(600));
+  EXPECT_EQ(backend.run(600).verdict, Verdict::Pass);
+  backend.faults.push_back(planted(Kind::WrongOutput, "mode=max,dtype=float16"));
+  EXPECT_EQ(backend.run(600).verdict, Verdict::Fail);
 }
 
 }  // namespace bagcheck::test

@@ -200,8 +200,34 @@ TEST(Oracle, RescalesEachIndexedRowAboveMaxNormOnce) {
              {R"("max_norm": 2.5, "padding_idx": 0)",
               R"("output": [[0, 1]], "grad_weight": [[0, 0], [1, 1], [0, 0]],
         "weight_after": [[1.5, -2], [0, 1], [6, 8]])"}});
-  const Case unit = embedding_case(R"("input": 0, "weight": [[1]], "max_norm": 0.5)");
-  EXPECT_DOUBLE_EQ(truth_for(unit).results[0].values[0], 0.5 / 1.0000001);
+}
+
+TEST(Oracle, LetsMaxNormAddAnyEpsilonFromNoneToThatOfTheCpuOrTheDtype) {
+  const auto takes = [](const std::string& weight, double max_norm, double output) {
+    const Case row = embedding_case(R"("input": 0, "weight": )" + weight + R"(, "max_norm": )" +
+                                    std::to_string(max_norm));
+    return is_right(output, truth_for(row).results[0], 0);
+  };
+  const std::string two = R"({"values": [[2]], "dtype": "float64"})";
+  EXPECT_TRUE(takes(two, 1, 1));
+  EXPECT_TRUE(takes(two, 1, 2 / (2 + 1e-7)));
+  EXPECT_FALSE(takes(two, 1, 1 + 1e-12));
+  EXPECT_FALSE(takes(two, 1, 2 / (2 + 1.01e-7)));
+  const std::string small = R"({"values": [[0.0625]], "dtype": "float16"})";
+  EXPECT_TRUE(takes(small, 0.03125, 0.03125 * 0.0625 / (0.0625 + 0x1p-10)));
+  EXPECT_FALSE(takes(small, 0.03125, 0.03125 * 0.0625 / (0.0625 + 0x1p-8)));
+}
+
+TEST(Oracle, LetsARowShareOnlyInTheBagsThatItTiesIn) {
+  const std::string bags =
+      R"("mode": "max", "weight": [[7], [7], [7], [7]], "offsets": [0, 2], "grad_output": [[4], [4]], )";
+  const Case apart = bag_case(bags + R"("input": [0, 1, 2, 3])");
+  EXPECT_TRUE(takes_gradient(apart, {1, 3, 0, 4}));
+  EXPECT_FALSE(takes_gradient(apart, {4, 4, 0, 0}));
+  EXPECT_FALSE(takes_gradient(apart, {6, -2, 4, 0}));
+  const Case chained = bag_case(bags + R"("input": [0, 1, 1, 2])");
+  EXPECT_TRUE(takes_gradient(chained, {0, 8, 0, 0}));
+  EXPECT_FALSE(takes_gradient(chained, {8, 0, 0, 0}));
 }
 
 TEST(Oracle, LetsRowsThatTieShareTheGradientInAnyWay) {
@@ -224,7 +250,7 @@ TEST(Oracle, LeavesOnlyTheColumnWithANanOpenInMax) {
 TEST(Oracle, GivesTheRightResultOfEveryReportedBug) {
   Json unchecked = read_json(BAGCHECK_SOURCE_DIR "/harness/tests/data/reported_results.json",
                              limits::kHandWrittenFileBytes);
-  for (const Case& named : named_cases({})) {
+  for (const Case& named : shipped_cases()) {
     if (!unchecked.contains(named.name)) continue;
     // Some of the reports are about sums that the dtype's own accumulator cannot hold.
     expect_results(named, unchecked[named.name], Accumulator::Float32);

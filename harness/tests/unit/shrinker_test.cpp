@@ -87,7 +87,7 @@ RC_GTEST_PROP(Shrinker, VariationsAndTwinsStandAsTheirCaseDoes, ()) {
 }
 
 TEST(Shrinker, CopesWithEveryNamedCase) {
-  for (const Case& named : named_cases({})) {
+  for (const Case& named : shipped_cases()) {
     SCOPED_TRACE(named.name);
     apply_every_edit(named);
     EXPECT_EQ(flaw_among_neighbours(named), "");

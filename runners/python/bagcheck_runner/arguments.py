@@ -24,6 +24,7 @@ DTYPES = (
     torch.uint8,
     torch.bool,
 )
+HOST = torch.device("cpu")
 _FLAG, _INTEGER, _REAL, _TEXT, _TENSOR, _UPSTREAM = range(6)
 
 
@@ -38,6 +39,7 @@ class TensorArgument:
         "leaf",
         "name",
         "offset",
+        "plain",
         "requires_grad",
         "shape",
         "size",
@@ -63,18 +65,25 @@ class TensorArgument:
         self.size = next(words)
         self.data = request.blob(self.size * self.dtype.itemsize)
 
-    def materialize(self, backend: Backend) -> torch.Tensor:
-        host = torch.empty(self.shape, dtype=self.dtype)
-        plain = self.offset == 0 and host.stride() == self.strides
-        if not plain:
-            host = torch.empty(self.size, dtype=self.dtype)
+    def build(self) -> None:
+        """Makes the storage on the host, whatever the backend has made the default device."""
+        host = torch.empty(self.shape, dtype=self.dtype, device=HOST)
+        self.plain = self.offset == 0 and host.stride() == self.strides
+        if not self.plain:
+            host = torch.empty(self.size, dtype=self.dtype, device=HOST)
         if self.leading:
             host.zero_()
         ctypes.memmove(
             host.data_ptr() + self.leading * self.dtype.itemsize, self.data, len(self.data)
         )
-        self.leaf = self.base = host if backend.on_cpu else host.to(backend.device)
-        if not plain:
+        self.base = host
+
+    def move_to(self, backend: Backend) -> torch.Tensor:
+        """Makes the leaf."""
+        if not backend.on_cpu:
+            self.base = self.base.to(backend.device)
+        self.leaf = self.base
+        if not self.plain:
             # A copy would close the gaps, so the view is taken on the device.
             self.leaf = self.base.as_strided(self.shape, self.strides, self.offset).detach()
         if self.requires_grad:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
-import os
 import sys
 from collections.abc import Callable
 from enum import IntEnum
@@ -12,6 +10,8 @@ from types import ModuleType
 from typing import Any
 
 import torch
+
+from bagcheck_runner.modules import import_module
 
 _OPERATORS = ("embedding_bag", "embedding")
 _DEVICES_WITH_HOOKS = ("lazy", "xla")
@@ -28,18 +28,22 @@ class Backend:
         if "folder" in settings:
             sys.path.append(settings["folder"])
         for name in settings.get("import", ()):
-            _import(name)
+            import_module(name)
         device_type = settings["device"].partition(":")[0]
         hooks = None
         if "hooks" in settings:
-            hooks = _import(settings["hooks"])
+            hooks = import_module(settings["hooks"])
         elif device_type in _DEVICES_WITH_HOOKS:
-            hooks = _import(f"{__package__}.hooks.{device_type}")
-        entry = _import(settings["entry"]) if "entry" in settings else None
+            hooks = import_module(f"{__package__}.hooks.{device_type}")
+        entry = import_module(settings["entry"]) if "entry" in settings else None
 
         self.device = torch.device(settings["device"])
         self.on_cpu = self.device.type == "cpu"
         self.functions: dict[str, Callable[..., Any]] = _functions_of(entry or torch.nn.functional)
+        # On the CPU, the stand-in for what an entry lacks would be PyTorch's own kernel.
+        self.missing_operators = [
+            name for name in _OPERATORS if entry and self.on_cpu and not hasattr(entry, name)
+        ]
         own = None if self.on_cpu else getattr(torch, self.device.type, None)
         self._synchronize = getattr(hooks, "synchronize", getattr(own, "synchronize", None))
         self._fallback_ops = getattr(hooks, "fallback_ops", None)
@@ -47,7 +51,7 @@ class Backend:
         self.always_native = entry is None and self.device.type in ("cpu", "cuda")
         self._untracked = Execution.NATIVE if self.always_native else Execution.UNKNOWN
         # An absent device must stop the run here, and not fail case after case.
-        torch.zeros(1).to(self.device)
+        torch.zeros(1, device="cpu").to(self.device)
 
     def settle(self) -> Execution:
         """Waits for the device, and tells how the operators since the last call were executed."""
@@ -61,20 +65,12 @@ class Backend:
         """A lazy device raises a failed graph's error once more, in whatever it runs next."""
         if not self.on_cpu:
             with contextlib.suppress(Exception):
-                torch.zeros(1).to(self.device).neg().cpu()
-
-
-def _import(name: str) -> ModuleType:
-    if name.endswith(".py"):
-        folder, file = os.path.split(name)
-        sys.path.insert(0, folder)
-        name = file.removesuffix(".py")
-    return importlib.import_module(name)
+                torch.zeros(1, device="cpu").to(self.device).neg().cpu()
 
 
 def _functions_of(module: ModuleType) -> dict[str, Callable[..., Any]]:
     missing = [name for name in _OPERATORS if not hasattr(module, name)]
     if len(missing) == len(_OPERATORS):
         raise ImportError(f"the entry {module.__name__} defines none of {', '.join(missing)}")
-    # An entry may replace only one operator.
+    # On another device, an operator that the entry lacks goes to that device's own kernel.
     return {name: getattr(module, name, getattr(torch.nn.functional, name)) for name in _OPERATORS}

@@ -10,57 +10,97 @@ from bagcheck_runner.frames import Reply, Request
 from bagcheck_runner.results import Results, Role
 
 _SETUP, _FORWARD, _BACKWARD = range(3)
-_MESSAGE_LIMIT = 2000
-
+# One more than the harness keeps, so that it can tell that a message was cut.
+_MESSAGE_LIMIT = (16 << 10) + 1
+_MOST_OPERATORS = 64
 # `Tensor.backward` ends here too, but first imports sympy: a second more for each restart.
 _run_backward = torch.autograd.Variable._execution_engine.run_backward
 
 
-def answer_call(request: Request, backend: Backend) -> Reply:
-    function = backend.functions[next(request.texts)]
-    words = request.words
-    passes, grad_enabled, results = next(words), next(words), Results(backend, next(words))
-    keywords, tensors = decode_arguments(request)
-    phase, raised, message = _SETUP, False, ""
-    forward = backward = Execution.UNKNOWN
-    try:
+class _Call:
+    def __init__(self, request: Request, backend: Backend) -> None:
+        words = request.words
+        self.backend = backend
+        self.function = backend.functions[next(request.texts)]
+        self.passes, self.grad_enabled = next(words), bool(next(words))
+        self.results = Results(backend, next(words))
+        self.keywords, self.tensors = decode_arguments(request)
+        self.threads, self.traced = next(words), next(words)
+        self.phase, self.fetching = _SETUP, False
+        self.forward = self.backward = Execution.UNKNOWN
+
+    def attempt(self) -> str:
+        """The backend's error, or "" if there is none."""
+        try:
+            self._run()
+        except Exception as error:
+            self.backend.drain_error()
+            return error_text(error)
+        self.fetching = False
+        return ""
+
+    def _run(self) -> None:
+        backend, keywords = self.backend, self.keywords
         upstream = None
-        for argument in tensors:
+        for argument in self.tensors:
             if argument.upstream:
-                upstream = argument.materialize(backend)
+                upstream = argument.move_to(backend)
             else:
-                keywords[argument.name] = argument.materialize(backend)
+                keywords[argument.name] = argument.move_to(backend)
         backend.settle()
 
-        phase = _FORWARD
-        torch._C._set_grad_enabled(bool(grad_enabled))
-        output = function(keywords.pop("input"), keywords.pop("weight"), **keywords)
-        forward = backend.settle()
-        results.add(Role.OUTPUT, "output", output)
+        self.phase = _FORWARD
+        torch._C._set_grad_enabled(self.grad_enabled)
+        output = self.function(keywords.pop("input"), keywords.pop("weight"), **keywords)
+        self.forward = backend.settle()
+        self.fetching = True
+        self.results.add(Role.OUTPUT, "output", output)
+        # An output of the wrong type or shape is the finding, and autograd would only raise.
+        if (
+            self.passes
+            and isinstance(output, torch.Tensor)
+            and (upstream is None or upstream.shape == output.shape)
+        ):
+            self._run_backward(output, upstream)
+        for argument in self.tensors:
+            self.results.add_if_changed(argument)
 
-        # A wrong shape of the output is the finding, and autograd would only raise.
-        if passes and (upstream is None or upstream.shape == output.shape):
-            phase = _BACKWARD
-            if upstream is None:
-                upstream = torch.ones_like(output)
-            backend.settle()
-            for left in range(passes, 0, -1):
-                _run_backward((output,), (upstream,), left > 1, False, (), True, True)
-            backward = backend.settle()
-            for argument in tensors:
-                if argument.requires_grad and (gradient := argument.leaf.grad) is not None:
-                    results.add(Role.GRADIENT, argument.name, gradient, huge=argument.leading > 0)
+    def _run_backward(self, output: torch.Tensor, upstream: torch.Tensor | None) -> None:
+        self.phase, self.fetching = _BACKWARD, False
+        if upstream is None:
+            upstream = torch.ones_like(output)
+        self.backend.settle()
+        for left in range(self.passes, 0, -1):
+            _run_backward((output,), (upstream,), left > 1, False, (), True, True)
+        self.backward = self.backend.settle()
+        self.fetching = True
+        for argument in self.tensors:
+            if argument.requires_grad and (gradient := argument.leaf.grad) is not None:
+                self.results.add(Role.GRADIENT, argument.name, gradient, huge=argument.leading > 0)
 
-        for argument in tensors:
-            results.add_if_changed(argument)
-    except Exception as error:
-        raised, message = True, error_text(error)
-        backend.drain_error()
 
-    reply = results.reply
-    reply.words[:0] = (results.count, raised, phase, forward, backward)
-    reply.texts.insert(0, message)
+def answer_call(request: Request, backend: Backend) -> Reply:
+    """Raises only what is no fault of the backend's."""
+    call = _Call(request, backend)
+    if call.threads != torch.get_num_threads():
+        torch.set_num_threads(call.threads)
+    for argument in call.tensors:
+        argument.build()
+    message, operators = _traced(call) if call.traced else (call.attempt(), [])
+
+    reply = call.results.reply
+    reply.words[:0] = (call.results.count, bool(message), call.phase, call.forward, call.backward)
+    reply.words += (call.fetching, len(operators))
+    reply.texts = [message, *reply.texts, *operators]
     return reply
+
+
+def _traced(call: _Call) -> tuple[str, list[str]]:
+    with torch.autograd.profiler.profile() as profile:
+        message = call.attempt()
+    names = dict.fromkeys(event.name for event in profile.function_events)
+    operators = [name for name in names if name.startswith("aten::") and "embedding" in name]
+    return message, operators[:_MOST_OPERATORS]
 
 
 def error_text(error: BaseException) -> str:

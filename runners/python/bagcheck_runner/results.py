@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import torch
 
-from bagcheck_runner.arguments import DTYPES, TensorArgument
+from bagcheck_runner.arguments import DTYPES, HOST, TensorArgument
 from bagcheck_runner.backend import Backend
 from bagcheck_runner.frames import Reply
 
@@ -112,10 +112,11 @@ def _subclass_parts(tensor: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor] |
         try:
             members = [getattr(tensor, name) for name in names]
             indices, values = (member() if callable(member) else member for member in members)
-        except (RuntimeError, TypeError):
-            # Every tensor has these methods, and they raise unless the subclass answers them.
+        except Exception:
+            # Every tensor has these methods. A dense subclass may refuse them in any way.
             continue
-        return indices.unsqueeze(0) if indices.dim() == 1 else indices, values
+        if isinstance(indices, torch.Tensor) and isinstance(values, torch.Tensor):
+            return indices.unsqueeze(0) if indices.dim() == 1 else indices, values
     return None
 
 
@@ -133,7 +134,7 @@ def _defect_of_entries(tensor: torch.Tensor, indices: torch.Tensor, values: torc
 def _bytes_of(tensor: torch.Tensor) -> bytes:
     if type(tensor) is not torch.Tensor:
         # A wrapper subclass has no memory of its own to read.
-        tensor = torch.empty(tensor.shape, dtype=tensor.dtype).copy_(tensor.detach())
+        tensor = torch.empty(tensor.shape, dtype=tensor.dtype, device=HOST).copy_(tensor.detach())
         tensor = tensor.as_subclass(torch.Tensor)
     elif not tensor.is_cpu:
         tensor = tensor.detach().cpu()

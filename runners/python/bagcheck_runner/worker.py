@@ -7,7 +7,7 @@ import json
 import platform
 import sys
 import traceback
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
 
@@ -23,18 +23,21 @@ def serve(settings: dict[str, Any], request_fd: int, reply_fd: int) -> None:
     faulthandler.enable(all_threads=False)
     with open(request_fd, "rb", 1 << 18) as requests, open(reply_fd, "wb") as replies:
         try:
-            backend = Backend(settings)
+            _answer_all(settings, requests, replies)
         except Exception as error:
             traceback.print_exc()
             frames.send(replies, Kind.FAILURE, Reply(error_text(error)))
-            return
-        frames.send(replies, Kind.HELLO, Reply(json.dumps(_hello(backend, settings))))
-        while request := frames.receive(requests):
-            if request.kind == Kind.DISPATCH:
-                tables = _dispatch_tables(json.loads(next(request.texts)), backend)
-                frames.send(replies, Kind.DISPATCH, Reply(json.dumps(tables)))
-            else:
-                frames.send(replies, Kind.REPLY, answer_call(request, backend))
+
+
+def _answer_all(settings: dict[str, Any], requests: BinaryIO, replies: BinaryIO) -> None:
+    backend = Backend(settings)
+    frames.send(replies, Kind.HELLO, Reply(json.dumps(_hello(backend, settings))))
+    while request := frames.receive(requests):
+        if request.kind == Kind.DISPATCH:
+            tables = _dispatch_tables(json.loads(next(request.texts)), backend)
+            frames.send(replies, Kind.DISPATCH, Reply(json.dumps(tables)))
+        else:
+            frames.send(replies, Kind.REPLY, answer_call(request, backend))
 
 
 def _hello(backend: Backend, settings: dict[str, Any]) -> dict[str, Any]:
@@ -48,6 +51,7 @@ def _hello(backend: Backend, settings: dict[str, Any]) -> dict[str, Any]:
         "environment": environment,
         "tracks_fallback": backend.tracks_fallback,
         "always_native": backend.always_native,
+        "missing_operators": backend.missing_operators,
         "accelerators": [name for name, module in present.items() if module.is_available()],
     }
 

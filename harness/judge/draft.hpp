@@ -1,0 +1,16 @@
+#pragma once
+
+#include <map>
+
+#include "model/report.hpp"
+
+namespace bagcheck {
+
+/// Of a run's cases. One that is not here is taken to meet every condition.
+using FeaturesByKey = std::map<CaseKey, Features>;
+
+/// Expectations that excuse the backend's findings, and as little else as the run can tell.
+std::vector<Expectation> draft_expectations(const BackendReport& backend,
+                                            const FeaturesByKey& features);
+
+}  // namespace bagcheck

@@ -1,0 +1,130 @@
+#include "judge/lost_coverage.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/condition_text.hpp"
+#include "model/text.hpp"
+
+namespace bagcheck {
+namespace {
+
+/// Release 0.1.0 ran PyTorch's own kernel for an operator that an entry lacks, and counted that.
+bool was_stood_in_for(std::string_view op, const BackendReport& old, const BackendReport& now) {
+  return !old.profile && now.profile && std::ranges::count(now.profile->missing_operators, op) > 0;
+}
+
+/// With another seed, or with a report of 0.1.0, there are few keys to compare. The matrix still
+/// shows a value of a feature that is now unsupported as a whole. Gives it as a filter, or "".
+std::string newly_unsupported_value(const BackendReport& old, const BackendReport& now) {
+  // Rarer values may come up only in cases that were excluded all along.
+  constexpr std::int64_t kEnoughCases = 8;
+  for (const FeatureSpec& spec : feature_specs()) {
+    const auto feature = static_cast<std::size_t>(spec.feature);
+    for (std::size_t value = 0; value < spec.values.size(); ++value) {
+      if (spec.feature == Feature::Op && was_stood_in_for(spec.values[value], old, now)) continue;
+      const Counts& before = old.matrix.at(feature)[value];
+      const Counts& after = now.matrix.at(feature)[value];
+      if (before.judged() >= kEnoughCases && after.total() >= kEnoughCases &&
+          after[Grade::Unsupported] == after.total()) {
+        return filter_text({Term::equal(spec.feature, value)});
+      }
+    }
+  }
+  return "";
+}
+
+/// What the profile has come to exclude, or "".
+std::string exclusions(const BackendReport& old, const BackendReport& now) {
+  const CaseKeys none;
+  const CaseKeys& excluded = now.cases ? now.cases->excluded : none;
+  CaseKeys ran = old.cases_that_ran();
+  for (const Finding& finding : old.findings) {
+    if (!old.cases && !was_stood_in_for(finding.op(), old, now))
+      ran.insert(key_of(finding.example));
+  }
+  const auto lost = std::ranges::count_if(ran, [&](CaseKey key) { return excluded.contains(key); });
+
+  const std::string value = newly_unsupported_value(old, now);
+  if (lost > 0 && old.cases) {
+    return fmt::format("the profile now excludes {} that the baseline ran{}", counted(lost, "case"),
+                       value.empty() ? "" : ", among them all with " + value);
+  }
+  if (!value.empty())
+    return fmt::format("the profile now excludes {}, which the baseline ran", value);
+  const bool changed = !old.profile || !now.profile || old.profile->digest != now.profile->digest;
+  const bool stood_in = !old.profile && now.profile && !now.profile->missing_operators.empty();
+  const bool ran_all = old.counts[Grade::Unsupported] == 0 && changed && !stood_in;
+  return lost > 0 || (ran_all && !excluded.empty() && old.counts.total() >= now.counts.total())
+             ? "the profile now excludes cases, and the baseline ran them"
+             : "";
+}
+
+/// How the selection has been narrowed, or "".
+std::string narrowing(const Selection& before, const Selection& after) {
+  if (after.only_name != before.only_name && !after.only_name.empty()) {
+    return "--only " + shortened(after.only_name, 60);
+  }
+  if (!before.only.implies(after.only)) return "--only " + filter_text(after.only);
+  return after.source != before.source && after.source != Source::All
+             ? fmt::format("--source {}", name_of(after.source))
+             : "";
+}
+
+/// Whether the run is shorter because its profile has come to ask for that.
+bool is_cut_by_profile(const EarlierRun& old, const Selection& selection,
+                       const BackendReport& now) {
+  if (!old.backend.profile || !now.profile) return false;
+  const ProfileSummary& before = *old.backend.profile;
+  const ProfileSummary& after = *now.profile;
+  const bool fewer = after.cases && after.cases != before.cases && after.cases == selection.cases &&
+                     selection.cases < old.selection.cases;
+  return fewer || (after.size != before.size && after.size == selection.size &&
+                   selection.size < old.selection.size);
+}
+
+}  // namespace
+
+bool find_lost_coverage(const EarlierRun& old, const Selection& selection, BackendReport& now,
+                        const BaselineOptions& options) {
+  bool lost = false;
+  const auto note = [&](const std::string& text, bool fails) {
+    lost = true;
+    if (fails && old.backend.name == now.name)
+      return note_lost_coverage(now, text, options.lost_coverage);
+    now.notices.push_back(text);
+  };
+  if (const std::string text = exclusions(old.backend, now); !text.empty()) note(text, true);
+  if (const std::string flag = narrowing(old.selection, selection); !flag.empty()) {
+    note(fmt::format("{} leaves out cases that the baseline ran", flag), !options.chosen_selection);
+  } else if (is_cut_by_profile(old, selection, now)) {
+    note(R"(the profile's "cases" or "size" leaves out cases that the baseline ran)", true);
+  } else if (now.cases && selection.seed == old.selection.seed && selection.shard.count == 1) {
+    const CaseKeys ran = now.cases_that_ran();
+    const auto absent = std::ranges::count_if(old.backend.cases_that_ran(), [&](CaseKey key) {
+      return !ran.contains(key) && !now.cases->excluded.contains(key);
+    });
+    if (absent > 0)
+      note(fmt::format("{} of the baseline did not run", counted(absent, "case")), false);
+  }
+  return lost;
+}
+
+void find_lost_backends(const Report& baseline, Report& current, const BaselineOptions& options) {
+  for (const BackendReport& old : baseline.backends) {
+    if (current.backends.empty() || !old.error.empty() ||
+        counterpart_in(current, old.name, baseline.backends.size()) != nullptr) {
+      continue;
+    }
+    const std::string text =
+        fmt::format("the baseline's backend {} was not tested", shortened(old.name, 60));
+    if (options.chosen_backends) {
+      current.backends.front().notices.push_back(text);
+    } else {
+      note_lost_coverage(current.backends.front(), text, options.lost_coverage);
+    }
+  }
+}
+
+}  // namespace bagcheck
