@@ -2,10 +2,12 @@
 # backend's repository, and edit the lines marked EDIT.
 #
 # Each push to main stores a report. A pull request fails on what that report does not have.
+# The label allow-lost-coverage lets one pass whose profile excludes cases that main runs.
 name: bagcheck
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
   push:
     branches: [main]
 
@@ -15,7 +17,7 @@ permissions:
 
 env:
   # EDIT: where bagcheck comes from. Name a tag or a commit, as the wheel is cached by this text.
-  BAGCHECK_SOURCE: git+https://example.org/bagcheck.git@v0.1.0
+  BAGCHECK_SOURCE: git+https://example.org/bagcheck.git@v0.2.0
   # EDIT: the profile, which `bagcheck init` writes.
   PROFILE: mine.json
   # EDIT: the backend's Python.
@@ -29,14 +31,21 @@ jobs:
   wheel:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ env.PYTHON_VERSION }}
+      # A wheel needs the glibc that it was built with, or a newer one.
+      - id: system
+        name: Name the system
+        run: |
+          # shellcheck source=/dev/null
+          source /etc/os-release
+          echo "release=$ID-$VERSION_ID" >>"$GITHUB_OUTPUT"
       - id: cache
-        uses: actions/cache@v4
+        uses: actions/cache@v6
         with:
           path: wheel
-          key: bagcheck-${{ runner.arch }}-${{ env.BAGCHECK_SOURCE }}
+          key: bagcheck-${{ runner.os }}-${{ steps.system.outputs.release }}-${{ runner.arch }}-${{ env.BAGCHECK_SOURCE }}
       - name: Build the wheel
         if: steps.cache.outputs.cache-hit != 'true'
         run: |
@@ -44,7 +53,7 @@ jobs:
           sudo apt-get install -y g++ cmake ninja-build librapidcheck-dev nlohmann-json3-dev \
             libgtest-dev libcli11-dev libfmt-dev libboost-dev python3-venv python3-dev
           pip wheel --wheel-dir wheel "$BAGCHECK_SOURCE"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: bagcheck-wheel
           path: wheel
@@ -58,14 +67,14 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ env.PYTHON_VERSION }}
       # EDIT: whatever installs the backend and its torch.
       - name: Install the backend
         run: pip install .
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: bagcheck-wheel
           path: ${{ runner.temp }}/wheel
@@ -78,7 +87,7 @@ jobs:
         run: |
           bagcheck run --backend "$PROFILE" --shard "$SHARD/$SHARDS" \
             --report "shard-$SHARD.json" || (($? == 1))
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: bagcheck-shard-${{ matrix.shard }}
           path: shard-${{ matrix.shard }}.json
@@ -90,28 +99,15 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ env.PYTHON_VERSION }}
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: bagcheck-{wheel,shard-*}
           merge-multiple: true
       - run: pip install ./*.whl
-      - name: Merge the shards
-        run: |
-          bagcheck merge shard-*.json --report report.json --junit junit.xml --html report.html \
-            --markdown "$GITHUB_STEP_SUMMARY" || (($? == 1))
-      - uses: actions/upload-artifact@v4
-        with:
-          name: bagcheck-report
-          path: |
-            report.json
-            report.html
-            junit.xml
-          overwrite: true
       - name: Fetch the report of main
-        if: github.event_name == 'pull_request'
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
@@ -121,11 +117,29 @@ jobs:
           if [[ ! $run ]] || ! gh run download "$run" --name bagcheck-report --dir main; then
             echo "::warning::main has no bagcheck report, so every finding counts as new"
           fi
-      - name: Fail on what is new
-        if: github.event_name == 'pull_request'
+      - name: Judge the shards
+        env:
+          ALLOW_LOST: ${{ contains(github.event.pull_request.labels.*.name, 'allow-lost-coverage') }}
         run: |
-          if [[ -f main/report.json ]]; then
-            bagcheck diff main/report.json report.json
-          else
-            bagcheck merge shard-*.json
+          flags=(--report report.json --junit junit.xml --html report.html
+            --markdown "$GITHUB_STEP_SUMMARY")
+          if [[ -f main/report.json ]]; then flags+=(--baseline main/report.json); fi
+          if [[ $ALLOW_LOST == true ]]; then flags+=(--allow-lost-coverage); fi
+          status=0
+          bagcheck merge shard-*.json "${flags[@]}" || status=$?
+          # What is on main has been accepted, and this report is the next baseline.
+          if [[ $GITHUB_EVENT_NAME == push && $status == 1 ]]; then
+            echo "These findings are on main now. Pull requests are held against them." \
+              >>"$GITHUB_STEP_SUMMARY"
+            status=0
           fi
+          exit "$status"
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: bagcheck-report
+          path: |
+            report.json
+            report.html
+            junit.xml
+          overwrite: true

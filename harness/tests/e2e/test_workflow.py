@@ -1,4 +1,4 @@
-"""The GitHub Actions template. Its bagcheck steps run in bash here; GitHub itself never runs."""
+"""The GitHub Actions template. Its steps run in bash here, with a stand-in for gh."""
 
 import os
 import re
@@ -11,28 +11,44 @@ import pytest
 from support import BAGCHECK, ROOT, sample_faults, write_json
 
 WORKFLOW = ROOT / "ci/github-workflow.yml"
+FAULT = sample_faults("max-starts-from-zero")
+# The folder "stored" is the artifact of main's last run, if there has been one.
+GH = """#!/bin/sh
+case "$2" in
+  list) if [ -d stored ]; then echo 7; fi ;;
+  download) [ "$3" = 7 ] && cp -r stored "$7" ;;
+esac
+"""
 
 
 def step(name, **env):
-    pattern = rf"- name: {name}\n(?: {{8}}.*\n)*? {{8}}run: \|\n((?: {{10}}.*\n)+)"
+    pattern = rf" name: {name}\n(?: {{8}}.*\n)*? {{8}}run: \|\n((?: {{10}}.*\n)+)"
     script = textwrap.dedent(re.search(pattern, WORKFLOW.read_text())[1])
-    env = {**os.environ, "PATH": f"{BAGCHECK.parent}:{os.defpath}", **env}
+    env = {**os.environ, "PATH": f"{Path.cwd()}:{BAGCHECK.parent}:{os.defpath}", **env}
     bash = ["bash", "-eo", "pipefail", "-c", script]
     return subprocess.run(bash, env=env, timeout=300, check=False).returncode
 
 
-def run_and_merge(shards=("1", "2"), **env):
+def workflow(event, env=None, shards=("1", "2"), unsupported=(), allow="false"):
+    """The exit code of the gate, and the headline of its summary."""
+    for old in (*Path().glob("shard-*.json"), Path("report.json")):
+        old.unlink(missing_ok=True)
+    shutil.rmtree("main", ignore_errors=True)
+    Path("summary.md").write_text("")
+    Path("gh").write_text(GH)
+    Path("gh").chmod(0o755)
     profile = {"name": "mine", "device": "sample", "plugin": "libbagcheck_sample.so"}
-    profile |= {"cases": 100, "size": "small", "capabilities": {"sparse_gradient": "dense"}}
-    write_json("mine.json", profile)
+    capabilities = {"sparse_gradient": "dense", "unsupported": unsupported}
+    write_json("mine.json", profile | {"cases": 100, "size": "small", "capabilities": capabilities})
     for shard in shards:
-        assert step("Run the shard", PROFILE="mine.json", SHARD=shard, SHARDS="2", **env) == 0
-    return step("Merge the shards", GITHUB_STEP_SUMMARY="summary.md")
-
-
-def push_to_main():
-    Path("main").mkdir(exist_ok=True)
-    shutil.copy("report.json", "main")
+        assert step("Run the shard", PROFILE="mine.json", SHARD=shard, SHARDS="2", **env or {}) == 0
+    assert step("Fetch the report of main") == 0
+    github = {"GITHUB_STEP_SUMMARY": "summary.md", "GITHUB_EVENT_NAME": event}
+    status = step("Judge the shards", ALLOW_LOST=allow, **github)
+    if event == "push" and status == 0:
+        Path("stored").mkdir(exist_ok=True)
+        shutil.copy("report.json", "stored")
+    return status, Path("summary.md").read_text().partition("\n")[0].rpartition(" ")[2]
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
@@ -40,20 +56,27 @@ def test_passes_actionlint():
     subprocess.run(["actionlint", WORKFLOW], timeout=300, check=True)
 
 
-def test_the_gate_fails_on_a_finding_unless_main_has_it():
-    assert run_and_merge() == 0
-    assert step("Fail on what is new") == 0
-    push_to_main()
-
-    assert run_and_merge(**sample_faults("max-starts-from-zero")) == 0
-    assert "wrong-output" in Path("summary.md").read_text()
-    assert step("Fail on what is new") == 1
-    push_to_main()
-    assert step("Fail on what is new") == 0
-    shutil.rmtree("main")
-    assert step("Fail on what is new") == 1
+def test_the_cache_key_holds_the_system():
+    assert step("Name the system", GITHUB_OUTPUT="outputs") == 0
+    assert re.fullmatch(r"release=\w+-.*\n", Path("outputs").read_text())
+    assert re.search(r"key: .*runner\.os.*steps\.system\.outputs\.release", WORKFLOW.read_text())
 
 
-def test_a_missing_shard_fails_the_gate():
-    assert run_and_merge(shards=["1"]) != 0
+def test_a_pull_request_fails_on_a_finding_unless_main_has_it():
+    assert workflow("pull_request", FAULT) == (1, "FAIL")
+    assert workflow("push") == (0, "PASS")
+    assert workflow("pull_request", FAULT) == (1, "FAIL")
+    assert workflow("push", FAULT)[0] == 0
+    assert workflow("pull_request", FAULT) == (0, "PASS")
+
+
+def test_lost_coverage_needs_the_label():
+    assert workflow("push") == (0, "PASS")
+    assert workflow("pull_request", unsupported=["mode=max"]) == (1, "FAIL")
+    assert workflow("pull_request", unsupported=["mode=max"], allow="true") == (0, "PASS")
+
+
+@pytest.mark.parametrize("event", ["push", "pull_request"])
+def test_a_missing_shard_fails_the_gate(event):
+    assert workflow(event, shards=["1"])[0] == 2
     assert not Path("report.json").exists()
