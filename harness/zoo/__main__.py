@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from zoo.catalogue import specimens
-from zoo.scoring import table
+from zoo.pairs import ALIKE, UNLIKE
+from zoo.scoring import gates, table
 from zoo.scoring.score import Score
 from zoo.scoring.trial import HARNESS, Bench
 from zoo.specimen import Specimen
@@ -37,6 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--lawful", action="store_true", help="only lawful variants")
     add("--quick", action="store_true", help="only the few that CI runs")
     add("--batch", metavar="NAME", help="only this batch")
+    add("--pairs", action="store_true", help="hold pairs of faults against the three gates")
     add("--list", action="store_true", help="name the specimens and run nothing")
     add("--seeds", type=seed_list, default=[1], help="such as 1-5 or 2,7 (default: 1)")
     add("--jobs", type=int, default=1, metavar="N", help="runs at a time (default: 1)")
@@ -71,6 +73,23 @@ def _score(bench: Bench, chosen: list[Specimen], seeds: list[int], jobs: int) ->
     return scores
 
 
+def _play_pairs(bench: Bench, chosen: list[Specimen], seeds: list[int], jobs: int) -> int:
+    added = {each.name: ALIKE.get(each.name, ()) + UNLIKE.get(each.name, ()) for each in chosen}
+    known = [name for name in added if added[name]]
+    problems = 0
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        results = pool.map(lambda name: gates.play(bench, name, added[name], seeds), known)
+        for name, found in zip(known, results):
+            print(f"{name}: {len(added[name])} pairs", *found, sep="\n  WRONG ", flush=True)
+            problems += len(found)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    alike = sum(len(ALIKE.get(name, ())) for name in known)
+    print(f"\n{sum(map(len, added.values()))} pairs, {alike} of them alike: {problems} wrong")
+    return 1 if problems or not known else 0
+
+
 def main(arguments: list[str]) -> int:
     split = arguments.index("--") if "--" in arguments else len(arguments)
     parser = _parser()
@@ -96,6 +115,8 @@ def main(arguments: list[str]) -> int:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         bench = Bench(Path(bagcheck).absolute(), python, folder, arguments[split + 1 :])
+        if options.pairs:
+            return _play_pairs(bench, chosen, options.seeds, options.jobs)
         scores = _score(bench, chosen, options.seeds, options.jobs)
     print("", *table.totals(scores), sep="\n")
     return 1 if any(score.problems for score in scores) else 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
@@ -33,12 +34,16 @@ class Call:
     per_sample_weights: Tensor | None = None
     include_last_offset: bool = False
     padding_idx: int | None = None
+    # Stands in for PyTorch, so that one fault can be laid over another.
+    below: Callable[[Call], Tensor] | None = None
 
     def but(self, **changes: Any) -> Call:
         return replace(self, **changes)
 
     def run(self) -> Tensor:
-        """What PyTorch itself does."""
+        """What PyTorch itself does, or the specimen below."""
+        if self.below is not None:
+            return self.below(self.but(below=None))
         common: dict[str, Any] = {
             "max_norm": self.max_norm,
             "norm_type": self.norm_type,

@@ -1,4 +1,7 @@
-"""A profile's `entry`: both operators, as the specimen that BAGCHECK_ZOO names."""
+"""A profile's `entry`: both operators, as the specimen that BAGCHECK_ZOO names.
+
+"first+second" is the second fault laid over the first.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +12,11 @@ from torch import Tensor
 from zoo.call import Call, Op
 from zoo.catalogue import specimens
 
-_name = os.environ.get("BAGCHECK_ZOO", "")
-if _name not in specimens():
-    raise ImportError(f"BAGCHECK_ZOO is {_name!r}, which is not in `python -m zoo --list`")
-_behave = specimens()[_name].behaviour
+_names = os.environ.get("BAGCHECK_ZOO", "").split("+")
+if len(_names) > 2 or not set(_names) <= set(specimens()):
+    raise ImportError(f"BAGCHECK_ZOO is {'+'.join(_names)!r}; see `python -m zoo --list`")
+_behave = specimens()[_names[-1]].behaviour
+_below = specimens()[_names[0]].behaviour if len(_names) == 2 else None
 
 
 def embedding_bag(
@@ -28,7 +32,7 @@ def embedding_bag(
     include_last_offset: bool = False,
     padding_idx: int | None = None,
 ) -> Tensor:
-    return _behave(Call(Op.BAG, **locals()))
+    return _behave(Call(Op.BAG, **locals(), below=_below))
 
 
 def embedding(
@@ -40,4 +44,4 @@ def embedding(
     scale_grad_by_freq: bool = False,
     sparse: bool = False,
 ) -> Tensor:
-    return _behave(Call(Op.LOOKUP, **locals()))
+    return _behave(Call(Op.LOOKUP, **locals(), below=_below))

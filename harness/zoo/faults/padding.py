@@ -55,7 +55,7 @@ def lookup_zeroes_padding_row(c: Call) -> Tensor:
     return bend_output(c, fill_rows(c.input == c.padding_row))
 
 
-@fault(Kind.WRONG_GRADIENT, when=lambda c: c.padded and c.trains_scales)
+@fault(Kind.WRONG_GRADIENT, when=lambda c: c.padded and c.trains_scales and c.columns > 0)
 def padding_gets_sample_weight_gradient(c: Call) -> Tensor:
     to_table = c.but(per_sample_weights=c.scales.detach()).run()
     to_scales = c.but(weight=c.weight.detach(), padding_idx=None).run()

@@ -17,18 +17,18 @@ def compute(switches: Switches, call: Call) -> Tensor:
     if rule := broken_rule(call):
         raise ValueError(rule.value)
     if call.max_norm is not None and call.columns:
-        _renorm(call, call.max_norm)
+        _renorm(call, call.max_norm, switches.norm_epsilon.value_for(call.dtype))
     function: Any = _Function
     kernel = _Kernel(switches, call)
     return cast(Tensor, function.apply(kernel, call.weight, call.per_sample_weights))
 
 
-def _renorm(c: Call, limit: float) -> None:
+def _renorm(c: Call, limit: float, epsilon: float) -> None:
     table, rows = c.weight.detach(), c.indices.unique()
     values = table[rows].to(torch.promote_types(c.dtype, torch.float64))
     norms = torch.linalg.vector_norm(values, c.norm_type, dim=1)
     above = norms > limit
-    table[rows[above]] = (values * (limit / (norms + 1e-7))[:, None])[above].to(c.dtype)
+    table[rows[above]] = (values * (limit / (norms + epsilon))[:, None])[above].to(c.dtype)
 
 
 def _laid_out(values: Tensor, strides: Strides) -> Tensor:

@@ -27,6 +27,19 @@ class Division(Enum):
     OF_EACH_TERM = auto()
 
 
+class NormEpsilon(Enum):
+    """What max_norm adds to a norm before it divides."""
+
+    OF_CPU = auto()
+    NONE = auto()
+    OF_DTYPE = auto()
+
+    def value_for(self, dtype: torch.dtype) -> float:
+        if self is NormEpsilon.OF_DTYPE:
+            return torch.finfo(dtype).eps
+        return 1e-7 if self is NormEpsilon.OF_CPU else 0
+
+
 class Ties(Enum):
     FIRST = auto()
     LAST = auto()
@@ -44,6 +57,7 @@ class Switches:
     summation: Summation = segment_sum
     accumulator: Accumulator = Accumulator.AT_LEAST_FLOAT32
     division: Division = Division.OF_SUM
+    norm_epsilon: NormEpsilon = NormEpsilon.OF_CPU
     ties: Ties = Ties.FIRST
     strides: Strides = Strides.CONTIGUOUS
     coalesces: bool = False

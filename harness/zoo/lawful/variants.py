@@ -4,7 +4,7 @@ from functools import partial
 
 from zoo.lawful.kernel import compute
 from zoo.lawful.summation import backwards, compensated, shuffled, tree
-from zoo.lawful.switches import Accumulator, Division, Strides, Switches, Ties
+from zoo.lawful.switches import Accumulator, Division, NormEpsilon, Strides, Switches, Ties
 from zoo.specimen import Specimen, register
 
 
@@ -21,6 +21,8 @@ _variant("float64-accumulator", Switches(accumulator=Accumulator.FLOAT64))
 _variant("narrow-accumulator", Switches(accumulator=Accumulator.OWN))
 _variant("mean-by-reciprocal", Switches(division=Division.BY_RECIPROCAL))
 _variant("mean-of-divided-terms", Switches(division=Division.OF_EACH_TERM))
+_variant("renorm-as-documented", Switches(norm_epsilon=NormEpsilon.NONE))
+_variant("renorm-with-dtype-epsilon", Switches(norm_epsilon=NormEpsilon.OF_DTYPE))
 _variant("last-tie-wins", Switches(ties=Ties.LAST))
 _variant("ties-split-evenly", Switches(ties=Ties.SPLIT))
 _variant("column-major-output", Switches(strides=Strides.REVERSED))
@@ -34,6 +36,7 @@ _variant(
         summation=backwards,
         accumulator=Accumulator.OWN,
         division=Division.OF_EACH_TERM,
+        norm_epsilon=NormEpsilon.NONE,
         ties=Ties.SPLIT,
         strides=Strides.REVERSED,
         coalesces=True,

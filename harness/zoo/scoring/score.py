@@ -27,6 +27,11 @@ class Score:
         return len({frozenset(f.id for f in trial.unexpected) for trial in self.trials}) == 1
 
     @property
+    def single(self) -> bool:
+        """Whether each run has one finding for each operator that has any."""
+        return all(len({f.op for f in t.unexpected}) == len(t.unexpected) for t in self.trials)
+
+    @property
     def shrunk_indices(self) -> list[int]:
         """The index count of the smallest case, for each seed that found the fault."""
         return self._smallest("indices")

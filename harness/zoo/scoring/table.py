@@ -33,6 +33,7 @@ def totals(scores: list[Score]) -> list[str]:
     shares = {
         "faults found on every seed": [s.accused == len(s.trials) for s in faults],
         "with the right kind": [not s.problems for s in faults],
+        "with one finding for each operator": [s.single and s.accused > 0 for s in faults],
         "with the same ids on every seed": [
             s.stable and s.accused > 0 for s in faults if len(s.trials) > 1
         ],

@@ -17,6 +17,7 @@ HARNESS = Path(__file__).resolve().parents[2]
 @dataclass(frozen=True)
 class Finding:
     id: str
+    op: str
     kind: str
     features: dict[str, int]
 
@@ -41,7 +42,7 @@ class Bench:
     def run(self, specimen: Specimen, seed: int) -> Trial:
         profile = self.folder / f"{specimen.name}.{seed}.profile.json"
         report = self.folder / f"{specimen.name}.{seed}.report.json"
-        profile.write_text(json.dumps(self._profile(specimen), indent=2) + "\n")
+        profile.write_text(json.dumps(self.profile(specimen), indent=2) + "\n")
         # A kept folder may hold the report of an earlier run.
         report.unlink(missing_ok=True)
 
@@ -72,7 +73,7 @@ class Bench:
         except (OSError, ValueError, KeyError) as error:
             return Trial(seed, seconds, done.returncode, [], f"unreadable report: {error!r}")
 
-    def _profile(self, specimen: Specimen) -> dict[str, object]:
+    def profile(self, specimen: Specimen) -> dict[str, object]:
         return {
             "name": specimen.name,
             "runner": "python",
@@ -86,7 +87,7 @@ class Bench:
 
 def _unexpected_findings(report: Path) -> list[Finding]:
     return [
-        Finding(finding["id"], finding["kind"], finding["features"])
+        Finding(finding["id"], finding["op"], finding["kind"], finding["features"])
         for backend in json.loads(report.read_text())["backends"]
         for finding in backend["findings"]
         if not finding["expected"]

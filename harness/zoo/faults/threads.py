@@ -1,0 +1,27 @@
+"""Kernels that divide their work among threads."""
+
+import torch
+from torch import Tensor
+
+from zoo.call import Call, Op
+from zoo.specimen import Kind, fault
+from zoo.twists import bend_output, bend_upstream, fill_rows
+
+
+def _remainder(count: int) -> Tensor:
+    threads = torch.get_num_threads()
+    return torch.arange(count) >= count // threads * threads
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda _: torch.get_num_threads() > 1, quick=True)
+def bags_left_over_by_threads_unwritten(c: Call) -> Tensor:
+    return bend_output(c, fill_rows(_remainder(c.bags)))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.LOOKUP,
+    when=lambda c: torch.get_num_threads() > 1 and c.input.numel() > 1000,
+)
+def threaded_backward_drops_last_chunk(c: Call) -> Tensor:
+    return bend_upstream(c, fill_rows(_remainder(c.input.numel()).view(c.input.shape)))
