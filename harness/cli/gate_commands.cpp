@@ -86,7 +86,7 @@ const BackendReport& backend_to_draft_for(const Report& report, const ExpectFlag
   for (const BackendReport& backend : report.backends) {
     names.push_back(backend.name);
     const bool wanted = flags.backend.empty()
-                            ? std::ranges::count(backend.findings, false, &Finding::expected) > 0
+                            ? std::ranges::any_of(backend.findings, needs_draft)
                             : backend.name == flags.backend ||
                                   std::ranges::count(backend.selector, flags.backend) > 0;
     if (wanted) candidates.push_back(&backend);

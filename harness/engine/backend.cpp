@@ -126,7 +126,7 @@ std::optional<Outcome> Reference::run_one(const Trial& trial, bool hazardous) {
 
 bool Backend::is_hazardous(const Trial& trial) const {
   return trial.standing().duty == Duty::Disputed || !trial.prelude().empty() ||
-         trial.test_case().skipped_rows > 0 || standards.hazard_of(trial.features()) != nullptr;
+         trial.test_case().skipped_rows > 0 || standards.hazard_of(trial) != nullptr;
 }
 
 bool Backend::lacks_operator(const Trial& trial) const {

@@ -154,7 +154,8 @@ CauseFinder::Cause CauseFinder::of_discrepancy(const Observation& observation,
         mark_expected(finding, entry, false);
       }
     }
-    finding.stable = !finding.is_intermittent();
+    finding.by_chance = finding.is_intermittent();
+    finding.stable = !finding.by_chance;
     cause = add(std::move(finding));
   }
   Condition& scope = findings_[*cause].scope;

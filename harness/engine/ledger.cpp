@@ -14,7 +14,10 @@ namespace bagcheck {
 namespace {
 
 /// After this many, further cases of a class are taken to die as well, and are not run.
-std::int64_t deaths_to_be_sure(Kind kind) { return kind == Kind::Hang ? 1 : 12; }
+/// Where some have lived, skipping the rest would hide whatever else is wrong with them.
+std::int64_t deaths_to_be_sure(Kind kind, bool any_survivor = false) {
+  return kind == Kind::Hang ? 1 : any_survivor ? 300 : 12;
+}
 
 }  // namespace
 
@@ -22,7 +25,7 @@ bool Ledger::Deaths::suffice_for(const Finding& finding) const {
   // Deaths by chance or by history mark out no class, but they must not hold the run up for ever.
   const bool certain = finding.symptom.is_death() && finding.example.after.empty();
   const std::int64_t patience = certain ? 1 : 3;
-  return crashes >= patience * deaths_to_be_sure(Kind::Crash) ||
+  return crashes >= patience * deaths_to_be_sure(Kind::Crash, certain && any_survivor) ||
          hangs >= patience * deaths_to_be_sure(Kind::Hang);
 }
 
@@ -82,13 +85,13 @@ const Finding& Ledger::record_failure(const Observation& observation) {
   // What corrupts memory need not do the same thing twice.
   const bool corrupts = expected && assessment.entry->is_hazard() && assessment.entry->seen.empty();
   finding.stable = finding.stable && again == Repeat::Same && !corrupts;
+  finding.by_chance |= again == Repeat::OtherSymptoms || corrupts;
   // Values may also differ only from process to process.
   if (finding.count++ == 0 && finding.stable && options_.investigate &&
       observation.outcome.status == Status::Completed) {
     finding.stable = repeat_failure(backend_, observation, Crew::Worker::Fresh) == Repeat::Same;
   }
-  if (keeps_outcome_of(trial))
-    finding.failures.try_emplace(trial.key(), failure_of(assessment.discrepancies));
+  if (keeps_outcome_of(trial)) finding.failures.try_emplace(trial.key(), assessment.failure);
 
   if (expected && assessment.entry->is_hazard()) {
     auto& [latest, failures] = hazards_[assessment.entry];
@@ -137,6 +140,12 @@ void Ledger::record(const Observation& observation) {
   } else {
     record_pass(observation);
   }
+  for (auto& [cause, deaths] : deaths_) {
+    const Finding& finding = report_.findings[cause];
+    deaths.any_survivor |= !observation.outcome.died() && trial.standing().has_results() &&
+                           finding.example.signature == trial.test_case().signature &&
+                           finding.scope.matches(trial.features());
+  }
   if (trial.standing().duty == Duty::Disputed && !trial.test_case().name.empty()) {
     report_.disputed[trial.test_case().name] = observation_of(observation.outcome);
   }
@@ -156,11 +165,14 @@ void Ledger::record_unsupported(const Trial& trial) {
 std::optional<Ledger::Cause> Ledger::presumed_cause(const Trial& trial) const {
   const bool named = !trial.test_case().name.empty();
   if (!options_.investigate) return std::nullopt;
-  if (const auto known = hazards_.find(backend_.standards.hazard_of(trial.features()));
+  if (const auto known = hazards_.find(backend_.standards.hazard_of(trial));
       known != hazards_.end()) {
     const auto [cause, failures] = known->second;
     const Kind kind = report_.findings[cause].symptom.kind;
-    if (failures >= deaths_to_be_sure(kind) && (!named || kind == Kind::Hang)) return cause;
+    const bool any_survivor =
+        !known->first->seen.passed.empty() && !known->first->seen.has(trial.key());
+    if (failures >= deaths_to_be_sure(kind, any_survivor) && (!named || kind == Kind::Hang))
+      return cause;
   }
   for (const auto& [cause, deaths] : deaths_) {
     const Finding& finding = report_.findings[cause];
@@ -183,7 +195,9 @@ BackendReport Ledger::finish() && {
   for (Finding& finding : report_.findings) {
     // A case can come up twice. If it passed once, it does not always fail.
     for (const auto& [key, failure] : finding.failures) {
-      if (report_.cases->passed.erase(key) > 0) finding.stable = false;
+      if (report_.cases->passed.erase(key) == 0) continue;
+      finding.stable = false;
+      finding.by_chance = true;
     }
     const auto use =
         std::ranges::find(report_.expectations, finding.expectation, &ExpectationUse::id);

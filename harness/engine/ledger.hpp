@@ -43,6 +43,8 @@ class Ledger final : public Recorder {
   struct Deaths {
     std::int64_t crashes = 0;
     std::int64_t hangs = 0;
+    /// A case in the finding's scope has lived.
+    bool any_survivor = false;
 
     /// Whether the finding's other cases are taken to die as well.
     bool suffice_for(const Finding& finding) const;

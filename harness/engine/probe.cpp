@@ -80,7 +80,7 @@ Probe::Answer Probe::ask(Case test_case, const Method& method) {
     test_case.after = {*std::move(twin)};
   }
   const Trial trial(std::move(test_case));
-  const Expectation* hazard = backend_.standards.hazard_of(trial.features());
+  const Expectation* hazard = backend_.standards.hazard_of(trial);
   const bool known =
       hazard != nullptr && !backend_.standards.strict && hazard->has_kind(symptom_.kind);
   if (known || !backend_.supports(trial)) return Answer::Unknown;

@@ -72,8 +72,8 @@ decltype(LedgerOptions::is_fatal) fatal_failures(const RunPlan& plan, const Back
   if (old == nullptr) return is_unexpected;
   return [baseline = Baseline(*old)](const Finding& finding, const Observation& observation) {
     if (!baseline.applies_to(finding)) return false;
-    const auto change = baseline.change_of(
-        observation.trial.key(), failure_of(observation.assessment.discrepancies), finding);
+    const auto change =
+        baseline.change_of(observation.trial.key(), observation.assessment.failure, finding);
     if (change == Baseline::Change::None) return false;
     if (change != Baseline::Change::NeverRan && finding.stable) return true;
     return !finding.expected && baseline.predecessors_of(finding).empty();

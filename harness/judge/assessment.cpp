@@ -14,15 +14,17 @@ Explanation explanation_in(const std::vector<Expectation>& entries, const Trial&
                            const FailureMode& mode) {
   const Expectation* contradicted = nullptr;
   const Expectation* drafted = nullptr;
+  const Expectation* plain = nullptr;
   for (const Expectation& entry : entries) {
     if (!entry.explains(trial.features(), mode.symptom)) continue;
     const auto seen = entry.seen.failed.find(trial.key());
-    if (entry.seen.empty() || (seen != entry.seen.failed.end() && has_mode(seen->second, mode))) {
-      return {&entry};
-    }
-    const Expectation*& first = entry.seen.has(trial.key()) ? contradicted : drafted;
+    if (seen != entry.seen.failed.end() && has_mode(seen->second, mode)) return {&entry};
+    const Expectation*& first = entry.seen.empty()            ? plain
+                                : entry.seen.has(trial.key()) ? contradicted
+                                                              : drafted;
     if (first == nullptr) first = &entry;
   }
+  if (plain != nullptr) return {plain};
   // What one draft has seen of a case outweighs the condition of another.
   return {contradicted == nullptr ? drafted : nullptr, contradicted};
 }
@@ -51,10 +53,11 @@ bool deviates_alike(const Trial& trial, const Discrepancy& ours, const Outcome& 
 
 }  // namespace
 
-const Expectation* Standards::hazard_of(const Features& features) const {
+const Expectation* Standards::hazard_of(const Trial& trial) const {
   for (const auto* entries : {&expectations, &cpu_deviations}) {
     for (const Expectation& entry : *entries) {
-      if (entry.is_hazard() && entry.when.matches(features)) return &entry;
+      if (!entry.is_hazard() || !entry.when.matches(trial.features())) continue;
+      if (!entry.seen.passed.contains(trial.key())) return &entry;
     }
   }
   return nullptr;

@@ -18,8 +18,9 @@ struct Standards {
   /// Expectations then excuse nothing, though they still say which cases are hazardous.
   bool strict = false;
 
-  /// The entry by which the case may crash the backend or its reference, if any.
-  const Expectation* hazard_of(const Features& features) const;
+  /// The entry by which the case may crash the backend or its reference, if any. One that
+  /// has seen this very case pass does not count.
+  const Expectation* hazard_of(const Trial& trial) const;
 };
 
 struct Assessment {

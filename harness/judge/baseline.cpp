@@ -75,10 +75,12 @@ ComparedCases compare_cases(const Baseline& baseline, const Finding& finding) {
 /// Of a finding that is not stable: whether so many changes are to be expected of the old fault.
 bool may_be_chance(const ComparedCases& cases, const std::vector<const Finding*>& olds) {
   if (std::ranges::all_of(olds, &Finding::stable)) return std::ssize(cases.changed) < kBeyondChance;
-  // It strikes about as often in each run.
   std::int64_t old_cases = 0;
   for (const Finding* old : olds) old_cases += old->count;
-  return cases.passed_before < kBeyondChance + 3 * old_cases;
+  // A fault of chance strikes about as often in each run, but in other cases. Values that vary are
+  // right by luck in only a few.
+  const bool by_chance = std::ranges::any_of(olds, &Finding::by_chance);
+  return cases.passed_before < kBeyondChance + (by_chance ? 3 * old_cases : old_cases / 4);
 }
 
 /// Moves the changed cases out of `known`, into a finding that shows the smallest of them.
@@ -198,7 +200,7 @@ bool same_cases(const Report& one, const Report& other) {
 Baseline::Baseline(const BackendReport& old) : old_(old) {
   for (const Finding& finding : old.findings) {
     for (const auto& [key, failure] : finding.failures) failed_[key] = &finding;
-    if (!finding.expected) examples_.insert(key_of(finding.example));
+    if (!finding.expected) examples_[key_of(finding.example)] = finding.symptom;
   }
 }
 
@@ -206,7 +208,10 @@ Change Baseline::change_of(CaseKey key, const Failure& failure, const Finding& f
   const auto old = failed_.find(key);
   if (old == failed_.end()) {
     if (old_.cases && old_.cases->passed.contains(key)) return Change::PassedBefore;
-    return old_.cases && examples_.contains(key) ? Change::None : Change::NeverRan;
+    const auto example = examples_.find(key);
+    const bool as_before =
+        example != examples_.end() && failure.size() == 1 && has_symptom(failure, example->second);
+    return old_.cases && as_before ? Change::None : Change::NeverRan;
   }
   // What an expectation no longer excuses is new, though it is as it was.
   if (!old->second->stable || (old->second->expected && !finding.expected && !finding.changed)) {

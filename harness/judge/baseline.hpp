@@ -36,7 +36,7 @@ class Baseline {
  private:
   const BackendReport& old_;
   std::map<CaseKey, const Finding*> failed_;
-  CaseKeys examples_;
+  std::map<CaseKey, Symptom> examples_;
 };
 
 struct BaselineOptions {

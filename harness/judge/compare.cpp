@@ -72,10 +72,14 @@ std::string wrong_shares(const Expected& expected, const std::vector<double>& ac
 }
 
 /// Leaves out the text of a defect, which may hold an index that was never written.
-Fingerprint fingerprint_of_frame(const Result& result) {
-  return {.marks = static_cast<std::uint32_t>(
-              digest_of(fmt::format("{} {} {} {}", shape_text(result.shape), name_of(result.dtype),
-                                    result.form == Form::Dense, result.defect.empty())))};
+Fingerprint fingerprint_of_misshapen(const Expected& expected, const Result& result) {
+  // Behind a wrong dtype or form, the values can still go wrong as well.
+  const bool comparable = result.values && result.shape == expected.shape;
+  Fingerprint fingerprint = comparable ? fingerprint_of(expected, *result.values) : Fingerprint();
+  fingerprint.marks += static_cast<std::uint32_t>(
+      digest_of(fmt::format("{} {} {} {}", shape_text(result.shape), name_of(result.dtype),
+                            result.form == Form::Dense, result.defect.empty())));
+  return fingerprint;
 }
 
 class Comparer {
@@ -130,7 +134,8 @@ class Comparer {
       if (!compare_result(expected) && expected.name.role == Role::Output) return;
     }
     if (raised && (truth_.standing.duty == Duty::Compute || !is_refusal(outcome_, capabilities_))) {
-      add({Kind::UnexpectedError, "", outcome_.phase}, outcome_words(outcome_));
+      add({Kind::UnexpectedError, "", outcome_.phase}, outcome_words(outcome_), std::nullopt,
+          {.marks = is_illegal_access(outcome_) ? 1U : 0U});
     }
     if (!raised && any_matches(capabilities_.require_native, trial_.features())) require_native();
   }
@@ -175,7 +180,8 @@ class Comparer {
         !flaw.empty()) {
       add({name.role >= Role::InputAfter ? Kind::MutatedInput : Kind::WrongShape,
            std::string(name.tensor)},
-          fmt::format("{} {}", label_of(name), flaw), std::nullopt, fingerprint_of_frame(*result));
+          fmt::format("{} {}", label_of(name), flaw), std::nullopt,
+          fingerprint_of_misshapen(expected, *result));
       return false;
     }
     const std::vector<double>* actual = values_in(outcome_, trial_, name);

@@ -70,7 +70,10 @@ Condition options_in_common(const Finding& finding, const FeaturesByKey& feature
 void name_symptoms(Expectation& entry, const Finding& finding) {
   std::set<Symptom> symptoms = {finding.symptom};
   for (const auto& [key, failure] : finding.failures) {
-    for (const FailureMode& mode : failure) symptoms.insert(mode.symptom);
+    // The others are those that were excused already.
+    for (const FailureMode& mode : failure) {
+      if (finding.also.contains(mode.symptom.kind)) symptoms.insert(mode.symptom);
+    }
   }
   // A report of 0.1.0 has only the kinds.
   if (finding.failures.empty()) {
@@ -117,7 +120,7 @@ std::vector<Expectation> draft_expectations(const BackendReport& backend,
                                             const FeaturesByKey& features) {
   std::vector<Expectation> entries;
   for (const Finding& finding : backend.findings) {
-    if (finding.expected || finding.fix) continue;
+    if (!needs_draft(finding)) continue;
     Expectation& entry = entries.emplace_back();
     entry.when =
         finding.is_intermittent() ? options_in_common(finding, features) : scope_of(finding);

@@ -35,8 +35,31 @@ std::string newly_unsupported_value(const BackendReport& old, const BackendRepor
   return "";
 }
 
+/// Going by the counts alone.
+bool excludes_more(const EarlierRun& earlier, const Selection& selection,
+                   const BackendReport& now) {
+  const BackendReport& old = earlier.backend;
+  Selection reseeded = selection;
+  reseeded.seed = earlier.selection.seed;
+  if (reseeded != earlier.selection || selection.seconds) return false;
+  if (old.cases && old.profile && now.cases && now.profile) {
+    return old.profile->digest != now.profile->digest && old.cases->excluded.empty() &&
+           !now.cases->excluded.empty();
+  }
+  // Release 0.1.0 generated the same cases, apart from their threads. It had fewer named ones.
+  std::int64_t more = -std::max<std::int64_t>(now.counts.total() - old.counts.total(), 0);
+  const auto ops = static_cast<std::size_t>(Feature::Op);
+  for (std::size_t op = 0; op < old.matrix.at(ops).size(); ++op) {
+    if (was_stood_in_for(spec_of(Feature::Op).values[op], old, now)) continue;
+    more += now.matrix.at(ops)[op][Grade::Unsupported] - old.matrix.at(ops)[op][Grade::Unsupported];
+  }
+  return selection.seed == earlier.selection.seed && more > 0;
+}
+
 /// What the profile has come to exclude, or "".
-std::string exclusions(const BackendReport& old, const BackendReport& now) {
+std::string exclusions(const EarlierRun& earlier, const Selection& selection,
+                       const BackendReport& now) {
+  const BackendReport& old = earlier.backend;
   const CaseKeys none;
   const CaseKeys& excluded = now.cases ? now.cases->excluded : none;
   CaseKeys ran = old.cases_that_ran();
@@ -53,11 +76,8 @@ std::string exclusions(const BackendReport& old, const BackendReport& now) {
   }
   if (!value.empty())
     return fmt::format("the profile now excludes {}, which the baseline ran", value);
-  const bool changed = !old.profile || !now.profile || old.profile->digest != now.profile->digest;
-  const bool stood_in = !old.profile && now.profile && !now.profile->missing_operators.empty();
-  const bool ran_all = old.counts[Grade::Unsupported] == 0 && changed && !stood_in;
-  return lost > 0 || (ran_all && !excluded.empty() && old.counts.total() >= now.counts.total())
-             ? "the profile now excludes cases, and the baseline ran them"
+  return lost > 0 || excludes_more(earlier, selection, now)
+             ? "the profile now excludes cases that the baseline ran"
              : "";
 }
 
@@ -78,10 +98,13 @@ bool is_cut_by_profile(const EarlierRun& old, const Selection& selection,
   if (!old.backend.profile || !now.profile) return false;
   const ProfileSummary& before = *old.backend.profile;
   const ProfileSummary& after = *now.profile;
-  const bool fewer = after.cases && after.cases != before.cases && after.cases == selection.cases &&
-                     selection.cases < old.selection.cases;
-  return fewer || (after.size != before.size && after.size == selection.size &&
-                   selection.size < old.selection.size);
+  // A default that has been removed is lowered too, if the general one is lower.
+  const auto lowered = [](const auto& was, const auto& is, const auto& ran, const auto& runs) {
+    return is != was && runs < ran && (is ? is == runs : was == ran);
+  };
+  return (selection.cases &&
+          lowered(before.cases, after.cases, old.selection.cases, selection.cases)) ||
+         lowered(before.size, after.size, old.selection.size, selection.size);
 }
 
 }  // namespace
@@ -95,11 +118,14 @@ bool find_lost_coverage(const EarlierRun& old, const Selection& selection, Backe
       return note_lost_coverage(now, text, options.lost_coverage);
     now.notices.push_back(text);
   };
-  if (const std::string text = exclusions(old.backend, now); !text.empty()) note(text, true);
+  if (const std::string text = exclusions(old, selection, now); !text.empty()) note(text, true);
   if (const std::string flag = narrowing(old.selection, selection); !flag.empty()) {
     note(fmt::format("{} leaves out cases that the baseline ran", flag), !options.chosen_selection);
   } else if (is_cut_by_profile(old, selection, now)) {
     note(R"(the profile's "cases" or "size" leaves out cases that the baseline ran)", true);
+  } else if (selection.shard.count > 1 && selection.shard != old.selection.shard) {
+    if (!options.chosen_selection)
+      note("this is one shard, so most cases of the baseline did not run", false);
   } else if (now.cases && selection.seed == old.selection.seed && selection.shard.count == 1) {
     const CaseKeys ran = now.cases_that_ran();
     const auto absent = std::ranges::count_if(old.backend.cases_that_ran(), [&](CaseKey key) {

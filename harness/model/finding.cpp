@@ -73,6 +73,7 @@ void Finding::mark_changed() {
 void Finding::absorb(const Finding& other) {
   failures.insert(other.failures.begin(), other.failures.end());
   stable = stable && other.stable;
+  by_chance = by_chance || other.by_chance;
   if (other.symptom != symptom) also.insert(other.symptom.kind);
   count += other.count;
   not_run += other.not_run;

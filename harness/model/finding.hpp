@@ -34,6 +34,8 @@ struct Finding {
   Failures failures;
   /// Its cases fail in the same way each time that they run.
   bool stable = true;
+  /// They do not even fail each time. Otherwise, in an unstable finding only the values vary.
+  bool by_chance = false;
 
   bool expected = false;
   /// Expected because the CPU reference has the same known deviation.

@@ -91,6 +91,7 @@ Json finding_to_json(const Finding& finding) {
   if (finding.changed) json["changed"] = true;
   if (finding.fix) json["fix"] = true;
   json["stable"] = finding.stable;
+  if (finding.by_chance) json["by_chance"] = true;
   json["trigger"] = condition_to_json(finding.trigger);
   json["scope"] = condition_to_json(finding.scope);
   for (const Kind kind : finding.also) json["also"].push_back(name_of(kind));
@@ -110,7 +111,7 @@ Finding read_finding(const JsonNode& node, const CaseReader& read_case) {
                    "detail",  "count", "not_run", "expected", "inherited", "reason",
                    "link",    "new",   "trigger", "scope",    "also",      "named_cases",
                    "case",    "repro", "stderr",  "evidence", "features",  "expectation",
-                   "changed", "fix",   "accept",  "stable",   "failures"});
+                   "changed", "fix",   "accept",  "stable",   "by_chance", "failures"});
   Finding finding;
   finding.id = node.at("id").string();
   finding.symptom = {node.at("kind").choice<Kind>("kind"), node.string_or_empty("tensor")};
@@ -136,6 +137,7 @@ Finding read_finding(const JsonNode& node, const CaseReader& read_case) {
   finding.fix = node.flag("fix");
   finding.accept = node.string_or_empty("accept");
   finding.stable = node.find("stable") ? node.flag("stable") : !finding.is_intermittent();
+  finding.by_chance = node.flag("by_chance") || finding.is_intermittent();
   finding.failures = read_failures(node, "failures");
   finding.features = read_features(node.at("features"));
   finding.evidence = read_evidence(node.at("evidence"));

@@ -12,7 +12,7 @@
 namespace bagcheck {
 namespace {
 
-/// In a value of "env", where a relative path would be taken from the working directory.
+/// In "env" and "command", where a relative path would be taken from the working directory.
 constexpr std::string_view kProfileFolderVariable = "${PROFILE_DIR}";
 
 std::string beside(const std::filesystem::path& folder, const std::string& path) {
@@ -26,6 +26,15 @@ std::string program_beside(const std::filesystem::path& folder, const std::strin
 
 std::string module_beside(const std::filesystem::path& folder, const std::string& module) {
   return module.ends_with(".py") ? beside(folder, module) : module;
+}
+
+/// Not what follows the colon of a URL, nor a folder that the system has on every machine.
+bool moves_with_profile(const std::string& path, const std::filesystem::path& folder) {
+  constexpr std::array kSystem = {"//",      "/usr/", "/opt/", "/lib/",
+                                  "/lib64/", "/bin/", "/etc/", "/dev/"};
+  const auto is_below = [&](const char* prefix) { return (path + "/").starts_with(prefix); };
+  return path.starts_with('/') &&
+         (path.starts_with(folder.string()) || std::ranges::none_of(kSystem, is_below));
 }
 
 double read_seconds(const JsonNode& node) {
@@ -109,7 +118,9 @@ Launch Launch::resolved(const std::filesystem::path& profile_folder) const {
   // Reports of 0.1.0 hold absolute paths.
   if (!std::filesystem::path(folder).is_absolute()) launch.folder = profile_folder.string();
   launch.python = program_beside(profile_folder, python);
-  if (!command.empty()) launch.command[0] = program_beside(profile_folder, command[0]);
+  for (std::string& word : launch.command)
+    boost::replace_all(word, kProfileFolderVariable, profile_folder.string());
+  if (!command.empty()) launch.command[0] = program_beside(profile_folder, launch.command[0]);
   for (std::string& module : launch.imports) module = module_beside(profile_folder, module);
   launch.entry = module_beside(profile_folder, entry);
   launch.hooks = module_beside(profile_folder, hooks);
@@ -132,13 +143,18 @@ Launch without_absolute_paths(Launch launch, const std::filesystem::path& profil
   };
   launch.python = program(launch.python);
   if (!launch.command.empty()) launch.command[0] = program(launch.command[0]);
+  for (std::string& word : launch.command) {
+    if (profile_folder.is_absolute() && profile_folder.has_relative_path()) {
+      boost::replace_all(word, (profile_folder / "").lexically_normal().string(),
+                         fmt::format("{}/", kProfileFolderVariable));
+    }
+  }
   for (std::string& module : launch.imports) module = relative(module);
   for (std::string* path : {&launch.entry, &launch.hooks, &launch.plugin}) *path = relative(*path);
   for (auto& [name, value] : launch.env) {
     std::vector<std::string> entries;
     for (std::string& entry : boost::split(entries, value, boost::is_any_of(":"))) {
-      // What follows the colon of a URL is no path.
-      if (!entry.starts_with('/') || entry.starts_with("//")) continue;
+      if (!moves_with_profile(entry, profile_folder)) continue;
       entry = fmt::format("{}/{}", kProfileFolderVariable, relative(entry).string());
     }
     value = boost::join(entries, ":");

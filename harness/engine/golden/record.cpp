@@ -44,7 +44,7 @@ class Archivist final : public Recorder {
   /// What corrupts memory need not do the same thing twice, so it is neither run nor stored.
   bool presumes(const Trial& trial) const override {
     return trial.standing().duty == Duty::Disputed ||
-           backend_.standards.hazard_of(trial.features()) != nullptr;
+           backend_.standards.hazard_of(trial) != nullptr;
   }
   void record_presumed(const Trial& /*trial*/) override { ++recording_.hazardous; }
 

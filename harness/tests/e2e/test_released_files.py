@@ -30,10 +30,11 @@ def test_a_baseline_is_matched_by_finding_where_two_old_ones_are_now_one():
     bagcheck(*RUN, "--baseline", "report.json", env=MORE, exits=1)
 
 
-def test_a_baseline_still_shows_lost_coverage():
-    profile = {**read_json("mine.json"), "capabilities": {"unsupported": "mode=max"}}
+@pytest.mark.parametrize("excluded", ["mode=max", "mode=max,dtype=float32"])
+def test_a_baseline_still_shows_lost_coverage(excluded):
+    profile = {**read_json("mine.json"), "capabilities": {"unsupported": excluded}}
     write_json("mine.json", profile)
-    assert "mode=max" in bagcheck(*RUN, "--baseline", "report.json", exits=1).stdout
+    assert "LOST " in bagcheck(*RUN, "--baseline", "report.json", exits=1).stdout
 
 
 def test_expectations_excuse_their_fault_and_no_other():

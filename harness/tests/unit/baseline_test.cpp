@@ -1,4 +1,8 @@
+#include <cmath>
+#include <numeric>
 #include "tests/support/fake_backend.hpp"
+
+#include "judge/draft.hpp"
 #include "tests/unit/checks.hpp"
 #include "tests/unit/findings.hpp"
 
@@ -116,6 +120,53 @@ TEST(Baseline, NeitherAFlakyNorACertainFaultHidesTheOther) {
             Verdict::Fail);
 }
 
+TEST(Baseline, ACrashOfSomeCasesDoesNotKeepTheOthersFromBeingJudged) {
+  const Fault crash = [](const FakeCall& call, Outcome& outcome) {
+    // No feature tells these from the rest.
+    const std::vector<double>& indices = call.test_case.tensor(0)->values();
+    if (std::fmod(std::reduce(indices.begin(), indices.end()), 2) == 0) spoil(outcome, Kind::Crash);
+  };
+  const Fault late = bending({}, "mode=max,dtype=float16,padding_idx,bags>2",
+                             [](double value) { return value + 64; });
+  EXPECT_EQ(run_after({crash}, {crash}).verdict, Verdict::Pass);
+  EXPECT_EQ(run_after({crash}, {crash, late}).verdict, Verdict::Fail);
+}
+
+TEST(Baseline, AFaultWhoseValuesVaryDoesNotHideItsSpread) {
+  SplitMix random(0);
+  const Fault garbage = [&](const FakeCall& call, Outcome& outcome) {
+    if (call.features[Feature::Indices] % 2 == 0) return;
+    bending({}, "mode=max", [&](double /*value*/) { return random.fraction(); })(call, outcome);
+  };
+  EXPECT_EQ(run_after({garbage}, {garbage}).verdict, Verdict::Pass);
+  EXPECT_EQ(run_after({garbage}, {garbage, adds_to_max(64)}).verdict, Verdict::Fail);
+}
+
+TEST(Baseline, AnErrorThatBecomesAnIllegalAccessIsNew) {
+  const auto raising = [](const char* message) -> Fault {
+    return [message](const FakeCall& call, Outcome& outcome) {
+      if (call.features.has(Feature::Sparse) && !call.features.has(Feature::Invalid))
+        outcome = {Status::Raised, Phase::Forward, message};
+    };
+  };
+  EXPECT_EQ(run_after({raising("no kernel")}, {raising("an illegal memory access")}).verdict,
+            Verdict::Fail);
+}
+
+TEST(Baseline, TheExcusedPartOfAFailureIsComparedToo) {
+  const auto scaled = [](double factor) {
+    return bending({Role::Gradient, "weight"}, "mode=max",
+                   [factor](double value) { return factor * value; });
+  };
+  FakeBackend main{{adds_to_max(64), scaled(2)}};
+  main.profile.expectations =
+      expectations_from(R"([{"when": "mode=max", "kind": "wrong-gradient", "reason": "known"}])");
+  FakeBackend fixed{{scaled(2)}, {}, main.profile};
+  FakeBackend worse{{adds_to_max(64), scaled(3)}, {}, main.profile};
+  EXPECT_EQ(run_after(main, fixed).verdict, Verdict::Pass);
+  EXPECT_EQ(run_after(main, worse).verdict, Verdict::Fail);
+}
+
 TEST(Baseline, OnlyANewExpectationExcusesAChange) {
   FakeBackend main{{loses_max_gradient(1)}};
   FakeBackend pull_request{{loses_max_gradient(1), loses_max_gradient(2)}};
@@ -124,7 +175,10 @@ TEST(Baseline, OnlyANewExpectationExcusesAChange) {
   EXPECT_EQ(run_after(main, pull_request).verdict, Verdict::Pass);
   main.profile = pull_request.profile;
   EXPECT_EQ(run_after(main, main).verdict, Verdict::Pass);
-  EXPECT_EQ(run_after(main, pull_request).verdict, Verdict::Fail);
+  const Report changed = run_after(main, pull_request);
+  EXPECT_EQ(changed.verdict, Verdict::Fail);
+  pull_request.profile.expectations.push_back(draft_expectations(changed.backends[0], {}).at(0));
+  EXPECT_EQ(run_after(main, pull_request).verdict, Verdict::Pass);
 }
 
 TEST(Baseline, WhatTheProfileNowExcludesIsLostAndNotFixed) {
