@@ -48,6 +48,13 @@ Condition scope_of(const Finding& finding) {
   if (causal.find(Feature::Indices) != nullptr && causal.find(Feature::RowUses) == nullptr) {
     scope.drop(Feature::RowUses);
   }
+  // A bound that other cases have pushed down is no threshold, and another seed would push it
+  // further.
+  for (const Term& term : finding.trigger.terms()) {
+    const Term* widened = scope.find(term.feature);
+    if (widened != nullptr && widened->least < term.least && term.feature != Feature::InputRank)
+      scope.drop(term.feature);
+  }
   return scope;
 }
 

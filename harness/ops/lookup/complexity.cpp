@@ -78,6 +78,8 @@ Complexity complexity_of(const Lookup& lookup) {
   for (const double index : lookup.input.values()) {
     if (std::isfinite(index)) complexity.indices += std::abs(index);
   }
+  // Of two orders of the same indices, the ascending one is the simpler.
+  if (!std::ranges::is_sorted(lookup.input.values())) complexity.indices += 0.5;
   if (lookup.max_norm && std::ranges::count(kPlainMaxNorms, *lookup.max_norm) == 0) {
     ++complexity.values;
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "ops/lookup/edits.hpp"
 #include "ops/lookup/shrinker.hpp"
@@ -46,6 +47,16 @@ Lookup without_unused_rows(const Lookup& lookup) {
   std::ranges::sort(rows);
   rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
   return rows.empty() ? lookup : with_rows(lookup, rows);
+}
+
+/// Of a lookup with 1-D input: only the first use of each row stays.
+Lookup without_repeats(const Lookup& lookup) {
+  std::set<double> used;
+  Picks firsts;
+  for (std::int64_t position = 0; position < lookup.input.count(); ++position) {
+    if (used.insert(lookup.input.values()[position]).second) firsts.push_back(position);
+  }
+  return lookup.offsets ? with_positions(lookup, firsts) : with_slices(lookup, 0, firsts);
 }
 
 /// The bags from `first` up to `end` become one.
@@ -97,6 +108,7 @@ void add_bag_edits(const Lookup& model, Edits& edits) {
 
 void add_size_edits(const Lookup& lookup, Edits& edits) {
   edits.emplace_back(without_unused_rows);
+  if (lookup.input.rank() == 1) edits.emplace_back(without_repeats);
   add_cuts(lookup.columns(), with_columns, edits);
   if (lookup.offsets) add_bag_edits(lookup, edits);
   for (std::int64_t dim = 0; !lookup.offsets && dim < lookup.input.rank(); ++dim) {

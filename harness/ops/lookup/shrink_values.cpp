@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "ops/lookup/edits.hpp"
 #include "ops/lookup/shrinker.hpp"
@@ -41,6 +42,12 @@ void add_piecewise(const Lookup& model, Feature feature, std::span<const Simplif
 void add_index_edits(const Lookup& model, Edits& edits) {
   static constexpr std::array<Simplify, 1> kToZero = {[](double, double) { return 0.0; }};
   add_piecewise(model, Feature::InputLayout, kToZero, edits);
+  edits.push_back(changing([](Lookup& lookup) {
+    if (is_floating(lookup.input.dtype())) return;
+    std::vector<double> indices = lookup.input.values();
+    std::ranges::sort(indices);
+    lookup.input = lookup.input.with_values(std::move(indices));
+  }));
   // An index outside the table moves to its edge.
   edits.push_back(changing([](Lookup& lookup) {
     std::vector<double> indices = lookup.input.values();
@@ -54,12 +61,13 @@ void add_index_edits(const Lookup& model, Edits& edits) {
 }  // namespace
 
 void add_value_edits(const Lookup& lookup, Edits& edits) {
-  static constexpr std::array<Simplify, 7> kWays = {
+  static constexpr std::array<Simplify, 8> kWays = {
       [](double, double plain) { return plain; },
       [](double, double) { return 1.0; },
       [](double value, double) { return std::abs(value); },
       [](double, double plain) { return -plain; },
       [](double value, double plain) { return std::isfinite(value) ? plain : value; },
+      [](double value, double) { return std::copysign(std::exp2(std::logb(value)), value); },
       [](double, double plain) { return plain + 0.5; },
       [](double, double plain) { return plain + 0.1; }};
   add_index_edits(lookup, edits);
