@@ -13,7 +13,6 @@ endif()
 install(TARGETS bagcheck EXPORT bagcheckTargets DESTINATION "${bin}" COMPONENT program)
 
 # conda-forge has RapidCheck as a shared library only.
-find_package(rapidcheck REQUIRED)
 get_target_property(rapidcheck_type rapidcheck TYPE)
 if(rapidcheck_type STREQUAL SHARED_LIBRARY)
   install(IMPORTED_RUNTIME_ARTIFACTS rapidcheck LIBRARY DESTINATION "${root}lib/bagcheck"
@@ -31,7 +30,7 @@ endif()
 # Copies to read; the program has its own built in. They lie as in the source tree, so that the
 # profiles' relative paths hold.
 set(share "${root}share/bagcheck")
-install(DIRECTORY cases docs golden harness/schemas DESTINATION "${share}" COMPONENT program)
+install(DIRECTORY cases docs golden schemas DESTINATION "${share}" COMPONENT program)
 install(DIRECTORY runners/profiles DESTINATION "${share}/runners" COMPONENT program)
 install(FILES ci/github-workflow.yml DESTINATION "${share}/ci" COMPONENT program)
 install(FILES LICENSE DESTINATION "${share}" COMPONENT program)

@@ -4,14 +4,14 @@
 
 #include <future>
 
+#include "catalog/catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "engine/catalog.hpp"
-#include "engine/dispatch.hpp"
-#include "engine/process_runner.hpp"
-#include "model/errors.hpp"
-#include "model/files.hpp"
-#include "model/text.hpp"
+#include "runner/dispatch.hpp"
+#include "runner/process_runner.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::cli {
 namespace {

@@ -4,25 +4,25 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "engine/recall.hpp"
-#include "judge/baseline.hpp"
-#include "judge/draft.hpp"
-#include "judge/fallback_rules.hpp"
-#include "judge/merge.hpp"
-#include "model/condition_text.hpp"
-#include "model/errors.hpp"
-#include "model/files.hpp"
-#include "model/limits.hpp"
-#include "model/text.hpp"
+#include "gate/baseline.hpp"
+#include "gate/draft.hpp"
+#include "gate/fallback_rules.hpp"
+#include "gate/merge.hpp"
+#include "gate/regenerate.hpp"
 #include "ops/registry.hpp"
+#include "query/condition_text.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::cli {
 namespace {
 
 void judge_against(const Report& baseline, Report& report, LostCoverage lost_coverage) {
   apply_baseline(baseline, report,
-                 {.lost_coverage = lost_coverage, .recall = [&](const CaseKeys& keys) {
-                    return recall_smallest(report, keys, {});
+                 {.lost_coverage = lost_coverage, .regenerate = [&](const CaseKeys& keys) {
+                    return regenerate_smallest(report, keys, {});
                   }});
   // It may have had no case to judge only because all were lost.
   if (report.complete) report.error.clear();
@@ -107,7 +107,7 @@ Exit draft(const ExpectFlags& flags) {
   if (!flags.out.empty()) check_outputs({{"--out", flags.out}}, {flags.report});
   const BackendReport& backend = backend_to_draft_for(report, flags);
   const std::vector<Expectation> drafts =
-      draft_expectations(backend, recall_features(report, backend));
+      draft_expectations(backend, regenerate_features(report, backend));
   if (flags.out.empty()) {
     print(pretty_json(expectations_to_json(drafts)));
     return Exit::Passed;

@@ -2,17 +2,17 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include "catalog/catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "engine/catalog.hpp"
-#include "engine/golden/check.hpp"
-#include "engine/golden/diff.hpp"
-#include "engine/golden/record.hpp"
-#include "engine/interrupt.hpp"
-#include "model/errors.hpp"
-#include "model/files.hpp"
-#include "model/limits.hpp"
-#include "model/text.hpp"
+#include "golden/check.hpp"
+#include "golden/diff.hpp"
+#include "golden/record.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/interrupt.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace bagcheck::cli {
 namespace {

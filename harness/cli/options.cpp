@@ -6,9 +6,9 @@
 
 #include <charconv>
 
-#include "engine/catalog.hpp"
-#include "model/condition_json.hpp"
-#include "model/errors.hpp"
+#include "catalog/catalog.hpp"
+#include "query/condition_json.hpp"
+#include "support/errors.hpp"
 
 namespace bagcheck::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/run.hpp"
-#include "model/report.hpp"
+#include "results/report.hpp"
+#include "run/run.hpp"
 
 // The groups of flags that several commands share.
 namespace CLI {

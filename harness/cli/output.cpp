@@ -9,14 +9,14 @@
 #include <cstdio>
 #include <system_error>
 
-#include "engine/catalog.hpp"
-#include "model/errors.hpp"
-#include "model/files.hpp"
-#include "model/limits.hpp"
-#include "model/text.hpp"
+#include "catalog/catalog.hpp"
 #include "ops/registry.hpp"
 #include "report/digest.hpp"
 #include "report/formats.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::cli {
 namespace {

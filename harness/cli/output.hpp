@@ -6,8 +6,8 @@
 
 #include "cli/options.hpp"
 #include "cli/overwrites.hpp"
-#include "engine/run.hpp"
 #include "report/terminal.hpp"
+#include "run/run.hpp"
 
 namespace bagcheck::cli {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "engine/catalog.hpp"
-#include "model/errors.hpp"
-#include "model/files.hpp"
+#include "catalog/catalog.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
 
 namespace bagcheck::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/profile.hpp"
+#include "profile/profile.hpp"
 
 namespace bagcheck::cli {
 

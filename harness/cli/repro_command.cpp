@@ -1,20 +1,20 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include "catalog/catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "engine/catalog.hpp"
-#include "engine/interrupt.hpp"
 #include "judge/evidence.hpp"
-#include "model/errors.hpp"
-#include "model/files.hpp"
-#include "model/limits.hpp"
-#include "model/text.hpp"
 #include "ops/registry.hpp"
 #include "report/digest.hpp"
 #include "report/paint.hpp"
 #include "report/reproducer.hpp"
 #include "report/side_by_side.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/interrupt.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::cli {
 namespace {
@@ -30,52 +30,52 @@ struct ReproFlags {
 };
 
 /// Cases to run, and where.
-struct Errand {
+struct ReproJob {
   BackendChoice backends;
   std::vector<Case> cases;
   /// As the report has it, if no backend is given.
   std::optional<Profile> recorded{};
 };
 
-std::vector<Errand> errands_from(const Report& report, const ReproFlags& flags) {
+std::vector<ReproJob> jobs_from(const Report& report, const ReproFlags& flags) {
   const auto wanted = [&](const Finding& finding) {
     return flags.finding.empty() ? !finding.expected || blocks(finding)
                                  : finding.id == flags.finding;
   };
   const bool redirected = !flags.backends.selectors.empty();
-  std::vector<Errand> errands;
+  std::vector<ReproJob> jobs;
   for (const BackendReport& backend : report.backends) {
     if (std::ranges::none_of(backend.findings, wanted)) continue;
-    if (errands.empty() || !redirected) errands.push_back({flags.backends});
-    Errand& errand = errands.back();
-    errand.backends.options.strict |= report.strict;
+    if (jobs.empty() || !redirected) jobs.push_back({flags.backends});
+    ReproJob& job = jobs.back();
+    job.backends.options.strict |= report.strict;
     if (!redirected) {
-      errand.recorded = Profile{.name = backend.name,
-                                .selector = backend.selector,
-                                .launch = backend.launch,
-                                .capabilities = demands_on(backend),
-                                .portable_launch = backend.portable_launch};
-      errand.backends.selectors = {backend.selector[1]};
-      if (backend.selector.size() > 3 && errand.backends.python.empty()) {
-        errand.backends.python = backend.selector[3];
+      job.recorded = Profile{.name = backend.name,
+                             .selector = backend.selector,
+                             .launch = backend.launch,
+                             .capabilities = demands_on(backend),
+                             .portable_launch = backend.portable_launch};
+      job.backends.selectors = {backend.selector[1]};
+      if (backend.selector.size() > 3 && job.backends.python.empty()) {
+        job.backends.python = backend.selector[3];
       }
     }
     for (const Finding& finding : backend.findings) {
       if (!wanted(finding)) continue;
-      errand.backends.options.strict |= finding.expected;
-      if (std::ranges::count(errand.cases, finding.example) == 0) {
-        errand.cases.push_back(finding.example);
+      job.backends.options.strict |= finding.expected;
+      if (std::ranges::count(job.cases, finding.example) == 0) {
+        job.cases.push_back(finding.example);
       }
     }
   }
-  if (errands.empty() && !flags.finding.empty()) {
+  if (jobs.empty() && !flags.finding.empty()) {
     throw InputError(fmt::format(R"({}: no finding has the id "{}")", flags.input, flags.finding));
   }
-  if (errands.empty() && !report.error.empty()) {
+  if (jobs.empty() && !report.error.empty()) {
     throw RunError(fmt::format("{}: nothing to reproduce, as its run ended in an error: {}",
                                flags.input, report.error));
   }
-  return errands;
+  return jobs;
 }
 
 /// A report may be as large here as for any other command.
@@ -89,14 +89,14 @@ std::string read_case_or_report(const std::string& path) {
   return text;
 }
 
-std::vector<Errand> read_errands(const ReproFlags& flags) {
+std::vector<ReproJob> read_jobs(const ReproFlags& flags) {
   const bool is_inline = trimmed(flags.input).starts_with('{') && !flags.input.ends_with(".json");
   const std::string source = is_inline ? "the case on the command line" : flags.input;
   const std::string text = is_inline ? flags.input : read_case_or_report(flags.input);
   const Json json = parse_json(text, source);
   const JsonNode node(json, source);
   if (node.find("backends"))
-    return errands_from(located_report(node, is_inline ? "." : flags.input), flags);
+    return jobs_from(located_report(node, is_inline ? "." : flags.input), flags);
   if (!flags.finding.empty()) node.fail("--finding needs a report, and this is a case");
   return {{flags.backends, {read_case(node)}}};
 }
@@ -112,23 +112,24 @@ void show_observation(Backend& backend, const Observation& observation) {
       fmt::format("{}: {}\n", painted(shortened(backend.profile.name, 60), Ink::Bold, color),
                   painted(verdict, failed ? Ink::Red : Ink::Green, color));
   text += fmt::format("  case      {}\n",
-                      shortened(compact_json(case_to_json(observation.trial.test_case())), 600));
+                      shortened(compact_json(case_to_json(observation.prepared.test_case())), 600));
   for (const Discrepancy& discrepancy : assessment.discrepancies) {
     text += fmt::format("  {:<8}  {}\n", failed ? "wrong" : "known", discrepancy.detail);
   }
   if (assessment.entry != nullptr) {
     text += fmt::format("  reason    {}\n", shortened(assessment.entry->reason, 400));
   }
-  const Standards& standards = backend.standards;
+  const JudgingRules& rules = backend.rules;
   if (assessment.grade == Grade::Unspecified &&
-      loses_to_narrow_sums(observation.trial, observation.outcome, standards.capabilities,
-                           standards.access)) {
+      loses_to_narrow_sums(observation.prepared, observation.outcome, rules.capabilities,
+                           rules.access)) {
     text += fmt::format("  note      {}\n", accumulator_words(1));
   }
-  Evidence evidence = gather_evidence(observation.trial, standards.capabilities.accumulator,
+  Evidence evidence = gather_evidence(observation.prepared, rules.capabilities.accumulator,
                                       observation.outcome, observation.reference);
   if (failed)
-    evidence.operators = backend.trace(observation.trial.test_case(), observation.outcome.died());
+    evidence.operators =
+        backend.trace(observation.prepared.test_case(), observation.outcome.died());
   text += side_by_side(evidence, color);
   if (!observation.outcome.log.empty()) {
     text += fmt::format("\nthe runner's last output:\n{}\n", observation.outcome.log);
@@ -137,26 +138,25 @@ void show_observation(Backend& backend, const Observation& observation) {
 }
 
 /// A report may have come here without its profile.
-std::vector<Profile> profiles_for(const Errand& errand) {
-  if (!errand.recorded || profile_exists(errand.backends.selectors.front())) {
-    return load_profiles(errand.backends, Installation::of_this_program());
+std::vector<Profile> profiles_for(const ReproJob& job) {
+  if (!job.recorded || profile_exists(job.backends.selectors.front())) {
+    return load_profiles(job.backends, Installation::of_this_program());
   }
   print_error(
       fmt::format("{} is not here, so the backend starts as the report says, without expectations",
-                  errand.backends.selectors.front()));
-  Profile profile = *errand.recorded;
-  if (!errand.backends.python.empty()) profile.launch.python = errand.backends.python;
+                  job.backends.selectors.front()));
+  Profile profile = *job.recorded;
+  if (!job.backends.python.empty()) profile.launch.python = job.backends.python;
   return {profile};
 }
 
-Report run_errand(const Errand& errand, const std::vector<Profile>& profiles,
-                  const ReproFlags& flags) {
+Report run_job(const ReproJob& job, const std::vector<Profile>& profiles, const ReproFlags& flags) {
   std::vector<Case> cases;
-  for (const Case& test_case : errand.cases) {
+  for (const Case& test_case : job.cases) {
     cases.insert(cases.end(), static_cast<std::size_t>(flags.repeat), test_case);
   }
   // Shrinking gives a finding its id, which only a report needs.
-  LedgerOptions options{.investigate = flags.outputs.any()};
+  CollectorOptions options{.investigate = flags.outputs.any()};
   if (flags.fail_fast || flags.repeat > 1) options.is_fatal = is_unexpected;
   std::map<const Backend*, int> runs;
   options.observer = [&](Backend& backend, const Observation& observation) {
@@ -164,42 +164,42 @@ Report run_errand(const Errand& errand, const std::vector<Profile>& profiles,
       show_observation(backend, observation);
     }
   };
-  Session session(errand.backends, profiles, Installation::of_this_program());
+  Session session(job.backends, profiles, Installation::of_this_program());
   return run_cases(session, std::move(cases), options);
 }
 
-Exit emit_program(const std::vector<Errand>& errands, const ReproFlags& flags) {
-  if (errands.empty()) {
+Exit emit_program(const std::vector<ReproJob>& jobs, const ReproFlags& flags) {
+  if (jobs.empty()) {
     throw InputError(fmt::format("{}: the report has no findings to emit", flags.input));
   }
-  const Errand& errand = errands.front();
-  if (errands.size() > 1 || errand.cases.size() > 1) {
+  const ReproJob& job = jobs.front();
+  if (jobs.size() > 1 || job.cases.size() > 1) {
     print_error("this is the first of several findings; --finding picks another");
   }
   const Profile profile =
-      errand.recorded ? *errand.recorded
-                      : load_profiles(errand.backends, Installation::of_this_program()).front();
+      job.recorded ? *job.recorded
+                   : load_profiles(job.backends, Installation::of_this_program()).front();
   const Language language = flags.emit == "python" ? Language::Python : Language::Cpp;
-  print(reproducer(errand.cases.front(), profile.launch, profile.capabilities, language));
+  print(reproducer(job.cases.front(), profile.launch, profile.capabilities, language));
   return Exit::Passed;
 }
 
 Exit carry_out_repro(const ReproFlags& flags) {
-  const std::vector<Errand> errands = read_errands(flags);
-  if (!flags.emit.empty()) return emit_program(errands, flags);
-  if (errands.empty()) {
+  const std::vector<ReproJob> jobs = read_jobs(flags);
+  if (!flags.emit.empty()) return emit_program(jobs, flags);
+  if (jobs.empty()) {
     print("The report has no findings to reproduce.\n");
     return Exit::Passed;
   }
   std::vector<std::vector<Profile>> profiles;
   Paths inputs = {flags.input == "-" ? "/dev/stdin" : flags.input};
-  for (const Errand& errand : errands)
-    inputs = inputs_of(profiles.emplace_back(profiles_for(errand)), std::move(inputs));
+  for (const ReproJob& job : jobs)
+    inputs = inputs_of(profiles.emplace_back(profiles_for(job)), std::move(inputs));
   flags.outputs.check(inputs);
   catch_interrupts();
-  Report whole = run_errand(errands.front(), profiles.front(), flags);
-  for (std::size_t index = 1; index < errands.size() && whole.complete; ++index) {
-    const Report part = run_errand(errands[index], profiles[index], flags);
+  Report whole = run_job(jobs.front(), profiles.front(), flags);
+  for (std::size_t index = 1; index < jobs.size() && whole.complete; ++index) {
+    const Report part = run_job(jobs[index], profiles[index], flags);
     whole.backends.insert(whole.backends.end(), part.backends.begin(), part.backends.end());
     whole.complete = part.complete;
     if (whole.error.empty()) whole.error = part.error;

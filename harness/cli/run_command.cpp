@@ -1,9 +1,9 @@
 #include <CLI/CLI.hpp>
 
+#include "catalog/catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "engine/catalog.hpp"
-#include "engine/interrupt.hpp"
+#include "support/interrupt.hpp"
 
 namespace bagcheck::cli {
 namespace {

@@ -1,8 +1,8 @@
 # The library knows nothing of GoogleTest. The adapter is installed as source, and each test binary
 # compiles it against its own GoogleTest.
 add_library(bagcheck_checks SHARED checks.cpp results.cpp)
-target_include_directories(bagcheck_checks PRIVATE include)
-target_link_libraries(bagcheck_checks PRIVATE bagcheck_core bagcheck_own_runtime ${CMAKE_DL_LIBS})
+target_include_directories(bagcheck_checks PRIVATE include ..)
+target_link_libraries(bagcheck_checks PRIVATE bagcheck_harness bagcheck_own_runtime ${CMAKE_DL_LIBS})
 target_link_options(bagcheck_checks PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:--no-undefined)
 set_target_properties(bagcheck_checks PROPERTIES

@@ -5,12 +5,12 @@
 
 #include <set>
 
-#include "engine/catalog.hpp"
-#include "engine/process_runner.hpp"
-#include "engine/run.hpp"
+#include "catalog/catalog.hpp"
 #include "gtest/results.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "run/run.hpp"
+#include "runner/process_runner.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::gtest {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <set>
 
-#include "engine/run.hpp"
-#include "model/text.hpp"
 #include "report/terminal.hpp"
+#include "run/run.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::gtest {
 namespace {
@@ -53,10 +53,10 @@ Result check_slice(Session& session, const Selection& selection) {
 }
 
 Result check_expectations(Session& session) {
-  Ledger ledger(*session.backends.front(), {});
-  ledger.check_witnesses();
+  FindingCollector collector(*session.backends.front(), {});
+  collector.check_witnesses();
   std::string message;
-  for (const StaleExpectation& entry : ledger.report().stale) {
+  for (const StaleExpectation& entry : collector.report().stale) {
     if (entry.shipped) continue;
     message +=
         fmt::format("an expected failure no longer happens: {}\n  remove the entry from {}\n",

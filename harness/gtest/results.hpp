@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/session.hpp"
+#include "backend/session.hpp"
 #include "gtest/adapter/checks.hpp"
 
 // The three kinds of test, each on a session with one backend.

@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "judge/compare.hpp"
-#include "model/report.hpp"
+#include "results/report.hpp"
 
 namespace bagcheck {
 
 /// What one backend is held to.
-struct Standards {
+struct JudgingRules {
   Capabilities capabilities;
   ValueAccess access = ValueAccess::Available;
   /// Those that apply to its torch and runner: its own, and the known deviations of the CPU.
@@ -20,7 +20,7 @@ struct Standards {
 
   /// The entry by which the case may crash the backend or its reference, if any. One that
   /// has seen this very case pass does not count.
-  const Expectation* hazard_of(const Trial& trial) const;
+  const Expectation* hazard_of(const PreparedCase& prepared) const;
 };
 
 struct Assessment {
@@ -43,7 +43,7 @@ struct Assessment {
 using ReferenceSource = std::function<const Outcome*()>;
 
 /// The verdict table of docs/verdicts.md.
-Assessment assess(const Trial& trial, const Outcome& outcome, const Standards& standards,
+Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const JudgingRules& rules,
                   const ReferenceSource& reference);
 
 }  // namespace bagcheck

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "core/values_json.hpp"
 #include "judge/fingerprint.hpp"
-#include "model/text.hpp"
-#include "model/values_json.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 namespace {
@@ -28,7 +28,7 @@ std::string headline_of(std::string_view message) {
   return shortened(text, 300);
 }
 
-std::string wrong_elements(const Expected& expected, const std::vector<double>& actual) {
+std::string wrong_elements(const OracleTensor& expected, const std::vector<double>& actual) {
   std::size_t first = 0;
   // Most elements are exact, which is the quicker test.
   while (first < actual.size() && (identical(actual[first], expected.values[first]) ||
@@ -40,39 +40,41 @@ std::string wrong_elements(const Expected& expected, const std::vector<double>& 
   for (std::size_t flat = first; flat < actual.size(); ++flat) {
     count += is_right(actual[flat], expected, flat) ? 0 : 1;
   }
-  const double slack = expected.slack_at(first);
+  const double tolerance = expected.tolerance_at(first);
   return fmt::format(
       "{} is {}, expected {}{}{}", element_label(expected.name, first, expected.shape),
       value_text(actual[first], expected.dtype),
       value_text(rounded(expected.values[first], expected.dtype), expected.dtype),
-      slack > 0 && std::isfinite(expected.values[first]) ? fmt::format(" (within {:.2g})", slack)
-                                                         : "",
+      tolerance > 0 && std::isfinite(expected.values[first])
+          ? fmt::format(" (within {:.2g})", tolerance)
+          : "",
       count > 1 ? fmt::format("; {} of {} elements differ", count, actual.size()) : "");
 }
 
-double sum_of(const Pool& pool, const std::vector<double>& actual) {
+double sum_of(const TieGroup& tie_group, const std::vector<double>& actual) {
   double sum = 0;
-  for (const std::int64_t flat : pool.elements) sum += actual[flat];
+  for (const std::int64_t flat : tie_group.elements) sum += actual[flat];
   return sum;
 }
 
-std::string wrong_shares(const Expected& expected, const std::vector<double>& actual) {
-  for (const Pool& pool : expected.pools) {
-    if (excess_of(pool, actual) == 0) continue;
-    const std::string element = element_label(expected.name, pool.elements.front(), expected.shape);
-    if (pool.elements.size() > 1) {
+std::string wrong_shares(const OracleTensor& expected, const std::vector<double>& actual) {
+  for (const TieGroup& tie_group : expected.tie_groups) {
+    if (excess_of(tie_group, actual) == 0) continue;
+    const std::string element =
+        element_label(expected.name, tie_group.elements.front(), expected.shape);
+    if (tie_group.elements.size() > 1) {
       return fmt::format("{} and the rows that tie with it get {} in all, expected {}", element,
-                         sum_of(pool, actual), pool.total);
+                         sum_of(tie_group, actual), tie_group.total);
     }
     return fmt::format("{} is {}, but the bags that its row ties in can give it only {:g} to {:g}",
-                       element, sum_of(pool, actual), pool.total - pool.slack,
-                       pool.total + pool.slack);
+                       element, sum_of(tie_group, actual), tie_group.total - tie_group.tolerance,
+                       tie_group.total + tie_group.tolerance);
   }
   return "";
 }
 
 /// Leaves out the text of a defect, which may hold an index that was never written.
-Fingerprint fingerprint_of_misshapen(const Expected& expected, const Result& result) {
+Fingerprint fingerprint_of_misshapen(const OracleTensor& expected, const Result& result) {
   // Behind a wrong dtype or form, the values can still go wrong as well.
   const bool comparable = result.values && result.shape == expected.shape;
   Fingerprint fingerprint = comparable ? fingerprint_of(expected, *result.values) : Fingerprint();
@@ -84,32 +86,32 @@ Fingerprint fingerprint_of_misshapen(const Expected& expected, const Result& res
 
 class Comparer {
  public:
-  Comparer(const Trial& trial, const Outcome& outcome, const Capabilities& capabilities,
+  Comparer(const PreparedCase& prepared, const Outcome& outcome, const Capabilities& capabilities,
            ValueAccess access)
-      : trial_(trial),
-        truth_(trial.truth(capabilities.accumulator)),
+      : prepared_(prepared),
+        oracle_(prepared.oracle(capabilities.accumulator)),
         outcome_(outcome),
         capabilities_(capabilities),
         access_(access) {}
 
   Comparison run() && {
-    const Standing& standing = truth_.standing;
-    if (standing.duty == Duty::Refuse && is_refusal(outcome_, capabilities_)) {
-      comparison_.unspecified = standing.by_values && access_ == ValueAccess::ShapesOnly;
+    const Validity& validity = oracle_.validity;
+    if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
+      comparison_.unspecified = validity.by_values && access_ == ValueAccess::ShapesOnly;
     } else if (outcome_.died()) {
       add({outcome_.status == Status::Hung ? Kind::Hang : Kind::Crash}, outcome_.message);
-    } else if (standing.has_results()) {
+    } else if (validity.has_results()) {
       compare_results();
-    } else if (standing.duty != Duty::Refuse ||
-               (standing.by_values && access_ == ValueAccess::ShapesOnly)) {
+    } else if (validity.requirement != Requirement::Refuse ||
+               (validity.by_values && access_ == ValueAccess::ShapesOnly)) {
       comparison_.unspecified = true;
     } else if (outcome_.status != Status::Raised) {
-      add({Kind::MissingError}, fmt::format("returns, although {}", standing.reason));
+      add({Kind::MissingError}, fmt::format("returns, although {}", validity.reason));
     } else if (outcome_.phase == Phase::Setup) {
       add({Kind::UnexpectedError, "", Phase::Setup}, outcome_words(outcome_));
     } else {
       add({Kind::MissingError},
-          fmt::format("runs, although {}, and {}", standing.reason, outcome_words(outcome_)));
+          fmt::format("runs, although {}, and {}", validity.reason, outcome_words(outcome_)));
     }
     return std::move(comparison_);
   }
@@ -123,25 +125,27 @@ class Comparer {
 
   void compare_results() {
     for (const Result& result : outcome_.results) {
-      if (result.name.role >= Role::InputAfter && truth_.find(result.name) == nullptr) {
+      if (result.name.role >= Role::InputAfter && oracle_.find(result.name) == nullptr) {
         compare_untouched(result.name);
       }
     }
     const bool raised = outcome_.status == Status::Raised;
-    for (const Expected& expected : truth_.results) {
+    for (const OracleTensor& expected : oracle_.results) {
       if (raised && outcome_.find(expected.name) == nullptr) continue;
       // All that follows from a misshapen output is wrong for that reason.
       if (!compare_result(expected) && expected.name.role == Role::Output) return;
     }
-    if (raised && (truth_.standing.duty == Duty::Compute || !is_refusal(outcome_, capabilities_))) {
+    if (raised && (oracle_.validity.requirement == Requirement::Compute ||
+                   !is_refusal(outcome_, capabilities_))) {
       add({Kind::UnexpectedError, "", outcome_.phase}, outcome_words(outcome_), std::nullopt,
           {.marks = is_illegal_access(outcome_) ? 1U : 0U});
     }
-    if (!raised && any_matches(capabilities_.require_native, trial_.features())) require_native();
+    if (!raised && any_matches(capabilities_.require_native, prepared_.features()))
+      require_native();
   }
 
   void compare_untouched(const ResultName& name) {
-    if (const auto original = expectation_for(trial_, truth_, name)) compare_result(*original);
+    if (const auto original = required_result(prepared_, oracle_, name)) compare_result(*original);
   }
 
   void require_native() {
@@ -152,7 +156,7 @@ class Comparer {
     }
   }
 
-  std::string misshapen(const Expected& expected, const Result& result) const {
+  std::string misshapen(const OracleTensor& expected, const Result& result) const {
     if (!result.defect.empty()) return result.defect;
     if (result.shape != expected.shape) {
       return fmt::format("has the shape {}, expected {}", shape_text(result.shape),
@@ -173,7 +177,7 @@ class Comparer {
   }
 
   /// False if the result is too misshapen to compare its values.
-  bool compare_result(const Expected& expected) {
+  bool compare_result(const OracleTensor& expected) {
     const ResultName& name = expected.name;
     const Result* result = outcome_.find(name);
     if (const std::string flaw = result != nullptr ? misshapen(expected, *result) : "";
@@ -184,7 +188,7 @@ class Comparer {
           fingerprint_of_misshapen(expected, *result));
       return false;
     }
-    const std::vector<double>* actual = values_in(outcome_, trial_, name);
+    const std::vector<double>* actual = values_in(outcome_, prepared_, name);
     if (result == nullptr && actual == nullptr) {
       // Autograd takes a missing gradient for zero.
       if (name.role == Role::Gradient &&
@@ -203,8 +207,8 @@ class Comparer {
     return true;
   }
 
-  const Trial& trial_;
-  const Truth& truth_;
+  const PreparedCase& prepared_;
+  const OracleResult& oracle_;
   const Outcome& outcome_;
   const Capabilities& capabilities_;
   ValueAccess access_;
@@ -213,9 +217,9 @@ class Comparer {
 
 }  // namespace
 
-Comparison compare(const Trial& trial, const Outcome& outcome, const Capabilities& capabilities,
-                   ValueAccess access) {
-  return Comparer(trial, outcome, capabilities, access).run();
+Comparison compare(const PreparedCase& prepared, const Outcome& outcome,
+                   const Capabilities& capabilities, ValueAccess access) {
+  return Comparer(prepared, outcome, capabilities, access).run();
 }
 
 Failure failure_of(std::span<const Discrepancy> discrepancies) {
@@ -238,58 +242,59 @@ bool is_refusal(const Outcome& outcome, const Capabilities& capabilities) {
          !is_illegal_access(outcome);
 }
 
-bool loses_to_narrow_sums(const Trial& trial, const Outcome& outcome, Capabilities capabilities,
-                          ValueAccess access) {
-  const auto is_open = [](const Expected& result) {
+bool loses_to_narrow_sums(const PreparedCase& prepared, const Outcome& outcome,
+                          Capabilities capabilities, ValueAccess access) {
+  const auto is_open = [](const OracleTensor& result) {
     return byte_size(result.dtype) == 2 && result.has_unspecified();
   };
   if (capabilities.accumulator != Accumulator::Own ||
-      std::ranges::none_of(trial.truth(Accumulator::Own).results, is_open)) {
+      std::ranges::none_of(prepared.oracle(Accumulator::Own).results, is_open)) {
     return false;
   }
   capabilities.accumulator = Accumulator::Float32;
-  return !compare(trial, outcome, capabilities, access).discrepancies.empty();
+  return !compare(prepared, outcome, capabilities, access).discrepancies.empty();
 }
 
-double excess_of(const Pool& pool, const std::vector<double>& actual) {
-  const double sum = sum_of(pool, actual);
-  if (within(sum, pool.total, pool.slack)) return 0;
-  return sum - pool.total - std::copysign(pool.slack, sum - pool.total);
+double excess_of(const TieGroup& tie_group, const std::vector<double>& actual) {
+  const double sum = sum_of(tie_group, actual);
+  if (within(sum, tie_group.total, tie_group.tolerance)) return 0;
+  return sum - tie_group.total - std::copysign(tie_group.tolerance, sum - tie_group.total);
 }
 
-bool is_right(double actual, const Expected& expected, std::size_t flat) {
-  const double slack = expected.slack_at(flat);
-  return expected.copied && slack == 0 ? identical(actual, expected.values[flat])
-                                       : within(actual, expected.values[flat], slack);
+bool is_right(double actual, const OracleTensor& expected, std::size_t flat) {
+  const double tolerance = expected.tolerance_at(flat);
+  return expected.copied && tolerance == 0 ? identical(actual, expected.values[flat])
+                                           : within(actual, expected.values[flat], tolerance);
 }
 
-std::optional<Expected> expectation_for(const Trial& trial, const Truth& truth,
-                                        const ResultName& name) {
-  if (const Expected* expected = truth.find(name)) return *expected;
-  const Tensor* tensor = argument_named(trial.test_case(), name.tensor);
+std::optional<OracleTensor> required_result(const PreparedCase& prepared,
+                                            const OracleResult& oracle, const ResultName& name) {
+  if (const OracleTensor* expected = oracle.find(name)) return *expected;
+  const Tensor* tensor = argument_named(prepared.test_case(), name.tensor);
   if (tensor == nullptr || name.role < Role::InputAfter) return std::nullopt;
-  const bool huge = trial.test_case().skipped_rows > 0;
-  const Case sent = huge ? protocol::with_shifted_indices(trial.test_case()) : trial.test_case();
+  const bool huge = prepared.test_case().skipped_rows > 0;
+  const Case sent =
+      huge ? protocol::with_shifted_indices(prepared.test_case()) : prepared.test_case();
   tensor = argument_named(sent, name.tensor);
-  Expected original{name, tensor->dtype(), tensor->shape(), tensor->values()};
+  OracleTensor original{name, tensor->dtype(), tensor->shape(), tensor->values()};
   // A huge table comes back as its rows that are not zero, which loses the sign of the others.
   original.copied = !huge;
   if (name.role == Role::StorageAfter) {
     // Only the gaps: the elements are judged as the tensor.
     original.values = tensor->storage();
     original.shape = {std::ssize(original.values)};
-    original.slack.resize(original.values.size());
+    original.tolerance.resize(original.values.size());
     for_each_position(tensor->shape(), tensor->view(),
-                      [&](auto /*flat*/, auto at) { original.slack[at] = kUnspecified; });
+                      [&](auto /*flat*/, auto at) { original.tolerance[at] = kUnspecified; });
   }
   return original;
 }
 
-const std::vector<double>* values_in(const Outcome& outcome, const Trial& trial,
+const std::vector<double>* values_in(const Outcome& outcome, const PreparedCase& prepared,
                                      const ResultName& name) {
   if (const Result* result = outcome.find(name)) return result->values ? &*result->values : nullptr;
   if (name.role != Role::InputAfter || outcome.status != Status::Completed) return nullptr;
-  const Tensor* tensor = argument_named(trial.test_case(), name.tensor);
+  const Tensor* tensor = argument_named(prepared.test_case(), name.tensor);
   return tensor != nullptr ? &tensor->values() : nullptr;
 }
 

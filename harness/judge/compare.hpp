@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "judge/trial.hpp"
-#include "model/failure.hpp"
-#include "model/profile.hpp"
+#include "core/failure.hpp"
+#include "judge/prepared_case.hpp"
+#include "profile/profile.hpp"
 
 namespace bagcheck {
 
@@ -29,8 +29,8 @@ struct Comparison {
 /// The meta device has shapes but no values.
 enum class ValueAccess { Available, ShapesOnly };
 
-Comparison compare(const Trial& trial, const Outcome& outcome, const Capabilities& capabilities,
-                   ValueAccess access = ValueAccess::Available);
+Comparison compare(const PreparedCase& prepared, const Outcome& outcome,
+                   const Capabilities& capabilities, ValueAccess access = ValueAccess::Available);
 
 /// As reports keep it.
 Failure failure_of(std::span<const Discrepancy> discrepancies);
@@ -46,27 +46,27 @@ bool is_illegal_access(const Outcome& outcome);
 
 /// Whether a result that is right by the dtype's own bounds, which say nothing of it, is wrong by
 /// those of float32 sums.
-bool loses_to_narrow_sums(const Trial& trial, const Outcome& outcome, Capabilities capabilities,
-                          ValueAccess access);
+bool loses_to_narrow_sums(const PreparedCase& prepared, const Outcome& outcome,
+                          Capabilities capabilities, ValueAccess access);
 
-/// Whether `actual` is a right value where the oracle has `expected` with this slack.
-inline bool within(double actual, double expected, double slack) {
-  if (std::abs(actual - expected) <= slack || slack == kUnspecified) return true;
-  if (std::isnan(actual)) return std::isnan(expected) || (std::isinf(expected) && slack > 0);
+/// Whether `actual` is a right value where the oracle has `expected` with this tolerance.
+inline bool within(double actual, double expected, double tolerance) {
+  if (std::abs(actual - expected) <= tolerance || tolerance == kUnspecified) return true;
+  if (std::isnan(actual)) return std::isnan(expected) || (std::isinf(expected) && tolerance > 0);
   return actual == expected;
 }
 
-bool is_right(double actual, const Expected& expected, std::size_t flat);
+bool is_right(double actual, const OracleTensor& expected, std::size_t flat);
 
-/// By how much the pool's sum is off, beyond its slack; 0 if it is right.
-double excess_of(const Pool& pool, const std::vector<double>& actual);
+/// By how much the tie group's sum is off, beyond its tolerance; 0 if it is right.
+double excess_of(const TieGroup& tie_group, const std::vector<double>& actual);
 
 /// What a result must be: the oracle's, or else an input as it was sent. Null if it is neither.
-std::optional<Expected> expectation_for(const Trial& trial, const Truth& truth,
-                                        const ResultName& name);
+std::optional<OracleTensor> required_result(const PreparedCase& prepared,
+                                            const OracleResult& oracle, const ResultName& name);
 
 /// The result's values; an input that was not sent back is as it was. Null if there are none.
-const std::vector<double>* values_in(const Outcome& outcome, const Trial& trial,
+const std::vector<double>* values_in(const Outcome& outcome, const PreparedCase& prepared,
                                      const ResultName& name);
 
 /// "returns", "raises in backward: ...", "crashes: ...".

@@ -5,47 +5,47 @@
 
 #include <set>
 
+#include "core/values_json.hpp"
 #include "judge/compare.hpp"
-#include "model/text.hpp"
-#include "model/values_json.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 namespace {
 
 constexpr std::size_t kShownElements = 32;
 
-std::string duty_words(const Standing& standing) {
-  switch (standing.duty) {
-    case Duty::Compute:
+std::string duty_words(const Validity& validity) {
+  switch (validity.requirement) {
+    case Requirement::Compute:
       return "returns";
-    case Duty::ComputeOrRefuse:
-      return fmt::format("returns or raises: {}", standing.reason);
-    case Duty::Refuse:
-      return fmt::format("raises: {}", standing.reason);
-    case Duty::Open:
-      return fmt::format("unspecified: {}", standing.reason);
-    case Duty::Disputed:
+    case Requirement::ComputeOrRefuse:
+      return fmt::format("returns or raises: {}", validity.reason);
+    case Requirement::Refuse:
+      return fmt::format("raises: {}", validity.reason);
+    case Requirement::Open:
+      return fmt::format("unspecified: {}", validity.reason);
+    case Requirement::Disputed:
       break;
   }
-  return fmt::format("disputed, so only a crash or hang counts: {}", standing.reason);
+  return fmt::format("disputed, so only a crash or hang counts: {}", validity.reason);
 }
 
-const std::vector<double>* comparable_values(const Outcome* outcome, const Trial& trial,
-                                             const Expected& expected) {
+const std::vector<double>* comparable_values(const Outcome* outcome, const PreparedCase& prepared,
+                                             const OracleTensor& expected) {
   if (outcome == nullptr) return nullptr;
   const Result* result = outcome->find(expected.name);
   if (result != nullptr && result->shape != expected.shape) return nullptr;
-  return values_in(*outcome, trial, expected.name);
+  return values_in(*outcome, prepared, expected.name);
 }
 
-TensorEvidence tensor_evidence(const Trial& trial, const Expected& expected, const Outcome& outcome,
-                               const Outcome* reference) {
-  const std::vector<double>* actual = comparable_values(&outcome, trial, expected);
-  const std::vector<double>* cpu = comparable_values(reference, trial, expected);
+TensorEvidence tensor_evidence(const PreparedCase& prepared, const OracleTensor& expected,
+                               const Outcome& outcome, const Outcome* reference) {
+  const std::vector<double>* actual = comparable_values(&outcome, prepared, expected);
+  const std::vector<double>* cpu = comparable_values(reference, prepared, expected);
   std::set<std::size_t> wrong_shares;
-  for (const Pool& pool : expected.pools) {
-    if (actual == nullptr || excess_of(pool, *actual) == 0) continue;
-    wrong_shares.insert(pool.elements.begin(), pool.elements.end());
+  for (const TieGroup& tie_group : expected.tie_groups) {
+    if (actual == nullptr || excess_of(tie_group, *actual) == 0) continue;
+    wrong_shares.insert(tie_group.elements.begin(), tie_group.elements.end());
   }
   const auto differs = [&](std::size_t flat) {
     return actual != nullptr &&
@@ -58,7 +58,7 @@ TensorEvidence tensor_evidence(const Trial& trial, const Expected& expected, con
   for (std::size_t flat = 0; flat < size && tensor.elements.size() < kShownElements; ++flat) {
     if (only_differing && !differs(flat)) continue;
     ElementEvidence element{coordinates_of(static_cast<std::int64_t>(flat), expected.shape),
-                            expected.values[flat], expected.slack_at(flat)};
+                            expected.values[flat], expected.tolerance_at(flat)};
     if (cpu != nullptr) element.cpu = (*cpu)[flat];
     if (actual != nullptr) element.actual = (*actual)[flat];
     element.differs = differs(flat);
@@ -80,19 +80,19 @@ std::string observation_of(const Outcome& outcome) {
                    200);
 }
 
-Evidence gather_evidence(const Trial& trial, Accumulator accumulator, const Outcome& outcome,
-                         const Outcome* reference) {
-  const Truth& truth = trial.truth(accumulator);
-  const auto words = truth.standing.has_results() ? outcome_words : observation_of;
-  Evidence evidence{duty_words(truth.standing),
+Evidence gather_evidence(const PreparedCase& prepared, Accumulator accumulator,
+                         const Outcome& outcome, const Outcome* reference) {
+  const OracleResult& oracle = prepared.oracle(accumulator);
+  const auto words = oracle.validity.has_results() ? outcome_words : observation_of;
+  Evidence evidence{duty_words(oracle.validity),
                     reference != nullptr ? words(*reference) : "did not run", words(outcome)};
-  for (const Expected& expected : truth.results) {
-    evidence.tensors.push_back(tensor_evidence(trial, expected, outcome, reference));
+  for (const OracleTensor& expected : oracle.results) {
+    evidence.tensors.push_back(tensor_evidence(prepared, expected, outcome, reference));
   }
   for (const Result& result : outcome.results) {
-    if (!truth.standing.has_results() || truth.find(result.name) != nullptr) continue;
-    if (const auto original = expectation_for(trial, truth, result.name)) {
-      TensorEvidence tensor = tensor_evidence(trial, *original, outcome, reference);
+    if (!oracle.validity.has_results() || oracle.find(result.name) != nullptr) continue;
+    if (const auto original = required_result(prepared, oracle, result.name)) {
+      TensorEvidence tensor = tensor_evidence(prepared, *original, outcome, reference);
       if (tensor.differing > 0) evidence.tensors.push_back(std::move(tensor));
     }
   }

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "judge/trial.hpp"
-#include "model/evidence.hpp"
-#include "model/profile.hpp"
+#include "judge/prepared_case.hpp"
+#include "profile/profile.hpp"
+#include "results/evidence.hpp"
 
 namespace bagcheck {
 
 /// The three sides of a case, element by element. `reference` may be null.
-Evidence gather_evidence(const Trial& trial, Accumulator accumulator, const Outcome& outcome,
-                         const Outcome* reference);
+Evidence gather_evidence(const PreparedCase& prepared, Accumulator accumulator,
+                         const Outcome& outcome, const Outcome* reference);
 
 /// The whole error and its step, if the call raised.
 void add_error(const Outcome& outcome, Evidence& evidence);

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "judge/compare.hpp"
-#include "model/split_mix.hpp"
+#include "support/split_mix.hpp"
 
 namespace bagcheck {
 namespace {
@@ -46,18 +46,19 @@ Fingerprint with_few_digits(Fingerprint fingerprint) {
 
 }  // namespace
 
-Fingerprint fingerprint_of(const Expected& expected, const std::vector<double>& actual) {
+Fingerprint fingerprint_of(const OracleTensor& expected, const std::vector<double>& actual) {
   Fingerprint fingerprint;
   for (std::size_t flat = 0; flat < actual.size(); ++flat) {
     if (is_right(actual[flat], expected, flat)) continue;
     const double error = actual[flat] - expected.values[flat];
-    add_distance(fingerprint, flat, error - std::copysign(expected.slack_at(flat), error),
+    add_distance(fingerprint, flat, error - std::copysign(expected.tolerance_at(flat), error),
                  expected.rounding_of_wrong(flat, actual[flat]));
   }
-  for (const Pool& pool : expected.pools) {
-    if (const double excess = excess_of(pool, actual); excess != 0) {
-      add_distance(fingerprint, actual.size() * pool.elements.size() + pool.elements.front(),
-                   excess, expected.rounding_of_wrong_sum(pool.total + excess));
+  for (const TieGroup& tie_group : expected.tie_groups) {
+    if (const double excess = excess_of(tie_group, actual); excess != 0) {
+      add_distance(fingerprint,
+                   actual.size() * tie_group.elements.size() + tie_group.elements.front(), excess,
+                   expected.rounding_of_wrong_sum(tie_group.total + excess));
     }
   }
   return with_few_digits(fingerprint);

@@ -57,7 +57,7 @@ double slack_of(const Sum& sum, const TermModel& model, const Arithmetic& arithm
   const FloatFormat& accumulator = arithmetic.accumulator;
   if (model.inherited_error == kUnspecified) return kUnspecified;
   if (sum.terms == 0) return 0;
-  // Any slack lets NaN stand for an infinity, which compensated summation turns it into.
+  // Any tolerance lets NaN stand for an infinity, which compensated summation turns it into.
   if (!std::isfinite(sum.value)) return model.divisor > accumulator.largest ? kUnspecified : 1;
 
   const bool wide = accumulator.precision > storage.precision;
@@ -84,16 +84,16 @@ double slack_of(const Sum& sum, const TermModel& model, const Arithmetic& arithm
       absolute = storage.unit_roundoff * (std::abs(sum.value) + reach * relative);
     }
   }
-  const double slack = absolute + reach * relative + sum.magnitude * model.inherited_error;
-  if (slack == 0 && model.quantum >= storage.smallest_normal) return 0;
-  if (slack == 0 && sum.terms == 1 && sum.magnitude >= storage.smallest_normal) return 0;
+  const double tolerance = absolute + reach * relative + sum.magnitude * model.inherited_error;
+  if (tolerance == 0 && model.quantum >= storage.smallest_normal) return 0;
+  if (tolerance == 0 && sum.terms == 1 && sum.magnitude >= storage.smallest_normal) return 0;
 
   // Each stored value may underflow, or be flushed to zero; so may the reciprocal of the divisor.
   const bool terms_stored = !wide || model.stored_terms;
   const bool tiny_reciprocal = terms_stored && model.divisor * storage.smallest_normal > 1;
   const double underflows =
       1 + (terms_stored ? sum.terms : 0) + (tiny_reciprocal ? sum.magnitude * model.divisor : 0);
-  return slack + underflows * storage.smallest_normal;
+  return tolerance + underflows * storage.smallest_normal;
 }
 
 }  // namespace bagcheck

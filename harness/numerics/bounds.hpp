@@ -5,13 +5,13 @@
 #include <limits>
 #include <span>
 
-#include "model/dtype.hpp"
-#include "model/profile.hpp"
+#include "core/dtype.hpp"
+#include "numerics/accumulator.hpp"
 
 // How far a right result may lie from the float64 one; docs/verdicts.md derives the bounds.
 namespace bagcheck {
 
-/// The slack of an element about which the arithmetic promises nothing.
+/// The tolerance of an element about which the arithmetic promises nothing.
 inline constexpr double kUnspecified = std::numeric_limits<double>::infinity();
 
 /// The formats in which a backend stores values and may add them.

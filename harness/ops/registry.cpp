@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "model/case_json.hpp"
+#include "core/case_json.hpp"
 #include "ops/embedding/embedding.hpp"
 #include "ops/embedding_bag/embedding_bag.hpp"
-#include "ops/lookup/sizes.hpp"
+#include "ops/lookup/generator/sizes.hpp"
 
 namespace bagcheck {
 

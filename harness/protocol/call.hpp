@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "model/case.hpp"
-#include "model/outcome.hpp"
+#include "core/case.hpp"
+#include "core/outcome.hpp"
 #include "protocol/frame.hpp"
 
 namespace bagcheck::protocol {

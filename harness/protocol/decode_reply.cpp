@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "model/limits.hpp"
-#include "model/text.hpp"
 #include "protocol/call.hpp"
 #include "protocol/elements.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::protocol {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/dtype.hpp"
+#include "core/dtype.hpp"
 
 namespace bagcheck::protocol {
 

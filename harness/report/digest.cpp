@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "model/condition_text.hpp"
-#include "model/text.hpp"
+#include "query/condition_text.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 

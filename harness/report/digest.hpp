@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/report.hpp"
+#include "results/report.hpp"
 
 // What several reports say, as plain text.
 namespace bagcheck {

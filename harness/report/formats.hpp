@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/report.hpp"
+#include "results/report.hpp"
 
 // The reports for people and their tools. Whatever a backend said stays text in each.
 namespace bagcheck {

@@ -4,10 +4,10 @@
 
 #include <sstream>
 
-#include "model/text.hpp"
 #include "report/digest.hpp"
 #include "report/formats.hpp"
 #include "report/side_by_side.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 namespace junit {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
 #include "report/digest.hpp"
 #include "report/formats.hpp"
 #include "report/side_by_side.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 namespace markdown {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "model/case.hpp"
-#include "model/report.hpp"
+#include "core/case.hpp"
+#include "results/report.hpp"
 
 namespace bagcheck {
 

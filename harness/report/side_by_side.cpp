@@ -2,11 +2,11 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "model/text.hpp"
-#include "model/values_json.hpp"
+#include "core/values_json.hpp"
 #include "report/digest.hpp"
 #include "report/paint.hpp"
 #include "report/table.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 namespace {

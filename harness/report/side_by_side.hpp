@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/evidence.hpp"
+#include "results/evidence.hpp"
 
 namespace bagcheck {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
-#include "model/text.hpp"
 #include "report/digest.hpp"
 #include "report/paint.hpp"
 #include "report/side_by_side.hpp"
 #include "report/table.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 namespace {

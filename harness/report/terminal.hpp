@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/report.hpp"
+#include "results/report.hpp"
 
 namespace bagcheck {
 

@@ -6,9 +6,9 @@
 
 #include <utility>
 
-#include "model/limits.hpp"
 #include "operators.hpp"
 #include "results.hpp"
+#include "support/limits.hpp"
 #include "trace.hpp"
 
 namespace bagcheck::native {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "model/outcome.hpp"
+#include "core/outcome.hpp"
 
 namespace bagcheck::native {
 

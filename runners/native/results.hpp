@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "arguments.hpp"
-#include "model/outcome.hpp"
+#include "core/outcome.hpp"
 
 namespace bagcheck::native {
 

@@ -20,7 +20,7 @@ constexpr std::array kRules = {Rule::IndexTooLarge, Rule::IndexTooLarge,   Rule:
                                Rule::NegativeIndex, Rule::PaddingTooLarge, Rule::PaddingTooNegative,
                                Rule::TableRank,     Rule::FloatInput};
 
-Standing standing(const Lookup& lookup) {
+Validity validity(const Lookup& lookup) {
   if (const auto objection = check_table_and_input(lookup)) return *objection;
   if (const auto objection = check_index_range(lookup)) return *objection;
   return standing_of_valid(lookup);
@@ -54,7 +54,7 @@ void restrict(ChoiceSpace& space) {
 const Operator& embedding_operator() {
   using namespace lookup::embedding;
   static const lookup::LookupOperator instance(
-      {OpName::Embedding, {"embedding", kParameters}, /*share=*/1, kRules, standing, restrict});
+      {OpName::Embedding, {"embedding", kParameters}, /*share=*/1, kRules, validity, restrict});
   return instance;
 }
 

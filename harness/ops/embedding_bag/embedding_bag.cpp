@@ -33,7 +33,7 @@ constexpr std::array kRules = {
     Rule::SampleWeightsShape, Rule::SampleWeightsDType, Rule::SampleWeightsMode,
     Rule::UnknownMode};
 
-std::optional<Standing> check_shapes(const Lookup& lookup) {
+std::optional<Validity> check_shapes(const Lookup& lookup) {
   const std::int64_t rank = lookup.input.rank();
   if (rank != 1 && rank != 2) return refusal(Rule::InputRank, "the input is neither 1-D nor 2-D");
   if (rank == 2 && lookup.offsets) {
@@ -51,7 +51,7 @@ std::optional<Standing> check_shapes(const Lookup& lookup) {
   return std::nullopt;
 }
 
-std::optional<Standing> check_dtypes_and_mode(const Lookup& lookup) {
+std::optional<Validity> check_dtypes_and_mode(const Lookup& lookup) {
   if (lookup.mode == Mode::Invalid) return refusal(Rule::UnknownMode, "the mode is unknown");
   if (!is_floating(lookup.weight.dtype())) {
     return refusal(Rule::IntegerTable, "the table is not floating");
@@ -74,13 +74,13 @@ std::optional<Standing> check_dtypes_and_mode(const Lookup& lookup) {
   return std::nullopt;
 }
 
-std::optional<Standing> check_bags(const Lookup& lookup) {
+std::optional<Validity> check_bags(const Lookup& lookup) {
   const auto disputed = [](Rule rule, std::string_view reason) {
-    return Standing{Duty::Disputed, rule, reason};
+    return Validity{Requirement::Disputed, rule, reason};
   };
   if (!lookup.offsets) {
     if (lookup.input.size(1) > 0) return std::nullopt;
-    return Standing{Duty::Open, Rule::None,
+    return Validity{Requirement::Open, Rule::None,
                     "2-D input with bags of length 0 raises only by accident"};
   }
   const std::vector<double>& offsets = lookup.offsets->values();
@@ -94,11 +94,12 @@ std::optional<Standing> check_bags(const Lookup& lookup) {
                : std::optional(disputed(Rule::IndicesWithoutBags, "there are indices but no bags"));
   }
   if (offsets.front() != 0) {
-    return Standing{Duty::Refuse, Rule::FirstOffsetNotZero, "the first offset is not 0", true};
+    return Validity{Requirement::Refuse, Rule::FirstOffsetNotZero, "the first offset is not 0",
+                    true};
   }
   if (offsets.back() > count) {
-    return Standing{Duty::Refuse, Rule::LastOffsetTooLarge, "the last offset is past the input",
-                    true};
+    return Validity{Requirement::Refuse, Rule::LastOffsetTooLarge,
+                    "the last offset is past the input", true};
   }
   if (!std::ranges::is_sorted(offsets)) {
     return disputed(Rule::DecreasingOffsets, "the offsets decrease");
@@ -109,7 +110,7 @@ std::optional<Standing> check_bags(const Lookup& lookup) {
   return std::nullopt;
 }
 
-Standing standing(const Lookup& lookup) {
+Validity validity(const Lookup& lookup) {
   for (const auto check : {check_shapes, check_table_and_input, check_dtypes_and_mode, check_bags,
                            check_index_range}) {
     if (const auto objection = check(lookup)) return *objection;
@@ -151,7 +152,7 @@ const Operator& embedding_bag_operator() {
                                                 {"embedding_bag", kParameters},
                                                 /*share=*/3,
                                                 kRules,
-                                                standing,
+                                                validity,
                                                 restrict});
   return instance;
 }

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "model/case.hpp"
-#include "model/features.hpp"
+#include "core/case.hpp"
+#include "query/features.hpp"
 
 // What `embedding` and `embedding_bag` share: `embedding` is a sum over bags of one index each,
 // except that it reads the padding row.

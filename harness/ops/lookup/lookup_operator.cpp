@@ -5,12 +5,12 @@
 
 #include <set>
 
-#include "model/limits.hpp"
-#include "ops/lookup/complexity.hpp"
 #include "ops/lookup/features.hpp"
-#include "ops/lookup/oracle.hpp"
-#include "ops/lookup/shrinker.hpp"
-#include "ops/lookup/variations.hpp"
+#include "ops/lookup/oracle/oracle.hpp"
+#include "ops/lookup/shrinker/complexity.hpp"
+#include "ops/lookup/shrinker/shrinker.hpp"
+#include "ops/lookup/shrinker/variations.hpp"
+#include "support/limits.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -21,10 +21,10 @@ bool has_misshapen_upstream(const Lookup& lookup) {
          lookup.grad_output->shape() != output_shape(lookup);
 }
 
-void check_skipped_rows(const Lookup& lookup, const Standing& standing, const JsonNode& place) {
+void check_skipped_rows(const Lookup& lookup, const Validity& validity, const JsonNode& place) {
   constexpr double kLargestTable = 0x1p36;
   const auto rows = static_cast<double>(lookup.skipped_rows + lookup.rows());
-  if (!standing.has_results() || lookup.weight.view() != contiguous_view(lookup.weight.shape())) {
+  if (!validity.has_results() || lookup.weight.view() != contiguous_view(lookup.weight.shape())) {
     place.fail("skipped_rows needs a valid case with a contiguous table");
   }
   if (rows * static_cast<double>(std::max<std::int64_t>(lookup.columns(), 1)) > kLargestTable) {
@@ -38,14 +38,9 @@ void check_skipped_rows(const Lookup& lookup, const Standing& standing, const Js
 }  // namespace
 
 LookupOperator::LookupOperator(const Definition& definition)
-    : definition_(definition), space_(shared_choice_space()) {
-  definition.restrict(space_);
-  const std::set<Rule> distinct(definition.rules.begin(), definition.rules.end());
-  const std::vector<Rule> rules(distinct.begin(), distinct.end());
-  for (std::size_t size = 0; size < targets_.size(); ++size) {
-    targets_.at(size) = sweep_targets(space_, rules, static_cast<Size>(size));
-  }
-}
+    : definition_(definition),
+      generator_({definition.op, &definition_.signature, definition.share, definition.rules,
+                  definition.restrict}) {}
 
 void LookupOperator::check(const Case& test_case, const JsonNode& place) const {
   if (largest_result(test_case) > limits::kElements) {
@@ -53,14 +48,14 @@ void LookupOperator::check(const Case& test_case, const JsonNode& place) const {
                            limits::kElements));
   }
   const Lookup lookup = lookup_of(test_case);
-  const Standing standing = definition_.standing(lookup);
-  if (lookup.skipped_rows > 0) check_skipped_rows(lookup, standing, place);
+  const Validity validity = definition_.validity(lookup);
+  if (lookup.skipped_rows > 0) check_skipped_rows(lookup, validity, place);
   if (has_misshapen_upstream(lookup)) {
     place.fail(fmt::format("grad_output has the shape {}, but the output has {}",
                            shape_text(lookup.grad_output->shape()),
                            shape_text(output_shape(lookup))));
   }
-  if (standing.has_results() && lookup.grad_output &&
+  if (validity.has_results() && lookup.grad_output &&
       lookup.grad_output->dtype() != lookup.weight.dtype()) {
     place.fail(
         fmt::format("grad_output must have the table's dtype, {}", name_of(lookup.weight.dtype())));
@@ -69,14 +64,14 @@ void LookupOperator::check(const Case& test_case, const JsonNode& place) const {
 
 Features LookupOperator::features(const Case& test_case) const {
   const Lookup lookup = lookup_of(test_case);
-  return features_of(lookup, definition_.standing(lookup).broken_rule);
+  return features_of(lookup, definition_.validity(lookup).broken_rule);
 }
 
-Truth LookupOperator::oracle(const Case& test_case, Accumulator accumulator) const {
+OracleResult LookupOperator::oracle(const Case& test_case, Accumulator accumulator) const {
   const Lookup lookup = lookup_of(test_case);
-  Truth truth{definition_.standing(lookup), {}};
-  if (truth.standing.has_results()) truth.results = expected_results(lookup, accumulator);
-  return truth;
+  OracleResult oracle{definition_.validity(lookup), {}};
+  if (oracle.validity.has_results()) oracle.results = oracle_results(lookup, accumulator);
+  return oracle;
 }
 
 std::int64_t LookupOperator::largest_result(const Case& test_case) const {
@@ -89,52 +84,26 @@ std::int64_t LookupOperator::largest_result(const Case& test_case) const {
   return largest;
 }
 
-Drawn LookupOperator::draw(const Aim& aim, SplitMix& random) const {
-  const Generator generator{space_, definition_.op, definition_.rules, aim.size};
-  Drawn drawn;
-  if (aim.purpose == Aim::Purpose::Cover) {
-    const ChoiceSet choices = space_.draw(aim.allowed, random);
-    if (const auto lookup = generator.cover(choices, random)) drawn = {{case_of(*lookup)}, choices};
-    return drawn;
-  }
-  for (const Lookup& lookup : aim.purpose == Aim::Purpose::Sweep
-                                  ? generator.hit(targets(aim.size).at(aim.target), random)
-                                  : generator.explore(aim.allowed, random)) {
-    drawn.group.push_back(case_of(lookup));
-  }
-  return drawn;
-}
-
-rc::Gen<Drawn> LookupOperator::generator(const Aim& aim) const {
-  // Sizes are named choices, so RapidCheck's own size plays no part.
-  return [this, aim](const rc::Random& source, int /*size*/) {
-    return rc::shrinkable::lambda([this, aim, source] {
-      SplitMix random(rc::Random(source).next());
-      return draw(aim, random);
-    });
-  };
-}
-
-bool LookupOperator::stands_like(const Lookup& lookup, const Standing& standing) const {
-  const Standing own = definition_.standing(lookup);
+bool LookupOperator::has_same_validity(const Lookup& lookup, const Validity& validity) const {
+  const Validity own = definition_.validity(lookup);
   if (has_misshapen_upstream(lookup)) return false;
-  if (own.duty == Duty::Compute && standing.has_results()) return true;
-  return own.duty == standing.duty && own.broken_rule == standing.broken_rule &&
-         own.reason == standing.reason;
+  if (own.requirement == Requirement::Compute && validity.has_results()) return true;
+  return own.requirement == validity.requirement && own.broken_rule == validity.broken_rule &&
+         own.reason == validity.reason;
 }
 
 rc::Seq<Case> LookupOperator::shrinks(const Case& test_case) const {
   const Lookup lookup = lookup_of(test_case);
-  const Standing standing = definition_.standing(lookup);
+  const Validity validity = definition_.validity(lookup);
   Edits edits;
-  add_option_edits(lookup, standing.broken_rule, edits);
+  add_option_edits(lookup, validity.broken_rule, edits);
   if (bounds_of(lookup)) add_size_edits(lookup, edits);
   add_value_edits(lookup, edits);
   return rc::seq::mapMaybe(
       rc::seq::fromContainer(std::move(edits)),
-      [this, lookup, standing, limit = complexity_of(lookup)](const Edit& edit) -> rc::Maybe<Case> {
+      [this, lookup, validity, limit = complexity_of(lookup)](const Edit& edit) -> rc::Maybe<Case> {
         const auto candidate = edit(lookup);
-        if (!candidate || *candidate == lookup || !stands_like(*candidate, standing) ||
+        if (!candidate || *candidate == lookup || !has_same_validity(*candidate, validity) ||
             complexity_of(*candidate) >= limit) {
           return rc::Nothing;
         }
@@ -144,10 +113,10 @@ rc::Seq<Case> LookupOperator::shrinks(const Case& test_case) const {
 
 std::vector<Variation> LookupOperator::variations(const Case& test_case) const {
   const Lookup lookup = lookup_of(test_case);
-  const Standing standing = definition_.standing(lookup);
+  const Validity validity = definition_.validity(lookup);
   std::vector<Variation> variations;
   for (const Neighbour& neighbour : neighbours_of(lookup)) {
-    if (stands_like(neighbour.lookup, standing)) {
+    if (has_same_validity(neighbour.lookup, validity)) {
       variations.push_back({case_of(neighbour.lookup), neighbour.varied});
     }
   }
@@ -157,7 +126,7 @@ std::vector<Variation> LookupOperator::variations(const Case& test_case) const {
 std::vector<std::optional<Case>> LookupOperator::twins(const Case& test_case) const {
   const Lookup lookup = lookup_of(test_case);
   std::vector<std::optional<Case>> twins(kDifferences);
-  if (!definition_.standing(lookup).has_results()) return twins;
+  if (!definition_.validity(lookup).has_results()) return twins;
   for (int difference = 0; difference < kDifferences; ++difference) {
     if (const auto twin = twin_of(lookup, static_cast<Difference>(difference))) {
       twins[difference] = case_of(*twin);

@@ -6,7 +6,7 @@
 namespace bagcheck::lookup {
 namespace {
 
-Standing left_open(std::string_view reason) { return {Duty::Open, Rule::None, reason}; }
+Validity left_open(std::string_view reason) { return {Requirement::Open, Rule::None, reason}; }
 
 bool is_not_finite(double value) { return !std::isfinite(value); }
 
@@ -25,7 +25,7 @@ bool is_narrow_integer(const Tensor& tensor) { return tensor.dtype() > DType::In
 
 }  // namespace
 
-std::optional<Standing> check_table_and_input(const Lookup& lookup) {
+std::optional<Validity> check_table_and_input(const Lookup& lookup) {
   if (lookup.weight.rank() != 2) return refusal(Rule::TableRank, "the table is not 2-D");
   if (is_floating(lookup.input.dtype())) {
     return refusal(Rule::FloatInput, "the indices are not integers");
@@ -46,20 +46,20 @@ std::optional<Standing> check_table_and_input(const Lookup& lookup) {
   return std::nullopt;
 }
 
-std::optional<Standing> check_index_range(const Lookup& lookup) {
+std::optional<Validity> check_index_range(const Lookup& lookup) {
   const auto rows = static_cast<double>(lookup.rows());
   for (const double index : lookup.input.values()) {
     if (index >= 0 && index < rows) continue;
     if (lookup.columns() == 0) return left_open("no index is used where rows have no columns");
-    Standing standing = index < 0 ? refusal(Rule::NegativeIndex, "an index is negative")
+    Validity validity = index < 0 ? refusal(Rule::NegativeIndex, "an index is negative")
                                   : refusal(Rule::IndexTooLarge, "an index is past the last row");
-    standing.by_values = true;
-    return standing;
+    validity.by_values = true;
+    return validity;
   }
   return std::nullopt;
 }
 
-Standing standing_of_valid(const Lookup& lookup) {
+Validity standing_of_valid(const Lookup& lookup) {
   if (lookup.max_norm) {
     if (lookup.weight.layout() == Layout::Broadcast) {
       return left_open("max_norm writes to a table whose elements overlap");
@@ -77,12 +77,14 @@ Standing standing_of_valid(const Lookup& lookup) {
     return left_open("the gradient of a maximum is not finite");
   }
   if (lookup.sparse && lookup.scale_grad_by_freq) {
-    return {Duty::ComputeOrRefuse, Rule::None, "sparse with scale_grad_by_freq is unimplemented"};
+    return {Requirement::ComputeOrRefuse, Rule::None,
+            "sparse with scale_grad_by_freq is unimplemented"};
   }
   // It is autograd that raises here, when it adds the two gradients, whichever backend made them.
   if (lookup.sparse && lookup.weight_grad() && lookup.autograd == Autograd::Twice &&
       byte_size(lookup.weight.dtype()) == 2) {
-    return {Duty::ComputeOrRefuse, Rule::None, "adding 16-bit sparse gradients is unimplemented"};
+    return {Requirement::ComputeOrRefuse, Rule::None,
+            "adding 16-bit sparse gradients is unimplemented"};
   }
   return {};
 }

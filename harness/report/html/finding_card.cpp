@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
-#include "model/values_json.hpp"
+#include "core/values_json.hpp"
 #include "ops/registry.hpp"
 #include "report/digest.hpp"
 #include "report/html/parts.hpp"
 #include "report/reproducer.hpp"
 #include "report/side_by_side.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::html {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "engine/resources.hpp"
-#include "model/text.hpp"
 #include "report/digest.hpp"
 #include "report/formats.hpp"
 #include "report/html/parts.hpp"
+#include "support/resources.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 namespace html {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/report.hpp"
+#include "results/report.hpp"
 
 namespace bagcheck::html {
 

@@ -87,25 +87,25 @@ void check(std::string name, at::Tensor actual, at::Device device, at::Tensor ex
 std::string check_function(const Script& script) { return script.assemble(kCheckFunction); }
 
 std::string check_line(const Check& check) {
-  const Expected& expected = check.expected;
+  const OracleTensor& expected = check.expected;
   const ResultName& name = expected.name;
   std::vector<std::string> rules;
   if (check.literal_dtype() != expected.dtype) {
     rules.push_back(".dtype = " + dtype_literal(kCpp, expected.dtype));
   }
-  if (const std::string slack = check.slack_literal(kCpp); !slack.empty()) {
-    rules.push_back(".slack = " + slack);
+  if (const std::string tolerance = check.slack_literal(kCpp); !tolerance.empty()) {
+    rules.push_back(".slack = " + tolerance);
   }
   if (expected.sparse) rules.emplace_back(".sparse = true");
   if (check.skipped_rows > 0) rules.push_back(fmt::format(".skipped = {}", check.skipped_rows));
   if (check.signed_zeros()) rules.emplace_back(".signs = true");
   std::vector<std::string> ties;
-  ties.reserve(expected.pools.size());
-  for (const Pool& pool : expected.pools) {
-    ties.push_back(fmt::format("{{tensor(at::kLong, {{{}}}, {}), {}, {}}}", pool.elements.size(),
-                               list_literal(kCpp, pool.elements),
-                               number_literal(kCpp, pool.total, DType::Float64),
-                               number_literal(kCpp, pool.slack, DType::Float64)));
+  ties.reserve(expected.tie_groups.size());
+  for (const TieGroup& tie_group : expected.tie_groups) {
+    ties.push_back(fmt::format("{{tensor(at::kLong, {{{}}}, {}), {}, {}}}",
+                               tie_group.elements.size(), list_literal(kCpp, tie_group.elements),
+                               number_literal(kCpp, tie_group.total, DType::Float64),
+                               number_literal(kCpp, tie_group.tolerance, DType::Float64)));
   }
   if (!ties.empty()) rules.push_back(fmt::format(".ties = {{{}}}", fmt::join(ties, ", ")));
   return wrapped(fmt::format(

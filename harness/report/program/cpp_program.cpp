@@ -136,7 +136,7 @@ std::string earlier(const Step& step, const Launch& launch) {
     return "try {\n" + indented(lines, 2) + "} catch (const std::exception&) {\n}\n";
   };
   std::string calls = fetched_forward(step) + backward(step);
-  if (step.standing.duty != Duty::Compute) {
+  if (step.validity.requirement != Requirement::Compute) {
     calls = quietly(calls);
     if (launch.device != "cpu") {
       calls += quietly(
@@ -148,7 +148,7 @@ std::string earlier(const Step& step, const Launch& launch) {
 
 /// An error in these lines ends the program well.
 std::string may_raise(const Step& step, const std::string& lines) {
-  if (step.standing.duty == Duty::Compute || lines.empty()) return lines;
+  if (step.validity.requirement == Requirement::Compute || lines.empty()) return lines;
   return "try {\n" + indented(lines, 2) +
          fmt::format(R"(}} catch (const std::exception& error) {{
   if (std::string(error.what()).find({}) != std::string::npos) throw;
@@ -161,13 +161,13 @@ std::string may_raise(const Step& step, const std::string& lines) {
 
 std::string verdict(const Script& script) {
   const Step& step = script.step;
-  const std::string reason(step.standing.reason);
-  if (step.standing.duty == Duty::Refuse) {
+  const std::string reason(step.validity.reason);
+  if (step.validity.requirement == Requirement::Refuse) {
     return may_raise(step, fetched_forward(step)) +
            fmt::format("TORCH_CHECK(false, {});\n",
                        string_literal(kCpp, "the call returns, although " + reason));
   }
-  if (!step.standing.has_results()) {
+  if (!step.validity.has_results()) {
     return comment(kCpp, "Only a crash or a hang is wrong here: " + reason + ".") +
            may_raise(step, fetched_forward(step) + backward(step)) +
            "std::cout << output.cpu() << \"\\n\";\n";
@@ -177,7 +177,7 @@ std::string verdict(const Script& script) {
     lines += fmt::format("at::Tensor {0}_before = {0}.detach().cpu().clone();\n", name);
   }
   lines += '\n';
-  if (step.standing.duty != Duty::Compute) {
+  if (step.validity.requirement != Requirement::Compute) {
     lines += comment(kCpp, "A backend may refuse this: " + reason + ".");
   }
   lines += may_raise(step, forward(step)) + check_line(script.checks.front());

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "model/values_json.hpp"
+#include "core/values_json.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::program {
 namespace {

@@ -77,7 +77,7 @@ def check(name, actual, expected, dtype=None, slack=0.0)"},
 std::string check_function(const Script& script) { return script.assemble(kCheckFunction); }
 
 std::string check_line(const Check& check) {
-  const Expected& expected = check.expected;
+  const OracleTensor& expected = check.expected;
   const ResultName& name = expected.name;
   std::string line = fmt::format(
       "check({}, {}{}, {}", string_literal(kPython, label_of(name)),
@@ -87,18 +87,18 @@ std::string check_line(const Check& check) {
   if (check.literal_dtype() != expected.dtype) {
     line += ", dtype=" + dtype_literal(kPython, expected.dtype);
   }
-  if (const std::string slack = check.slack_literal(kPython); !slack.empty()) {
-    line += ", slack=" + slack;
+  if (const std::string tolerance = check.slack_literal(kPython); !tolerance.empty()) {
+    line += ", slack=" + tolerance;
   }
   if (expected.sparse) line += ", sparse=True";
   if (check.skipped_rows > 0) line += fmt::format(", skipped={}", check.skipped_rows);
   if (check.signed_zeros()) line += ", signs=True";
   std::vector<std::string> ties;
-  ties.reserve(expected.pools.size());
-  for (const Pool& pool : expected.pools) {
-    ties.push_back(fmt::format("({}, {}, {})", list_literal(kPython, pool.elements),
-                               number_literal(kPython, pool.total, DType::Float64),
-                               number_literal(kPython, pool.slack, DType::Float64)));
+  ties.reserve(expected.tie_groups.size());
+  for (const TieGroup& tie_group : expected.tie_groups) {
+    ties.push_back(fmt::format("({}, {}, {})", list_literal(kPython, tie_group.elements),
+                               number_literal(kPython, tie_group.total, DType::Float64),
+                               number_literal(kPython, tie_group.tolerance, DType::Float64)));
   }
   if (!ties.empty()) line += fmt::format(", ties=[{}]", fmt::join(ties, ", "));
   return wrapped(line + ")");

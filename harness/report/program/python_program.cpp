@@ -5,10 +5,10 @@
 #include <filesystem>
 
 #include "judge/compare.hpp"
-#include "model/text.hpp"
 #include "report/program/checks.hpp"
 #include "report/program/literals.hpp"
 #include "report/program/script.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::program {
 namespace python {
@@ -192,7 +192,7 @@ class Writer {
 
   std::string earlier(const Step& step) const {
     const std::string calls = forward(step) + fetch() + backward(step);
-    if (step.standing.duty == Duty::Compute) return variables(step) + calls;
+    if (step.validity.requirement == Requirement::Compute) return variables(step) + calls;
     const std::string quietly = "with contextlib.suppress(Exception):";
     const std::string drain = quietly + "  # A device may raise an error once more.\n" +
                               "    torch.zeros(1).to(device).neg().cpu()\n";
@@ -202,7 +202,7 @@ class Writer {
 
   /// An error in these lines ends the program well.
   static std::string may_raise(const Step& step, const std::string& lines) {
-    if (step.standing.duty == Duty::Compute || lines.empty()) return lines;
+    if (step.validity.requirement == Requirement::Compute || lines.empty()) return lines;
     return "try:\n" + indented(lines, 4) +
            fmt::format("except Exception as error:\n    if {} in str(error):\n        raise\n",
                        text_literal(kIllegalAccess)) +
@@ -210,18 +210,18 @@ class Writer {
   }
 
   std::string verdict(const Step& step) const {
-    const std::string reason(step.standing.reason);
-    if (step.standing.duty == Duty::Refuse) {
+    const std::string reason(step.validity.reason);
+    if (step.validity.requirement == Requirement::Refuse) {
       return may_raise(step, forward(step) + fetch()) +
              fmt::format("raise AssertionError({})\n",
                          text_literal("the call returns, although " + reason));
     }
-    if (!step.standing.has_results()) {
+    if (!step.validity.has_results()) {
       return comment(kPython, "Only a crash or a hang is wrong here: " + reason + ".") +
              may_raise(step, forward(step) + fetch() + backward(step)) + "print(output)\n";
     }
     std::string lines = copies() + "\n";
-    if (step.standing.duty != Duty::Compute) {
+    if (step.validity.requirement != Requirement::Compute) {
       lines += comment(kPython, "A backend may refuse this: " + reason + ".");
     }
     lines += may_raise(step, forward(step)) + check_line(script_.checks.front());

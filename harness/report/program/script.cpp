@@ -3,18 +3,19 @@
 #include <algorithm>
 
 #include "judge/compare.hpp"
-#include "judge/trial.hpp"
-#include "model/text.hpp"
+#include "judge/prepared_case.hpp"
 #include "report/program/literals.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::program {
 namespace {
 
-Step step_of(const Trial& trial) {
-  const Case& given = trial.test_case();
-  Step step{
-      given.skipped_rows > 0 ? protocol::with_shifted_indices(given) : given, trial.standing(), {}};
-  if (runs_backward(given) && step.standing.duty != Duty::Refuse) {
+Step step_of(const PreparedCase& prepared) {
+  const Case& given = prepared.test_case();
+  Step step{given.skipped_rows > 0 ? protocol::with_shifted_indices(given) : given,
+            prepared.validity(),
+            {}};
+  if (runs_backward(given) && step.validity.requirement != Requirement::Refuse) {
     step.backward_passes = given.autograd == Autograd::Twice ? 2 : 1;
   }
   for (std::size_t slot = 0; slot < given.arguments.size(); ++slot) {
@@ -27,31 +28,31 @@ Step step_of(const Trial& trial) {
   return step;
 }
 
-void add_check(Script& script, Expected expected) {
+void add_check(Script& script, OracleTensor expected) {
   const std::vector<Variable>& variables = script.step.variables;
   const auto variable = std::ranges::find(variables, expected.name.tensor, &Variable::name);
   const bool all_zero = std::ranges::count(expected.values, 0) == std::ssize(expected.values);
   if (expected.name.role == Role::Gradient && all_zero) script.needed.insert(Need::MissingGradient);
   if (expected.sparse) script.needed.insert(Need::Sparse);
-  if (!expected.pools.empty()) script.needed.insert(Need::Pools);
+  if (!expected.tie_groups.empty()) script.needed.insert(Need::Pools);
   script.checks.push_back(
       {std::move(expected), variable == variables.end() ? 0 : variable->skipped_rows});
   if (script.checks.back().signed_zeros()) script.needed.insert(Need::SignedZeros);
 }
 
-void add_input_checks(Script& script, const Trial& trial, const Truth& truth,
+void add_input_checks(Script& script, const PreparedCase& prepared, const OracleResult& oracle,
                       const Variable& variable) {
   // A ResultName only points to its text, and the signature's outlives the script.
   const std::string_view name =
-      std::ranges::find(trial.test_case().signature->parameters, variable.name, &Parameter::name)
+      std::ranges::find(prepared.test_case().signature->parameters, variable.name, &Parameter::name)
           ->name;
   const Tensor& tensor = variable.tensor;
-  if (truth.find({Role::InputAfter, name}) != nullptr) {
+  if (oracle.find({Role::InputAfter, name}) != nullptr) {
     if (variable.is_view()) {
-      add_check(script, *expectation_for(trial, truth, {Role::StorageAfter, name}));
+      add_check(script, *required_result(prepared, oracle, {Role::StorageAfter, name}));
     }
   } else if (variable.skipped_rows > 0) {
-    add_check(script, *expectation_for(trial, truth, {Role::InputAfter, name}));
+    add_check(script, *required_result(prepared, oracle, {Role::InputAfter, name}));
   } else if (!script.needs(Need::NoValues)) {
     script.untouched.push_back(variable.name);
     if (variable.is_view()) script.untouched.push_back(storage_name(name));
@@ -70,7 +71,8 @@ Shape Variable::full_shape() const {
 }
 
 bool Check::signed_zeros() const {
-  return expected.copied && expected.slack.empty() && std::ranges::count(expected.values, 0) > 0;
+  return expected.copied && expected.tolerance.empty() &&
+         std::ranges::count(expected.values, 0) > 0;
 }
 
 DType Check::literal_dtype() const {
@@ -79,29 +81,30 @@ DType Check::literal_dtype() const {
 }
 
 std::string Check::slack_literal(Language language) const {
-  const std::vector<double>& slack = expected.slack;
-  if (std::ranges::count(slack, 0) == std::ssize(slack)) return "";
-  const bool uniform = std::ranges::count(slack, slack.front()) == std::ssize(slack);
+  const std::vector<double>& tolerance = expected.tolerance;
+  if (std::ranges::count(tolerance, 0) == std::ssize(tolerance)) return "";
+  const bool uniform = std::ranges::count(tolerance, tolerance.front()) == std::ssize(tolerance);
   if (uniform && language == Language::Python) {
-    return number_literal(language, slack.front(), DType::Float64);
+    return number_literal(language, tolerance.front(), DType::Float64);
   }
-  return uniform ? tensor_literal(language, {slack.data(), 1}, {}, DType::Float64)
-                 : tensor_literal(language, slack, expected.shape, DType::Float64);
+  return uniform ? tensor_literal(language, {tolerance.data(), 1}, {}, DType::Float64)
+                 : tensor_literal(language, tolerance, expected.shape, DType::Float64);
 }
 
 Script::Script(const Case& test_case, const Launch& launch, const Capabilities& capabilities)
     : launch(launch) {
-  for (const Case& before : test_case.after) earlier.push_back(step_of(Trial(before)));
-  const Trial trial(test_case);
-  step = step_of(trial);
+  for (const Case& before : test_case.after) earlier.push_back(step_of(PreparedCase(before)));
+  const PreparedCase prepared(test_case);
+  step = step_of(prepared);
   if (device_type(launch) == "meta") {
     needed.insert(Need::NoValues);
-    if (step.standing.by_values) step.standing.duty = Duty::Open;
+    if (step.validity.by_values) step.validity.requirement = Requirement::Open;
   }
-  if (!step.standing.has_results()) return;
-  const Truth& truth = trial.truth(capabilities.accumulator);
-  for (const Expected& expected : truth.results) add_check(*this, expected);
-  for (const Variable& variable : step.variables) add_input_checks(*this, trial, truth, variable);
+  if (!step.validity.has_results()) return;
+  const OracleResult& oracle = prepared.oracle(capabilities.accumulator);
+  for (const OracleTensor& expected : oracle.results) add_check(*this, expected);
+  for (const Variable& variable : step.variables)
+    add_input_checks(*this, prepared, oracle, variable);
   if (test_case.skipped_rows > 0) needed.insert(Need::SkippedRows);
   if (needs(Need::SkippedRows) && needs(Need::Sparse)) needed.insert(Need::SkippedSparseRows);
   if (needs(Need::Sparse) && capabilities.sparse_gradient == SparseGradient::Sparse) {

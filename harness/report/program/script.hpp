@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/profile.hpp"
-#include "ops/truth.hpp"
+#include "ops/oracle_result.hpp"
+#include "profile/profile.hpp"
 #include "report/reproducer.hpp"
 
 // What a standalone program does, in any language.
@@ -44,19 +44,19 @@ struct Variable {
 struct Step {
   /// With its indices past the skipped rows.
   Case call;
-  Standing standing;
+  Validity validity;
   std::vector<Variable> variables;
   int backward_passes = 0;
 };
 
 struct Check {
-  Expected expected;
+  OracleTensor expected;
   std::int64_t skipped_rows = 0;
 
   bool signed_zeros() const;
   /// The table's dtype if that holds the expected values, as it reads best.
   DType literal_dtype() const;
-  /// One number if all elements have the same slack, and empty if that is 0.
+  /// One number if all elements have the same tolerance, and empty if that is 0.
   std::string slack_literal(Language language) const;
 };
 

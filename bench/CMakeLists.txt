@@ -1,0 +1,12 @@
+# Never installed, so CMake finds its libraries and pads nothing.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)
+
+# The runner's own way of making tensors and calling the operators, without the rest of it.
+set(runner "${PROJECT_SOURCE_DIR}/runners/native")
+add_executable(bagcheck-floor EXCLUDE_FROM_ALL floor.cpp "${runner}/arguments.cpp" "${runner}/operators.cpp")
+target_include_directories(bagcheck-floor PRIVATE "${runner}")
+target_link_libraries(bagcheck-floor PRIVATE bagcheck_harness Torch::Torch)
+set_target_properties(bagcheck-floor PROPERTIES
+  UNITY_BUILD ON
+  RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/bagcheck"
+)

@@ -1,0 +1,114 @@
+"""Prints the benchmark's tables. `ci/bench` sets up what it needs and runs it."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float
+    wall: float
+    cases: int = 1
+
+    @property
+    def rate(self) -> float:
+        return self.cases / self.cpu
+
+
+def _children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _timed(*command: object, exits: int = 0) -> tuple[float, float, str]:
+    """CPU seconds over all processes, wall seconds, and the output."""
+    cpu, wall = _children_cpu(), time.monotonic()
+    done = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, check=False
+    )
+    if done.returncode != exits:
+        sys.exit(f"{command} exited {done.returncode}:\n{done.stdout}{done.stderr}")
+    return _children_cpu() - cpu, time.monotonic() - wall, done.stdout
+
+
+@dataclass(frozen=True)
+class Bench:
+    build: Path
+    scratch: Path
+
+    def bagcheck(self, *arguments: object, exits: int = 0) -> Cost:
+        report = self.scratch / "report.json"
+        common = ("--size", "small", "--source", "generated", "--report", report)
+        cpu, wall, _ = _timed(self.build / "bin/bagcheck", "run", *common, *arguments, exits=exits)
+        (backend,) = json.loads(report.read_text())["backends"]
+        not_run = sum(finding.get("not_run", 0) for finding in backend["findings"])
+        return Cost(cpu, wall, backend["counts"]["total"] - not_run)
+
+    def rival(self, kind: str, cases: int) -> Cost:
+        cpu, wall, output = _timed(sys.executable, "-m", "bench.rivals", kind, cases)
+        return Cost(cpu, wall, int(output))
+
+    def floor(self, cases: int) -> Cost:
+        output = _timed(self.build / "libexec/bagcheck/bagcheck-floor", cases)[2]
+        cpu, wall, count = output.split()
+        return Cost(float(cpu), float(wall), int(count))
+
+    def throughput(self, scale: int) -> dict[str, Cost]:
+        """The counts are such that each way runs for about as long."""
+        return {
+            "Hypothesis": self.rival("hypothesis", 4 * scale),
+            "plain Python loop": self.rival("loop", 25 * scale),
+            "bagcheck, Python runner": self.bagcheck("--backend", "python", "--cases", 30 * scale),
+            "bagcheck, native": self.bagcheck("--backend", "cpu", "--cases", 80 * scale),
+            "bare libtorch floor": self.floor(80 * scale),
+        }
+
+    def first_finding(self) -> dict[str, Cost]:
+        profile = self.scratch / "faulty.json"
+        profile.write_text(json.dumps({"name": "faulty", "entry": "bench.faulty"}))
+        rival = _timed(
+            sys.executable, "-m", "bench.rivals", "hypothesis", 10_000, "bench.faulty", exits=1
+        )
+        return {
+            "Hypothesis": Cost(*rival[:2]),
+            "bagcheck, Python runner": self.bagcheck("--backend", profile, "--fail-fast", exits=1),
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="ci/bench", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--scale", type=int, default=1000, help="of the case counts (1000)")
+    options = parser.parse_args()
+    path = os.pathsep.join(filter(None, (str(ROOT), os.environ.get("PYTHONPATH"))))
+    os.environ.update(OMP_NUM_THREADS="1", PYTHONPATH=path)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        bench = Bench(options.build, Path(scratch))
+        costs = bench.throughput(options.scale)
+        print("| | Cases | CPU s | Wall s | Cases per CPU s | x Hypothesis | Cost / floor |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
+        for name, cost in costs.items():
+            print(
+                f"| {name} | {cost.cases} | {cost.cpu:.1f} | {cost.wall:.1f} | {cost.rate:.0f} "
+                f"| {cost.rate / costs['Hypothesis'].rate:.1f} "
+                f"| {costs['bare libtorch floor'].rate / cost.rate:.2f} |"
+            )
+        print("\n| To the first shrunk finding | CPU s | Wall s |\n|---|--:|--:|")
+        for name, cost in bench.first_finding().items():
+            print(f"| {name} | {cost.cpu:.1f} | {cost.wall:.1f} |")
+
+
+main()

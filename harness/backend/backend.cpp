@@ -1,0 +1,233 @@
+#include "backend/backend.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "catalog/catalog.hpp"
+#include "support/errors.hpp"
+
+namespace bagcheck {
+namespace {
+
+Launch reference_launch(const Launch& launch) {
+  Launch reference{.runner = launch.runner, .python = launch.python, .env = launch.env};
+  reference.env["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0";
+  return reference;
+}
+
+std::string advice_for(const Profile& profile) {
+  if (!profile.launch.plugin.empty()) {
+    return "Check that the plugin exists, was built against the native runner's libtorch, and "
+           "registers the profile's \"device\".";
+  }
+  if (profile.launch.runner == RunnerKind::Native) {
+    return "Check that this machine has the device, or use --python to name an interpreter whose "
+           "torch has it.";
+  }
+  return R"(Check that the interpreter ("python" in the profile, or --python) exists and can import torch and the profile's modules, and that it has the device.)";
+}
+
+Outcomes::iterator first_death(Outcomes outcomes) {
+  return std::ranges::find_if(outcomes,
+                              [](const auto& outcome) { return outcome && outcome->died(); });
+}
+
+double available_memory() {
+  std::ifstream meminfo("/proc/meminfo");
+  std::string word;
+  while (meminfo >> word && word != "MemAvailable:") continue;
+  double kibibytes = 0;
+  meminfo >> kibibytes;
+  return kibibytes * 1024;
+}
+
+/// For a huge table and its gradient on both sides, with a little to spare.
+double memory_needed(const PreparedCase& prepared) {
+  const Features& features = prepared.features();
+  const double table = static_cast<double>(features[Feature::Rows]) *
+                       static_cast<double>(features[Feature::Columns]) *
+                       static_cast<double>(byte_size(static_cast<DType>(features[Feature::DType])));
+  return table * (features.has(Feature::Backward) ? 4.5 : 2.5);
+}
+
+}  // namespace
+
+std::string unusable_message(const Profile& profile, std::string_view cause) {
+  return fmt::format(
+      "not usable: {}\n{}{}", cause, advice_for(profile),
+      profile.launch.command.empty()
+          ? ""
+          : R"( The profile's "command" must run its arguments, and leave file descriptors 3 and 4 open.)");
+}
+
+WorkerPool::WorkerPool(const RunnerFactory& factory, Launch launch, int jobs,
+                       double startup_timeout, double timeout)
+    : launch(std::move(launch)), timeout(timeout) {
+  for (int job = 0; job < jobs; ++job) runners.emplace_back(factory(this->launch, startup_timeout));
+}
+
+void WorkerPool::start_worker(Worker worker) {
+  if (worker == Worker::Fresh) discard_worker();
+  runners.front().runner().hello();
+}
+
+std::optional<Outcome> WorkerPool::run_one(const PreparedCase& prepared, double time_limit) {
+  if (!prepared.prelude().empty()) discard_worker();
+  std::vector<const protocol::Call*> calls;
+  for (const protocol::Call& earlier : prepared.prelude()) calls.push_back(&earlier);
+  calls.push_back(&prepared.call());
+  std::vector<std::optional<Outcome>> outcomes(calls.size());
+  // Filling gigabytes takes its time on any backend.
+  runners.front().run(calls, outcomes,
+                      {time_limit + (prepared.test_case().skipped_rows > 0 ? 120 : 0)});
+  const auto death = first_death(outcomes);
+  return std::move(death != Outcomes(outcomes).end() ? *death : outcomes.back());
+}
+
+void Reference::run(std::size_t job, Calls calls, Outcomes outcomes, Clock::time_point deadline) {
+  Losses& losses = losses_[job];
+  try {
+    while (outage_.empty() && !losses.too_many()) {
+      workers_.runners[job].run(calls, outcomes, {workers_.timeout, deadline});
+      const auto death = first_death(outcomes);
+      if (death == outcomes.end()) return;
+      ++((*death)->status == Status::Hung ? losses.hangs : losses.crashes);
+      const auto done = static_cast<std::size_t>(death - outcomes.begin()) + 1;
+      calls = calls.subspan(done);
+      outcomes = outcomes.subspan(done);
+    }
+  } catch (const RunError& error) {
+    losses.error = error.what();
+  }
+}
+
+void Reference::retire_if_unreliable() {
+  for (const Losses& losses : losses_) {
+    if (losses.too_many()) {
+      outage_ = losses.error.empty() ? "it kept crashing or hanging" : losses.error;
+    }
+  }
+}
+
+std::optional<Outcome> Reference::run_one(const PreparedCase& prepared, bool hazardous) {
+  if (!outage_.empty()) return std::nullopt;
+  try {
+    std::optional<Outcome> outcome = workers_.run_one(prepared, workers_.timeout);
+    if (hazardous) workers_.discard_worker();
+    if (outcome && outcome->status == Status::Hung) ++losses_.front().hangs;
+    retire_if_unreliable();
+    return outcome;
+  } catch (const RunError& error) {
+    outage_ = error.what();
+    return std::nullopt;
+  }
+}
+
+bool Backend::is_hazardous(const PreparedCase& prepared) const {
+  return prepared.validity().requirement == Requirement::Disputed || !prepared.prelude().empty() ||
+         prepared.test_case().skipped_rows > 0 || rules.hazard_of(prepared) != nullptr;
+}
+
+bool Backend::lacks_operator(const PreparedCase& prepared) const {
+  return std::ranges::count(hello.missing_operators, prepared.test_case().signature->name) > 0;
+}
+
+bool Backend::excludes(const PreparedCase& prepared) const {
+  return lacks_operator(prepared) ||
+         !rules.capabilities.supports(prepared.test_case(), prepared.features());
+}
+
+bool Backend::supports(const PreparedCase& prepared) const {
+  // In C++ the mode is a type, so there is no unknown one to pass.
+  if (profile.launch.runner == RunnerKind::Native &&
+      prepared.validity().broken_rule == Rule::UnknownMode) {
+    return false;
+  }
+  return !excludes(prepared) &&
+         (prepared.test_case().skipped_rows == 0 || memory_needed(prepared) < available_memory());
+}
+
+std::optional<Outcome> Backend::run_one(const PreparedCase& prepared, double time_limit) {
+  std::optional<Outcome> outcome = workers.run_one(prepared, time_limit);
+  if (is_hazardous(prepared)) workers.discard_worker();
+  return outcome;
+}
+
+std::vector<std::string> Backend::trace(const Case& test_case, bool dies) try {
+  if (dies && !profile.launch.entry.empty()) return {};
+  const PreparedCase prepared(test_case, protocol::Tracing::On);
+  const auto outcome =
+      dies ? reference->run_one(prepared, true) : run_one(prepared, workers.timeout);
+  return outcome ? outcome->operators : std::vector<std::string>();
+} catch (const RunError&) {
+  // The finding stands without them.
+  return {};
+}
+
+BackendReport Backend::blank_report() const {
+  BackendReport report{profile.name, profile.selector, profile.launch, hello.environment};
+  report.environment["runner"] = name_of(profile.launch.runner);
+  report.environment["device"] = profile.launch.device;
+  report.environment["accumulator"] = name_of(profile.capabilities.accumulator);
+  report.environment["sparse_gradient"] = name_of(profile.capabilities.sparse_gradient);
+  report.portable_launch = profile.portable_launch;
+  report.profile = {profile.digest, profile.cases, profile.size, hello.missing_operators};
+  for (const std::string& op : hello.missing_operators) {
+    report.notices.push_back(
+        fmt::format("the entry does not define {}, so those cases are unsupported", op));
+  }
+  for (const Expectation& entry : rules.expectations)
+    report.expectations.push_back({entry.id(), entry.reason});
+  for (const Expectation& entry : rules.cpu_deviations) {
+    report.expectations.push_back({entry.id(), entry.reason, true});
+  }
+  return report;
+}
+
+std::unique_ptr<Backend> BackendStarter::start(Profile profile) {
+  const auto crew_for = [&](const Launch& launch) {
+    return WorkerPool(factory_, launch, options_.jobs, profile.startup_timeout,
+                      options_.timeout.value_or(profile.timeout));
+  };
+  try {
+    WorkerPool workers = crew_for(profile.launch);
+    const Launch wanted = reference_launch(profile.launch);
+    auto reference = std::ranges::find_if(
+        references_, [&](const auto& each) { return each->workers().launch == wanted; });
+    if (reference == references_.end()) {
+      reference = references_.insert(reference, std::make_shared<Reference>(crew_for(wanted)));
+      // A timeout that is tight for the backend must not put the reference out of service.
+      (*reference)->workers().timeout = std::max(workers.timeout, Profile().timeout);
+    }
+    return std::make_unique<Backend>(Backend{std::move(profile), std::move(workers), *reference});
+  } catch (const RunError& error) {
+    throw RunError(unusable_message(profile, error.what()));
+  }
+}
+
+void BackendStarter::await(Backend& backend) const {
+  const Profile& profile = backend.profile;
+  try {
+    for (RestartingRunner& each : backend.workers.runners) backend.hello = each.runner().hello();
+  } catch (const RunError& error) {
+    throw RunError(unusable_message(profile, error.what()));
+  }
+  if (!profile.capabilities.require_native.empty() && !backend.hello.tracks_fallback &&
+      !backend.hello.always_native) {
+    throw RunError(R"("require_native" cannot be checked: the backend has no fallback_ops hook)");
+  }
+  const auto torch = parse_version(backend.hello.environment["torch"]);
+  const auto applies = [&](const Expectation& entry) {
+    return entry.applies_to(torch, profile.launch.runner);
+  };
+  JudgingRules& rules = backend.rules;
+  rules.capabilities = profile.capabilities;
+  rules.access = profile.launch.device == "meta" ? ValueAccess::ShapesOnly : ValueAccess::Available;
+  rules.strict = options_.strict;
+  std::ranges::copy_if(profile.expectations, std::back_inserter(rules.expectations), applies);
+  std::ranges::copy_if(cpu_deviations(), std::back_inserter(rules.cpu_deviations), applies);
+}
+
+}  // namespace bagcheck

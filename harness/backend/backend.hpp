@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "judge/assessment.hpp"
+#include "runner/restarting_runner.hpp"
+
+namespace bagcheck {
+
+/// The runners that run one launch side by side.
+struct WorkerPool {
+  WorkerPool(const RunnerFactory& factory, Launch launch, int jobs, double startup_timeout,
+             double timeout);
+
+  enum class Worker { Warm, Fresh };
+  /// Runs the case's prelude and then the case. Null on an interrupt.
+  std::optional<Outcome> run_one(const PreparedCase& prepared, double time_limit);
+  /// So that the next call's time is its own.
+  void start_worker(Worker worker);
+  void discard_worker() { runners.front().runner().discard_worker(); }
+
+  Launch launch;
+  double timeout;
+  std::vector<RestartingRunner> runners;
+};
+
+/// The CPU of the backend's own torch. Backends with one torch share it. When it is out of
+/// service, the oracle judges alone.
+class Reference {
+ public:
+  explicit Reference(WorkerPool workers) : workers_(std::move(workers)) {}
+
+  WorkerPool& workers() { return workers_; }
+  /// Why it is out of service, or "".
+  const std::string& outage() const { return outage_; }
+
+  /// Goes on after a crash. Runners may run at the same time.
+  void run(std::size_t job, Calls calls, Outcomes outcomes, Clock::time_point deadline);
+  /// Puts it out of service if it has died too often; not while a runner runs.
+  void retire_if_unreliable();
+  std::optional<Outcome> run_one(const PreparedCase& prepared, bool hazardous);
+
+ private:
+  struct Losses {
+    int crashes = 0;
+    int hangs = 0;
+    std::string error;
+    bool too_many() const { return crashes > 20 || hangs > 1 || !error.empty(); }
+  };
+  WorkerPool workers_;
+  std::vector<Losses> losses_ = std::vector<Losses>(workers_.runners.size());
+  std::string outage_;
+};
+
+struct Backend {
+  Profile profile;
+  WorkerPool workers;
+  std::shared_ptr<Reference> reference;
+  Hello hello{};
+  JudgingRules rules{};
+
+  /// Whether the case may leave its worker unfit for others.
+  bool is_hazardous(const PreparedCase& prepared) const;
+  /// Its entry does not define the case's operator.
+  bool lacks_operator(const PreparedCase& prepared) const;
+  /// The profile does not claim the case, or the entry lacks its operator.
+  bool excludes(const PreparedCase& prepared) const;
+  /// It is not excluded, the runner can make the call, and the machine has the memory.
+  bool supports(const PreparedCase& prepared) const;
+  /// A hazardous case's worker is discarded afterwards.
+  std::optional<Outcome> run_one(const PreparedCase& prepared, double time_limit);
+  /// The ATen embedding operators that run for the case. A call that
+  /// dies leaves no trace, so the CPU reference's is taken unless an entry makes the call.
+  std::vector<std::string> trace(const Case& test_case, bool dies);
+  /// With who it is, and no results yet.
+  BackendReport blank_report() const;
+};
+
+/// The runner's own error, and what to try.
+std::string unusable_message(const Profile& profile, std::string_view cause);
+
+struct BackendOptions {
+  int jobs = 1;
+  /// In place of each profile's own.
+  std::optional<double> timeout;
+  bool strict = false;
+};
+
+/// Starts backends, which then load torch side by side until they are awaited.
+class BackendStarter {
+ public:
+  BackendStarter(RunnerFactory factory, BackendOptions options)
+      : factory_(std::move(factory)), options_(options) {}
+
+  /// Both throw RunError, with what to try, if the backend is not usable.
+  std::unique_ptr<Backend> start(Profile profile);
+  void await(Backend& backend) const;
+
+ private:
+  RunnerFactory factory_;
+  BackendOptions options_;
+  std::vector<std::shared_ptr<Reference>> references_;
+};
+
+}  // namespace bagcheck

@@ -1,0 +1,88 @@
+#include "backend/session.hpp"
+
+#include <fmt/format.h>
+
+#include "catalog/catalog.hpp"
+#include "runner/process_runner.hpp"
+#include "support/errors.hpp"
+
+namespace bagcheck {
+
+std::vector<Profile> load_profiles(const BackendChoice& choice, const Installation& installation) {
+  const std::vector<std::string> defaults = {"cpu", "lazy"};
+  std::vector<Profile> profiles;
+  for (const std::string& selector : choice.selectors.empty() ? defaults : choice.selectors) {
+    Profile profile = load_profile(selector, choice.python, installation);
+    const auto same = std::ranges::find(profiles, profile.name, &Profile::name);
+    if (same == profiles.end()) {
+      profiles.push_back(std::move(profile));
+    } else if (same->selector != profile.selector) {
+      throw InputError(fmt::format(R"({}: at name: {} is called "{}" too)", selector,
+                                   same->selector[1], profile.name));
+    }
+  }
+  return profiles;
+}
+
+Session::Session(const BackendChoice& choice, const std::vector<Profile>& profiles,
+                 const Installation& installation) {
+  BackendStarter starter(process_runners(installation), choice.options);
+  start(profiles, starter);
+  if (!choice.selectors.empty() || backends.empty()) return;
+  BackendChoice present = choice;
+  present.selectors = backends.front()->hello.accelerators;
+  if (!present.selectors.empty()) start(load_profiles(present, installation), starter);
+}
+
+Session::Session(const std::vector<Profile>& profiles, const RunnerFactory& factory,
+                 const BackendOptions& options) {
+  BackendStarter starter(factory, options);
+  start(profiles, starter);
+}
+
+void Session::start(const std::vector<Profile>& profiles, BackendStarter& starter) {
+  const auto attempt = [&](const Profile& profile, auto step) {
+    try {
+      step();
+    } catch (const RunError& error) {
+      unusable.push_back({profile.name, profile.selector, profile.launch, {}, error.what()});
+      unusable.back().portable_launch = profile.portable_launch;
+    }
+  };
+  std::vector<std::unique_ptr<Backend>> starting;
+  for (const Profile& profile : profiles) {
+    attempt(profile, [&] { starting.push_back(starter.start(profile)); });
+  }
+  for (auto& backend : starting) {
+    attempt(backend->profile, [&] {
+      starter.await(*backend);
+      backends.push_back(std::move(backend));
+    });
+  }
+}
+
+void Session::complete(Selection& selection, std::optional<Size> size,
+                       std::int64_t default_cases) const {
+  std::optional<std::int64_t> cases;
+  selection.size = size.value_or(Size::All);
+  for (const auto& backend : backends) {
+    const Profile& profile = backend->profile;
+    if (profile.cases) cases = std::min(cases.value_or(*profile.cases), *profile.cases);
+    if (profile.size && !size) selection.size = std::min(selection.size, *profile.size);
+  }
+  if (!selection.cases && !selection.seconds) selection.cases = cases.value_or(default_cases);
+}
+
+std::size_t Session::batch_size() const {
+  std::size_t size = 512;
+  std::size_t jobs = 1;
+  for (const auto& backend : backends) {
+    if (const auto cases = backend->profile.cases) {
+      size = std::clamp<std::size_t>(*cases / 40, 4, size);
+    }
+    jobs = backend->workers.runners.size();
+  }
+  return size * jobs;
+}
+
+}  // namespace bagcheck

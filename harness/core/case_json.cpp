@@ -1,0 +1,132 @@
+#include "core/case_json.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "core/tensor_json.hpp"
+#include "support/limits.hpp"
+
+namespace bagcheck {
+namespace {
+
+/// The table comes before the tensors that follow its dtype.
+TensorDefaults tensor_defaults(const Case& test_case, std::size_t slot) {
+  const ParameterType type = test_case.parameter(slot).type;
+  if (type == ParameterType::Indices) return {DType::Int64, false};
+  DType dtype = DType::Float32;
+  for (std::size_t earlier = 0; earlier < slot; ++earlier) {
+    if (test_case.parameter(earlier).type == ParameterType::Table) {
+      dtype = test_case.tensor(earlier)->dtype();
+    }
+  }
+  return {dtype, type != ParameterType::Upstream};
+}
+
+Argument read_argument(const JsonNode& node, const Case& test_case, std::size_t slot,
+                       std::int64_t& room) {
+  const ParameterType type = test_case.parameter(slot).type;
+  switch (type) {
+    case ParameterType::Flag:
+      return node.boolean();
+    case ParameterType::Integer:
+      return node.integer(-limits::kExactInteger, limits::kExactInteger);
+    case ParameterType::Real:
+      if (std::isnan(node.number())) node.fail("expected a number that is not NaN");
+      return node.number();
+    case ParameterType::Mode:
+      return node.choice<Mode>("mode");
+    default:
+      break;
+  }
+  const TensorDefaults defaults = tensor_defaults(test_case, slot);
+  Tensor tensor = read_tensor(node, defaults, room);
+  if (tensor.requires_grad() && !defaults.requires_grad) node.fail("this cannot require grad");
+  return tensor;
+}
+
+const Signature& read_signature(const JsonNode& node,
+                                std::span<const Signature* const> signatures) {
+  std::vector<std::string_view> operators;
+  std::vector<std::string_view> keys = {"schema",   "op",           "name",  "source", "note",
+                                        "autograd", "skipped_rows", "after", "threads"};
+  for (const Signature* signature : signatures) operators.push_back(signature->name);
+  const auto named = node.find("op");
+  const Signature* chosen = named ? signatures[named->choice("operator", operators)] : nullptr;
+  // A misspelt "op" is reported as that, not as a missing key.
+  for (const Signature* signature : signatures) {
+    if (chosen != nullptr && signature != chosen) continue;
+    for (const Parameter& parameter : signature->parameters) keys.push_back(parameter.name);
+  }
+  node.allow_keys(keys);
+  if (chosen == nullptr) node.fail(R"("op" is missing)");
+  return *chosen;
+}
+
+Case read_one_case(const JsonNode& node, std::span<const Signature* const> signatures,
+                   std::int64_t& room) {
+  node.check_schema();
+  Case test_case;
+  test_case.signature = &read_signature(node, signatures);
+  for (const Parameter& parameter : test_case.signature->parameters) {
+    const auto given = parameter.required ? node.at(parameter.name) : node.find(parameter.name);
+    test_case.arguments.push_back(
+        given ? read_argument(*given, test_case, test_case.arguments.size(), room) : Argument());
+  }
+  if (const auto autograd = node.find("autograd")) {
+    test_case.autograd = autograd->choice<Autograd>("autograd");
+  }
+  if (const auto skipped = node.find("skipped_rows")) test_case.skipped_rows = skipped->count();
+  if (const auto threads = node.find("threads")) {
+    test_case.threads = threads->integer(1, limits::kThreads);
+  }
+  test_case.name = node.string_or_empty("name");
+  test_case.source = node.string_or_empty("source");
+  test_case.note = node.string_or_empty("note");
+  return test_case;
+}
+
+struct ArgumentWriter {
+  TensorDefaults defaults;
+  Json operator()(std::monostate /*absent*/) const { return nullptr; }
+  Json operator()(bool flag) const { return flag; }
+  Json operator()(std::int64_t integer) const { return integer; }
+  Json operator()(double real) const { return number_to_json(real); }
+  Json operator()(Mode mode) const { return name_of(mode); }
+  Json operator()(const Tensor& tensor) const { return tensor_to_json(tensor, defaults); }
+};
+
+}  // namespace
+
+Case read_case_arguments(const JsonNode& node, std::span<const Signature* const> signatures) {
+  if (const auto after = node.find("after");
+      after && after->json().is_array() && after->json().size() > limits::kEarlierCases) {
+    after->fail(fmt::format("more than the limit of {} cases", limits::kEarlierCases));
+  }
+  require_fills_to_fit(node);
+  std::int64_t room = limits::kElements;
+  Case test_case = read_one_case(node, signatures, room);
+  test_case.after = node.list("after", [&](const JsonNode& earlier) {
+    if (earlier.find("after")) earlier.fail(R"(list all earlier cases in the outer "after")");
+    return read_one_case(earlier, signatures, room);
+  });
+  return test_case;
+}
+
+Json case_to_json(const Case& test_case) {
+  Json json = {{"op", test_case.signature->name}};
+  if (!test_case.name.empty()) json["name"] = test_case.name;
+  if (!test_case.source.empty()) json["source"] = test_case.source;
+  if (!test_case.note.empty()) json["note"] = test_case.note;
+  for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
+    Json value =
+        std::visit(ArgumentWriter{tensor_defaults(test_case, slot)}, test_case.arguments[slot]);
+    if (!value.is_null()) json[std::string(test_case.parameter(slot).name)] = std::move(value);
+  }
+  if (test_case.autograd != Autograd::Once) json["autograd"] = name_of(test_case.autograd);
+  if (test_case.skipped_rows != 0) json["skipped_rows"] = test_case.skipped_rows;
+  if (test_case.threads != 1) json["threads"] = test_case.threads;
+  for (const Case& earlier : test_case.after) json["after"].push_back(case_to_json(earlier));
+  return json;
+}
+
+}  // namespace bagcheck

@@ -1,0 +1,100 @@
+#include "core/case_key.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <ranges>
+
+#include "support/split_mix.hpp"
+#include "support/text.hpp"
+
+namespace bagcheck {
+namespace {
+
+constexpr std::size_t kKeyDigits = 12;
+
+class ContentHash {
+ public:
+  std::uint64_t value() const { return SplitMix(state_).next(); }
+
+  void add_case(const Case& test_case) {
+    add(digest_of(test_case.signature->name));
+    for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
+      if (std::holds_alternative<std::monostate>(test_case.arguments[slot])) continue;
+      add(digest_of(test_case.parameter(slot).name));
+      std::visit(*this, test_case.arguments[slot]);
+    }
+    add(digest_of(name_of(test_case.autograd)));
+    add(test_case.skipped_rows);
+    add(test_case.threads);
+    for (const Case& earlier : test_case.after) add_case(earlier);
+  }
+
+  void operator()(std::monostate /*absent*/) {}
+  void operator()(bool flag) { add(flag ? 1 : 0); }
+  void operator()(std::int64_t integer) { add(integer); }
+  void operator()(Mode mode) { add(digest_of(name_of(mode))); }
+  void operator()(double real) { add(std::isnan(real) ? 1 : std::bit_cast<std::uint64_t>(real)); }
+  void operator()(const Tensor& tensor) {
+    add(digest_of(name_of(tensor.dtype())));
+    add(tensor.requires_grad() ? 1 : 0);
+    add(tensor.rank());
+    for (const std::int64_t size : tensor.shape()) add(size);
+    for (const std::int64_t stride : tensor.view().strides) add(stride);
+    add(tensor.view().offset);
+    for (const double value : tensor.values()) (*this)(value);
+  }
+
+ private:
+  /// Small whole numbers differ only in a double's top bits, which the shift brings down.
+  void add(std::uint64_t word) {
+    state_ = (state_ ^ word ^ word >> 32) * 0x9e3779b97f4a7c15 + 1;
+    state_ ^= state_ >> 29;
+  }
+
+  std::uint64_t state_ = 0;
+};
+
+CaseKey parse_key(std::string_view text, const JsonNode& place) {
+  std::uint64_t bits = 0;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), bits, 16);
+  if (text.size() != kKeyDigits || parsed.ptr != text.data() + text.size()) {
+    place.fail(fmt::format(R"(expected a case's key of {} hexadecimal digits, found "{}")",
+                           kKeyDigits, shortened(text, 40)));
+  }
+  return CaseKey{bits};
+}
+
+}  // namespace
+
+CaseKey key_of(const Case& test_case) {
+  ContentHash hash;
+  hash.add_case(test_case);
+  return CaseKey{hash.value() >> (64 - 4 * kKeyDigits)};
+}
+
+std::string key_text(CaseKey key) {
+  return fmt::format("{:0{}x}", static_cast<std::uint64_t>(key), kKeyDigits);
+}
+
+CaseKey read_key(const JsonNode& node) { return parse_key(node.string(), node); }
+
+std::string keys_text(const CaseKeys& keys) {
+  std::string text;
+  for (const CaseKey key : keys) text.append(text.empty() ? "" : " ").append(key_text(key));
+  return text;
+}
+
+CaseKeys read_keys(const JsonNode& node, std::string_view member) {
+  CaseKeys keys;
+  const auto place = node.find(member);
+  const std::string text = place ? place->string() : "";
+  for (const auto word : std::views::split(text, ' ')) {
+    if (!word.empty()) keys.insert(keys.end(), parse_key({word.begin(), word.end()}, *place));
+  }
+  return keys;
+}
+
+}  // namespace bagcheck

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "core/case_key.hpp"
+#include "core/symptom.hpp"
+
+// How a single case failed, in the few bytes that reports, expectations and golden files keep.
+namespace bagcheck {
+
+/// Stands for the wrong elements of a result. Unlike a hash, it allows for rounding.
+struct Fingerprint {
+  /// Of the distances by which they miss their bounds, weighted by position.
+  double sum = 0;
+  /// How far rounding may move the sum.
+  double tolerance = 0;
+  /// A hash of what is not a distance: a wrong shape, or where there are NaNs and infinities.
+  std::uint32_t marks = 0;
+
+  bool agrees_with(const Fingerprint& other) const;
+};
+
+struct FailureMode {
+  Symptom symptom;
+  Fingerprint fingerprint{};
+};
+
+/// The ways in which one case failed, each symptom once.
+using Failure = std::vector<FailureMode>;
+using Failures = std::map<CaseKey, Failure>;
+
+bool has_symptom(const Failure& failure, const Symptom& symptom);
+/// With the same symptom, and the same wrong values apart from rounding.
+bool has_mode(const Failure& failure, const FailureMode& mode);
+/// The first way in which a case fails `now` and did not `before`; null if there is none.
+const FailureMode* first_change(const Failure& before, const Failure& now);
+
+Json failure_to_json(const Failure& failure);
+Failure read_failure(std::span<const JsonNode> modes);
+/// A list for each case: its key, and then its failure.
+Json failures_to_json(const Failures& failures);
+/// Empty if `node` has no such member.
+Failures read_failures(const JsonNode& node, std::string_view member);
+
+}  // namespace bagcheck

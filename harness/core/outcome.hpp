@@ -1,0 +1,106 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/dtype.hpp"
+#include "core/shape.hpp"
+
+// The runner protocol sends the numbers of these enumerators: append only.
+namespace bagcheck {
+
+enum class Status { Completed, Raised, Crashed, Hung };
+enum class Phase { Setup, Forward, Backward };
+/// Finer than a phase: the results of each pass are fetched within its phase.
+enum class Step { CopyToDevice, Forward, Backward, Fetch };
+enum class Execution { Unknown, Native, Fallback };
+enum class Role { Output, Gradient, InputAfter, StorageAfter };
+enum class Form { Dense, Coo, Subclass };
+
+template <>
+struct EnumNames<Status> {
+  static constexpr std::array<std::string_view, 4> kNames = {"completed", "raised", "crashed",
+                                                             "hung"};
+};
+template <>
+struct EnumNames<Phase> {
+  static constexpr std::array<std::string_view, 3> kNames = {"setup", "forward", "backward"};
+};
+template <>
+struct EnumNames<Step> {
+  static constexpr std::array<std::string_view, 4> kNames = {"copy-to-device", "forward",
+                                                             "backward", "fetch"};
+};
+template <>
+struct EnumNames<Execution> {
+  static constexpr std::array<std::string_view, 3> kNames = {"unknown", "native", "fallback"};
+};
+template <>
+struct EnumNames<Form> {
+  static constexpr std::array<std::string_view, 3> kNames = {"dense", "coo", "subclass"};
+};
+
+/// Which of a call's results is meant.
+struct ResultName {
+  Role role = Role::Output;
+  /// "output", or the name of a parameter, which lives as long as its signature.
+  std::string_view tensor = "output";
+  bool operator==(const ResultName&) const = default;
+};
+
+/// "output", "weight.grad", "weight afterwards".
+inline std::string label_of(const ResultName& name) {
+  constexpr std::array<std::string_view, 4> kSuffixes = {"", ".grad", " afterwards",
+                                                         "'s storage afterwards"};
+  return std::string(name.tensor).append(kSuffixes[static_cast<std::size_t>(name.role)]);
+}
+
+/// A tensor that a runner sent back. Sparse ones have been added up in float64.
+struct Result {
+  ResultName name;
+  DType dtype = DType::Float32;
+  Shape shape;
+  Form form = Form::Dense;
+  /// Absent on the meta device, and where the tensor is far larger than it should be.
+  std::optional<std::vector<double>> values;
+  /// What makes it unusable, such as a wrong device or sparse indices outside the shape.
+  std::string defect;
+};
+
+/// What came of running one case.
+struct Outcome {
+  Status status = Status::Completed;
+  /// Where it raised.
+  Phase phase = Phase::Setup;
+  /// The error's text, or how the process ended.
+  std::string message;
+  /// The tail of what a crashed or hung process printed.
+  std::string log;
+  /// Inputs are listed only if they may have changed.
+  std::vector<Result> results;
+  Execution forward = Execution::Unknown;
+  Execution backward = Execution::Unknown;
+  /// It raised while a result was copied to the host, and not in the pass itself.
+  bool in_fetch = false;
+  /// It crashed with SIGABRT, as a failed assertion does.
+  bool aborted = false;
+  /// The ATen operators that ran, if the call was traced.
+  std::vector<std::string> operators{};
+
+  /// Where it raised.
+  Step step() const { return in_fetch ? Step::Fetch : static_cast<Step>(phase); }
+
+  bool died() const { return status == Status::Crashed || status == Status::Hung; }
+
+  const Result* find(const ResultName& name) const {
+    for (const Result& result : results) {
+      if (result.name == name) return &result;
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace bagcheck

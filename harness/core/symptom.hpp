@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/outcome.hpp"
+
+namespace bagcheck {
+
+enum class Kind {
+  WrongOutput,
+  WrongGradient,
+  WrongShape,
+  MutatedInput,
+  UnexpectedError,
+  MissingError,
+  Crash,
+  Hang,
+  Flaky,
+  Fallback  ///< Right, but not native where the profile demands it.
+};
+
+template <>
+struct EnumNames<Kind> {
+  static constexpr std::array<std::string_view, 10> kNames = {
+      "wrong-output",  "wrong-gradient", "wrong-shape", "mutated-input", "unexpected-error",
+      "missing-error", "crash",          "hang",        "flaky",         "fallback"};
+};
+
+/// How a case fails, apart from the numbers. Shrinking keeps it.
+struct Symptom {
+  Kind kind = Kind::WrongOutput;
+  /// "output", or the argument whose gradient or contents are wrong; empty if it is no tensor.
+  std::string tensor;
+  /// Where an error was raised or a kernel is missing.
+  std::optional<Phase> phase;
+
+  bool is_death() const { return kind == Kind::Crash || kind == Kind::Hang; }
+  bool is_about_values() const {
+    return kind == Kind::WrongOutput || kind == Kind::WrongGradient || kind == Kind::MutatedInput;
+  }
+  /// The tensor, else the phase, else "".
+  std::string site() const { return phase ? std::string(name_of(*phase)) : tensor; }
+  auto operator<=>(const Symptom&) const = default;
+};
+
+}  // namespace bagcheck

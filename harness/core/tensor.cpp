@@ -1,0 +1,127 @@
+#include "core/tensor.hpp"
+
+#include <algorithm>
+
+namespace bagcheck {
+namespace {
+
+std::vector<double> all_rounded(std::vector<double> values, DType dtype) {
+  for (double& value : values) value = rounded(value, dtype);
+  return values;
+}
+
+}  // namespace
+
+Tensor::Tensor(DType dtype, Shape shape, std::vector<double> values,
+               const std::optional<Fill>& origin)
+    : dtype_(dtype) {
+  assign(std::move(shape), std::nullopt, all_rounded(std::move(values), dtype), origin);
+}
+
+Tensor::Tensor(DType dtype, Shape shape, const Fill& fill) : dtype_(dtype) {
+  std::vector<double> values = expand(fill, element_count(shape), dtype);
+  assign(std::move(shape), std::nullopt, std::move(values), fill);
+}
+
+void Tensor::assign(Shape shape, std::optional<View> view, std::vector<double> values,
+                    const std::optional<Fill>& origin) {
+  auto data = std::make_shared<Data>();
+  data->layout = view ? layout_of(shape, *view) : Layout::Contiguous;
+  data->view = view ? *std::move(view) : contiguous_view(shape);
+  if (data->layout == Layout::Broadcast) {
+    std::vector<double> shared(static_cast<std::size_t>(storage_size(shape, data->view)));
+    for_each_position(shape, data->view, [&](auto flat, auto at) { shared[at] = values[flat]; });
+    for_each_position(shape, data->view, [&](auto flat, auto at) { values[flat] = shared[at]; });
+  }
+  data->shape = std::move(shape);
+  data->values = std::move(values);
+  data->origin = origin;
+  data_ = std::move(data);
+}
+
+std::optional<View> Tensor::view_for(const Shape& new_shape) const {
+  if (new_shape == shape()) return view();
+  if (layout() == Layout::Contiguous) return std::nullopt;
+  View kept = restrided(shape(), view(), new_shape);
+  if (layout_of(new_shape, kept) == Layout::Contiguous) return std::nullopt;
+  return kept;
+}
+
+Tensor Tensor::with_dtype(DType dtype) const {
+  Tensor result = with_grad(requires_grad_ && is_floating(dtype));
+  result.dtype_ = dtype;
+  return result.with_values(values());
+}
+
+Tensor Tensor::with_grad(bool requires_grad) const {
+  Tensor result = *this;
+  result.requires_grad_ = requires_grad;
+  return result;
+}
+
+Tensor Tensor::with_view(View view) const {
+  Tensor result = *this;
+  if (view != this->view()) result.assign(shape(), std::move(view), values(), origin());
+  return result;
+}
+
+Tensor Tensor::with_layout(Layout layout, std::uint64_t variant) const {
+  return with_view(view_with_layout(shape(), layout, variant));
+}
+
+Tensor Tensor::with_values(std::vector<double> values) const {
+  return with_contents(shape(), std::move(values));
+}
+
+Tensor Tensor::with_contents(Shape shape, std::vector<double> values) const {
+  Tensor result = *this;
+  std::optional<View> view = view_for(shape);
+  result.assign(std::move(shape), std::move(view), all_rounded(std::move(values), dtype_),
+                origin());
+  return result;
+}
+
+Tensor Tensor::with_contents(Shape shape, const Fill& fill) const {
+  Tensor result = *this;
+  std::optional<View> view = view_for(shape);
+  std::vector<double> values = expand(fill, element_count(shape), dtype_);
+  result.assign(std::move(shape), std::move(view), std::move(values), fill);
+  return result;
+}
+
+Tensor Tensor::taken(std::int64_t dim, std::span<const std::int64_t> picks) const {
+  Shape new_shape = shape();
+  new_shape[dim] = std::ssize(picks);
+  const std::int64_t inner = element_count(Shape(shape().begin() + dim + 1, shape().end()));
+  const std::int64_t outer = element_count(Shape(shape().begin(), shape().begin() + dim));
+  std::vector<double> picked;
+  picked.reserve(static_cast<std::size_t>(element_count(new_shape)));
+  for (std::int64_t block = 0; block < outer; ++block) {
+    for (const std::int64_t pick : picks) {
+      const auto first = values().begin() + (block * size(dim) + pick) * inner;
+      picked.insert(picked.end(), first, first + inner);
+    }
+  }
+  return with_contents(std::move(new_shape), std::move(picked));
+}
+
+std::vector<double> Tensor::storage() const {
+  // No integer tensor holds a NaN, so there it marks the gaps that are still to fill.
+  const double gap = is_floating(dtype_) ? kGapMarker : std::numeric_limits<double>::quiet_NaN();
+  std::vector<double> stored(static_cast<std::size_t>(storage_size(shape(), view())), gap);
+  for_each_position(shape(), view(), [&](auto flat, auto at) { stored[at] = values()[flat]; });
+  if (!is_floating(dtype_)) {
+    // A neighbour's value is a valid index or offset, but the wrong one.
+    double previous = 0;
+    for (double& value : stored) previous = value = std::isnan(value) ? previous : value;
+  }
+  return stored;
+}
+
+bool Tensor::operator==(const Tensor& other) const {
+  return dtype_ == other.dtype_ && requires_grad_ == other.requires_grad_ &&
+         shape() == other.shape() && view() == other.view() &&
+         std::ranges::equal(values(), other.values(), identical);
+}
+
+}  // namespace bagcheck

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/dtype.hpp"
+#include "core/fill.hpp"
+#include "core/shape.hpp"
+
+namespace bagcheck {
+
+/// An immutable tensor argument; copies share the values.
+///
+/// The logical values are always ones that the dtype and the view can hold: they are rounded on the
+/// way in, and of elements that share storage the last one decides.
+class Tensor {
+ public:
+  Tensor(DType dtype, Shape shape, std::vector<double> values,
+         const std::optional<Fill>& origin = std::nullopt);
+  Tensor(DType dtype, Shape shape, const Fill& fill);
+
+  DType dtype() const { return dtype_; }
+  const Shape& shape() const { return data_->shape; }
+  const View& view() const { return data_->view; }
+  Layout layout() const { return data_->layout; }
+  bool requires_grad() const { return requires_grad_; }
+  /// In row-major order.
+  const std::vector<double>& values() const { return data_->values; }
+  /// The recipe that most values came from, if any.
+  const std::optional<Fill>& origin() const { return data_->origin; }
+
+  std::int64_t rank() const { return std::ssize(shape()); }
+  std::int64_t size(std::int64_t dim) const { return shape()[static_cast<std::size_t>(dim)]; }
+  std::int64_t count() const { return std::ssize(values()); }
+  std::int64_t index(std::int64_t flat) const { return static_cast<std::int64_t>(values()[flat]); }
+
+  Tensor with_dtype(DType dtype) const;
+  Tensor with_grad(bool requires_grad) const;
+  Tensor with_view(View view) const;
+  Tensor with_layout(Layout layout, std::uint64_t variant = 0) const;
+  Tensor with_values(std::vector<double> values) const;
+  /// These two keep the kind of view.
+  Tensor with_contents(Shape shape, std::vector<double> values) const;
+  Tensor with_contents(Shape shape, const Fill& fill) const;
+  /// The slices at `picks` along `dim`.
+  Tensor taken(std::int64_t dim, std::span<const std::int64_t> picks) const;
+
+  /// The storage behind the view, with markers in its gaps that make a kernel which ignores the
+  /// view give a visibly wrong answer.
+  std::vector<double> storage() const;
+
+  bool operator==(const Tensor& other) const;
+
+ private:
+  struct Data {
+    Shape shape;
+    View view;
+    Layout layout = Layout::Contiguous;
+    std::vector<double> values;
+    std::optional<Fill> origin;
+  };
+  /// Takes values that are already rounded.
+  void assign(Shape shape, std::optional<View> view, std::vector<double> values,
+              const std::optional<Fill>& origin);
+  std::optional<View> view_for(const Shape& new_shape) const;
+
+  DType dtype_;
+  bool requires_grad_ = false;
+  std::shared_ptr<const Data> data_;
+};
+
+/// What the gaps of floating tensors hold; exact in every floating dtype.
+inline constexpr double kGapMarker = 12288;
+
+}  // namespace bagcheck

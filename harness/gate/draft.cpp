@@ -1,0 +1,146 @@
+#include "gate/draft.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace bagcheck {
+namespace {
+
+/// So many cases must speak for a bound that shrinking has not shown.
+constexpr std::int64_t kConvincingCases = 30;
+
+bool may_match(const Condition& when, CaseKey key, const FeaturesByKey& features) {
+  const auto known = features.find(key);
+  return known == features.end() || when.matches(known->second);
+}
+
+/// Shrinking finds only the lowest size that fails. If all failures have that size, and larger
+/// cases pass where they should not, the fault needs exactly that size.
+void add_upper_bounds(Condition& when, const Finding& finding, const CaseKeys& passed,
+                      const FeaturesByKey& features) {
+  const Condition causal = causal_terms(when);
+  for (const Term& term : causal.terms()) {
+    if (spec_of(term.feature).type != FeatureType::Count || term.most != kUnbounded) continue;
+    const bool all_at_bound = std::ranges::all_of(finding.failures, [&](const auto& each) {
+      const auto known = features.find(each.first);
+      return known != features.end() && known->second[term.feature] == term.least;
+    });
+    std::int64_t passing_at = 0;
+    std::int64_t passing_above = 0;
+    for (const auto& [key, each] : features) {
+      if (!passed.contains(key) || !when.matches(each)) continue;
+      ++(each[term.feature] == term.least ? passing_at : passing_above);
+    }
+    const std::int64_t failing = std::ssize(finding.failures);
+    if (all_at_bound && failing > 0 &&
+        passing_above * failing >= kConvincingCases * (failing + passing_at)) {
+      when.require(Term::equal(term.feature, term.least));
+    }
+  }
+}
+
+Condition scope_of(const Finding& finding) {
+  Condition scope = without_implied_terms(finding.scope);
+  // Where it takes many indices, it is only the shrunk case that has them all in one row.
+  const Condition causal = causal_terms(finding.trigger);
+  if (causal.find(Feature::Indices) != nullptr && causal.find(Feature::RowUses) == nullptr) {
+    scope.drop(Feature::RowUses);
+  }
+  // A bound that other cases have pushed down is no threshold, and another seed would push it
+  // further.
+  for (const Term& term : finding.trigger.terms()) {
+    const Term* widened = scope.find(term.feature);
+    if (widened != nullptr && widened->least < term.least && term.feature != Feature::InputRank)
+      scope.drop(term.feature);
+  }
+  return scope;
+}
+
+/// Neighbours say little of a fault that does not always show. Many of its cases do.
+Condition options_in_common(const Finding& finding, const FeaturesByKey& features) {
+  Condition common;
+  for (const Feature option : {Feature::Mode, Feature::Sparse, Feature::Backward}) {
+    if (finding.features[option] != kAbsent)
+      common.require(Term::equal(option, finding.features[option]));
+  }
+  std::int64_t cases = 0;
+  for (const auto& [key, failure] : finding.failures) {
+    if (!features.contains(key)) continue;
+    common.cover(features.at(key));
+    ++cases;
+  }
+  return cases >= kConvincingCases ? common : Condition();
+}
+
+void name_symptoms(Expectation& entry, const Finding& finding) {
+  std::set<Symptom> symptoms = {finding.symptom};
+  for (const auto& [key, failure] : finding.failures) {
+    // The others are those that were excused already.
+    for (const FailureMode& mode : failure) {
+      if (finding.also.contains(mode.symptom.kind)) symptoms.insert(mode.symptom);
+    }
+  }
+  // A report of 0.1.0 has only the kinds.
+  if (finding.failures.empty()) {
+    for (const Kind kind : finding.also) symptoms.insert({kind});
+  }
+  // All is computed from the rescaled table, though some results are seldom wrong for that.
+  if (symptoms.contains({Kind::MutatedInput, "weight"}) && finding.features.has(Feature::MaxNorm)) {
+    symptoms.insert({{Kind::WrongOutput, "output"},
+                     {Kind::WrongGradient, "weight"},
+                     {Kind::WrongGradient, "per_sample_weights"}});
+  }
+  // Any other kind would excuse a fault that strikes every time as well.
+  if (finding.is_intermittent())
+    symptoms = {{Kind::Flaky, finding.symptom.tensor, finding.symptom.phase}};
+
+  std::set<std::string> tensors;
+  std::set<Phase> phases;
+  for (const Symptom& symptom : symptoms) {
+    if (!entry.has_kind(symptom.kind)) entry.kinds.push_back(symptom.kind);
+    tensors.insert(symptom.tensor);
+    if (symptom.phase) phases.insert(*symptom.phase);
+  }
+  if (!tensors.contains("")) entry.tensors.assign(tensors.begin(), tensors.end());
+  if (phases.size() == 1) entry.phase = *phases.begin();
+}
+
+SeenCases cases_under(const Expectation& entry, const BackendReport& backend,
+                      const FeaturesByKey& features) {
+  SeenCases seen;
+  for (const CaseKey key : backend.cases->passed) {
+    if (may_match(entry.when, key, features)) seen.passed.insert(key);
+  }
+  for (const Finding& finding : backend.findings) {
+    for (const auto& [key, failure] : finding.failures) {
+      if (finding.stable && may_match(entry.when, key, features)) seen.failed[key] = failure;
+    }
+  }
+  return seen;
+}
+
+}  // namespace
+
+std::vector<Expectation> draft_expectations(const BackendReport& backend,
+                                            const FeaturesByKey& features) {
+  std::vector<Expectation> entries;
+  for (const Finding& finding : backend.findings) {
+    if (!needs_draft(finding)) continue;
+    Expectation& entry = entries.emplace_back();
+    entry.when =
+        finding.is_intermittent() ? options_in_common(finding, features) : scope_of(finding);
+    entry.when.require(Term::equal(Feature::Op, finding.features[Feature::Op]));
+    name_symptoms(entry, finding);
+    entry.reason = fmt::format("{} ({})", finding.summary(), finding.detail);
+    // A flaky witness would pass, and so make the entry stale.
+    if (finding.symptom.kind != Kind::Flaky) entry.witness = finding.example;
+    if (!backend.cases || !finding.stable) continue;
+    add_upper_bounds(entry.when, finding, backend.cases->passed, features);
+    entry.seen = cases_under(entry, backend, features);
+  }
+  return entries;
+}
+
+}  // namespace bagcheck

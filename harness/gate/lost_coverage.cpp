@@ -1,0 +1,156 @@
+#include "gate/lost_coverage.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "query/condition_text.hpp"
+#include "support/text.hpp"
+
+namespace bagcheck {
+namespace {
+
+/// Release 0.1.0 ran PyTorch's own kernel for an operator that an entry lacks, and counted that.
+bool was_stood_in_for(std::string_view op, const BackendReport& old, const BackendReport& now) {
+  return !old.profile && now.profile && std::ranges::count(now.profile->missing_operators, op) > 0;
+}
+
+/// With another seed, or with a report of 0.1.0, there are few keys to compare. The matrix still
+/// shows a value of a feature that is now unsupported as a whole. Gives it as a filter, or "".
+std::string newly_unsupported_value(const BackendReport& old, const BackendReport& now) {
+  // Rarer values may come up only in cases that were excluded all along.
+  constexpr std::int64_t kEnoughCases = 8;
+  for (const FeatureSpec& spec : feature_specs()) {
+    const auto feature = static_cast<std::size_t>(spec.feature);
+    for (std::size_t value = 0; value < spec.values.size(); ++value) {
+      if (spec.feature == Feature::Op && was_stood_in_for(spec.values[value], old, now)) continue;
+      const Counts& before = old.matrix.at(feature)[value];
+      const Counts& after = now.matrix.at(feature)[value];
+      if (before.judged() >= kEnoughCases && after.total() >= kEnoughCases &&
+          after[Grade::Unsupported] == after.total()) {
+        return filter_text({Term::equal(spec.feature, value)});
+      }
+    }
+  }
+  return "";
+}
+
+/// Going by the counts alone.
+bool excludes_more(const EarlierRun& earlier, const Selection& selection,
+                   const BackendReport& now) {
+  const BackendReport& old = earlier.backend;
+  Selection reseeded = selection;
+  reseeded.seed = earlier.selection.seed;
+  if (reseeded != earlier.selection || selection.seconds) return false;
+  if (old.cases && old.profile && now.cases && now.profile) {
+    return old.profile->digest != now.profile->digest && old.cases->excluded.empty() &&
+           !now.cases->excluded.empty();
+  }
+  // Release 0.1.0 generated the same cases, apart from their threads. It had fewer named ones.
+  std::int64_t more = -std::max<std::int64_t>(now.counts.total() - old.counts.total(), 0);
+  const auto ops = static_cast<std::size_t>(Feature::Op);
+  for (std::size_t op = 0; op < old.matrix.at(ops).size(); ++op) {
+    if (was_stood_in_for(spec_of(Feature::Op).values[op], old, now)) continue;
+    more += now.matrix.at(ops)[op][Grade::Unsupported] - old.matrix.at(ops)[op][Grade::Unsupported];
+  }
+  return selection.seed == earlier.selection.seed && more > 0;
+}
+
+/// What the profile has come to exclude, or "".
+std::string exclusions(const EarlierRun& earlier, const Selection& selection,
+                       const BackendReport& now) {
+  const BackendReport& old = earlier.backend;
+  const CaseKeys none;
+  const CaseKeys& excluded = now.cases ? now.cases->excluded : none;
+  CaseKeys ran = old.cases_that_ran();
+  for (const Finding& finding : old.findings) {
+    if (!old.cases && !was_stood_in_for(finding.op(), old, now))
+      ran.insert(key_of(finding.example));
+  }
+  const auto lost = std::ranges::count_if(ran, [&](CaseKey key) { return excluded.contains(key); });
+
+  const std::string value = newly_unsupported_value(old, now);
+  if (lost > 0 && old.cases) {
+    return fmt::format("the profile now excludes {} that the baseline ran{}", counted(lost, "case"),
+                       value.empty() ? "" : ", among them all with " + value);
+  }
+  if (!value.empty())
+    return fmt::format("the profile now excludes {}, which the baseline ran", value);
+  return lost > 0 || excludes_more(earlier, selection, now)
+             ? "the profile now excludes cases that the baseline ran"
+             : "";
+}
+
+/// How the selection has been narrowed, or "".
+std::string narrowing(const Selection& before, const Selection& after) {
+  if (after.only_name != before.only_name && !after.only_name.empty()) {
+    return "--only " + shortened(after.only_name, 60);
+  }
+  if (!before.only.implies(after.only)) return "--only " + filter_text(after.only);
+  return after.source != before.source && after.source != Source::All
+             ? fmt::format("--source {}", name_of(after.source))
+             : "";
+}
+
+/// Whether the run is shorter because its profile has come to ask for that.
+bool is_cut_by_profile(const EarlierRun& old, const Selection& selection,
+                       const BackendReport& now) {
+  if (!old.backend.profile || !now.profile) return false;
+  const ProfileSummary& before = *old.backend.profile;
+  const ProfileSummary& after = *now.profile;
+  // A default that has been removed is lowered too, if the general one is lower.
+  const auto lowered = [](const auto& was, const auto& is, const auto& ran, const auto& runs) {
+    return is != was && runs < ran && (is ? is == runs : was == ran);
+  };
+  return (selection.cases &&
+          lowered(before.cases, after.cases, old.selection.cases, selection.cases)) ||
+         lowered(before.size, after.size, old.selection.size, selection.size);
+}
+
+}  // namespace
+
+bool find_lost_coverage(const EarlierRun& old, const Selection& selection, BackendReport& now,
+                        const BaselineOptions& options) {
+  bool lost = false;
+  const auto note = [&](const std::string& text, bool fails) {
+    lost = true;
+    if (fails && old.backend.name == now.name)
+      return note_lost_coverage(now, text, options.lost_coverage);
+    now.notices.push_back(text);
+  };
+  if (const std::string text = exclusions(old, selection, now); !text.empty()) note(text, true);
+  if (const std::string flag = narrowing(old.selection, selection); !flag.empty()) {
+    note(fmt::format("{} leaves out cases that the baseline ran", flag), !options.chosen_selection);
+  } else if (is_cut_by_profile(old, selection, now)) {
+    note(R"(the profile's "cases" or "size" leaves out cases that the baseline ran)", true);
+  } else if (selection.shard.count > 1 && selection.shard != old.selection.shard) {
+    if (!options.chosen_selection)
+      note("this is one shard, so most cases of the baseline did not run", false);
+  } else if (now.cases && selection.seed == old.selection.seed && selection.shard.count == 1) {
+    const CaseKeys ran = now.cases_that_ran();
+    const auto absent = std::ranges::count_if(old.backend.cases_that_ran(), [&](CaseKey key) {
+      return !ran.contains(key) && !now.cases->excluded.contains(key);
+    });
+    if (absent > 0)
+      note(fmt::format("{} of the baseline did not run", counted(absent, "case")), false);
+  }
+  return lost;
+}
+
+void find_lost_backends(const Report& baseline, Report& current, const BaselineOptions& options) {
+  for (const BackendReport& old : baseline.backends) {
+    if (current.backends.empty() || !old.error.empty() ||
+        counterpart_in(current, old.name, baseline.backends.size()) != nullptr) {
+      continue;
+    }
+    const std::string text =
+        fmt::format("the baseline's backend {} was not tested", shortened(old.name, 60));
+    if (options.chosen_backends) {
+      current.backends.front().notices.push_back(text);
+    } else {
+      note_lost_coverage(current.backends.front(), text, options.lost_coverage);
+    }
+  }
+}
+
+}  // namespace bagcheck

@@ -1,0 +1,98 @@
+#include "generate/choice_space.hpp"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+namespace bagcheck {
+
+ChoiceSpace::ChoiceSpace(std::vector<Dimension> dimensions) : dimensions_(std::move(dimensions)) {
+  for (const Dimension& dimension : dimensions_) {
+    const std::size_t first = goes_with_.size();
+    ChoiceSet own;
+    for (std::size_t value = 0; value < dimension.weights.size(); ++value) {
+      own.set(first + value);
+      everything_.set(first + value, dimension.weights[value] > 0);
+    }
+    for (std::size_t value = 0; value < dimension.weights.size(); ++value) {
+      goes_with_.push_back((~own).set(first + value));
+    }
+    first_bit_.push_back(first);
+    values_of_.push_back(own);
+  }
+}
+
+ChoiceSet ChoiceSpace::pinned(ChoiceSet allowed, const ChoiceSet& values) const {
+  for (const ChoiceSet& own : values_of_) {
+    if ((own & values).any()) allowed &= ~own | values;
+  }
+  return allowed;
+}
+
+void ChoiceSpace::require(const ChoiceSet& these, const ChoiceSet& those) {
+  const ChoiceSet excluded = ~pinned(ChoiceSet().set(), those);
+  for (std::size_t index = 0; index < goes_with_.size(); ++index) {
+    if (these[index]) goes_with_[index] &= ~excluded;
+    if (excluded[index]) goes_with_[index] &= ~these;
+  }
+}
+
+std::optional<ChoiceSet> ChoiceSpace::narrowed(ChoiceSet allowed) const {
+  for (ChoiceSet before; before != allowed;) {
+    before = allowed;
+    for (std::size_t dimension = 0; dimension < dimensions_.size(); ++dimension) {
+      ChoiceSet supported;
+      for (std::size_t value = 0; value < dimensions_[dimension].weights.size(); ++value) {
+        if (allowed[bit(dimension, value)]) supported |= goes_with_[bit(dimension, value)];
+      }
+      allowed &= supported;
+    }
+  }
+  return allowed.any() ? std::optional(allowed) : std::nullopt;
+}
+
+std::optional<ChoiceSet> ChoiceSpace::try_draw(ChoiceSet allowed, SplitMix& random) const {
+  for (std::size_t dimension = 0; dimension < dimensions_.size(); ++dimension) {
+    const std::vector<int>& weights = dimensions_[dimension].weights;
+    const auto weight = [&](std::size_t value) {
+      return allowed[bit(dimension, value)] ? weights[value] : 0;
+    };
+    std::int64_t total = 0;
+    for (std::size_t value = 0; value < weights.size(); ++value) total += weight(value);
+    if (total == 0) return std::nullopt;
+    std::size_t value = 0;
+    for (std::int64_t left = random.between(0, total - 1); left >= weight(value); ++value) {
+      left -= weight(value);
+    }
+    allowed &= goes_with_[bit(dimension, value)];
+  }
+  return allowed;
+}
+
+ChoiceSet ChoiceSpace::draw(const ChoiceSet& allowed, SplitMix& random) const {
+  for (int attempt = 0; attempt < 10'000; ++attempt) {
+    if (const auto drawn = try_draw(allowed, random)) return *drawn;
+  }
+  throw std::logic_error("no choices go together among " + describe(allowed));
+}
+
+std::size_t ChoiceSpace::value_in(const ChoiceSet& drawn, std::size_t dimension) const {
+  std::size_t value = 0;
+  while (!drawn.test(bit(dimension, value))) ++value;
+  return value;
+}
+
+std::string ChoiceSpace::describe(const ChoiceSet& values) const {
+  std::string text;
+  for (std::size_t index = 0; index < dimensions_.size(); ++index) {
+    const Dimension& dimension = dimensions_[index];
+    for (std::size_t value = 0; value < dimension.weights.size(); ++value) {
+      if (!values[bit(index, value)]) continue;
+      text +=
+          fmt::format("{}{}={}", text.empty() ? "" : ", ", dimension.name, dimension.values[value]);
+    }
+  }
+  return text;
+}
+
+}  // namespace bagcheck

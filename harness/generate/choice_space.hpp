@@ -1,0 +1,75 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/names.hpp"
+#include "support/split_mix.hpp"
+
+namespace bagcheck {
+
+/// One bit for each value of each dimension.
+using ChoiceSet = std::bitset<128>;
+
+/// One thing that a generator decides.
+struct Dimension {
+  std::string_view name;
+  Names values;
+  /// How often each value is drawn; 0 for never.
+  std::vector<int> weights;
+  /// Triples of main dimensions are covered, not only pairs.
+  bool main = false;
+};
+
+/// A generator's choices and the rules of which go together.
+class ChoiceSpace {
+ public:
+  explicit ChoiceSpace(std::vector<Dimension> dimensions);
+
+  const std::vector<Dimension>& dimensions() const { return dimensions_; }
+  std::size_t bit(std::size_t dimension, std::size_t value) const {
+    return first_bit_[dimension] + value;
+  }
+  const ChoiceSet& values_of(std::size_t dimension) const { return values_of_[dimension]; }
+  const ChoiceSet& everything() const { return everything_; }
+  /// Values that hide faults in the rest of a case, such as having no backward.
+  const ChoiceSet& blunt() const { return blunt_; }
+  /// Values that make a case slow to run.
+  const ChoiceSet& costly() const { return costly_; }
+
+  /// Each of `these` goes only with the values of `those`, in the dimensions that `those` touches.
+  void require(const ChoiceSet& these, const ChoiceSet& those);
+  void ban(const ChoiceSet& values) { everything_ &= ~values; }
+  void mark_blunt(const ChoiceSet& values) { blunt_ |= values; }
+  void mark_costly(const ChoiceSet& values) { costly_ |= values; }
+
+  /// `allowed` limited to `values` in the dimensions that those touch.
+  ChoiceSet pinned(ChoiceSet allowed, const ChoiceSet& values) const;
+  /// Without the values that cannot occur; null if a dimension is left with none.
+  std::optional<ChoiceSet> narrowed(ChoiceSet allowed) const;
+  /// One value for each dimension, all of which go together.
+  ChoiceSet draw(const ChoiceSet& allowed, SplitMix& random) const;
+
+  /// The value that a drawn set has in the dimension.
+  std::size_t value_in(const ChoiceSet& drawn, std::size_t dimension) const;
+  /// "mode=max, dtype=float16"
+  std::string describe(const ChoiceSet& values) const;
+
+ private:
+  std::optional<ChoiceSet> try_draw(ChoiceSet allowed, SplitMix& random) const;
+
+  std::vector<Dimension> dimensions_;
+  std::vector<std::size_t> first_bit_;
+  std::vector<ChoiceSet> values_of_;
+  /// For each bit, those that may be drawn beside it.
+  std::vector<ChoiceSet> goes_with_;
+  ChoiceSet everything_;
+  ChoiceSet blunt_;
+  ChoiceSet costly_;
+};
+
+}  // namespace bagcheck

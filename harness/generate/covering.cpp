@@ -1,0 +1,111 @@
+#include "generate/covering.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace bagcheck {
+namespace {
+
+constexpr int kAttemptsPerCombination = 200;
+constexpr int kCandidatesForACostlyCase = 12;
+
+}  // namespace
+
+Covering::Covering(const ChoiceSpace& space, SplitMix& random) : space_(space) {
+  struct Choice {
+    std::size_t dimension;
+    ChoiceSet value;
+    bool main;
+  };
+  std::vector<Choice> choices;
+  for (std::size_t index = 0; index < space.dimensions().size(); ++index) {
+    const Dimension& dimension = space.dimensions()[index];
+    // A dimension with one value is one that the operator does not have.
+    if ((space.values_of(index) & space.everything()).count() < 2) continue;
+    for (std::size_t value = 0; value < dimension.weights.size(); ++value) {
+      const ChoiceSet one = ChoiceSet().set(space.bit(index, value));
+      if ((one & space.everything()).any()) choices.push_back({index, one, dimension.main});
+    }
+  }
+  for (auto first = choices.begin(); first != choices.end(); ++first) {
+    for (auto second = first + 1; second != choices.end(); ++second) {
+      if (second->dimension == first->dimension) continue;
+      add_if_valid(first->value | second->value);
+      for (auto third = second + 1; first->main && second->main && third != choices.end();
+           ++third) {
+        if (third->main && third->dimension != second->dimension) {
+          add_if_valid(first->value | second->value | third->value);
+        }
+      }
+    }
+  }
+  random.shuffle(open_);
+  std::ranges::stable_partition(open_, [&](const Combination& combination) {
+    return (combination.values & space.costly()).any();
+  });
+}
+
+void Covering::add_if_valid(const ChoiceSet& values) {
+  auto sharp = space_.narrowed(space_.pinned(space_.everything(), values));
+  if (!sharp) return;
+  ChoiceSet avoidable;
+  for (std::size_t index = 0; index < space_.dimensions().size(); ++index) {
+    const ChoiceSet own = *sharp & space_.values_of(index);
+    if ((own & ~space_.blunt()).any()) avoidable |= own & space_.blunt();
+  }
+  open_.push_back({values, space_.narrowed(*sharp & ~avoidable).value_or(*sharp)});
+  ++(values.count() == 2 ? pairs_ : triples_).valid;
+}
+
+std::optional<ChoiceSet> Covering::next_aim(SplitMix& random) {
+  if (!open_.empty() && ++attempts_ > kAttemptsPerCombination) {
+    missed_.push_back(open_.back());
+    open_.pop_back();
+    attempts_ = 1;
+  }
+  if (open_.empty()) return std::nullopt;
+  const ChoiceSet& sharp = open_.back().sharp;
+  const auto cheap = space_.narrowed(sharp & ~space_.costly());
+  // A costly case is worth the search for one that covers much, so that few of them are needed.
+  const int candidates = cheap || attempts_ > 3 ? 1 : kCandidatesForACostlyCase;
+  ChoiceSet best = space_.draw(cheap.value_or(sharp), random);
+  std::int64_t most = 0;
+  for (int candidate = 1; candidate < candidates; ++candidate) {
+    const ChoiceSet choices = space_.draw(sharp, random);
+    const std::int64_t gain = std::ranges::count_if(open_, [&](const Combination& combination) {
+      return combination.occurs_in(choices) && (combination.values & space_.costly()).any();
+    });
+    if (gain > most) std::tie(best, most) = std::pair(choices, gain);
+  }
+  return best;
+}
+
+void Covering::credit(const ChoiceSet& choices, bool selected) {
+  attempts_ = 0;
+  std::erase_if(open_, [&](const Combination& combination) {
+    if (!combination.occurs_in(choices)) return false;
+    if (selected) {
+      ++(combination.values.count() == 2 ? pairs_ : triples_).covered;
+    } else {
+      missed_.push_back(combination);
+    }
+    return true;
+  });
+}
+
+void Covering::tally(std::string_view op, Coverage& coverage) const {
+  coverage.pairs.valid += pairs_.valid;
+  coverage.pairs.covered += pairs_.covered;
+  coverage.triples.valid += triples_.valid;
+  coverage.triples.covered += triples_.covered;
+  for (const auto* holes : {&missed_, &open_}) {
+    for (const Combination& hole : *holes) {
+      if (coverage.holes.size() == Coverage::kListedHoles) return;
+      coverage.holes.push_back(fmt::format("{}: {}", op, space_.describe(hole.values)));
+    }
+  }
+}
+
+}  // namespace bagcheck

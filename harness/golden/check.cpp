@@ -1,0 +1,259 @@
+#include "golden/check.hpp"
+
+#include <fmt/format.h>
+
+#include <deque>
+
+#include "gate/fallback_rules.hpp"
+#include "golden/entry_judge.hpp"
+#include "golden/grouping.hpp"
+#include "golden/record.hpp"
+#include "judge/evidence.hpp"
+#include "run/tally.hpp"
+#include "support/text.hpp"
+#include "triage/investigation.hpp"
+#include "triage/trigger.hpp"
+
+namespace bagcheck::golden {
+namespace {
+
+/// The cases that differ in one way. The finding shows the smallest.
+struct Cluster {
+  Finding finding;
+  std::string shown_id;
+  std::vector<std::string> ids;
+};
+
+/// After this many in one operator that the file does not have, its other cases are not run.
+bool is_enough_deaths(const Finding& finding) {
+  return finding.symptom.is_death() &&
+         finding.count >= (finding.symptom.kind == Kind::Hang ? 2 : 12);
+}
+
+Evidence evidence_of(const Entry& entry, const Observation& observation,
+                     const std::vector<Difference>& found) {
+  const Outcome* cpu = observation.reference;
+  Evidence evidence{"as stored: " + status_words(entry.snapshot),
+                    cpu != nullptr ? outcome_words(*cpu) : "did not run",
+                    outcome_words(observation.outcome)};
+  for (const Difference& difference : found) {
+    if (difference.elements) evidence.tensors.push_back(*difference.elements);
+  }
+  add_error(observation.outcome, evidence);
+  return evidence;
+}
+
+/// Holds one backend against the entries, whose cases come to it in their order.
+class Checker final : public Recorder {
+ public:
+  Checker(Backend& backend, const File& file, const CheckPlan& plan)
+      : backend_(backend),
+        file_(file),
+        plan_(plan),
+        report_(backend.blank_report()),
+        judge_(backend, file, plan.match) {
+    // They excuse differences here, and nothing counts the cases that they cover.
+    report_.expectations.clear();
+  }
+
+  void record(const Observation& observation) override {
+    const PreparedCase& prepared = observation.prepared;
+    const Entry& entry = file_.entries[next_++];
+    const EntryChange change = judge_.change_of(entry, observation);
+    Grade grade = Grade::Passed;
+    if (!change.differences.empty()) {
+      grade = change.excuse != nullptr ? Grade::Expected : Grade::Failed;
+      add(entry, observation, change);
+    } else if (is_incomparable(prepared, file_.traits, traits_of(backend_)) ||
+               (prepared.validity().requirement == Requirement::Open &&
+                plan_.match == Match::Bounded)) {
+      grade = Grade::Unspecified;
+    } else {
+      agreeing_[prepared.test_case().signature].push_back(prepared.features());
+      still_wrong_ += observation.assessment.discrepancies.empty() ? 0 : 1;
+    }
+    tally(report_, backend_, prepared, grade, &observation.outcome);
+  }
+
+  void record_unsupported(const PreparedCase& prepared) override {
+    const Entry& entry = file_.entries[next_++];
+    // Release 0.1.0 ran PyTorch's own kernel in place of a missing one.
+    const bool stood_in = !file_.provenance && backend_.lacks_operator(prepared);
+    (backend_.excludes(prepared) && judge_.is_same_backend() && !stood_in ? lost_ : skipped_)
+        .push_back(entry.id);
+    tally(report_, backend_, prepared, Grade::Unsupported, nullptr);
+  }
+
+  bool presumes(const PreparedCase& prepared) const override {
+    return deadly_cluster(prepared).has_value();
+  }
+
+  void record_presumed(const PreparedCase& prepared) override {
+    ++next_;
+    Finding& finding = clusters_[*deadly_cluster(prepared)].finding;
+    ++finding.count;
+    ++finding.not_run;
+    tally(report_, backend_, prepared, finding.expected ? Grade::Expected : Grade::Failed, nullptr);
+  }
+
+  bool wants_to_stop() const override {
+    return plan_.fail_fast && report_.counts[Grade::Failed] > 0;
+  }
+
+  BackendReport finish() && {
+    for (Cluster& cluster : clusters_) report_.findings.push_back(completed(std::move(cluster)));
+    report_.fallback_rules = fallback_rules(report_.execution);
+    report_.notices.push_back(fmt::format("held against {} ({}): \"wrong\" means other than stored",
+                                          printable(plan_.path), file_.origin()));
+    if (still_wrong_ > 0) {
+      report_.notices.push_back(
+          fmt::format("as stored, but wrong by the oracle, in {}", counted(still_wrong_, "case")));
+    }
+    if (file_.traits.access == ValueAccess::ShapesOnly ||
+        backend_.rules.access == ValueAccess::ShapesOnly) {
+      report_.notices.emplace_back("no values were compared, as one side has only shapes");
+    }
+    if (!lost_.empty()) {
+      note_lost_coverage(report_,
+                         fmt::format("the profile now excludes {} of the golden file: {}",
+                                     counted(std::ssize(lost_), "case"), some_of(lost_)),
+                         plan_.lost_coverage);
+    }
+    if (!skipped_.empty()) {
+      report_.notices.push_back(fmt::format("{} of the golden file did not run here: {}",
+                                            counted(std::ssize(skipped_), "case"),
+                                            some_of(skipped_)));
+    }
+    return std::move(report_);
+  }
+
+ private:
+  std::optional<std::size_t> deadly_cluster(const PreparedCase& prepared) const {
+    for (std::size_t index = 0; index < clusters_.size(); ++index) {
+      const Finding& finding = clusters_[index].finding;
+      if (is_enough_deaths(finding) &&
+          finding.example.signature == prepared.test_case().signature &&
+          (!finding.expected || finding.trigger.matches(prepared.features()))) {
+        return index;
+      }
+    }
+    return std::nullopt;
+  }
+
+  Cluster& cluster_for(const Observation& observation, const EntryChange& change) {
+    const Symptom& symptom = change.differences.front().symptom;
+    const auto [position, is_first] = positions_.try_emplace(
+        {observation.prepared.test_case().signature, symptom, change.excuse, change.is_fix},
+        clusters_.size());
+    if (!is_first) return clusters_[position->second];
+    Finding& finding = clusters_.emplace_back().finding;
+    finding.symptom = symptom;
+    finding.fix = change.is_fix;
+    finding.scope = unusual_features(observation.prepared.features());
+    if (change.excuse != nullptr) {
+      finding.trigger = change.excuse->when;
+      mark_expected(finding, *change.excuse, observation.assessment.inherited);
+    }
+    return clusters_.back();
+  }
+
+  void add(const Entry& entry, const Observation& observation, const EntryChange& change) {
+    const std::vector<Difference>& found = change.differences;
+    Cluster& cluster = cluster_for(observation, change);
+    Finding& finding = cluster.finding;
+    cluster.ids.push_back(entry.id);
+    finding.scope.cover(observation.prepared.features());
+    for (const Difference& other : std::span(found).subspan(1)) {
+      finding.also.insert(other.symptom.kind);
+    }
+    if (!entry.test_case.name.empty()) finding.named_cases.insert(entry.test_case.name);
+    if (finding.count++ > 0 && element_count(entry.test_case) >= element_count(finding.example)) {
+      return;
+    }
+    cluster.shown_id = entry.id;
+    finding.example = entry.test_case;
+    finding.features = observation.prepared.features();
+    finding.evidence = evidence_of(entry, observation, found);
+    finding.log = observation.outcome.log;
+    finding.detail = fmt::format("case {}: {}", shortened(entry.id, 80), found.front().detail);
+    if (change.is_fix) {
+      finding.detail += "; the oracle finds it right now";
+    } else if (observation.outcome.status != Status::Completed) {
+      finding.detail += "; " + shortened(trimmed(observation.outcome.message), 160);
+    }
+  }
+
+  std::string with_backend(std::string command) const {
+    for (const std::string& word : report_.selector) command += " " + shell_word(word);
+    return command;
+  }
+
+  std::string record_command() const {
+    std::string command = with_backend("bagcheck golden record --out " + shell_word(plan_.path));
+    const std::vector<std::string> seed = {"--seed", std::to_string(file_.seed)};
+    for (const std::string& word : file_.provenance ? file_.provenance->flags : seed)
+      command += " " + shell_word(word);
+    return command;
+  }
+
+  Finding completed(Cluster cluster) {
+    Finding& finding = cluster.finding;
+    if (!finding.expected) {
+      finding.trigger = telling_terms(finding.scope, agreeing_[finding.example.signature]);
+      add_trace(backend_, finding);
+    }
+    finding.scope = finding.trigger;
+    finding.id =
+        finding_id(finding.op(), finding.symptom, finding.trigger) + (finding.fix ? "+fixed" : "");
+    std::erase(cluster.ids, cluster.shown_id);
+    if (!cluster.ids.empty()) finding.detail += "; also in " + some_of(cluster.ids);
+    finding.repro = with_backend(fmt::format("bagcheck golden check --golden {} --case {}",
+                                             shell_word(plan_.path), shell_word(cluster.shown_id)));
+    if (plan_.match == Match::Exact) finding.repro += " --exact";
+    if (backend_.rules.strict || finding.expected) finding.repro += " --strict";
+    if (finding.fix) finding.accept = record_command();
+    return std::move(finding);
+  }
+
+  Backend& backend_;
+  const File& file_;
+  const CheckPlan& plan_;
+  BackendReport report_;
+  EntryJudge judge_;
+  std::size_t next_ = 0;
+  std::vector<Cluster> clusters_;
+  std::map<std::tuple<const Signature*, Symptom, const Expectation*, bool>, std::size_t> positions_;
+  std::map<const Signature*, std::vector<Features>> agreeing_;
+  std::int64_t still_wrong_ = 0;
+  /// The ids of the cases that did not run: those that fail the check, and those that do not.
+  std::vector<std::string> lost_;
+  std::vector<std::string> skipped_;
+};
+
+}  // namespace
+
+Report check(Session& session, const File& file, const CheckPlan& plan) {
+  Report report = begin_report(session);
+  report.selection = {.seed = file.seed, .source = Source::Named};
+  std::deque<Checker> checkers;
+  std::vector<BackendUnderTest> backends_under_test;
+  backends_under_test.reserve(session.backends.size());
+  for (const auto& backend : session.backends) {
+    backends_under_test.push_back({backend.get(), &checkers.emplace_back(*backend, file, plan)});
+  }
+  std::vector<Case> cases(file.entries.size());
+  std::ranges::transform(file.entries, cases.begin(), &Entry::test_case);
+  CaseSource source(std::move(cases));
+  Schedule schedule{session.batch_size()};
+  Progress progress;
+  schedule.on_batch = [&](const Batch& batch) {
+    progress = {batch.progress.value_or(0), progress.cases + std::ssize(batch.cases)};
+    if (plan.on_progress) plan.on_progress(progress);
+  };
+  execute_into(report, source, backends_under_test, schedule);
+  for (Checker& checker : checkers) report.backends.push_back(std::move(checker).finish());
+  conclude(report);
+  return report;
+}
+
+}  // namespace bagcheck::golden

@@ -1,0 +1,120 @@
+#include "golden/record.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <set>
+
+#include "support/errors.hpp"
+#include "support/text.hpp"
+#include "triage/repeat.hpp"
+
+namespace bagcheck::golden {
+namespace {
+
+/// Unlike a position, it stays the same when other cases come and go.
+std::string id_of(const Case& test_case) {
+  if (!test_case.name.empty()) return printable(test_case.name);
+  return fmt::format("{:010x}", digest_of(compact_json(case_to_json(test_case))) >> 24);
+}
+
+/// The values are stored themselves, and need no fingerprint.
+Failure symptoms_of(const Observation& observation) {
+  Failure failure = observation.assessment.failure;
+  for (FailureMode& mode : failure) mode.fingerprint = {};
+  return failure;
+}
+
+class Archivist final : public Recorder {
+ public:
+  Archivist(Backend& backend, Recording& recording) : backend_(backend), recording_(recording) {}
+
+  void record(const Observation& observation) override {
+    const PreparedCase& prepared = observation.prepared;
+    recording_.file.entries.push_back({id_of(prepared.test_case()), prepared.test_case(),
+                                       condensed(prepared, snapshot_of(backend_, observation)),
+                                       symptoms_of(observation)});
+    Entry& entry = recording_.file.entries.back();
+    entry.stable =
+        entry.failure.empty() || is_stable(backend_, observation, worker_for_repeats(observation));
+    recording_.wrong += observation.assessment.discrepancies.empty() ? 0 : 1;
+  }
+  void record_unsupported(const PreparedCase& /*trial*/) override { ++recording_.unsupported; }
+
+  /// What corrupts memory need not do the same thing twice, so it is neither run nor stored.
+  bool presumes(const PreparedCase& prepared) const override {
+    return prepared.validity().requirement == Requirement::Disputed ||
+           backend_.rules.hazard_of(prepared) != nullptr;
+  }
+  void record_presumed(const PreparedCase& /*trial*/) override { ++recording_.hazardous; }
+
+ private:
+  /// Values may differ only from process to process, but a new one for each case would be slow.
+  WorkerPool::Worker worker_for_repeats(const Observation& observation) {
+    const bool first = symptoms_
+                           .emplace(observation.prepared.test_case().signature,
+                                    observation.assessment.failure.front().symptom)
+                           .second;
+    return first ? WorkerPool::Worker::Fresh : WorkerPool::Worker::Warm;
+  }
+
+  Backend& backend_;
+  Recording& recording_;
+  std::set<std::pair<const Signature*, Symptom>> symptoms_;
+};
+
+}  // namespace
+
+Traits traits_of(const Backend& backend) {
+  return {backend.rules.capabilities.sparse_gradient, backend.rules.access};
+}
+
+Snapshot snapshot_of(const Backend& backend, const Observation& observation) {
+  const Outcome& outcome = observation.outcome;
+  if (observation.prepared.validity().requirement == Requirement::Refuse && outcome.aborted &&
+      is_refusal(outcome, backend.rules.capabilities)) {
+    return {Status::Raised, Phase::Forward};
+  }
+  return snapshot_of(observation.prepared, outcome);
+}
+
+bool is_stable(Backend& backend, const Observation& observation, WorkerPool::Worker worker) {
+  constexpr int kTimes = 4;
+  for (int time = 0; time < kTimes; ++time) {
+    if (repeat_failure(backend, observation, time == 0 ? worker : WorkerPool::Worker::Warm) !=
+        Repeat::Same)
+      return false;
+  }
+  return true;
+}
+
+Recording record(Session& session, const RunPlan& plan, std::vector<std::string> flags) {
+  Report report = begin_report(session);
+  if (!report.error.empty()) throw RunError(report.error);
+  Backend& backend = *session.backends.front();
+  Recording recording{{report.version, plan.selection.seed, backend.profile.name,
+                       backend.blank_report().environment, traits_of(backend)}};
+  Provenance& provenance = recording.file.provenance.emplace(Provenance{std::move(flags)});
+  const BackendReport blank = backend.blank_report();
+  for (const ExpectationUse& use : blank.expectations) provenance.expectations.push_back(use.id);
+  recording.notices = blank.notices;
+  Archivist archivist(backend, recording);
+  const std::array backends_under_test = {BackendUnderTest{&backend, &archivist}};
+
+  CaseSource source(plan.selection, listed_cases(plan));
+  Schedule schedule{session.batch_size()};
+  if (plan.selection.seconds) schedule.deadline = from_now(*plan.selection.seconds);
+  schedule.on_batch = [&](const Batch& batch) {
+    if (plan.on_progress) {
+      plan.on_progress({batch.progress.value_or(0), std::ssize(recording.file.entries)});
+    }
+  };
+  execute_into(report, source, backends_under_test, schedule);
+  if (!report.complete) throw RunError("nothing was written: " + report.error);
+  if (recording.file.entries.empty()) {
+    throw RunError("nothing was written: no selected case is supported and safe to run");
+  }
+  return recording;
+}
+
+}  // namespace bagcheck::golden

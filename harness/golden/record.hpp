@@ -1,0 +1,34 @@
+#pragma once
+
+#include "golden/file.hpp"
+#include "run/run.hpp"
+
+namespace bagcheck::golden {
+
+/// How many cases are generated if neither the command line nor the profile says.
+inline constexpr std::int64_t kDefaultGoldenCases = 200;
+
+struct Recording {
+  File file;
+  /// Counts of the cases that were left out.
+  std::int64_t unsupported = 0;
+  std::int64_t hazardous = 0;
+  /// Of the stored ones, those in which the oracle finds a fault.
+  std::int64_t wrong = 0;
+  std::vector<std::string> notices{};
+};
+
+Traits traits_of(const Backend& backend);
+
+/// What is kept of a case that has run. An abort that the profile allows is a refusal like any
+/// other.
+Snapshot snapshot_of(const Backend& backend, const Observation& observation);
+
+/// Whether a failure comes out the same several times, the first of them in this worker.
+bool is_stable(Backend& backend, const Observation& observation, WorkerPool::Worker worker);
+
+/// Runs the plan's cases on the session's only backend. Throws RunError if that does not come to
+/// its end, or leaves nothing to store. `flags` are those that chose the cases.
+Recording record(Session& session, const RunPlan& plan, std::vector<std::string> flags);
+
+}  // namespace bagcheck::golden

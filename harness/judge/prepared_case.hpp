@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "core/case_key.hpp"
+#include "ops/oracle_result.hpp"
+#include "protocol/call.hpp"
+
+namespace bagcheck {
+
+/// A case with all that running and judging it takes, worked out once for every backend.
+class PreparedCase {
+ public:
+  explicit PreparedCase(Case test_case, protocol::Tracing tracing = protocol::Tracing::Off);
+
+  const Case& test_case() const { return call_.test_case; }
+  const Features& features() const { return features_; }
+  CaseKey key() const { return key_; }
+  const Validity& validity() const { return oracle(Accumulator::Own).validity; }
+  /// Not thread-safe the first time that an accumulator other than the dtype's own is asked for.
+  const OracleResult& oracle(Accumulator accumulator) const;
+
+  const protocol::Call& call() const { return call_; }
+  /// The calls of the cases that must run before it.
+  const std::vector<protocol::Call>& prelude() const { return prelude_; }
+
+ private:
+  Features features_;
+  CaseKey key_;
+  mutable std::array<std::optional<OracleResult>, 2> oracle_results_;
+  protocol::Call call_;
+  std::vector<protocol::Call> prelude_;
+};
+
+}  // namespace bagcheck

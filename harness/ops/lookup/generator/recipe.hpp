@@ -1,0 +1,126 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "generate/choice_space.hpp"
+#include "ops/lookup/generator/sizes.hpp"
+#include "ops/lookup/lookup.hpp"
+
+// The named choices from which a lookup is built.
+namespace bagcheck::lookup {
+
+/// The dimensions of the choice space. Those up to Bulk are the main ones.
+enum class Knob {
+  Mode,
+  DType,
+  Sparse,
+  ScaleGradByFreq,
+  Padding,
+  SampleWeights,
+  Grads,
+  IncludeLastOffset,
+  MaxNorm,
+  InputRank,
+  IndexDType,
+  Bulk,
+  OffsetsDType,
+  NormType,
+  Autograd,
+  Values,
+  EmptyBag,
+  PaddingOnlyBag,
+  WeightLayout,
+  InputLayout,
+  OffsetsLayout,
+  SampleWeightsLayout,
+  GradOutputLayout
+};
+
+/// What requires grad. With none, a bag takes `_embedding_bag_forward_only`.
+enum class Grads { None, Weight, SampleWeights, Both };
+
+/// The first values are those of Axis, along which the case is then large.
+enum class Bulk {
+  Columns,
+  Rows,
+  Bags,
+  BagLength,
+  Indices,
+  RowUses,
+  Medium,
+  Small,
+  NoIndices,
+  NoBags,
+  NoColumns
+};
+
+enum class Values {
+  Integers,     ///< Small, so that every order of summation is exact.
+  Negative,     ///< The whole table.
+  Precise,      ///< With every bit of the dtype in use.
+  Tied,         ///< Few distinct ones.
+  Poisoned,     ///< NaN and infinity in rows that must not be read.
+  NonFinite,    ///< The same in rows that are read.
+  SignedZeros,  ///< -0 in rows that are read.
+  Extreme       ///< Far from 1, past the range of narrower types.
+};
+
+struct Recipe {
+  OpName op;
+  Mode mode;
+  DType dtype;
+  DType index_dtype;
+  DType offsets_dtype;
+  std::int64_t input_rank;
+  bool sparse;
+  bool scale_grad_by_freq;
+  bool sample_weights;
+  bool include_last_offset;
+  bool max_norm;
+  bool padding_only_bag;
+  Padding padding;
+  Grads grads;
+  NormType norm_type;
+  Autograd autograd;
+  Values values;
+  EmptyBag empty_bag;
+  Bulk bulk;
+  std::array<Layout, 5> layouts;
+
+  /// Set if the bulk is an axis.
+  std::optional<Extent> extent{};
+  /// Set if the bulk is medium.
+  std::optional<Proportions> proportions{};
+  Size limit = Size::All;
+  /// Leaves out the sizes of 1 and 2 at which most options make no difference.
+  bool roomy = false;
+
+  bool bagged() const { return op == OpName::EmbeddingBag; }
+  Layout layout(Feature feature) const {
+    return layouts.at(static_cast<std::size_t>(feature) -
+                      static_cast<std::size_t>(Feature::WeightLayout));
+  }
+  bool large_along(Axis axis) const { return extent && extent->axis == axis; }
+};
+
+/// With the rules that hold for both operators.
+ChoiceSpace shared_choice_space();
+
+Recipe recipe_of(const ChoiceSpace& space, const ChoiceSet& choices, OpName op);
+
+/// The set of these values of the knob.
+template <typename... Value>
+ChoiceSet values_of(const ChoiceSpace& space, Knob knob, Value... values) {
+  ChoiceSet set;
+  (set.set(space.bit(static_cast<std::size_t>(knob), static_cast<std::size_t>(values))), ...);
+  return set;
+}
+
+/// The set of the knob's other values.
+template <typename... Value>
+ChoiceSet values_except(const ChoiceSpace& space, Knob knob, Value... values) {
+  return space.values_of(static_cast<std::size_t>(knob)) & ~values_of(space, knob, values...);
+}
+
+}  // namespace bagcheck::lookup

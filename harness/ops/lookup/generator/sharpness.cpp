@@ -1,0 +1,66 @@
+#include "ops/lookup/generator/sharpness.hpp"
+
+#include <algorithm>
+
+#include "ops/lookup/features.hpp"
+#include "ops/lookup/oracle/oracle.hpp"
+
+namespace bagcheck::lookup {
+namespace {
+
+bool has_extent(const Features& features, const Extent& extent) {
+  // A bag of padding or a whole shape may take a few away.
+  return features[feature_of(extent.axis)] >= extent.size - 16;
+}
+
+/// The choices that the builders cannot always honour.
+bool has_choices(const Features& features, const Recipe& recipe) {
+  constexpr std::array kFeatureOfEmptyBag = {Feature::EmptyBag, Feature::EmptyFirstBag,
+                                             Feature::EmptyMiddleBag, Feature::EmptyLastBag};
+  const bool special = recipe.values == Values::Poisoned || recipe.values == Values::NonFinite;
+  return std::ranges::all_of(
+             kLayoutFeatures,
+             [&](Feature each) { return features.is(each, recipe.layout(each)); }) &&
+         features.has(kFeatureOfEmptyBag.at(static_cast<std::size_t>(recipe.empty_bag))) ==
+             (recipe.empty_bag != EmptyBag::None) &&
+         (!recipe.extent || has_extent(features, *recipe.extent)) &&
+         (!recipe.padding_only_bag || features.has(Feature::PaddingOnlyBag)) &&
+         (!special || features.has(Feature::NonFiniteValues)) &&
+         (recipe.values != Values::SignedZeros || features.has(Feature::NegativeZero));
+}
+
+/// Repeated and distinct rows for the modes and the scaling to act on, and padding in use.
+bool indices_bite(const Lookup& lookup, const Features& features) {
+  if (lookup.input.count() <= 1 || lookup.input.layout() == Layout::Broadcast) return true;
+  std::vector<double> rows = lookup.input.values();
+  std::erase(rows, static_cast<double>(lookup.padding_row().value_or(-1)));
+  std::ranges::sort(rows);
+  return std::ranges::adjacent_find(rows) != rows.end() && rows.front() != rows.back() &&
+         (!lookup.padding_idx || features.has(Feature::PaddingUsed)) &&
+         (!lookup.bagged() || features[Feature::BagLength] > 1);
+}
+
+bool result_bites(const Lookup& lookup, const OracleTensor& result) {
+  if (result.has_unspecified()) return false;
+  // A scalar or broadcast index may be all padding, and then every result is zero.
+  const bool may_be_zero = lookup.input.count() <= 1 || lookup.columns() == 0 ||
+                           (lookup.padding_idx && lookup.input.layout() == Layout::Broadcast);
+  if (may_be_zero) return true;
+  if (result.name.role == Role::InputAfter) return !result.tolerance.empty();
+  for (std::size_t flat = 0; flat < result.values.size(); ++flat) {
+    if (!(std::abs(result.values[flat]) <= 2 * result.tolerance_at(flat))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_sharp(const Lookup& lookup, const Recipe& recipe) {
+  const Features features = features_of(lookup, Rule::None);
+  return has_choices(features, recipe) && indices_bite(lookup, features) &&
+         std::ranges::all_of(
+             oracle_results(lookup, Accumulator::Own),
+             [&](const OracleTensor& result) { return result_bites(lookup, result); });
+}
+
+}  // namespace bagcheck::lookup

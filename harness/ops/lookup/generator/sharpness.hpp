@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ops/lookup/generator/recipe.hpp"
+#include "ops/lookup/lookup.hpp"
+
+namespace bagcheck::lookup {
+
+/// Whether the lookup really has the recipe's choices, each of them makes a difference, and the
+/// oracle pins every element of its results. Coverage counts only such cases.
+bool is_sharp(const Lookup& lookup, const Recipe& recipe);
+
+}  // namespace bagcheck::lookup

@@ -1,0 +1,157 @@
+#include "ops/lookup/generator/violations.hpp"
+
+#include "ops/lookup/edits.hpp"
+
+namespace bagcheck::lookup {
+namespace {
+
+Tensor with_element(const Tensor& tensor, std::int64_t flat, std::int64_t value) {
+  std::vector<double> values = tensor.values();
+  values[flat] = static_cast<double>(value);
+  // A broadcast view would overwrite the element with its neighbour.
+  const bool shared = tensor.layout() == Layout::Broadcast;
+  return (shared ? tensor.with_layout(Layout::Contiguous) : tensor).with_values(std::move(values));
+}
+
+Tensor with_new_axis(const Tensor& tensor, bool leading) {
+  Shape shape = tensor.shape();
+  shape.insert(leading ? shape.begin() : shape.end(), 1);
+  return tensor.with_contents(shape, tensor.values());
+}
+
+void set_bad_index(Lookup& lookup, Rule rule, SplitMix& random) {
+  const std::int64_t last = lookup.input.count() - 1;
+  const std::int64_t position = random.chance(0.4) ? last : random.between(0, last);
+  std::int64_t beyond = random.chance(0.8) ? 0 : random.between(1, lookup.rows() + 40);
+  // An index that is valid again once it is cut to 32 bits.
+  if (lookup.input.dtype() == DType::Int64 && random.chance(0.1)) {
+    beyond = (std::int64_t{1} << 32) - (rule == Rule::NegativeIndex ? 1 : lookup.rows());
+  }
+  lookup.input = with_element(lookup.input, position,
+                              rule == Rule::NegativeIndex ? -1 - beyond : lookup.rows() + beyond);
+  // A kernel that skips what adds nothing may skip its check too.
+  if (auto& weights = lookup.sample_weights; weights && random.chance(0.5)) {
+    weights = with_element(*weights, position, 0);
+  }
+}
+
+void set_bad_table_rank(Lookup& lookup, SplitMix& random) {
+  lookup.weight = random.chance(0.5) ? with_new_axis(lookup.weight, false)
+                                     : lookup.weight.with_contents(
+                                           {lookup.rows()}, plain_fill_for(Feature::WeightLayout));
+}
+
+void set_bad_input_rank(Lookup& lookup, SplitMix& random) {
+  const bool scalar = random.chance(0.5);
+  lookup = with_positions(lookup, scalar ? Picks{0} : run_of(0, lookup.input.count()));
+  const Shape shape = scalar ? Shape() : Shape{1, 1, lookup.input.count()};
+  lookup.input = lookup.input.with_contents(shape, lookup.input.values());
+  if (auto& weights = lookup.sample_weights) {
+    weights = weights->with_contents(shape, weights->values());
+  }
+  if (!scalar) lookup.offsets.reset();
+}
+
+void set_bad_first_offset(Lookup& lookup) {
+  std::vector<double> offsets = lookup.offsets->values();
+  for (double& offset : offsets) offset = std::max(offset, 1.0);
+  lookup.offsets = lookup.offsets->with_values(std::move(offsets));
+}
+
+void set_bad_last_offset(Lookup& lookup) {
+  if (lookup.offsets->count() == 1) lookup = with_bags(lookup, {0, 0});
+  lookup.offsets =
+      with_element(*lookup.offsets, lookup.offsets->count() - 1, lookup.input.count() + 1);
+}
+
+void break_offsets(Lookup& lookup, Rule rule, SplitMix& random) {
+  lookup = *with_input_rank(lookup, 1);
+  if (rule == Rule::FloatOffsets) lookup.offsets = lookup.offsets->with_dtype(DType::Float32);
+  if (rule == Rule::InputRank) set_bad_input_rank(lookup, random);
+  if (rule == Rule::MissingOffsets) lookup.offsets.reset();
+  if (rule == Rule::OffsetsRank) {
+    lookup.offsets = with_new_axis(*lookup.offsets, random.chance(0.5));
+  }
+  if (rule == Rule::FirstOffsetNotZero) set_bad_first_offset(lookup);
+  if (rule == Rule::LastOffsetTooLarge) set_bad_last_offset(lookup);
+  if (rule == Rule::NoClosingOffset) {
+    lookup = with_bags(with_last_offset(lookup, false), {});
+    lookup.include_last_offset = true;
+  }
+  if (rule == Rule::OffsetsWith2DInput) {
+    lookup.input = with_new_axis(lookup.input, true);
+    if (auto& weights = lookup.sample_weights) weights = with_new_axis(*weights, true);
+  }
+}
+
+void break_sample_weights(Lookup& lookup, Rule rule, SplitMix& random) {
+  Shape shape = lookup.input.shape();
+  DType dtype = lookup.weight.dtype();
+  if (rule == Rule::SampleWeightsShape) {
+    // A shape that would broadcast, or that has as many elements, is the likeliest to slip through.
+    Shape longer = shape;
+    ++longer.back();
+    const Shape count = {1, 1, lookup.input.count()};
+    shape = random.pick({longer, count, lookup.input.count() > 1 ? Shape{1} : longer});
+  }
+  if (rule == Rule::SampleWeightsDType) {
+    dtype =
+        dtype != DType::Float32 ? DType::Float32 : random.pick({DType::Float64, DType::Float16});
+  }
+  if (rule != Rule::SampleWeightsMode) {
+    lookup.mode = Mode::Sum;
+  } else if (lookup.mode == Mode::Sum) {
+    lookup.mode = Mode::Mean;
+  }
+  lookup.sample_weights = Tensor(dtype, shape, plain_fill_for(Feature::PerSampleWeightsLayout));
+}
+
+}  // namespace
+
+Lookup violating(Lookup lookup, Rule rule, SplitMix& random) {
+  lookup.grad_output.reset();
+  switch (rule) {
+    case Rule::None:
+      break;
+    case Rule::IndexTooLarge:
+    case Rule::NegativeIndex:
+      set_bad_index(lookup, rule, random);
+      break;
+    case Rule::PaddingTooLarge:
+    case Rule::PaddingTooNegative:
+      lookup.padding_idx = rule == Rule::PaddingTooLarge ? lookup.rows() : -lookup.rows() - 1;
+      break;
+    case Rule::TableRank:
+      set_bad_table_rank(lookup, random);
+      break;
+    case Rule::IntegerTable:
+      lookup.sample_weights.reset();
+      lookup = with_dtype(with_plain_values(with_grads(lookup, false, false)),
+                          random.pick({DType::Int64, DType::Int32}));
+      break;
+    case Rule::FloatInput:
+      lookup.input = lookup.input.with_dtype(DType::Float32);
+      break;
+    case Rule::UnknownMode:
+      lookup.mode = Mode::Invalid;
+      lookup.sample_weights.reset();
+      break;
+    case Rule::MaxWithSparse:
+    case Rule::MaxWithScaling:
+      lookup.mode = Mode::Max;
+      lookup.sample_weights.reset();
+      lookup.sparse = rule == Rule::MaxWithSparse;
+      lookup.scale_grad_by_freq = rule == Rule::MaxWithScaling;
+      break;
+    case Rule::SampleWeightsShape:
+    case Rule::SampleWeightsDType:
+    case Rule::SampleWeightsMode:
+      break_sample_weights(lookup, rule, random);
+      break;
+    default:
+      break_offsets(lookup, rule, random);
+  }
+  return lookup;
+}
+
+}  // namespace bagcheck::lookup

@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "ops/lookup/oracle/evaluation.hpp"
+
+namespace bagcheck::lookup {
+namespace {
+
+/// Who may win one column of one bag.
+struct Contest {
+  double value = 0;
+  double tolerance = 0;
+  /// The row of the first largest value; -1 in an empty bag.
+  std::int64_t winner = -1;
+  /// The row of each position that a right backend may pick.
+  std::vector<std::int64_t> contenders;
+
+  void decide(const Evaluation& evaluation, std::int64_t bag, std::int64_t column) {
+    value = tolerance = 0;
+    winner = -1;
+    contenders.clear();
+    double assured = -kUnspecified;
+    evaluation.for_each_member(bag, [&](auto /*position*/, auto row) {
+      const double own = evaluation.table_row(row)[column];
+      const double doubt = std::isnan(own) ? kUnspecified : evaluation.table_slack(row, column);
+      if (winner < 0 || own > value) std::tie(value, winner) = std::pair(own, row);
+      assured = std::max(assured, own - doubt);
+      if (doubt == kUnspecified) tolerance = kUnspecified;
+    });
+    evaluation.for_each_member(bag, [&](auto /*position*/, auto row) {
+      const double doubt = evaluation.table_slack(row, column);
+      if (tolerance != kUnspecified && evaluation.table_row(row)[column] + doubt < assured) return;
+      contenders.push_back(row);
+      tolerance = std::max(tolerance, doubt);
+    });
+  }
+};
+
+/// What the bags of one column send to one row.
+struct Claims {
+  /// With each tie going to the first.
+  double first_wins = 0;
+  /// From the bags that it wins alone.
+  double certain = 0;
+  /// Every term that may arrive.
+  Sum reach;
+  /// The sums of the positive and of the negative terms that may go elsewhere.
+  double may_gain = 0;
+  double may_lose = 0;
+  /// A row that it ties with, directly or through others. Following these ends at one row for all.
+  std::int64_t tied_with = -1;
+  bool shared = false;
+  bool unspecified = false;
+
+  double contested() const { return may_gain - may_lose; }
+};
+
+std::int64_t tie_group_of(std::int64_t row, std::vector<Claims>& claims) {
+  std::int64_t group = row;
+  while (claims[group].tied_with >= 0) group = claims[group].tied_with;
+  while (row != group) row = std::exchange(claims[row].tied_with, group);
+  return group;
+}
+
+void stake_claims(const Contest& contest, double upstream, std::vector<Claims>& claims) {
+  if (contest.winner < 0) return;
+  claims[contest.winner].first_wins += upstream;
+  const bool tied =
+      std::ranges::count(contest.contenders, contest.winner) != std::ssize(contest.contenders);
+  if (!tied) claims[contest.winner].certain += upstream;
+  // Positions of one row that tie may each take a share, and these shares round.
+  const auto shares = static_cast<double>(tied ? 1 : contest.contenders.size());
+  for (const std::int64_t row : contest.contenders) {
+    Claims& claim = claims[row];
+    claim.reach.add(upstream / shares);
+    claim.shared |= contest.contenders.size() > 1;
+    claim.unspecified |= contest.tolerance == kUnspecified;
+  }
+  if (!tied || upstream == 0) return;
+  for (const std::int64_t row : std::set(contest.contenders.begin(), contest.contenders.end())) {
+    (upstream < 0 ? claims[row].may_lose : claims[row].may_gain) += upstream;
+    const std::int64_t group = tie_group_of(contest.winner, claims);
+    if (const auto own = tie_group_of(row, claims); own != group) claims[own].tied_with = group;
+  }
+}
+
+}  // namespace
+
+OracleTensor max_output(const Evaluation& evaluation) {
+  OracleTensor output = evaluation.zeros({}, output_shape(evaluation.lookup));
+  Contest contest;
+  std::size_t flat = 0;
+  for (std::int64_t bag = 0; bag < evaluation.bags(); ++bag) {
+    for (std::int64_t column = 0; column < evaluation.columns; ++column) {
+      contest.decide(evaluation, bag, column);
+      const double flushed = evaluation.arithmetic.storage.smallest_normal;
+      const bool subnormal = contest.value != 0 && std::abs(contest.value) < flushed;
+      output.set(flat++, contest.value, contest.tolerance + (subnormal ? flushed : 0));
+    }
+  }
+  return output;
+}
+
+OracleTensor max_table_gradient(const Evaluation& evaluation) {
+  OracleTensor gradient =
+      evaluation.zeros({Role::Gradient, "weight"}, evaluation.lookup.weight.shape());
+  const TermModel whole{.quantum = evaluation.upstream_quantum, .stored_terms = true};
+  TermModel split = whole;
+  split.divide(2, false);
+
+  std::vector<std::int64_t> rows(evaluation.lookup.input.values().begin(),
+                                 evaluation.lookup.input.values().end());
+  std::ranges::sort(rows);
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+  std::vector<Claims> claims(static_cast<std::size_t>(rows.empty() ? 0 : rows.back() + 1));
+  Contest contest;
+  for (std::int64_t column = 0; column < evaluation.columns; ++column) {
+    for (std::int64_t bag = 0; bag < evaluation.bags(); ++bag) {
+      contest.decide(evaluation, bag, column);
+      stake_claims(contest, evaluation.upstream_row(bag)[column], claims);
+    }
+    std::map<std::int64_t, TieGroup> groups;
+    for (const std::int64_t row : rows) {
+      const Claims& claim = claims[row];
+      const std::int64_t flat = row * evaluation.columns + column;
+      const bool open = claim.unspecified || !std::isfinite(claim.contested());
+      const double rounding = open ? kUnspecified
+                                   : slack_of(evaluation.accumulated(claim.reach),
+                                              claim.shared ? split : whole, evaluation.arithmetic);
+      const double contested = claim.contested() * evaluation.passes;
+      gradient.set(static_cast<std::size_t>(flat), claim.first_wins * evaluation.passes,
+                   open ? kUnspecified : rounding + contested);
+      if (contested == 0) continue;
+      // A row gets between none and all of each tied bag, and the rows that tie get the whole.
+      const double middle = claim.certain + (claim.may_gain + claim.may_lose) / 2;
+      if (!open)
+        gradient.tie_groups.push_back(
+            {{flat}, middle * evaluation.passes, rounding + contested / 2});
+      TieGroup& group = groups[tie_group_of(row, claims)];
+      group.elements.push_back(flat);
+      group.total += claim.first_wins * evaluation.passes;
+      group.tolerance += rounding;
+    }
+    for (auto& [row, group] : groups) gradient.tie_groups.push_back(std::move(group));
+    for (const std::int64_t row : rows) claims[row] = {};
+  }
+  return gradient;
+}
+
+}  // namespace bagcheck::lookup

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "core/outcome.hpp"
+#include "numerics/bounds.hpp"
+#include "query/features.hpp"
+
+namespace bagcheck {
+
+/// What a right backend does with a case.
+enum class Requirement {
+  Compute,
+  ComputeOrRefuse,  ///< The meaning is clear, but PyTorch does not implement the backward.
+  Refuse,
+  Open,     ///< The definition says nothing.
+  Disputed  ///< Nor does it here, and PyTorch's own kernels may corrupt memory.
+};
+
+/// Whether a case is valid, and if not, why.
+struct Validity {
+  Requirement requirement = Requirement::Compute;
+  Rule broken_rule = Rule::None;
+  std::string_view reason;
+  /// Only the values of a tensor show what is wrong, so a device without values cannot know.
+  bool by_values = false;
+
+  bool has_results() const {
+    return requirement == Requirement::Compute || requirement == Requirement::ComputeOrRefuse;
+  }
+};
+
+/// Elements of which a tie leaves only the sum fixed, or within a range.
+struct TieGroup {
+  std::vector<std::int64_t> elements;
+  double total = 0;
+  double tolerance = 0;
+};
+
+/// The largest sum that a kernel, right or wrong, is likely to form for one element of a result.
+struct SumSize {
+  double terms = 1;
+  double largest_term = 0;
+};
+
+struct OracleTensor {
+  ResultName name;
+  DType dtype = DType::Float32;
+  Shape shape;
+  std::vector<double> values;
+  /// For each element, how far a right value may be off. Empty if all are exact.
+  std::vector<double> tolerance;
+  std::vector<TieGroup> tie_groups;
+  bool sparse = false;
+  /// The elements are copies, so that a zero keeps its sign.
+  bool copied = false;
+  SumSize sums{};
+
+  double tolerance_at(std::size_t flat) const { return tolerance.empty() ? 0 : tolerance[flat]; }
+  void set(std::size_t flat, double value, double allowed) {
+    values[flat] = value;
+    if (allowed == 0 && tolerance.empty()) return;
+    tolerance.resize(values.size());
+    tolerance[flat] = allowed;
+  }
+  /// How far rounding may move an element that is wrong. Its own tolerance is too little: that is 0
+  /// where a right kernel adds nothing, and a wrong one may add a lot.
+  double rounding_of_wrong(std::size_t flat, double actual) const {
+    return (std::isfinite(tolerance_at(flat)) ? tolerance_at(flat) : 0) +
+           rounding_of_wrong_sum(actual);
+  }
+  /// Not a bound, as what a wrong kernel adds is unknown, but well above the usual error.
+  double rounding_of_wrong_sum(double actual) const {
+    if (!is_floating(dtype)) return 0;
+    const FloatFormat format = format_of(dtype);
+    return format.unit_roundoff * (format.smallest_normal + sums.terms * sums.largest_term +
+                                   (1 + std::sqrt(sums.terms)) * std::abs(actual));
+  }
+  bool has_unspecified() const { return std::ranges::count(tolerance, kUnspecified) > 0; }
+};
+
+/// The oracle's answer. An input that is not among the results must stay as it was.
+struct OracleResult {
+  Validity validity;
+  std::vector<OracleTensor> results;
+
+  const OracleTensor* find(const ResultName& name) const {
+    const auto found = std::ranges::find(results, name, &OracleTensor::name);
+    return found == results.end() ? nullptr : &*found;
+  }
+};
+
+}  // namespace bagcheck

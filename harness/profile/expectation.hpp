@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/case_json.hpp"
+#include "core/failure.hpp"
+#include "core/symptom.hpp"
+#include "query/condition.hpp"
+
+namespace bagcheck {
+
+enum class RunnerKind { Native, Python };
+
+template <>
+struct EnumNames<RunnerKind> {
+  static constexpr std::array<std::string_view, 2> kNames = {"native", "python"};
+};
+
+/// Major, minor and patch; whatever follows them, as in "2.4.0+cu121", is ignored.
+using Version = std::array<int, 3>;
+std::optional<Version> parse_version(std::string_view text);
+
+/// How the cases that meet an entry's condition came out in the run that it was drafted from.
+struct SeenCases {
+  Failures failed;
+  /// Those that did not show the entry's fault.
+  CaseKeys passed;
+
+  bool has(CaseKey key) const { return failed.contains(key) || passed.contains(key); }
+  bool empty() const { return failed.empty() && passed.empty(); }
+};
+
+/// A known fault of a backend.
+struct Expectation {
+  Condition when;
+  std::vector<Kind> kinds;
+  /// Empty for any.
+  std::vector<std::string> tensors;
+  /// Where an error is raised; null for anywhere.
+  std::optional<Phase> phase;
+  std::string reason;
+  std::string link;
+  /// A case that shows the fault. Once it passes, the entry is stale.
+  std::optional<Case> witness;
+  std::optional<Version> torch_from;
+  std::optional<Version> torch_below;
+  std::optional<RunnerKind> runner;
+  /// Of a CPU deviation: the fault lies above the dispatcher, so every device has it, each in the
+  /// way that its kernels take the damaged arguments.
+  bool in_frontend = false;
+
+  SeenCases seen;
+
+  /// "FILE: at expectations[3]"
+  std::string place;
+  /// Ships with bagcheck, so that being stale is a notice and no failure.
+  bool shipped = false;
+
+  bool applies_to(const std::optional<Version>& torch, RunnerKind kind) const;
+  bool explains(const Features& features, const Symptom& symptom) const;
+  bool has_kind(Kind kind) const;
+  /// A digest of what it excuses, by which a later run knows it again.
+  std::string id() const;
+  /// Cases that it matches may corrupt memory or stall a runner.
+  bool is_hazard() const { return has_kind(Kind::Crash) || has_kind(Kind::Hang); }
+};
+
+std::vector<Expectation> read_expectations(const JsonNode& file, const CaseReader& read_case);
+Json expectations_to_json(const std::vector<Expectation>& expectations);
+
+}  // namespace bagcheck

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generate/size.hpp"
+#include "numerics/accumulator.hpp"
+#include "profile/expectation.hpp"
+
+namespace bagcheck {
+
+enum class SparseGradient { Sparse, Dense };
+
+template <>
+struct EnumNames<SparseGradient> {
+  static constexpr std::array<std::string_view, 2> kNames = {"sparse", "dense"};
+};
+
+/// What a backend claims, and is held to.
+struct Capabilities {
+  /// Empty for all. It limits floating and integer dtypes separately, each only if it lists one.
+  std::vector<DType> dtypes;
+  std::vector<Condition> unsupported;
+  std::vector<Condition> require_native;
+  SparseGradient sparse_gradient = SparseGradient::Sparse;
+  Accumulator accumulator = Accumulator::Own;
+  /// An invalid call may be refused by an assertion that aborts the process.
+  bool aborts_on_invalid = false;
+
+  bool supports(const Case& test_case, const Features& features) const;
+};
+
+/// How a runner process is started.
+struct Launch {
+  RunnerKind runner = RunnerKind::Native;
+  /// Empty for the interpreter of the environment.
+  std::string python;
+  std::string device = "cpu";
+  std::vector<std::string> imports;
+  std::string entry;
+  std::string hooks;
+  std::string plugin;
+  std::vector<std::string> command;
+  std::map<std::string, std::string> env;
+  /// Where the profile lies; Python modules are looked for there too.
+  std::string folder;
+
+  /// With the paths that a profile in `profile_folder` means.
+  Launch resolved(const std::filesystem::path& profile_folder) const;
+  bool operator==(const Launch&) const = default;
+};
+
+struct Profile {
+  std::string name;
+  /// The arguments that select this backend on a command line.
+  std::vector<std::string> selector;
+  Launch launch;
+  /// False if the file leaves the choice of runner to what is installed.
+  bool runner_named = false;
+  Capabilities capabilities;
+  std::vector<std::string> expectation_files;
+  std::vector<Expectation> expectations;
+
+  double timeout = 10;
+  double startup_timeout = 120;
+  std::int64_t shrink_attempts = 3000;
+  /// Defaults for a run, which slow backends lower.
+  std::optional<std::int64_t> cases;
+  std::optional<Size> size;
+  /// The launch as reports store it: with no path of this machine, and relative to the file.
+  Launch portable_launch;
+  /// Of what the file says, apart from its layout and its note.
+  std::string digest;
+};
+
+/// Paths are made relative to `folder`. The expectation files are named, not yet read.
+Profile read_profile(const JsonNode& node, const std::filesystem::path& folder);
+
+/// The part of a profile that says how to reach the device, as reports store it.
+Json launch_to_json(const Launch& launch);
+/// With its paths as they are written.
+Launch read_launch(const JsonNode& node);
+
+/// Absolute paths become relative to `profile_folder`. Programs outside it keep only their names.
+Launch without_absolute_paths(Launch launch, const std::filesystem::path& profile_folder);
+
+}  // namespace bagcheck

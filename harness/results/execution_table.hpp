@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <set>
+
+#include "core/outcome.hpp"
+#include "query/features.hpp"
+
+namespace bagcheck {
+
+/// A combination of the options on which a choice of kernel usually depends. Reports store it as
+/// one hexadecimal digit for each of kCellFeatures, so that list never changes.
+using Cell = std::uint64_t;
+
+inline constexpr std::array kCellFeatures = {Feature::Op,
+                                             Feature::Mode,
+                                             Feature::DType,
+                                             Feature::IndexDType,
+                                             Feature::InputRank,
+                                             Feature::Sparse,
+                                             Feature::ScaleGradByFreq,
+                                             Feature::PaddingIdx,
+                                             Feature::PerSampleWeights,
+                                             Feature::IncludeLastOffset,
+                                             Feature::MaxNorm,
+                                             Feature::WeightGrad,
+                                             Feature::PerSampleWeightsGrad};
+
+/// All kinds of padding_idx count as one.
+Cell cell_of(const Features& features);
+/// Null if the digits are no values of the features.
+std::optional<Features> features_of_cell(Cell cell);
+
+/// How one pass, forward or backward, was executed over a run.
+struct PassExecution {
+  /// Of cases, in the order of Execution.
+  std::array<std::int64_t, 3> counts{};
+  /// Kept only for a backend that can tell. A cell may be in both.
+  std::set<Cell> native;
+  std::set<Cell> fallback;
+
+  std::int64_t count(Execution execution) const {
+    return counts.at(static_cast<std::size_t>(execution));
+  }
+  void absorb(const PassExecution& other);
+};
+
+struct ExecutionTable {
+  PassExecution forward;
+  PassExecution backward;
+
+  const PassExecution& of(Phase phase) const {
+    return phase == Phase::Forward ? forward : backward;
+  }
+};
+
+}  // namespace bagcheck

@@ -1,0 +1,108 @@
+#include "results/finding.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "query/condition_text.hpp"
+#include "support/text.hpp"
+
+namespace bagcheck {
+namespace {
+
+/// Without what the operator and the symptom say already.
+Condition essentials(const Condition& condition, const Symptom& symptom) {
+  Condition shown = without_implied_terms(condition);
+  shown.drop(Feature::Op);
+  if (symptom.kind == Kind::WrongGradient || symptom.phase == Phase::Backward) {
+    shown.drop(Feature::Backward);
+  }
+  if (symptom.kind == Kind::WrongGradient) {
+    shown.drop(symptom.tensor == "weight" ? Feature::WeightGrad : Feature::PerSampleWeightsGrad);
+  }
+  return shown;
+}
+
+}  // namespace
+
+Condition causal_terms(const Condition& trigger) {
+  // A kernel's own limits begin with a vector or a tile. Below that, a size only makes room for a
+  // mistake to show, and another axis would often do as well.
+  constexpr std::int64_t kSmallestThreshold = 5;
+  Condition causal;
+  for (Term term : trigger.terms()) {
+    const bool is_size = spec_of(term.feature).type == FeatureType::Count &&
+                         term.feature != Feature::InputRank && term.feature != Feature::Threads;
+    if (is_size && term.least < kSmallestThreshold && term.most == kUnbounded) continue;
+    causal.require(term);
+  }
+  // So many bags take so many indices, and so many indices of a small table use one row often.
+  const auto least = [&](Feature size) {
+    return causal.find(size) != nullptr ? causal.find(size)->least : 0;
+  };
+  if (least(Feature::RowUses) < least(Feature::Indices)) causal.drop(Feature::RowUses);
+  if (least(Feature::Indices) > 0 && least(Feature::Indices) < 2 * least(Feature::Bags))
+    causal.drop(Feature::Indices);
+  return causal;
+}
+
+std::string finding_id(std::string_view op, const Symptom& symptom, const Condition& trigger) {
+  const std::string site = symptom.site();
+  return fmt::format("{}/{}/{}/{}", op, name_of(symptom.kind), site.empty() ? "-" : site,
+                     filter_text(essentials(causal_terms(trigger), symptom)));
+}
+
+std::string repro_command(const Finding& finding, const std::vector<std::string>& selector,
+                          bool strict) {
+  // The case itself, so that the command works on a machine that has no copy of the report.
+  constexpr std::size_t kLongestArgument = 100'000;
+  const std::string text = compact_json(case_to_json(finding.example));
+  std::string command = "bagcheck repro ";
+  command += text.size() <= kLongestArgument ? shell_word(text)
+                                             : "REPORT.json --finding " + shell_word(finding.id);
+  for (const std::string& word : selector) command += " " + shell_word(word);
+  if (finding.symptom.kind == Kind::Flaky) command += " --repeat 1000";
+  if (strict || finding.expected) command += " --strict";
+  return command;
+}
+
+void Finding::mark_changed() {
+  changed = true;
+  id = finding_id(op(), symptom, trigger) + "+changed";
+}
+
+void Finding::absorb(const Finding& other) {
+  failures.insert(other.failures.begin(), other.failures.end());
+  stable = stable && other.stable;
+  by_chance = by_chance || other.by_chance;
+  if (other.symptom != symptom) also.insert(other.symptom.kind);
+  count += other.count;
+  not_run += other.not_run;
+  scope.cover(other.scope);
+  also.insert(other.also.begin(), other.also.end());
+  named_cases.insert(other.named_cases.begin(), other.named_cases.end());
+}
+
+std::string Finding::summary() const {
+  const std::string site = symptom.phase == Phase::Setup ? " in the copy to the device"
+                           : symptom.phase && evidence.step == Step::Fetch
+                               ? " in the fetch after " + symptom.site()
+                           : symptom.phase                     ? " in " + symptom.site()
+                           : symptom.tensor.empty()            ? ""
+                           : symptom.kind == Kind::WrongOutput ? ""
+                                                               : " of " + symptom.tensor;
+  const Condition shown = essentials(scope, symptom);
+  const bool unconditional = shown.terms().empty();
+  const std::string when = !unconditional                ? " " + condition_words(shown)
+                           : symptom.kind == Kind::Flaky ? ""
+                                                         : " even in the plainest case";
+  if (fix) {
+    return fmt::format("{}: a fix: {} is right now{}", op(),
+                       symptom.tensor.empty() ? "how the call ends" : symptom.tensor,
+                       unconditional ? "" : when);
+  }
+  return fmt::format("{}: {}{}{}{}{}", op(), name_of(symptom.kind), site,
+                     changed ? ", beyond the known fault" : "", when,
+                     example.after.empty() ? "" : ", after an earlier call");
+}
+
+}  // namespace bagcheck

@@ -1,0 +1,85 @@
+#include "results/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "query/condition_text.hpp"
+
+namespace bagcheck {
+
+std::int64_t Counts::total() const { return std::reduce(by_grade.begin(), by_grade.end()); }
+
+std::int64_t Counts::judged() const {
+  return (*this)[Grade::Passed] + (*this)[Grade::Failed] + (*this)[Grade::Expected];
+}
+
+Counts& Counts::operator+=(const Counts& other) {
+  std::ranges::transform(by_grade, other.by_grade, by_grade.begin(), std::plus());
+  fallback += other.fallback;
+  return *this;
+}
+
+Matrix empty_matrix() {
+  Matrix matrix;
+  for (const FeatureSpec& spec : feature_specs()) {
+    matrix.at(static_cast<std::size_t>(spec.feature)).resize(spec.values.size());
+  }
+  return matrix;
+}
+
+std::string FallbackRule::words() const {
+  if (!always) return fmt::format("{} {} falls back in some other cases", op, name_of(phase));
+  if (when.terms().empty()) return fmt::format("{} {} always falls back", op, name_of(phase));
+  return fmt::format("{} {} falls back {}", op, name_of(phase), condition_words(when));
+}
+
+CaseKeys BackendReport::cases_that_ran() const {
+  CaseKeys keys = cases ? cases->passed : CaseKeys();
+  for (const Finding& finding : findings) {
+    for (const auto& [key, failure] : finding.failures) keys.insert(key);
+  }
+  return keys;
+}
+
+bool BackendReport::fails() const {
+  return std::ranges::any_of(findings, blocks) || !lost_kernels.empty() || !lost_coverage.empty() ||
+         std::ranges::count(stale, false, &StaleExpectation::shipped) > 0;
+}
+
+void note_lost_coverage(BackendReport& backend, const std::string& text, LostCoverage policy) {
+  if (policy == LostCoverage::Fails) {
+    backend.lost_coverage.push_back(text);
+  } else {
+    backend.notices.push_back("lost coverage, as allowed: " + text);
+  }
+}
+
+void conclude(Report& report, Judging judging) {
+  for (BackendReport& backend : report.backends) {
+    std::ranges::sort(backend.findings, {}, [](const Finding& finding) {
+      return std::tuple<bool, bool, const std::string&>(!blocks(finding), finding.expected,
+                                                        finding.id);
+    });
+    if (report.error.empty() && !backend.error.empty()) {
+      report.error = fmt::format("{}: {}", backend.name, backend.error);
+    }
+  }
+  const bool fails = std::ranges::any_of(report.backends, &BackendReport::fails);
+  for (const BackendReport& backend : report.backends) {
+    const bool shown = judging == Judging::Optional && backend.counts[Grade::Unspecified] > 0;
+    if (report.error.empty() && backend.counts.judged() == 0 && !shown &&
+        backend.lost_coverage.empty() && (report.complete || !fails)) {
+      report.error =
+          fmt::format("no case was judged on {}: {}", backend.name,
+                      backend.counts.total() == 0 ? "none was selected"
+                                                  : "each was unsupported or unspecified");
+    }
+  }
+  if (report.error.empty() && report.backends.empty()) report.error = "no backend was tested";
+  if (report.error.empty() && !report.complete && !fails) report.error = "the run is incomplete";
+  report.verdict = !report.error.empty() ? Verdict::Error : fails ? Verdict::Fail : Verdict::Pass;
+}
+
+}  // namespace bagcheck

@@ -1,0 +1,205 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generate/coverage.hpp"
+#include "profile/profile.hpp"
+#include "results/execution_table.hpp"
+#include "results/finding.hpp"
+
+namespace bagcheck {
+
+enum class Grade { Passed, Failed, Expected, Unsupported, Unspecified };
+enum class Verdict { Pass, Fail, Error };
+enum class Source { Generated, Named, All };
+
+template <>
+struct EnumNames<Grade> {
+  static constexpr std::array<std::string_view, 5> kNames = {"passed", "failed", "expected",
+                                                             "unsupported", "unspecified"};
+};
+template <>
+struct EnumNames<Verdict> {
+  static constexpr std::array<std::string_view, 3> kNames = {"pass", "fail", "error"};
+};
+template <>
+struct EnumNames<Source> {
+  static constexpr std::array<std::string_view, 3> kNames = {"generated", "named", "all"};
+};
+
+struct Counts {
+  std::array<std::int64_t, 5> by_grade{};
+  /// Of the cases above, those in which an operator fell back.
+  std::int64_t fallback = 0;
+
+  std::int64_t& operator[](Grade grade) { return by_grade.at(static_cast<std::size_t>(grade)); }
+  std::int64_t operator[](Grade grade) const {
+    return by_grade.at(static_cast<std::size_t>(grade));
+  }
+  std::int64_t total() const;
+  std::int64_t judged() const;
+  Counts& operator+=(const Counts& other);
+};
+
+/// Counts for each value of each flag and choice: the feature, then the value.
+using Matrix = std::array<std::vector<Counts>, kFeatureCount>;
+Matrix empty_matrix();
+
+/// Counted from 1.
+struct Shard {
+  std::int64_t index = 1;
+  std::int64_t count = 1;
+  bool operator==(const Shard&) const = default;
+};
+
+/// Which cases a run has.
+struct Selection {
+  std::uint64_t seed = 0;
+  /// How many to generate; null for as many as `seconds` allow.
+  std::optional<std::int64_t> cases;
+  std::optional<double> seconds;
+  Size size = Size::All;
+  Source source = Source::All;
+  Condition only;
+  /// Set to run one named case alone.
+  std::string only_name;
+  Shard shard;
+  bool operator==(const Selection&) const = default;
+};
+
+/// An expectation whose witness passes.
+struct StaleExpectation {
+  std::string place;
+  std::string reason;
+  bool shipped = false;
+  bool operator==(const StaleExpectation&) const = default;
+};
+
+/// The options under which a pass falls back.
+struct FallbackRule {
+  std::string op;
+  Phase phase = Phase::Forward;
+  Condition when;
+  /// False if cases with these same options also ran natively.
+  bool always = true;
+
+  /// "embedding_bag forward falls back when mode is mean"
+  std::string words() const;
+  bool operator==(const FallbackRule&) const = default;
+};
+
+/// What an expectation did in a run.
+struct ExpectationUse {
+  std::string id;
+  std::string reason;
+  /// It is a known deviation of the CPU, and none of the profile's own entries.
+  bool inherited = false;
+  /// Of the cases that meet its condition: those that it excused, and those that were right.
+  std::int64_t excused = 0;
+  std::int64_t passing = 0;
+};
+
+/// How the cases came out that did not fail. The others are in the findings.
+struct CaseOutcomes {
+  /// Unspecified ones too: they ran, and nothing was wrong.
+  CaseKeys passed;
+  /// By the profile's capabilities, or because its entry lacks the operator.
+  CaseKeys excluded;
+};
+
+/// What merging and the gate need to know of the profile.
+struct ProfileSummary {
+  std::string digest;
+  /// Its defaults for a run.
+  std::optional<std::int64_t> cases;
+  std::optional<Size> size;
+  /// The operators that its entry does not define.
+  std::vector<std::string> missing_operators;
+};
+
+using Environment = std::map<std::string, std::string>;
+
+struct BackendReport {
+  std::string name;
+  /// The arguments that select it on a command line.
+  std::vector<std::string> selector;
+  /// With paths that hold on this machine.
+  Launch launch;
+  Environment environment;
+  /// Why it could not be tested to the end.
+  std::string error;
+
+  Counts counts;
+  /// Cases that it got right and the CPU reference did not.
+  std::int64_t cpu_deviations = 0;
+  /// Cases that passed only because 16-bit sums are allowed, and would fail with float32 ones.
+  std::int64_t accumulator_losses = 0;
+  std::vector<Finding> findings;
+  /// These two are null in reports of 0.1.0.
+  std::optional<CaseOutcomes> cases;
+  std::optional<ProfileSummary> profile;
+  std::vector<ExpectationUse> expectations;
+  std::vector<StaleExpectation> stale;
+  /// What it did with each disputed named case.
+  std::map<std::string, std::string> disputed;
+  std::vector<std::string> notices;
+
+  ExecutionTable execution;
+  std::vector<FallbackRule> fallback_rules;
+  /// Against the baseline, if the run had one.
+  std::vector<FallbackRule> lost_kernels;
+  std::vector<std::string> fixed;
+  /// Each says which cases the baseline or the golden file ran, and this run left out.
+  std::vector<std::string> lost_coverage;
+  Matrix matrix = empty_matrix();
+  /// What the file holds in place of `launch`.
+  Launch portable_launch;
+
+  /// Of those whose outcomes it holds.
+  CaseKeys cases_that_ran() const;
+  /// Whether it makes the run fail.
+  bool fails() const;
+};
+
+/// Whether the finding makes the run fail: it is new or, without a baseline, not expected.
+inline bool blocks(const Finding& finding) { return finding.is_new.value_or(!finding.expected); }
+
+struct Report {
+  /// Of the bagcheck that made it.
+  std::string version;
+  Selection selection;
+  bool strict = false;
+  Verdict verdict = Verdict::Error;
+  /// False if the run ended before its last case.
+  bool complete = true;
+  /// Why the verdict is "error".
+  std::string error;
+  std::optional<Coverage> coverage;
+  std::vector<BackendReport> backends;
+  /// How long the command took. It is not stored, so that a seed gives the same file every time.
+  double seconds = 0;
+};
+
+/// Whether a backend on which every case was unspecified is an error. For a case that the user
+/// picked, seeing what the backend does with it is the point.
+enum class Judging { Required, Optional };
+
+/// Sets the verdict, and orders the findings: those that block, then the rest, each by id.
+/// A report with an error, or with a backend that judged nothing, never passes.
+void conclude(Report& report, Judging judging = Judging::Required);
+
+/// What a backend's `lost_coverage` does to the verdict.
+enum class LostCoverage { Fails, Allowed };
+
+/// Adds it to `lost_coverage` or, if that is allowed, to the notices.
+void note_lost_coverage(BackendReport& backend, const std::string& text, LostCoverage policy);
+
+Json report_to_json(const Report& report);
+Report read_report(const JsonNode& node, const CaseReader& read_case);
+
+}  // namespace bagcheck

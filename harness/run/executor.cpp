@@ -1,0 +1,182 @@
+#include "run/executor.hpp"
+
+#include <future>
+#include <map>
+
+#include "support/interrupt.hpp"
+
+namespace bagcheck {
+namespace {
+
+/// One worker pool's part in a batch.
+struct Work {
+  std::vector<const protocol::Call*> calls;
+  std::vector<std::optional<Outcome>> outcomes;
+
+  explicit Work(std::size_t size) : calls(size), outcomes(size) {}
+};
+
+class BatchRun {
+ public:
+  BatchRun(const Batch& batch, std::span<const BackendUnderTest> backends_under_test,
+           Clock::time_point deadline)
+      : batch_(batch), subjects_(backends_under_test), deadline_(deadline) {
+    const std::size_t size = batch.cases.size();
+    for (const BackendUnderTest& subject : backends_under_test) {
+      Work& own = own_work_.emplace_back(size);
+      Work& shared =
+          reference_work_.try_emplace(subject.backend->reference.get(), size).first->second;
+      plan(subject, 0, own);
+      for (std::size_t index = 0; index < size; ++index) {
+        if (own.calls[index] != nullptr) shared.calls[index] = own.calls[index];
+      }
+    }
+  }
+
+  void start() {
+    for (std::size_t index = 0; index < subjects_.size(); ++index) {
+      WorkerPool& workers = subjects_[index].backend->workers;
+      start_lanes(workers, own_work_[index],
+                  [this, &workers](std::size_t job, Calls calls, Outcomes outcomes) {
+                    workers.runners[job].run(calls, outcomes, {workers.timeout, deadline_});
+                  });
+    }
+    for (auto& [reference, work] : reference_work_) {
+      start_lanes(reference->workers(), work,
+                  [this, shared = reference](std::size_t job, Calls calls, Outcomes outcomes) {
+                    shared->run(job, calls, outcomes, deadline_);
+                  });
+    }
+  }
+
+  /// False if some case was left unrecorded.
+  bool finish() {
+    for (auto& task : running_) task.wait();
+    for (auto& task : running_) task.get();
+    for (auto& [reference, work] : reference_work_) reference->retire_if_unreliable();
+    bool whole = true;
+    for (std::size_t index = 0; index < subjects_.size(); ++index) {
+      whole = settle(subjects_[index], own_work_[index]) && whole;
+    }
+    return whole;
+  }
+
+ private:
+  /// Hazardous cases are left out, to run alone when their turn comes.
+  void plan(const BackendUnderTest& subject, std::size_t from, Work& work) const {
+    for (std::size_t index = from; index < batch_.cases.size(); ++index) {
+      const PreparedCase& prepared = batch_.cases[index];
+      const bool wanted = !work.outcomes[index] && !subject.backend->is_hazardous(prepared) &&
+                          subject.backend->supports(prepared) &&
+                          !subject.recorder->presumes(prepared);
+      work.calls[index] = wanted ? &prepared.call() : nullptr;
+    }
+  }
+
+  template <typename Run>
+  void start_lanes(WorkerPool& workers, Work& work, Run run) {
+    const std::size_t groups = batch_.group_ends.size();
+    std::size_t first = 0;
+    for (std::size_t job = 0; job < workers.runners.size(); ++job) {
+      const std::size_t last_group = (job + 1) * groups / workers.runners.size();
+      const std::size_t end = last_group == 0 ? 0 : batch_.group_ends[last_group - 1];
+      running_.push_back(std::async(std::launch::async, run, job,
+                                    Calls(work.calls).subspan(first, end - first),
+                                    Outcomes(work.outcomes).subspan(first, end - first)));
+      first = end;
+    }
+  }
+
+  /// Runs what the runners left: a hazardous case, or the rest of the batch after a crash.
+  void catch_up(const BackendUnderTest& subject, std::size_t index, Work& own, Work& shared) const {
+    Backend& backend = *subject.backend;
+    const PreparedCase& prepared = batch_.cases[index];
+    if (backend.is_hazardous(prepared)) {
+      own.outcomes[index] = backend.run_one(prepared, backend.workers.timeout);
+      if (!shared.outcomes[index])
+        shared.outcomes[index] = backend.reference->run_one(prepared, true);
+      return;
+    }
+    plan(subject, index, own);
+    backend.workers.runners.front().run(Calls(own.calls).subspan(index),
+                                        Outcomes(own.outcomes).subspan(index),
+                                        {backend.workers.timeout, deadline_});
+  }
+
+  bool settle(const BackendUnderTest& subject, Work& own) {
+    const Backend& backend = *subject.backend;
+    Recorder& recorder = *subject.recorder;
+    Work& shared = reference_work_.at(backend.reference.get());
+    for (std::size_t index = 0; index < batch_.cases.size(); ++index) {
+      const PreparedCase& prepared = batch_.cases[index];
+      if (recorder.wants_to_stop()) return false;
+      if (!own.outcomes[index] && !backend.supports(prepared)) {
+        recorder.record_unsupported(prepared);
+        continue;
+      }
+      if (!own.outcomes[index] && recorder.presumes(prepared)) {
+        recorder.record_presumed(prepared);
+        continue;
+      }
+      if (!own.outcomes[index] && !interrupted() && Clock::now() < deadline_) {
+        catch_up(subject, index, own, shared);
+      }
+      if (!own.outcomes[index]) return false;
+      const Outcome* reference = shared.outcomes[index] ? &*shared.outcomes[index] : nullptr;
+      std::optional<Outcome> late;
+      const Assessment assessment = assess(prepared, *own.outcomes[index], backend.rules, [&] {
+        // The deadline may have cut the reference off before the backend.
+        if (reference != nullptr) return reference;
+        late = backend.reference->run_one(prepared, backend.is_hazardous(prepared));
+        if (late) reference = &*late;
+        return reference;
+      });
+      recorder.record({prepared, *own.outcomes[index], reference, assessment,
+                       std::span(batch_.cases).first(index)});
+    }
+    return true;
+  }
+
+  const Batch& batch_;
+  std::span<const BackendUnderTest> subjects_;
+  Clock::time_point deadline_;
+  std::vector<Work> own_work_;
+  std::map<Reference*, Work> reference_work_;
+  /// Last, so that the runners have ended before what they use goes away.
+  std::vector<std::future<void>> running_;
+};
+
+}  // namespace
+
+bool execute(CaseSource& source, std::span<const BackendUnderTest> backends_under_test,
+             const Schedule& schedule) {
+  const auto must_stop = [&] {
+    return interrupted() ||
+           std::ranges::any_of(backends_under_test, [](const BackendUnderTest& subject) {
+             return subject.recorder->wants_to_stop();
+           });
+  };
+  // Small batches at first, for a quick first finding.
+  std::size_t size = std::min<std::size_t>(schedule.batch_size, 16);
+  for (Batch batch = source.next_batch(size); !batch.cases.empty();) {
+    size = std::min(2 * size, schedule.batch_size);
+    Batch next;
+    {
+      // Listed cases always run, however late.
+      BatchRun run(batch, backends_under_test,
+                   batch.generated ? schedule.deadline : Clock::time_point::max());
+      run.start();
+      next = source.next_batch(size);
+      if (run.finish() && schedule.on_batch) schedule.on_batch(batch);
+    }
+    if (must_stop()) return false;
+    if (Clock::now() >= schedule.deadline) {
+      source.stop_generating();
+      if (next.generated) next = source.next_batch(size);
+    }
+    batch = std::move(next);
+  }
+  return !interrupted();
+}
+
+}  // namespace bagcheck

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "backend/backend.hpp"
+#include "backend/observation.hpp"
+#include "run/case_source.hpp"
+
+namespace bagcheck {
+
+/// Takes in what one backend does, case by case and in order. It may use the backend meanwhile.
+class Recorder {
+ public:
+  virtual ~Recorder() = default;
+
+  virtual void record(const Observation& observation) = 0;
+  virtual void record_unsupported(const PreparedCase& prepared) = 0;
+  /// Whether the case is so sure to crash or hang that it need not be run.
+  virtual bool presumes(const PreparedCase& /*trial*/) const { return false; }
+  virtual void record_presumed(const PreparedCase& /*trial*/) {}
+  /// Ends the whole run, as --fail-fast does.
+  virtual bool wants_to_stop() const { return false; }
+};
+
+struct BackendUnderTest {
+  Backend* backend;
+  Recorder* recorder;
+};
+
+struct Schedule {
+  /// Fixed, and not adapted to the speed, so that a run is the same every time.
+  std::size_t batch_size = 256;
+  /// Generation stops then.
+  Clock::time_point deadline = Clock::time_point::max();
+  /// Called after each batch that was recorded whole.
+  std::function<void(const Batch&)> on_batch;
+};
+
+/// Runs every case on every backend and its reference, all at the same time, while the next batch
+/// is generated. False if it ended early, on an interrupt or at a recorder's wish.
+bool execute(CaseSource& source, std::span<const BackendUnderTest> backends_under_test,
+             const Schedule& schedule);
+
+}  // namespace bagcheck

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+
+#include "run/executor.hpp"
+#include "triage/causes.hpp"
+
+namespace bagcheck {
+
+struct CollectorOptions {
+  /// If off, a failure's finding holds its case as it is.
+  bool investigate = true;
+  /// Set for --fail-fast: whether a failure, which is counted under the finding, ends the run.
+  std::function<bool(const Finding&, const Observation&)> is_fatal;
+  /// Sees each case that was run.
+  std::function<void(Backend&, const Observation&)> observer;
+};
+
+/// For `is_fatal`, where there is no baseline.
+inline bool is_unexpected(const Finding& finding, const Observation& /*observation*/) {
+  return !finding.expected;
+}
+
+/// Keeps one backend's report: counts each case, and notes how it came out.
+class FindingCollector final : public Recorder {
+ public:
+  FindingCollector(Backend& backend, CollectorOptions options);
+
+  /// Runs the witness of each expectation, and notes those that pass.
+  void check_witnesses();
+
+  void record(const Observation& observation) override;
+  void record_unsupported(const PreparedCase& prepared) override;
+  bool presumes(const PreparedCase& prepared) const override {
+    return presumed_cause(prepared).has_value();
+  }
+  void record_presumed(const PreparedCase& prepared) override;
+  bool wants_to_stop() const override { return stopped_; }
+
+  const BackendReport& report() const { return report_; }
+  BackendReport finish() &&;
+
+ private:
+  using Cause = CauseFinder::Cause;
+
+  struct Deaths {
+    std::int64_t crashes = 0;
+    std::int64_t hangs = 0;
+    /// A case in the finding's scope has lived.
+    bool any_survivor = false;
+
+    /// Whether the finding's other cases are taken to die as well.
+    bool suffice_for(const Finding& finding) const;
+  };
+
+  const Finding& record_failure(const Observation& observation);
+  void record_pass(const Observation& observation);
+  Repeat repeat(const Observation& observation);
+  std::optional<Cause> presumed_cause(const PreparedCase& prepared) const;
+  bool keeps_outcome_of(const PreparedCase& prepared) const;
+
+  Backend& backend_;
+  CollectorOptions options_;
+  BackendReport report_;
+  CauseFinder causes_{backend_, report_.findings};
+  /// For each hazardous expectation, the cause of its latest failure, and how many it has had.
+  std::map<const Expectation*, std::pair<Cause, std::int64_t>> hazards_;
+  /// Of the unexpected findings that have had any.
+  std::map<Cause, Deaths> deaths_;
+  /// How many errors in a row came again when they were repeated.
+  std::map<std::pair<const Signature*, Phase>, int> repeated_errors_;
+  bool stopped_ = false;
+};
+
+}  // namespace bagcheck

@@ -1,0 +1,42 @@
+#include "run/tally.hpp"
+
+namespace bagcheck {
+namespace {
+
+void tally_pass(PassExecution& pass, Execution execution, std::optional<Cell> cell) {
+  ++pass.counts.at(static_cast<std::size_t>(execution));
+  if (cell && execution == Execution::Native) pass.native.insert(*cell);
+  if (cell && execution == Execution::Fallback) pass.fallback.insert(*cell);
+}
+
+}  // namespace
+
+void tally(BackendReport& report, const Backend& backend, const PreparedCase& prepared, Grade grade,
+           const Outcome* outcome) {
+  const Features& features = prepared.features();
+  bool fell_back = false;
+  if (outcome != nullptr && outcome->status == Status::Completed &&
+      prepared.validity().has_results()) {
+    // With nothing to compute, a backend may well skip the kernel that it lacks.
+    const bool telling = backend.hello.tracks_fallback && features.has(Feature::Indices) &&
+                         features.has(Feature::Columns);
+    const auto cell = telling ? std::optional(cell_of(features)) : std::nullopt;
+    tally_pass(report.execution.forward, outcome->forward, cell);
+    if (features.has(Feature::Backward)) {
+      tally_pass(report.execution.backward, outcome->backward, cell);
+    }
+    fell_back = outcome->forward == Execution::Fallback || outcome->backward == Execution::Fallback;
+  }
+  const auto count = [&](Counts& counts) {
+    ++counts[grade];
+    counts.fallback += fell_back ? 1 : 0;
+  };
+  count(report.counts);
+  for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
+    std::vector<Counts>& row = report.matrix[feature];
+    const std::int64_t value = features[static_cast<Feature>(feature)];
+    if (!row.empty() && value != kAbsent) count(row[value]);
+  }
+}
+
+}  // namespace bagcheck

@@ -1,0 +1,209 @@
+#include "runner/process_runner.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <sstream>
+#include <thread>
+
+#include "runner/connection.hpp"
+#include "support/errors.hpp"
+#include "support/interrupt.hpp"
+#include "support/resources.hpp"
+#include "support/text.hpp"
+
+namespace bagcheck {
+namespace {
+
+using protocol::FrameKind;
+using protocol::FrameReader;
+
+constexpr std::uint64_t kControlFrameLimit = std::uint64_t{1} << 22;
+
+constexpr auto kThreadSettings = std::to_array<std::pair<const char*, const char*>>(
+    {{"OMP_NUM_THREADS", "1"},
+     {"MKL_NUM_THREADS", "1"},
+     {"OMP_THREAD_LIMIT", "1024"},
+     {"OMP_MAX_ACTIVE_LEVELS", "1"},
+     {"OMP_DYNAMIC", "false"},
+     // A thread that spins between cases takes a core from the other runners.
+     {"OMP_WAIT_POLICY", "passive"}});
+
+Invocation invocation_of(const Launch& launch, const Installation& installation) {
+  Invocation invocation{launch.command, launch.env};
+  if (launch.runner == RunnerKind::Native) {
+    invocation.argv.push_back(installation.native_runner().string());
+  } else {
+    invocation.argv.push_back(launch.python.empty() ? installation.python : launch.python);
+    invocation.argv.push_back(fmt::format("/dev/fd/{}", protocol::kSourcesFd));
+    invocation.sources = *resource("python_runner.zip");
+    invocation.env.emplace("PYTHONUNBUFFERED", "1");
+  }
+  Launch settings = launch;
+  // They are in the environment already, and a command line is for all to see.
+  settings.env.clear();
+  settings.command.clear();
+  invocation.argv.push_back(compact_json(launch_to_json(settings)));
+  // Each case sets its own number of threads. These would let the user's shell overrule it.
+  for (const auto& [name, value] : kThreadSettings) invocation.env.emplace(name, value);
+  // Otherwise glibc hands each large tensor back to the kernel, and faults it in again for the
+  // next.
+  if (std::getenv("GLIBC_TUNABLES") == nullptr) {
+    invocation.env.emplace(
+        "GLIBC_TUNABLES",
+        "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=67108864:"
+        "glibc.malloc.mxfast=0");
+  }
+  return invocation;
+}
+
+Hello read_hello(const JsonNode& node) {
+  if (node.at("protocol").integer() != protocol::kVersion) node.fail("another protocol version");
+  return {node.string_map("environment"), node.flag("tracks_fallback"),
+          node.strings("accelerators"), node.flag("always_native"),
+          node.strings("missing_operators")};
+}
+
+/// A Python stack dump ends in the runner's own frames, which would crowd out the backend's.
+std::string without_runner_frames(std::string_view log) {
+  const std::string own_frame = fmt::format(R"(  File "/dev/fd/{}/)", protocol::kSourcesFd);
+  std::string kept;
+  std::istringstream lines{std::string(log)};
+  for (std::string line; std::getline(lines, line);) {
+    const bool noise = line.starts_with(own_frame) || line.starts_with("Extension modules: ") ||
+                       (line.starts_with("  File ") && line.find("runpy") != std::string::npos);
+    if (!noise) kept += line + '\n';
+  }
+  return kept;
+}
+
+class ProcessRunner final : public Runner {
+ public:
+  ProcessRunner(Invocation invocation, double startup_timeout)
+      : invocation_(std::move(invocation)), startup_timeout_(startup_timeout) {
+    supervisor_.emplace(invocation_);
+  }
+
+  const Hello& hello() override {
+    connect();
+    return *hello_;
+  }
+
+  std::vector<Outcome> run(std::span<const protocol::Call* const> calls,
+                           TimeLimits limits) override {
+    std::vector<Outcome> outcomes;
+    outcomes.reserve(calls.size());
+    if (calls.empty() || interrupted()) return outcomes;
+    Connection& connection = connect();
+    supervisor_->take_log();
+    for (const protocol::Call* call : calls) connection.queue(call->frame);
+    try {
+      for (const protocol::Call* call : calls) {
+        FrameReader frame =
+            connection.receive(call->reply_size_limit(), limits, calls.size() - outcomes.size());
+        if (frame.kind() == FrameKind::Failure) {
+          fail(fmt::format("bagcheck's own runner failed, and not the backend: {}", frame.text()));
+        }
+        outcomes.push_back(protocol::decode_reply(frame, *call));
+      }
+    } catch (const WorkerLost& loss) {
+      if (loss.status) outcomes.push_back(death(*loss.status, loss.what()));
+      discard_worker();
+    } catch (const protocol::ProtocolError& error) {
+      outcomes.push_back(death(Status::Crashed, fmt::format("sends {}", error.what())));
+      discard_worker();
+    }
+    return outcomes;
+  }
+
+  DispatchTables dispatch(const std::vector<std::string>& operators) override {
+    protocol::FrameWriter request;
+    request.text(compact_json(operators));
+    std::string bytes;
+    request.finish(FrameKind::Dispatch, bytes);
+    connect().queue(bytes);
+    return receive_json(FrameKind::Dispatch, [](const JsonNode& node) {
+      return DispatchTables{node.at("key").string(), node.string_map("tables")};
+    });
+  }
+
+  void discard_worker() override {
+    connection_.reset();
+    if (supervisor_) supervisor_->kill_worker();
+  }
+
+ private:
+  Outcome death(Status status, std::string_view how) {
+    Outcome outcome;
+    outcome.status = status;
+    outcome.aborted = status == Status::Crashed && supervisor_->worker_aborted();
+    outcome.message = fmt::format("the runner {}", how);
+    outcome.log = printable(without_runner_frames(supervisor_->take_log()));
+    return outcome;
+  }
+
+  [[noreturn]] void fail(std::string_view cause) {
+    const std::string log(trimmed(printable(supervisor_->take_log())));
+    // Now, as the cause may lie in the connection's buffer.
+    const std::string message = printable(cause) + (log.empty() ? "" : "\n") + log;
+    discard_worker();
+    throw RunError(interrupted() ? "interrupted" : message);
+  }
+
+  template <typename Read>
+  std::invoke_result_t<Read, const JsonNode&> receive_json(FrameKind kind, Read read) {
+    try {
+      FrameReader frame = connection_->receive(kControlFrameLimit, {startup_timeout_}, 1);
+      if (frame.kind() == FrameKind::Failure) fail(frame.text());
+      if (frame.kind() != kind) throw protocol::ProtocolError("a frame of the wrong kind");
+      const Json json = parse_json(frame.text(), "the runner's reply");
+      return read(JsonNode(json, "the runner's reply"));
+    } catch (const WorkerLost& loss) {
+      fail(fmt::format("the runner {}", loss.what()));
+    } catch (const protocol::ProtocolError& error) {
+      fail(fmt::format("the runner sends {}", error.what()));
+    } catch (const InputError& error) {
+      fail(error.what());
+    }
+  }
+
+  bool spawn_worker() {
+    if (!supervisor_ || supervisor_->lost()) supervisor_.emplace(invocation_);
+    Pipe requests = open_pipe();
+    Pipe replies = open_pipe();
+    if (!supervisor_->spawn(requests.read_end, replies.write_end, from_now(startup_timeout_))) {
+      return false;
+    }
+    connection_.emplace(*supervisor_, std::move(requests.write_end), std::move(replies.read_end));
+    return true;
+  }
+
+  Connection& connect() {
+    if (connection_) return *connection_;
+    // A supervisor that worked before may have been killed since; a new one gets one chance.
+    if (!spawn_worker() && (!hello_ || interrupted() || !spawn_worker())) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      fail(fmt::format(
+          "{} {}", invocation_.argv.front(),
+          supervisor_->own_ending().value_or("did not answer as a runner does, or not in time")));
+    }
+    hello_ = receive_json(FrameKind::Hello, read_hello);
+    return *connection_;
+  }
+
+  Invocation invocation_;
+  double startup_timeout_;
+  std::optional<Supervisor> supervisor_;
+  std::optional<Connection> connection_;
+  std::optional<Hello> hello_;
+};
+
+}  // namespace
+
+RunnerFactory process_runners(const Installation& installation) {
+  return [installation](const Launch& launch, double startup_timeout) {
+    return std::make_unique<ProcessRunner>(invocation_of(launch, installation), startup_timeout);
+  };
+}
+
+}  // namespace bagcheck

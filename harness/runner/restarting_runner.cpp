@@ -1,0 +1,67 @@
+#include "runner/restarting_runner.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "judge/prepared_case.hpp"
+#include "ops/registry.hpp"
+
+namespace bagcheck {
+namespace {
+
+protocol::Call plainest_call() {
+  const Json json = {{"op", "embedding"}, {"input", {0}}, {"weight", {{1}}}, {"autograd", "off"}};
+  return PreparedCase(read_case(JsonNode(json, "the canary"))).call();
+}
+
+}  // namespace
+
+bool RestartingRunner::device_still_works(double timeout) {
+  const protocol::Call* call = &*health_check_;
+  const std::vector<Outcome> outcomes = runner_->run({&call, 1}, {timeout});
+  return !outcomes.empty() && outcomes.front().status == Status::Completed;
+}
+
+bool RestartingRunner::was_poisoned(double timeout) {
+  if (!health_check_ && !std::exchange(health_check_tried_, true)) health_check_ = plainest_call();
+  if (!health_check_ || device_still_works(timeout)) return false;
+  runner_->discard_worker();
+  if (device_still_works(timeout)) return true;
+  health_check_.reset();
+  return false;
+}
+
+void RestartingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& limits) {
+  std::vector<const protocol::Call*> pending;
+  std::ranges::remove_copy(calls, std::back_inserter(pending), nullptr);
+  std::size_t slot = 0;
+  std::optional<Outcome> death;
+  const auto deliver = [&](Outcome answer) {
+    while (calls[slot] == nullptr) ++slot;
+    outcomes[slot++] = std::move(answer);
+  };
+  for (std::span left(pending); !left.empty();) {
+    std::vector<Outcome> answers = runner_->run(left, limits);
+    const bool died = !answers.empty() && answers.back().died();
+    if (died) {
+      death = std::move(answers.back());
+      answers.pop_back();
+      left = left.first(answers.size());
+    }
+    const bool cut_short = answers.size() < left.size();
+    const bool alive = !died && !cut_short;
+    std::size_t healthy = answers.size();
+    while (healthy > 0 && answers[healthy - 1].status == Status::Raised) --healthy;
+    if (alive && healthy > 0 && (healthy < answers.size() || !health_check_))
+      health_check_ = *left[healthy - 1];
+    // Of the errors at the end, only the first is sure to be its own call's. Once the worker is
+    // gone, nothing can tell whether that one had poisoned the device.
+    if (healthy < answers.size() && (!alive || was_poisoned(limits.timeout)))
+      answers.resize(healthy + 1);
+    for (Outcome& answer : answers) deliver(std::move(answer));
+    if (cut_short) return;
+    left = left.subspan(answers.size());
+  }
+  if (death) deliver(*std::move(death));
+}
+
+}  // namespace bagcheck

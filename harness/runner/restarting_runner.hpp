@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "runner/runner.hpp"
+
+namespace bagcheck {
+
+/// A null call is skipped, and leaves its outcome as it is.
+using Calls = std::span<const protocol::Call* const>;
+using Outcomes = std::span<std::optional<Outcome>>;
+
+/// A runner that is restarted when an error leaves its device unusable, as a failed assertion in a
+/// CUDA kernel does, so that the cases after it do not take the blame.
+class RestartingRunner {
+ public:
+  explicit RestartingRunner(std::unique_ptr<Runner> runner) : runner_(std::move(runner)) {}
+
+  Runner& runner() { return *runner_; }
+
+  /// Stops after a crash or a hang, at the deadline and on an interrupt.
+  void run(Calls calls, Outcomes outcomes, const TimeLimits& limits);
+
+ private:
+  bool device_still_works(double timeout);
+  /// If so, the worker has been replaced.
+  bool was_poisoned(double timeout);
+
+  std::unique_ptr<Runner> runner_;
+  /// A call that is known to work on a healthy device, or at first only hoped to.
+  std::optional<protocol::Call> health_check_;
+  bool health_check_tried_ = false;
+};
+
+}  // namespace bagcheck

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "triage/repeat.hpp"
+
+namespace bagcheck {
+
+/// Puts each failure of one backend down to a finding, and investigates those that none explains.
+/// There is a finding for each symptom and trigger; `fold_findings` joins them by cause at the end.
+class CauseFinder {
+ public:
+  /// A position in `findings`.
+  using Cause = std::size_t;
+
+  CauseFinder(Backend& backend, std::vector<Finding>& findings)
+      : backend_(backend), findings_(findings) {}
+
+  Cause of_expected(const Observation& observation);
+  Cause of_unexpected(const Observation& observation, Repeat repeat);
+  /// Without any further run: a finding that holds the case as it is.
+  Cause as_it_is(const Observation& observation);
+
+ private:
+  Cause of_discrepancy(const Observation& observation, const Discrepancy& discrepancy,
+                       Repeat repeat);
+  std::optional<Cause> known_cause(const Observation& observation, const Discrepancy& discrepancy,
+                                   Repeat repeat);
+  /// One finding for all the cases that an entry explains, or all that contradict it.
+  Cause under_entry(const Observation& observation, const Expectation& entry);
+  bool is_certain(Cause cause);
+  Cause add(Finding finding);
+
+  Backend& backend_;
+  std::vector<Finding>& findings_;
+  std::map<std::tuple<const Expectation*, const Signature*, Symptom, Grade>, Cause> under_entries_;
+  std::map<std::pair<const Signature*, Symptom>, int> investigations_;
+  /// Of the findings that were asked about: whether their examples failed many times in a row.
+  std::map<Cause, bool> certain_;
+};
+
+/// Marks the finding as one that the entry excuses.
+void mark_expected(Finding& finding, const Expectation& entry, bool inherited);
+
+}  // namespace bagcheck

@@ -1,0 +1,232 @@
+#include "triage/investigation.hpp"
+
+#include "judge/evidence.hpp"
+#include "ops/registry.hpp"
+#include "support/interrupt.hpp"
+#include "triage/shrink.hpp"
+#include "triage/trigger.hpp"
+
+namespace bagcheck {
+namespace {
+
+constexpr Method kWarm{WorkerPool::Worker::Warm};
+constexpr Method kFresh{WorkerPool::Worker::Fresh};
+/// How often a failure must repeat before it is taken to be certain. A coin passes 1 time in 256.
+constexpr int kRepeats = 8;
+constexpr int kFlakyTries = 40;
+constexpr std::size_t kHistory = 64;
+/// For the ways of shrinking in which each attempt costs a process or many runs.
+constexpr std::int64_t kCostlyAttempts = 150;
+
+Finding finding_from(const Backend& backend, const PreparedCase& prepared, const Outcome& outcome,
+                     const Outcome* reference, const Discrepancy& discrepancy,
+                     const Condition& trigger) {
+  Finding finding;
+  finding.symptom = discrepancy.symptom;
+  // With earlier cases, the trigger depends on which of them was found.
+  finding.id = finding_id(prepared.test_case().signature->name, finding.symptom,
+                          prepared.prelude().empty() ? trigger : Condition());
+  finding.trigger = finding.scope = trigger;
+  finding.detail = discrepancy.detail;
+  finding.example = prepared.test_case();
+  finding.features = prepared.features();
+  finding.evidence =
+      gather_evidence(prepared, backend.rules.capabilities.accumulator, outcome, reference);
+  finding.log = outcome.log;
+  return finding;
+}
+
+class Investigation {
+ public:
+  Investigation(Backend& backend, const Observation& observation, const Discrepancy& discrepancy)
+      : backend_(backend),
+        observation_(observation),
+        original_(observation.prepared.test_case()),
+        discrepancy_(discrepancy),
+        symptom_(discrepancy.symptom),
+        checker_(backend, symptom_, error_behind(discrepancy, observation.outcome)) {}
+
+  Finding run() {
+    std::optional<Finding> finding;
+    if (!original_.after.empty()) {
+      finding = with_fixed_predecessors(original_);
+    } else if (checker_.shows(original_, kFresh)) {
+      finding = alone(kWarm);
+      if (!finding && !symptom_.is_death()) finding = alone(kFresh);
+      if (!finding && symptom_.kind == Kind::Hang) {
+        checker_.wait_longer();
+        // A hang that cannot be shrunk in a hurry is a hang all the same.
+        return alone(kWarm).value_or(unshrunk());
+      }
+    } else if (symptom_.kind != Kind::Hang) {
+      finding = after_a_twin();
+      if (!finding) finding = after_an_earlier_case();
+    } else {
+      finding = after_an_earlier_case();
+    }
+    if (finding) return *finding;
+    return interrupted() ? unshrunk() : flaky();
+  }
+
+ private:
+  Finding unshrunk() const {
+    return describe_failure(backend_, observation_, discrepancy_,
+                            unusual_features(observation_.prepared.features()));
+  }
+
+  /// A death costs a process or a timeout, and is seldom a matter of chance.
+  int repeats() const {
+    return symptom_.kind == Kind::Hang ? 1 : symptom_.is_death() ? 3 : kRepeats;
+  }
+
+  Case shrunk(const Case& start, const Method& method,
+              const std::function<Case(Case)>& in_context = std::identity(),
+              const Condition& kept = {}) {
+    const bool cheap = method.worker == WorkerPool::Worker::Warm && method.tries == 1;
+    const std::int64_t budget = backend_.profile.shrink_attempts;
+    return shrink(
+        start,
+        [&](const Case& candidate) {
+          return (kept.terms().empty() ||
+                  kept.matches(operator_of(candidate).features(candidate))) &&
+                 checker_.shows(in_context(candidate), method);
+        },
+        cheap ? budget : std::min(budget, kCostlyAttempts), [&] { return checker_.exhausted(); });
+  }
+
+  Finding from_failing_run(const FailingRun& failing_run, const Condition& trigger) const {
+    const std::optional<Outcome> reference = backend_.reference->run_one(
+        failing_run.prepared, backend_.is_hazardous(failing_run.prepared));
+    return finding_from(backend_, failing_run.prepared, failing_run.outcome,
+                        reference ? &*reference : nullptr, failing_run.discrepancy, trigger);
+  }
+
+  /// The finding, if the minimal case fails every time, also in a fresh process as `repro` has it.
+  std::optional<Finding> confirmed(const Case& minimal, const Method& method,
+                                   const Condition& trigger) {
+    checker_.use_short_timeout(false);
+    const bool certain = checker_.shows(minimal, {WorkerPool::Worker::Fresh, 1, method.twin}) &&
+                         checker_.always_shows(minimal, method, repeats() - 1);
+    checker_.use_short_timeout(true);
+    if (!certain) return std::nullopt;
+    return from_failing_run(*checker_.failing_run(), trigger);
+  }
+
+  std::optional<Finding> alone(const Method& method) {
+    if (!checker_.always_shows(original_, method, repeats() / 2)) return std::nullopt;
+    Case minimal = shrunk(original_, method);
+    Trigger trigger = find_trigger(minimal, checker_, method);
+    // Shrinking has changed an option, and come upon a second fault there.
+    const Features& features = observation_.prepared.features();
+    if (const auto kept = trigger.option_of_other_fault(features)) {
+      minimal = shrunk(original_, method, std::identity(), {*kept});
+      trigger = find_trigger(minimal, checker_, method);
+    }
+    return confirmed(minimal, method, trigger.condition);
+  }
+
+  /// A cache that mistakes one call for another of the same shapes.
+  std::optional<Finding> after_a_twin() {
+    const std::size_t kinds = operator_of(original_).twins(original_).size();
+    for (std::size_t kind = 0; kind < kinds; ++kind) {
+      if (auto finding = alone({WorkerPool::Worker::Fresh, 1, kind})) return finding;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Finding> after_an_earlier_case() {
+    const auto after = [&](std::span<const PreparedCase> earlier) {
+      Case test_case = original_;
+      for (const PreparedCase& prepared : earlier) {
+        if (backend_.supports(prepared) && !backend_.is_hazardous(prepared)) {
+          test_case.after.push_back(prepared.test_case());
+        }
+      }
+      return test_case;
+    };
+    std::span suspects = observation_.history.last(std::min(observation_.history.size(), kHistory));
+    if (suspects.empty() || !checker_.shows(after(suspects), kFresh)) return std::nullopt;
+    // The shortest run of recent cases that still does it, and then its first case alone.
+    for (std::size_t step = suspects.size() / 2; step > 0;) {
+      if (step < suspects.size() && checker_.shows(after(suspects.subspan(step)), kFresh)) {
+        suspects = suspects.subspan(step);
+      } else {
+        step /= 2;
+      }
+    }
+    if (checker_.shows(after(suspects.first(1)), kFresh)) suspects = suspects.first(1);
+    if (suspects.size() > 3) return std::nullopt;
+    return with_fixed_predecessors(after(suspects));
+  }
+
+  std::optional<Finding> with_fixed_predecessors(Case sequence) {
+    if (!checker_.always_shows(sequence, kFresh, repeats() / 2)) return std::nullopt;
+    const auto following = [&](Case last) {
+      last.after = sequence.after;
+      return last;
+    };
+    sequence = following(shrunk(sequence, kFresh, following));
+    for (std::size_t index = 0; index < sequence.after.size(); ++index) {
+      sequence.after[index] = shrunk(sequence.after[index], kFresh, [&](Case earlier) {
+        Case whole = sequence;
+        whole.after[index] = std::move(earlier);
+        return whole;
+      });
+    }
+    // Its shapes are tied to those of the earlier cases, so they say nothing of the cause.
+    return confirmed(sequence, kFresh, {});
+  }
+
+  Finding flaky() {
+    const Symptom symptom{Kind::Flaky, symptom_.tensor, symptom_.phase};
+    const Method method{WorkerPool::Worker::Warm, kFlakyTries};
+    Finding finding = describe_failure(backend_, observation_, discrepancy_, {});
+    if (!symptom_.is_death() && checker_.shows(original_, method)) {
+      shrunk(original_, method);
+      finding = from_failing_run(*checker_.failing_run(), {});
+    }
+    finding.symptom = symptom;
+    finding.id = finding_id(finding.op(), symptom, {});
+    finding.detail =
+        std::string(name_of(symptom_.kind)) + " that does not always repeat: " + finding.detail;
+    finding.also = {symptom_.kind};
+    return finding;
+  }
+
+  Backend& backend_;
+  const Observation& observation_;
+  const Case& original_;
+  const Discrepancy& discrepancy_;
+  Symptom symptom_;
+  SymptomChecker checker_;
+};
+
+}  // namespace
+
+Finding describe_failure(const Backend& backend, const Observation& observation,
+                         const Discrepancy& discrepancy, const Condition& trigger) {
+  return finding_from(backend, observation.prepared, observation.outcome, observation.reference,
+                      discrepancy, trigger);
+}
+
+void add_trace(Backend& backend, Finding& finding) {
+  const bool dies = finding.symptom.is_death() || finding.also.contains(Kind::Crash) ||
+                    finding.also.contains(Kind::Hang);
+  finding.evidence.operators = backend.trace(finding.example, dies);
+}
+
+std::string error_behind(const Discrepancy& discrepancy, const Outcome& outcome) {
+  return discrepancy.symptom.kind == Kind::UnexpectedError ? outcome.message : "";
+}
+
+Finding investigate(Backend& backend, const Observation& observation,
+                    const Discrepancy& discrepancy) {
+  const PreparedCase& prepared = observation.prepared;
+  if (prepared.validity().requirement == Requirement::Disputed) {
+    return describe_failure(backend, observation, discrepancy,
+                            {Term::equal(Feature::Invalid, prepared.validity().broken_rule)});
+  }
+  return Investigation(backend, observation, discrepancy).run();
+}
+
+}  // namespace bagcheck

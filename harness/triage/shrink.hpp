@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "core/case.hpp"
+
+namespace bagcheck {
+
+/// Walks to a case none of whose shrinks still fails, with at most `attempts` calls of `fails`.
+/// It also ends once `give_up` says so.
+Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, std::int64_t attempts,
+            const std::function<bool()>& give_up);
+
+}  // namespace bagcheck

@@ -1,0 +1,100 @@
+#include "triage/symptom_checker.hpp"
+
+#include "ops/registry.hpp"
+#include "support/interrupt.hpp"
+#include "triage/grouping.hpp"
+
+namespace bagcheck {
+namespace {
+
+/// Enough to take a generated case to a minimal one and to try its neighbours.
+constexpr int kHangsWorthWaitingFor = 60;
+
+}  // namespace
+
+double SymptomChecker::time_limit() const {
+  const double full = backend_.workers.timeout;
+  if (symptom_.kind != Kind::Hang) return full;
+  const double brief = std::max({full / 100, 0.1, 3 * slowest_answer_});
+  // The original has been silent for the full time, so its minimal case need only do far worse
+  // than any that answered.
+  return std::min(full, short_timeout_ ? brief : 25 * brief);
+}
+
+void SymptomChecker::wait_longer() {
+  slowest_answer_ = time_limit();
+  hangs_ = 0;
+  waited_ = 0;
+}
+
+bool SymptomChecker::exhausted() const {
+  const bool out_of_patience =
+      waited_ > 2 * backend_.workers.timeout && (hangs_ >= kHangsWorthWaitingFor || waited_ > 10);
+  return interrupted() || (short_timeout_ && out_of_patience);
+}
+
+SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
+                                                WorkerPool::Worker worker) {
+  const double limit = time_limit();
+  // Earlier cases get a fresh worker anyway.
+  if (prepared.prelude().empty()) backend_.workers.start_worker(worker);
+  const auto start = Clock::now();
+  std::optional<Outcome> outcome = backend_.run_one(prepared, limit);
+  if (!outcome) return Answer::Unknown;
+  if (outcome->status == Status::Hung) {
+    ++hangs_;
+    waited_ += limit;
+  } else {
+    slowest_answer_ = std::max(slowest_answer_, Seconds(Clock::now() - start).count());
+  }
+  std::optional<Outcome> reference;
+  Assessment assessment = assess(prepared, *outcome, backend_.rules, [&] {
+    if (!reference)
+      reference = backend_.reference->run_one(prepared, backend_.is_hazardous(prepared));
+    return reference ? &*reference : nullptr;
+  });
+  const bool failed = assessment.grade == Grade::Failed;
+  if (const Discrepancy* found = assessment.find(symptom_); failed && found != nullptr) {
+    if (!errors_alike(error_, outcome->message)) return Answer::Passes;
+    failing_run_ = FailingRun{prepared, *std::move(outcome), *found};
+    return Answer::Shows;
+  }
+  // However else it fails, it lives. A trigger too wide would have cases skipped that do not die.
+  if (symptom_.is_death() && !outcome->died()) return Answer::Passes;
+  // Another result is wrong, but this one was compared too.
+  const auto is_about_values = [](const FailureMode& mode) {
+    return mode.symptom.is_about_values();
+  };
+  if (failed && !has_symptom(assessment.failure, symptom_) &&
+      std::ranges::all_of(assessment.failure, is_about_values)) {
+    return Answer::Passes;
+  }
+  // A refusal that is merely allowed says nothing about the fault.
+  const bool excused = prepared.validity().requirement == Requirement::ComputeOrRefuse &&
+                       outcome->status == Status::Raised;
+  return assessment.grade == Grade::Passed && !excused ? Answer::Passes : Answer::Unknown;
+}
+
+SymptomChecker::Answer SymptomChecker::ask(Case test_case, const Method& method) {
+  if (method.twin) {
+    std::optional<Case> twin = operator_of(test_case).twins(test_case).at(*method.twin);
+    if (!twin) return Answer::Unknown;
+    test_case.after = {*std::move(twin)};
+  }
+  const PreparedCase prepared(std::move(test_case));
+  const Expectation* hazard = backend_.rules.hazard_of(prepared);
+  const bool known = hazard != nullptr && !backend_.rules.strict && hazard->has_kind(symptom_.kind);
+  if (known || !backend_.supports(prepared)) return Answer::Unknown;
+  Answer answer = Answer::Unknown;
+  for (int left = method.tries; left > 0 && answer != Answer::Shows && !exhausted(); --left) {
+    answer = run_once(prepared, method.worker);
+  }
+  return answer;
+}
+
+bool SymptomChecker::always_shows(const Case& test_case, const Method& method, int times) {
+  while (times > 0 && shows(test_case, method)) --times;
+  return times == 0;
+}
+
+}  // namespace bagcheck

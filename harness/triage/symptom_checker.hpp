@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+
+#include "backend/backend.hpp"
+
+namespace bagcheck {
+
+/// How a case is run to see whether it shows a symptom.
+struct Method {
+  WorkerPool::Worker worker = WorkerPool::Worker::Warm;
+  /// It shows if any of this many runs does.
+  int tries = 1;
+  /// If set, the case's twin of this kind runs first.
+  std::optional<std::size_t> twin{};
+};
+
+/// A run that showed the symptom.
+struct FailingRun {
+  PreparedCase prepared;
+  Outcome outcome;
+  Discrepancy discrepancy;
+};
+
+/// Asks one backend, case by case, whether it shows one symptom.
+class SymptomChecker {
+ public:
+  /// A failure that an expectation explains is never Shows, so shrinking cannot cross into one.
+  enum class Answer { Shows, Passes, Unknown };
+
+  /// If there is an `error`, one with quite other words is another fault's, and does not count.
+  SymptomChecker(Backend& backend, Symptom symptom, std::string error = "")
+      : backend_(backend), symptom_(std::move(symptom)), error_(std::move(error)) {}
+
+  Answer ask(Case test_case, const Method& method);
+  bool shows(const Case& test_case, const Method& method) {
+    return ask(test_case, method) == Answer::Shows;
+  }
+  bool always_shows(const Case& test_case, const Method& method, int times);
+
+  const Symptom& symptom() const { return symptom_; }
+  /// The last case that showed it.
+  const std::optional<FailingRun>& failing_run() const { return failing_run_; }
+
+  /// Takes a much shorter silence for a hang, within a small budget of waiting, or goes back.
+  void use_short_timeout(bool impatient) { short_timeout_ = impatient; }
+  /// For when a busy machine's silence was taken for a hang: a longer wait, and a new budget.
+  void wait_longer();
+  /// Whether asking is of no more use: the budget is spent, or the run was interrupted.
+  bool exhausted() const;
+
+ private:
+  Answer run_once(const PreparedCase& prepared, WorkerPool::Worker worker);
+  double time_limit() const;
+
+  Backend& backend_;
+  Symptom symptom_;
+  std::string error_;
+  std::optional<FailingRun> failing_run_;
+  bool short_timeout_ = true;
+  double slowest_answer_ = 0;
+  int hangs_ = 0;
+  double waited_ = 0;
+};
+
+}  // namespace bagcheck

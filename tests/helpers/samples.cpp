@@ -1,0 +1,97 @@
+#include "tests/helpers/samples.hpp"
+
+#include <rapidcheck/Gen.h>
+#include <rapidcheck/Random.h>
+
+#include <nlohmann/json.hpp>
+
+#include "core/case_json.hpp"
+#include "ops/registry.hpp"
+#include "query/condition_json.hpp"
+#include "support/errors.hpp"
+#include "support/json_node.hpp"
+
+namespace bagcheck::test {
+namespace {
+
+template <typename Read>
+auto read_text(std::string_view text, Read read) {
+  const Json json = parse_json(text, "file.json");
+  return read(JsonNode(json, "file.json"));
+}
+
+Case changed_case(std::string_view base, std::string_view changes) {
+  Json json = parse_json(base, "base");
+  json.update(parse_json("{" + std::string(changes) + "}", "changes"));
+  return read_case(JsonNode(json, "file.json"));
+}
+
+}  // namespace
+
+Case case_from(std::string_view text) { return read_text(text, read_case); }
+
+Profile profile_from(std::string_view text) {
+  return read_text(text, [](const JsonNode& node) { return read_profile(node, "/profiles"); });
+}
+
+std::vector<Expectation> expectations_from(std::string_view text) {
+  return read_text(text, [](const JsonNode& node) { return read_expectations(node, read_case); });
+}
+
+Report report_from(std::string_view text) {
+  return read_text(text, [](const JsonNode& node) { return read_report(node, read_case); });
+}
+
+Case bag_case(std::string_view changes) {
+  return changed_case(R"({"op": "embedding_bag", "input": [0, 2, 1], "offsets": [0, 1],
+                          "weight": [[1, 2], [3, 4], [5, 6]], "mode": "sum"})",
+                      changes);
+}
+
+Case embedding_case(std::string_view changes) {
+  return changed_case(
+      R"({"op": "embedding", "input": [0, 2, 2], "weight": [[1, 2], [3, 4], [5, 6]]})", changes);
+}
+
+Condition when(std::string_view filter) { return parse_filter(filter, "filter"); }
+
+std::string text_of(const Case& test_case) { return compact_json(case_to_json(test_case)); }
+
+std::string text_of(const Report& report) { return pretty_json(report_to_json(report)); }
+
+Features features_for(const Case& test_case) { return operator_of(test_case).features(test_case); }
+
+OracleResult truth_for(const Case& test_case, Accumulator accumulator) {
+  return operator_of(test_case).oracle(test_case, accumulator);
+}
+
+Case explored_case(std::uint64_t seed) {
+  const Operator& op = *operators()[seed % 3 == 0 ? 1 : 0];
+  const Aim aim{.size = Size::Small, .allowed = op.choice_space().everything()};
+  return op.generator(aim)(rc::Random(seed), rc::kNominalSize).value().group.back();
+}
+
+Outcome right_outcome(const Case& test_case) {
+  OracleResult oracle = truth_for(test_case);
+  if (oracle.validity.requirement == Requirement::Refuse)
+    return {Status::Raised, Phase::Forward, "refused"};
+  Outcome outcome;
+  for (OracleTensor& expected : oracle.results) {
+    for (double& value : expected.values) value = rounded(value, expected.dtype);
+    outcome.results.push_back({expected.name, expected.dtype, expected.shape,
+                               expected.sparse ? Form::Coo : Form::Dense,
+                               std::move(expected.values)});
+  }
+  return outcome;
+}
+
+std::string complaint_of(const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+}  // namespace bagcheck::test

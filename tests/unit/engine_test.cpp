@@ -1,0 +1,190 @@
+#include "support/errors.hpp"
+#include "support/split_mix.hpp"
+#include "tests/helpers/fake_backend.hpp"
+#include "tests/unit/checks.hpp"
+#include "tests/unit/findings.hpp"
+
+namespace bagcheck::test {
+
+TEST(Engine, PassesARightBackendAndCountsEveryCase) {
+  FakeBackend backend;
+  backend.profile.capabilities.unsupported = {when("dtype=float64")};
+  const Report report = backend.run(1500);
+  const Counts& counts = report.backends.at(0).counts;
+  EXPECT_EQ(report.verdict, Verdict::Pass);
+  EXPECT_EQ(counts.total(), 1500);
+  EXPECT_GT(counts[Grade::Passed], 1000);
+  EXPECT_GT(counts[Grade::Unsupported], 200);
+}
+
+TEST(Engine, OneCauseIsOneFindingWithAMinimalCase) {
+  const Report report = FakeBackend{{planted(Kind::WrongGradient, "mode=mean,sparse")}}.run(600);
+  EXPECT_EQ(report.verdict, Verdict::Fail);
+  ASSERT_EQ(blocking_ids(report), Ids{"embedding_bag/wrong-gradient/weight/mode=mean,sparse"});
+  const Finding& finding = report.backends[0].findings[0];
+  EXPECT_GT(finding.count, 10);
+  EXPECT_EQ(finding.count, report.backends[0].counts[Grade::Failed]);
+  EXPECT_EQ(
+      text_of(finding.example),
+      R"({"op":"embedding_bag","input":[0],"weight":[[1]],"offsets":[0],"mode":"mean","sparse":true})");
+}
+
+TEST(Engine, TwoCausesOfOneSymptomAreTwoFindings) {
+  FakeBackend backend{{planted(Kind::WrongOutput, "mode=max"),
+                       planted(Kind::WrongOutput, "mode=sum,dtype=float16")}};
+  // The second trigger takes in max, where every case fails.
+  EXPECT_EQ(blocking_ids(backend.run(600)),
+            (Ids{"embedding_bag/wrong-output/output/mode=max",
+                 "embedding_bag/wrong-output/output/mode!=mean,dtype=float16"}));
+}
+
+TEST(Engine, ASizeDependentFaultLandsOnItsThreshold) {
+  for (const std::string trigger : {"columns>37", "rows>20", "bag_length>100"}) {
+    FakeBackend backend{{planted(Kind::WrongOutput, "embedding_bag," + trigger)}};
+    EXPECT_EQ(blocking_ids(backend.run(300)), Ids{"embedding_bag/wrong-output/output/" + trigger});
+  }
+}
+
+TEST(Engine, AFaultThatNeedsManyBagsIsOneFinding) {
+  FakeBackend backend{{planted(Kind::WrongOutput, "bags>4")}};
+  EXPECT_EQ(blocking_ids(backend.run(300)), Ids{"embedding_bag/wrong-output/output/bags>4"});
+}
+
+TEST(Engine, AnAcceptedInvalidInputIsNamedByItsRule) {
+  FakeBackend backend{{planted(Kind::MissingError, "embedding,invalid=negative_index")}};
+  EXPECT_EQ(blocking_ids(backend.run(600)),
+            Ids{"embedding/missing-error/-/invalid=negative_index"});
+}
+
+TEST(Engine, GivesTheSameReportEveryTimeAndWithMoreJobs) {
+  FakeBackend backend{
+      {planted(Kind::WrongOutput, "padding_used"), planted(Kind::Fallback, "sparse")}};
+  const std::string first = text_of(backend.run(300));
+  EXPECT_EQ(text_of(backend.run(300)), first);
+  backend.options.jobs = 2;
+  EXPECT_EQ(text_of(backend.run(300)), first);
+}
+
+TEST(Engine, AFailureThatDoesNotRepeatIsFlaky) {
+  SplitMix random(0);
+  FakeBackend backend{{[&](const FakeCall& call, Outcome& outcome) {
+    if (call.features.is(Feature::Mode, Mode::Max) && random.chance(0.1)) {
+      spoil(outcome, Kind::WrongOutput);
+    }
+  }}};
+  EXPECT_EQ(blocking_ids(backend.run(600)), Ids{"embedding_bag/flaky/output/always"});
+}
+
+TEST(Engine, AFaultThatNeedsAnEarlierCallCarriesIt) {
+  // A cache of results whose key lacks the table's contents.
+  const Fault stale = [](const FakeCall& call, Outcome& outcome) {
+    const std::optional<Case>& previous = call.worker.previous;
+    if (previous && previous->signature == call.test_case.signature &&
+        previous->arguments[0] == call.test_case.arguments[0] &&
+        previous->tensor(1)->shape() == call.test_case.tensor(1)->shape() &&
+        *previous->tensor(1) != *call.test_case.tensor(1) &&
+        call.features.is(Feature::Op, OpName::EmbeddingBag)) {
+      spoil(outcome, Kind::WrongOutput);
+    }
+  };
+  FakeBackend backend{{stale}};
+  const Report report = backend.run(2000);
+  ASSERT_EQ(blocking_ids(report), Ids{"embedding_bag/wrong-output/output/always"});
+  Case example = report.backends[0].findings[0].example;
+  EXPECT_EQ(example.after.size(), 1U);
+
+  EXPECT_EQ(backend.run({{.source = Source::Named}, {example}}).verdict, Verdict::Fail);
+  example.after.clear();
+  EXPECT_EQ(backend.run({{.source = Source::Named}, {example}}).verdict, Verdict::Pass);
+}
+
+TEST(Engine, CasesAfterARefusalThatPoisonsTheDeviceAreNotBlamed) {
+  FakeBackend backend{{[](const FakeCall& call, Outcome& outcome) {
+    call.worker.poisoned |= call.features.is(Feature::Invalid, Rule::IndexTooLarge);
+    if (call.worker.poisoned) spoil(outcome, Kind::UnexpectedError);
+  }}};
+  const Report report = backend.run(600);
+  EXPECT_EQ(blocking_ids(report), Ids());
+  EXPECT_EQ(report.backends[0].counts.by_grade, FakeBackend().run(600).backends[0].counts.by_grade);
+}
+
+TEST(Engine, AClassOfCrashesOrHangsCostsFewWorkers) {
+  for (const Kind kind : {Kind::Crash, Kind::Hang}) {
+    FakeBackend backend{{planted(kind, "mode=mean")}};
+    const Report report = backend.run(1500);
+    ASSERT_EQ(blocking_ids(report),
+              Ids{"embedding_bag/" + std::string(name_of(kind)) + "/-/mode=mean"});
+    const Finding& finding = report.backends[0].findings[0];
+    EXPECT_EQ(report.backends[0].counts.total(), 1500);
+    EXPECT_GT(finding.not_run, 200);
+    EXPECT_LT(backend.deaths, 100);
+    EXPECT_EQ(finding.log, kind == Kind::Crash ? "last words" : "");
+  }
+}
+
+TEST(Engine, DeathsByChanceCostFewWorkersToo) {
+  for (const Kind kind : {Kind::Crash, Kind::Hang}) {
+    SplitMix random(0);
+    FakeBackend backend{{[&](const FakeCall& call, Outcome& outcome) {
+      if (call.features.is(Feature::Op, OpName::EmbeddingBag) && random.chance(0.05)) {
+        spoil(outcome, kind);
+      }
+    }}};
+    const Report report = backend.run(4000);
+    ASSERT_EQ(blocking_ids(report), Ids{"embedding_bag/flaky/-/always"});
+    EXPECT_GT(report.backends[0].findings[0].not_run, 1500);
+    EXPECT_LT(backend.deaths, kind == Kind::Hang ? 20 : 80);
+  }
+}
+
+TEST(Engine, ABackendThatFailsEverythingGetsAShortList) {
+  const Report report = FakeBackend{{planted(Kind::UnexpectedError, "always")}}.run(1000);
+  EXPECT_EQ(blocking_ids(report), (Ids{"embedding/unexpected-error/forward/always",
+                                       "embedding_bag/unexpected-error/forward/always"}));
+}
+
+TEST(Engine, FindingsStayBoundedWhereFailuresHaveNoCommonCause) {
+  FakeBackend backend{{[](const FakeCall& call, Outcome& outcome) {
+    if (SplitMix(cell_of(call.features)).chance(0.3)) spoil(outcome, Kind::WrongOutput);
+  }}};
+  backend.profile.shrink_attempts = 10;
+  const Report report = backend.run(1500);
+  EXPECT_GT(report.backends[0].counts[Grade::Failed], 300);
+  EXPECT_LE(report.backends[0].findings.size(), 48U);
+}
+
+TEST(Engine, FailFastStopsAtTheFirstFinding) {
+  RunPlan plan = FakeBackend::small_plan(1000);
+  plan.fail_fast = true;
+  const Report report = FakeBackend{{planted(Kind::WrongOutput, "mode=max")}}.run(plan);
+  EXPECT_EQ(report.verdict, Verdict::Fail);
+  EXPECT_FALSE(report.complete);
+  EXPECT_EQ(report.backends[0].counts[Grade::Failed], 1);
+}
+
+TEST(Engine, TheOracleJudgesAloneWhereTheReferenceIsWrongOrDead) {
+  const Report deviating = FakeBackend{{}, {planted(Kind::WrongOutput, "mode=max")}}.run(200);
+  EXPECT_EQ(deviating.verdict, Verdict::Pass);
+  EXPECT_GT(deviating.backends[0].cpu_deviations, 0);
+
+  const Report dead =
+      FakeBackend{{planted(Kind::WrongOutput, "mode=max")}, {planted(Kind::Crash, "always")}}.run(
+          200);
+  EXPECT_EQ(blocking_ids(dead), Ids{"embedding_bag/wrong-output/output/mode=max"});
+  EXPECT_TRUE(mentions(dead.backends[0].notices.at(0), "the oracle judged alone"));
+}
+
+TEST(Engine, ARunThatLosesItsRunnerOrJudgesNothingNeverPasses) {
+  const Report lost = FakeBackend{{[](const FakeCall& call, Outcome& /*outcome*/) {
+                        if (call.features[Feature::Columns] > 100) throw RunError("cannot fork");
+                      }}}.run(1000);
+  EXPECT_EQ(lost.verdict, Verdict::Error);
+  EXPECT_FALSE(lost.complete);
+  EXPECT_TRUE(mentions(lost.error, "cannot fork"));
+
+  FakeBackend idle;
+  idle.profile.capabilities.unsupported = {when("always")};
+  EXPECT_EQ(idle.run(20).verdict, Verdict::Error);
+}
+
+}  // namespace bagcheck::test

@@ -1,0 +1,155 @@
+#include <set>
+
+#include "ops/lookup/generator/sizes.hpp"
+#include "ops/lookup/generator/violations.hpp"
+#include "ops/registry.hpp"
+#include "plan/case_stream.hpp"
+#include "run/run.hpp"
+#include "tests/unit/checks.hpp"
+
+namespace bagcheck::test {
+namespace {
+
+Coverage generate(std::uint64_t seed, Size size, std::int64_t count,
+                  const std::function<void(const Case&)>& visit) {
+  CaseStream stream(operators(), seed, size);
+  while (count > 0) {
+    for (const Case& test_case : stream.next()) {
+      if (count-- > 0) visit(test_case);
+    }
+  }
+  return stream.coverage();
+}
+
+std::vector<Case> first_cases(std::uint64_t seed) {
+  std::vector<Case> cases;
+  generate(seed, Size::Small, 200, [&](const Case& test_case) { cases.push_back(test_case); });
+  return cases;
+}
+
+/// Each value that a feature has had in a case of an operator.
+class Census {
+ public:
+  void count(const Case& test_case) {
+    const Features features = features_for(test_case);
+    const std::int64_t op = features[Feature::Op];
+    seen_.at(op)[static_cast<std::size_t>(Feature::Invalid)].insert(features[Feature::Invalid]);
+    if (features.has(Feature::Invalid)) return;
+    for (auto feature = static_cast<std::size_t>(Feature::Rows); feature < kFeatureCount;
+         ++feature) {
+      seen_.at(op)[feature].insert(features[static_cast<Feature>(feature)]);
+    }
+  }
+
+  template <typename Value>
+  bool has(OpName op, Feature feature, Value value) const {
+    return seen_.at(static_cast<std::size_t>(op))[static_cast<std::size_t>(feature)].contains(
+        static_cast<std::int64_t>(value));
+  }
+
+ private:
+  std::array<std::array<std::set<std::int64_t>, kFeatureCount>, 2> seen_;
+};
+
+void expect_every_threshold(const Census& census) {
+  using lookup::Axis;
+  for (const auto& [axis, feature] : {std::pair(Axis::Columns, Feature::Columns),
+                                      {Axis::Rows, Feature::Rows},
+                                      {Axis::Bags, Feature::Bags},
+                                      {Axis::BagLength, Feature::BagLength},
+                                      {Axis::Indices, Feature::Indices},
+                                      {Axis::RowUses, Feature::RowUses}}) {
+    const bool bags_only = axis == Axis::Bags || axis == Axis::BagLength;
+    for (const std::int64_t size : threshold_sizes(axis, Size::All)) {
+      SCOPED_TRACE(std::string(spec_of(feature).name) + " = " + std::to_string(size));
+      EXPECT_TRUE(census.has(OpName::EmbeddingBag, feature, size));
+      EXPECT_TRUE(bags_only || census.has(OpName::Embedding, feature, size));
+    }
+  }
+}
+
+void expect_full_coverage(std::uint64_t seed) {
+  Census census;
+  const Coverage coverage =
+      generate(seed, Size::All, kDefaultCases, [&](const Case& each) { census.count(each); });
+  EXPECT_EQ(coverage.holes, std::vector<std::string>());
+  EXPECT_GT(coverage.pairs.valid, 1000);
+  EXPECT_EQ(coverage.pairs.covered, coverage.pairs.valid);
+  EXPECT_EQ(coverage.triples.covered, coverage.triples.valid);
+  for (std::size_t rule = 0; rule < EnumNames<Rule>::kNames.size(); ++rule) {
+    const bool disputed = static_cast<Rule>(rule) >= Rule::IndicesWithoutBags;
+    EXPECT_EQ(census.has(OpName::EmbeddingBag, Feature::Invalid, rule), !disputed)
+        << EnumNames<Rule>::kNames.at(rule);
+  }
+}
+
+}  // namespace
+
+TEST(Generator, GivesTheSameCasesForOneSeedOnly) {
+  const std::vector<Case> cases = first_cases(7);
+  EXPECT_TRUE(first_cases(7) == cases);
+  EXPECT_FALSE(first_cases(8) == cases);
+}
+
+TEST(Generator, DefaultRunHasEveryCombinationAndRule) { expect_full_coverage(0); }
+
+TEST(Generator, SoHasARunWithAnotherSeed) { expect_full_coverage(20'260'101); }
+
+TEST(Generator, DefaultRunHasEveryThreshold) {
+  Census census;
+  generate(0, Size::All, kDefaultCases, [&](const Case& each) { census.count(each); });
+  expect_every_threshold(census);
+}
+
+TEST(Generator, CrossesMediumAndLargestSizesWithOptions) {
+  const std::vector<Condition> wanted = {
+      when("bags>15,columns>15,dtype=float32,per_sample_weights,wide_values"),
+      when("bags>7,bag_length>32,columns>32,mode=max"),
+      when("embedding,indices>64,columns>64,rows>16,sparse"),
+      when("bag_length>65536,mode=max,weight_grad"),
+      when("bags>65536,mode=mean,padding_idx,scale_grad_by_freq"),
+      when("indices>65536,per_sample_weights_grad,sparse")};
+  std::set<std::size_t> seen;
+  generate(3, Size::All, kDefaultCases, [&](const Case& test_case) {
+    const Features features = features_for(test_case);
+    for (std::size_t index = 0; index < wanted.size(); ++index) {
+      if (wanted[index].matches(features)) seen.insert(index);
+    }
+  });
+  EXPECT_EQ(seen, (std::set<std::size_t>{0, 1, 2, 3, 4, 5}));
+}
+
+TEST(Generator, ReportsTheHolesOfAShortRun) {
+  const Coverage coverage = generate(0, Size::Small, 50, [](const Case& /*unused*/) {});
+  EXPECT_LT(coverage.pairs.covered, coverage.pairs.valid);
+  EXPECT_EQ(coverage.holes.size(), Coverage::kListedHoles);
+}
+
+TEST(Generator, SmallKeepsItsLimits) {
+  const std::vector<Condition> too_large = {when("rows>64"), when("columns>130"), when("bags>6"),
+                                            when("bag_length>300"), when("embedding,indices>300")};
+  generate(1, Size::Small, kDefaultCases, [&](const Case& test_case) {
+    EXPECT_FALSE(any_matches(too_large, features_for(test_case))) << text_of(test_case);
+  });
+}
+
+TEST(Generator, LargeCasesReadBackFromTheirFiles) {
+  generate(2, Size::All, 120, [](const Case& test_case) {
+    EXPECT_TRUE(case_from(text_of(test_case)) == test_case) << text_of(test_case);
+  });
+}
+
+RC_GTEST_PROP(Generator, AViolationBreaksTheRuleItIsAskedTo, ()) {
+  const Case valid = *any_valid_case();
+  RC_PRE(when("embedding_bag,indices>0,columns>0").matches(features_for(valid)));
+  SplitMix random(*any_seed());
+  for (int rule = 1; static_cast<Rule>(rule) < Rule::IndicesWithoutBags; ++rule) {
+    const lookup::Lookup broken =
+        violating(lookup::from_case(valid, OpName::EmbeddingBag), static_cast<Rule>(rule), random);
+    const Validity validity = truth_for(to_case(broken, *valid.signature)).validity;
+    RC_ASSERT(name_of(validity.broken_rule) == name_of(static_cast<Rule>(rule)));
+    RC_ASSERT(validity.requirement == Requirement::Refuse);
+  }
+}
+
+}  // namespace bagcheck::test

@@ -1,0 +1,94 @@
+"""One run of bagcheck, on one specimen with one seed."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from zoo.specimen import Kind, Specimen
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    op: str
+    kind: str
+    features: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Trial:
+    seed: int
+    seconds: float
+    exit_code: int
+    unexpected: list[Finding]
+    # Why the run says nothing about the specimen, if so.
+    trouble: str | None = None
+
+
+@dataclass(frozen=True)
+class Bench:
+    bagcheck: Path
+    python: str
+    folder: Path
+    extra_arguments: list[str]
+
+    def run(self, specimen: Specimen, seed: int) -> Trial:
+        profile = self.folder / f"{specimen.name}.{seed}.profile.json"
+        report = self.folder / f"{specimen.name}.{seed}.report.json"
+        profile.write_text(json.dumps(self.profile(specimen), indent=2) + "\n")
+        # A kept folder may hold the report of an earlier run.
+        report.unlink(missing_ok=True)
+
+        command = [str(self.bagcheck), "run", "--backend", str(profile), "--report", str(report)]
+        defaults = {"--source": "generated", "--seed": str(seed)}
+        if Kind.HANG in specimen.kinds:
+            defaults["--timeout"] = "2"
+        for flag, value in defaults.items():
+            if flag not in self.extra_arguments:
+                command += [flag, value]
+
+        start = time.monotonic()
+        done = subprocess.run(
+            command + self.extra_arguments,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        seconds = time.monotonic() - start
+
+        if done.returncode not in (0, 1):
+            last_words = " ".join(done.stderr.strip().splitlines()[-1:])
+            trouble = f"exit {done.returncode}: {last_words}"
+            return Trial(seed, seconds, done.returncode, [], trouble)
+        try:
+            return Trial(seed, seconds, done.returncode, _unexpected_findings(report))
+        except (OSError, ValueError, KeyError) as error:
+            return Trial(seed, seconds, done.returncode, [], f"unreadable report: {error!r}")
+
+    def profile(self, specimen: Specimen) -> dict[str, object]:
+        return {
+            "name": specimen.name,
+            "runner": "python",
+            # Not resolved: a virtual environment's interpreter is a link out of it.
+            "python": os.path.abspath(self.python),
+            "entry": "zoo.entry",
+            "accumulator": "float32" if specimen.held_to_float32 else "own",
+            "env": {"PYTHONPATH": str(ROOT), "BAGCHECK_ZOO": specimen.name},
+        }
+
+
+def _unexpected_findings(report: Path) -> list[Finding]:
+    return [
+        Finding(finding["id"], finding["op"], finding["kind"], finding["features"])
+        for backend in json.loads(report.read_text())["backends"]
+        for finding in backend["findings"]
+        if not finding["expected"]
+    ]
