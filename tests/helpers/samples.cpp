@@ -67,8 +67,8 @@ OracleResult truth_for(const Case& test_case, Accumulator accumulator) {
 
 Case explored_case(std::uint64_t seed) {
   const Operator& op = *operators()[seed % 3 == 0 ? 1 : 0];
-  const Aim aim{.size = Size::Small, .allowed = op.choice_space().everything()};
-  return op.generator(aim)(rc::Random(seed), rc::kNominalSize).value().group.back();
+  const Aim aim{.size = Size::Small, .allowed = op.generator().choice_space().everything()};
+  return op.generator().generator(aim)(rc::Random(seed), rc::kNominalSize).value().group.back();
 }
 
 Outcome right_outcome(const Case& test_case) {
