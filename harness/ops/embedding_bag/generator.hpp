@@ -1,0 +1,10 @@
+#pragma once
+
+#include "generate/choice_space.hpp"
+
+namespace bagcheck::lookup::embedding_bag {
+
+/// Narrows the choices that lookups share to those that `embedding_bag` has.
+void restrict_choices(ChoiceSpace& space);
+
+}  // namespace bagcheck::lookup::embedding_bag
