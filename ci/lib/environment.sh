@@ -7,8 +7,11 @@
 # The old sysroot lets the harness binary run on machines with an older libc.
 CONDA_TOOLCHAIN=(gxx=14 cmake ninja rapidcheck nlohmann_json gtest cli11 fmt libboost-devel
   "sysroot_linux-${HOSTTYPE/x86_64/64}=2.28")
+# Debian 12's default Boost is 1.74, which lacks Describe. Later systems have no package of 1.81.
+DEBIAN_BOOST=libboost-dev
+if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then DEBIAN_BOOST=libboost1.81-dev; fi
 DEBIAN_TOOLCHAIN=(g++ cmake ninja-build librapidcheck-dev nlohmann-json3-dev libgtest-dev
-  libcli11-dev libfmt-dev libboost-dev python3-venv python3-dev)
+  libcli11-dev libfmt-dev "$DEBIAN_BOOST" python3-venv python3-dev)
 
 # use_torch_of PYTHON: fails if it has no torch. Importing torch would take seconds.
 use_torch_of() {

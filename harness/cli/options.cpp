@@ -39,7 +39,7 @@ CLI::Option* add_number(CLI::App& command, const std::string& flag, Target& targ
 template <typename Enum, typename Target>
 void add_choice(CLI::App& command, const std::string& flag, Target& target,
                 const std::string& help) {
-  const Names names = EnumNames<Enum>::kNames;
+  const Names names = names_of<Enum>();
   const auto choose = [=, &target](const std::string& text) {
     const auto found = find_name(text, names);
     if (!found) throw InputError(fmt::format("{}: {}", flag, unknown_name("value", text, names)));

@@ -13,12 +13,7 @@
 namespace bagcheck {
 
 /// Invalid stands for any name that PyTorch does not know, and must refuse.
-enum class Mode { Sum, Mean, Max, Invalid };
-
-template <>
-struct EnumNames<Mode> {
-  static constexpr std::array<std::string_view, 4> kNames = {"sum", "mean", "max", "invalid"};
-};
+BOOST_DEFINE_ENUM_CLASS(Mode, Sum, Mean, Max, Invalid)
 
 enum class ParameterType {
   Indices,   ///< A tensor, int64 by default.
@@ -47,16 +42,11 @@ struct Signature {
 using Argument = std::variant<std::monostate, bool, std::int64_t, double, Mode, Tensor>;
 
 /// How autograd is driven around the call.
-enum class Autograd {
-  Once,   ///< One backward, if anything requires grad.
-  Twice,  ///< Two through the same graph, so that gradients accumulate.
-  Off     ///< Forward under no_grad.
-};
-
-template <>
-struct EnumNames<Autograd> {
-  static constexpr std::array<std::string_view, 3> kNames = {"once", "twice", "off"};
-};
+BOOST_DEFINE_ENUM_CLASS(Autograd,
+                        Once,   ///< One backward, if anything requires grad.
+                        Twice,  ///< Two through the same graph, so that gradients accumulate.
+                        Off     ///< Forward under no_grad.
+)
 
 /// One call of an operator. It holds no expected result: the oracle gives that.
 struct Case {

@@ -13,14 +13,8 @@
 namespace bagcheck {
 
 /// The runner protocol sends these numbers: append only.
-enum class DType { Float32, Float64, Float16, BFloat16, Int64, Int32, Int16, Int8, UInt8, Bool };
-
-template <>
-struct EnumNames<DType> {
-  static constexpr std::array<std::string_view, 10> kNames = {
-      "float32", "float64", "float16", "bfloat16", "int64",
-      "int32",   "int16",   "int8",    "uint8",    "bool"};
-};
+BOOST_DEFINE_ENUM_CLASS(DType, Float32, Float64, Float16, BFloat16, Int64, Int32, Int16, Int8,
+                        UInt8, Bool)
 
 inline constexpr std::array kFloatingDTypes = {DType::Float32, DType::Float64, DType::Float16,
                                                DType::BFloat16};

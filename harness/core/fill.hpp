@@ -9,19 +9,14 @@
 
 namespace bagcheck {
 
-enum class Pattern {
-  Arange,    ///< low, low + 1, ... high, and again from low.
-  Integers,  ///< Random whole numbers in [low, high].
-  Steps,     ///< From 0 upwards in random whole steps in [low, high], as offsets go.
-  Uniform,   ///< Random reals in [low, high).
-  Normal     ///< Near enough to a standard normal, scaled by high.
-};
-
-template <>
-struct EnumNames<Pattern> {
-  static constexpr std::array<std::string_view, 5> kNames = {"arange", "integers", "steps",
-                                                             "uniform", "normal"};
-};
+BOOST_DEFINE_ENUM_CLASS(
+    Pattern,
+    Arange,    ///< low, low + 1, ... high, and again from low.
+    Integers,  ///< Random whole numbers in [low, high].
+    Steps,     ///< From 0 upwards in random whole steps in [low, high], as offsets go.
+    Uniform,   ///< Random reals in [low, high).
+    Normal     ///< Near enough to a standard normal, scaled by high.
+)
 
 /// A recipe for a tensor's values, which lets a file hold a large tensor in one line.
 struct Fill {

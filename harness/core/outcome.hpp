@@ -12,36 +12,14 @@
 // The runner protocol sends the numbers of these enumerators: append only.
 namespace bagcheck {
 
-enum class Status { Completed, Raised, Crashed, Hung };
-enum class Phase { Setup, Forward, Backward };
+BOOST_DEFINE_ENUM_CLASS(Status, Completed, Raised, Crashed, Hung)
+BOOST_DEFINE_ENUM_CLASS(Phase, Setup, Forward, Backward)
 /// Finer than a phase: the results of each pass are fetched within its phase.
-enum class Step { CopyToDevice, Forward, Backward, Fetch };
-enum class Execution { Unknown, Native, Fallback };
+BOOST_DEFINE_ENUM_CLASS(Step, CopyToDevice, Forward, Backward, Fetch)
+constexpr char word_separator(Step) { return '-'; }
+BOOST_DEFINE_ENUM_CLASS(Execution, Unknown, Native, Fallback)
 enum class Role { Output, Gradient, InputAfter, StorageAfter };
-enum class Form { Dense, Coo, Subclass };
-
-template <>
-struct EnumNames<Status> {
-  static constexpr std::array<std::string_view, 4> kNames = {"completed", "raised", "crashed",
-                                                             "hung"};
-};
-template <>
-struct EnumNames<Phase> {
-  static constexpr std::array<std::string_view, 3> kNames = {"setup", "forward", "backward"};
-};
-template <>
-struct EnumNames<Step> {
-  static constexpr std::array<std::string_view, 4> kNames = {"copy-to-device", "forward",
-                                                             "backward", "fetch"};
-};
-template <>
-struct EnumNames<Execution> {
-  static constexpr std::array<std::string_view, 3> kNames = {"unknown", "native", "fallback"};
-};
-template <>
-struct EnumNames<Form> {
-  static constexpr std::array<std::string_view, 3> kNames = {"dense", "coo", "subclass"};
-};
+BOOST_DEFINE_ENUM_CLASS(Form, Dense, Coo, Subclass)
 
 /// Which of a call's results is meant.
 struct ResultName {

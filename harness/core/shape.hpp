@@ -33,20 +33,13 @@ struct View {
   bool operator==(const View&) const = default;
 };
 
-enum class Layout {
-  Contiguous,
-  Offset,      ///< Contiguous, but not at the start of its storage.
-  Strided,     ///< Gaps between neighbouring elements.
-  Gapped,      ///< Gaps between rows only.
-  Transposed,  ///< An outer dimension varies faster than an inner one.
-  Broadcast    ///< Elements share storage.
-};
-
-template <>
-struct EnumNames<Layout> {
-  static constexpr std::array<std::string_view, 6> kNames = {
-      "contiguous", "offset", "strided", "gapped", "transposed", "broadcast"};
-};
+BOOST_DEFINE_ENUM_CLASS(Layout, Contiguous,
+                        Offset,      ///< Contiguous, but not at the start of its storage.
+                        Strided,     ///< Gaps between neighbouring elements.
+                        Gapped,      ///< Gaps between rows only.
+                        Transposed,  ///< An outer dimension varies faster than an inner one.
+                        Broadcast    ///< Elements share storage.
+)
 
 View contiguous_view(const Shape& shape);
 std::int64_t storage_size(const Shape& shape, const View& view);

@@ -9,25 +9,11 @@
 
 namespace bagcheck {
 
-enum class Kind {
-  WrongOutput,
-  WrongGradient,
-  WrongShape,
-  MutatedInput,
-  UnexpectedError,
-  MissingError,
-  Crash,
-  Hang,
-  Flaky,
-  Fallback  ///< Right, but not native where the profile demands it.
-};
-
-template <>
-struct EnumNames<Kind> {
-  static constexpr std::array<std::string_view, 10> kNames = {
-      "wrong-output",  "wrong-gradient", "wrong-shape", "mutated-input", "unexpected-error",
-      "missing-error", "crash",          "hang",        "flaky",         "fallback"};
-};
+BOOST_DEFINE_ENUM_CLASS(Kind, WrongOutput, WrongGradient, WrongShape, MutatedInput, UnexpectedError,
+                        MissingError, Crash, Hang, Flaky,
+                        Fallback  ///< Right, but not native where the profile demands it.
+)
+constexpr char word_separator(Kind) { return '-'; }
 
 /// How a case fails, apart from the numbers. Shrinking keeps it.
 struct Symptom {

@@ -92,9 +92,9 @@ std::vector<Condition> cover(Samples examples, const Samples& counterexamples) {
 
 void add_rules(Phase phase, const Cells& fallen, const Cells& native,
                std::vector<FallbackRule>& rules) {
-  const auto& ops = EnumNames<OpName>::kNames;
+  const Names ops = names_of<OpName>();
   for (std::int64_t op = 0; op < std::ssize(ops); ++op) {
-    const std::string name(ops.at(static_cast<std::size_t>(op)));
+    const std::string name(ops[static_cast<std::size_t>(op)]);
     for (Condition& when :
          cover(samples_of(difference(fallen, native), op), samples_of(native, op))) {
       rules.push_back({name, phase, std::move(when)});

@@ -7,11 +7,6 @@
 namespace bagcheck {
 
 /// The value of `--size`.
-enum class Size { Small, All, Huge };
-
-template <>
-struct EnumNames<Size> {
-  static constexpr std::array<std::string_view, 3> kNames = {"small", "all", "huge"};
-};
+BOOST_DEFINE_ENUM_CLASS(Size, Small, All, Huge)
 
 }  // namespace bagcheck

@@ -7,11 +7,6 @@
 namespace bagcheck {
 
 /// The narrowest type in which a backend may add.
-enum class Accumulator { Own, Float32 };
-
-template <>
-struct EnumNames<Accumulator> {
-  static constexpr std::array<std::string_view, 2> kNames = {"own", "float32"};
-};
+BOOST_DEFINE_ENUM_CLASS(Accumulator, Own, Float32)
 
 }  // namespace bagcheck

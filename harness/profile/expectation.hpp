@@ -13,12 +13,7 @@
 
 namespace bagcheck {
 
-enum class RunnerKind { Native, Python };
-
-template <>
-struct EnumNames<RunnerKind> {
-  static constexpr std::array<std::string_view, 2> kNames = {"native", "python"};
-};
+BOOST_DEFINE_ENUM_CLASS(RunnerKind, Native, Python)
 
 /// Major, minor and patch; whatever follows them, as in "2.4.0+cu121", is ignored.
 using Version = std::array<int, 3>;

@@ -13,12 +13,7 @@
 
 namespace bagcheck {
 
-enum class SparseGradient { Sparse, Dense };
-
-template <>
-struct EnumNames<SparseGradient> {
-  static constexpr std::array<std::string_view, 2> kNames = {"sparse", "dense"};
-};
+BOOST_DEFINE_ENUM_CLASS(SparseGradient, Sparse, Dense)
 
 /// What a backend claims, and is held to.
 struct Capabilities {

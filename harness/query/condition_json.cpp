@@ -98,7 +98,7 @@ Json filter_value(std::string_view text) {
 Json filter_clause(std::string_view clause) {
   const std::size_t start = clause.find_first_of("=<>!");
   if (start == std::string_view::npos) {
-    if (find_name(clause, EnumNames<OpName>::kNames)) return {{"op", clause}};
+    if (find_name(clause, names_of<OpName>())) return {{"op", clause}};
     return {{std::string(clause), true}};
   }
   if (start == 0) return {{std::string(clause.substr(1)), false}};

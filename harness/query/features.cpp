@@ -13,8 +13,7 @@ constexpr FeatureSpec flag_spec(Feature feature, std::string_view name) {
 
 template <typename Enum>
 constexpr FeatureSpec choice_spec(Feature feature, std::string_view name, Enum plain) {
-  return {feature, name, FeatureType::Choice, EnumNames<Enum>::kNames,
-          static_cast<std::int64_t>(plain)};
+  return {feature, name, FeatureType::Choice, names_of<Enum>(), static_cast<std::int64_t>(plain)};
 }
 
 constexpr FeatureSpec count_spec(Feature feature, std::string_view name) {
@@ -25,8 +24,7 @@ constexpr std::array<FeatureSpec, kFeatureCount> kFeatureSpecs = {
     choice_spec(Feature::Op, "op", OpName::EmbeddingBag),
     choice_spec(Feature::Invalid, "invalid", Rule::None),
     // A case with an invalid mode has none.
-    FeatureSpec{Feature::Mode, "mode", FeatureType::Choice, Names(EnumNames<Mode>::kNames).first(3),
-                0},
+    FeatureSpec{Feature::Mode, "mode", FeatureType::Choice, names_of<Mode>().first(3), 0},
     choice_spec(Feature::DType, "dtype", DType::Float32),
     choice_spec(Feature::IndexDType, "index_dtype", DType::Int64),
     choice_spec(Feature::OffsetsDType, "offsets_dtype", DType::Int64),

@@ -57,81 +57,51 @@ enum class Feature {
 };
 inline constexpr std::size_t kFeatureCount = static_cast<std::size_t>(Feature::Threads) + 1;
 
-enum class OpName { EmbeddingBag, Embedding };
-enum class Padding { None, First, Last, Inner, Negative };
-enum class NormType { Two, One, Infinity, Other };
+BOOST_DEFINE_ENUM_CLASS(OpName, EmbeddingBag, Embedding)
+BOOST_DEFINE_ENUM_CLASS(Padding, None, First, Last, Inner, Negative)
+BOOST_DEFINE_ENUM_CLASS(NormType, Two, One, Infinity, Other)
+constexpr std::string_view irregular_name(NormType value) {
+  switch (value) {
+    case NormType::Two:
+      return "2";
+    case NormType::One:
+      return "1";
+    case NormType::Infinity:
+      return "inf";
+    default:
+      return {};
+  }
+}
 
 /// The rule of PyTorch that a case breaks.
-enum class Rule {
-  None,
-  IndexTooLarge,
-  NegativeIndex,
-  PaddingTooLarge,
-  PaddingTooNegative,
-  TableRank,
-  IntegerTable,
-  FloatInput,
-  FloatOffsets,
-  InputRank,
-  MissingOffsets,
-  OffsetsWith2DInput,
-  OffsetsRank,
-  FirstOffsetNotZero,
-  LastOffsetTooLarge,
-  NoClosingOffset,
-  MaxWithSparse,
-  MaxWithScaling,
-  SampleWeightsShape,
-  SampleWeightsDType,
-  SampleWeightsMode,
-  UnknownMode,
-  // Disputed upstream: not enforced, and what they compute is not judged.
-  IndicesWithoutBags,
-  DecreasingOffsets,
-  IndicesAfterClosingOffset
-};
-
-template <>
-struct EnumNames<OpName> {
-  static constexpr std::array<std::string_view, 2> kNames = {"embedding_bag", "embedding"};
-};
-template <>
-struct EnumNames<Padding> {
-  static constexpr std::array<std::string_view, 5> kNames = {"none", "first", "last", "inner",
-                                                             "negative"};
-};
-template <>
-struct EnumNames<NormType> {
-  static constexpr std::array<std::string_view, 4> kNames = {"2", "1", "inf", "other"};
-};
-template <>
-struct EnumNames<Rule> {
-  static constexpr std::array<std::string_view, 25> kNames = {"none",
-                                                              "index_too_large",
-                                                              "negative_index",
-                                                              "padding_idx_too_large",
-                                                              "padding_idx_too_negative",
-                                                              "table_rank",
-                                                              "integer_table",
-                                                              "float_input",
-                                                              "float_offsets",
-                                                              "input_rank",
-                                                              "missing_offsets",
-                                                              "offsets_with_2d_input",
-                                                              "offsets_rank",
-                                                              "first_offset_not_zero",
-                                                              "last_offset_too_large",
-                                                              "no_closing_offset",
-                                                              "max_with_sparse",
-                                                              "max_with_scale_grad_by_freq",
-                                                              "per_sample_weights_shape",
-                                                              "per_sample_weights_dtype",
-                                                              "per_sample_weights_mode",
-                                                              "unknown_mode",
-                                                              "indices_without_bags",
-                                                              "decreasing_offsets",
-                                                              "indices_after_closing_offset"};
-};
+BOOST_DEFINE_ENUM_CLASS(Rule, None, IndexTooLarge, NegativeIndex, PaddingTooLarge,
+                        PaddingTooNegative, TableRank, IntegerTable, FloatInput, FloatOffsets,
+                        InputRank, MissingOffsets, OffsetsWith2DInput, OffsetsRank,
+                        FirstOffsetNotZero, LastOffsetTooLarge, NoClosingOffset, MaxWithSparse,
+                        MaxWithScaling, SampleWeightsShape, SampleWeightsDType, SampleWeightsMode,
+                        UnknownMode,
+                        // Disputed upstream: not enforced, and what they compute is not judged.
+                        IndicesWithoutBags, DecreasingOffsets, IndicesAfterClosingOffset)
+constexpr std::string_view irregular_name(Rule value) {
+  switch (value) {
+    case Rule::PaddingTooLarge:
+      return "padding_idx_too_large";
+    case Rule::PaddingTooNegative:
+      return "padding_idx_too_negative";
+    case Rule::OffsetsWith2DInput:
+      return "offsets_with_2d_input";
+    case Rule::MaxWithScaling:
+      return "max_with_scale_grad_by_freq";
+    case Rule::SampleWeightsShape:
+      return "per_sample_weights_shape";
+    case Rule::SampleWeightsDType:
+      return "per_sample_weights_dtype";
+    case Rule::SampleWeightsMode:
+      return "per_sample_weights_mode";
+    default:
+      return {};
+  }
+}
 
 enum class FeatureType { Flag, Choice, Count };
 

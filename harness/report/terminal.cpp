@@ -31,7 +31,7 @@ class Page {
 
   void counts(const Report& report) {
     std::vector<TableRow> rows = {{"backend", "torch", "total"}};
-    for (const std::string_view grade : EnumNames<Grade>::kNames) rows[0].emplace_back(grade);
+    for (const std::string_view grade : names_of<Grade>()) rows[0].emplace_back(grade);
     for (const BackendReport& backend : report.backends) {
       const std::string torch = torch_version_of(backend);
       TableRow row = {shortened(backend.name, 40), torch.empty() ? "-" : shortened(torch, 30),

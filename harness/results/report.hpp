@@ -14,23 +14,9 @@
 
 namespace bagcheck {
 
-enum class Grade { Passed, Failed, Expected, Unsupported, Unspecified };
-enum class Verdict { Pass, Fail, Error };
-enum class Source { Generated, Named, All };
-
-template <>
-struct EnumNames<Grade> {
-  static constexpr std::array<std::string_view, 5> kNames = {"passed", "failed", "expected",
-                                                             "unsupported", "unspecified"};
-};
-template <>
-struct EnumNames<Verdict> {
-  static constexpr std::array<std::string_view, 3> kNames = {"pass", "fail", "error"};
-};
-template <>
-struct EnumNames<Source> {
-  static constexpr std::array<std::string_view, 3> kNames = {"generated", "named", "all"};
-};
+BOOST_DEFINE_ENUM_CLASS(Grade, Passed, Failed, Expected, Unsupported, Unspecified)
+BOOST_DEFINE_ENUM_CLASS(Verdict, Pass, Fail, Error)
+BOOST_DEFINE_ENUM_CLASS(Source, Generated, Named, All)
 
 struct Counts {
   std::array<std::int64_t, 5> by_grade{};

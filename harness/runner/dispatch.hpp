@@ -8,13 +8,7 @@
 
 namespace bagcheck {
 
-enum class Resolution { Kernel, Composite, Fallback, Missing };
-
-template <>
-struct EnumNames<Resolution> {
-  static constexpr std::array<std::string_view, 4> kNames = {"kernel", "composite", "fallback",
-                                                             "missing"};
-};
+BOOST_DEFINE_ENUM_CLASS(Resolution, Kernel, Composite, Fallback, Missing)
 
 /// What the dispatcher's table of one operator has for the dispatch key.
 Resolution resolution_in(std::string_view table, std::string_view key);

@@ -54,7 +54,7 @@ class JsonNode {
 
   template <typename Enum>
   Enum choice(std::string_view what) const {
-    return static_cast<Enum>(choice(what, EnumNames<Enum>::kNames));
+    return static_cast<Enum>(choice(what, names_of<Enum>()));
   }
 
   /// The value under `key`, or "" or false if there is none.

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <boost/describe/enum.hpp>
+#include <boost/describe/enumerators.hpp>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -10,13 +13,52 @@ namespace bagcheck {
 
 using Names = std::span<const std::string_view>;
 
-/// Specialised with `static constexpr std::array kNames`, in the order of the enumerators.
+// An enum that is declared with BOOST_DEFINE_ENUM_CLASS has names: its enumerators in snake_case.
+// To spell them otherwise, overload one of the next two functions beside the enum.
+
+/// Return '-' for kebab-case.
+constexpr char word_separator(auto) { return '_'; }
+/// Return a name that cannot be derived from its enumerator, and nothing for the others.
+constexpr std::string_view irregular_name(auto) { return {}; }
+
+namespace detail {
+
+/// A word starts at a capital that follows a small letter: "BFloat16" is one word.
+template <typename Enumerator>
+inline constexpr auto kDerivedName = [] {
+  constexpr std::string_view kIdentifier = Enumerator::name;
+  std::array<char, 2 * kIdentifier.size()> name{};
+  std::size_t size = 0;
+  bool after_small_letter = false;
+  for (const char letter : kIdentifier) {
+    const bool capital = letter >= 'A' && letter <= 'Z';
+    if (capital && after_small_letter) name[size++] = word_separator(Enumerator::value);
+    name[size++] = capital ? static_cast<char>(letter - 'A' + 'a') : letter;
+    after_small_letter = letter >= 'a' && letter <= 'z';
+  }
+  return name;
+}();
+
+template <template <typename...> typename List, typename... Enumerator>
+constexpr std::array<std::string_view, sizeof...(Enumerator)> names_in(List<Enumerator...>) {
+  return {(irregular_name(Enumerator::value).empty() ? kDerivedName<Enumerator>.data()
+                                                     : irregular_name(Enumerator::value))...};
+}
+
 template <typename Enum>
-struct EnumNames;
+inline constexpr auto kNames = names_in(boost::describe::describe_enumerators<Enum>{});
+
+}  // namespace detail
+
+/// In the order of the enumerators.
+template <typename Enum>
+constexpr Names names_of() {
+  return detail::kNames<Enum>;
+}
 
 template <typename Enum>
 constexpr std::string_view name_of(Enum value) {
-  return EnumNames<Enum>::kNames[static_cast<std::size_t>(value)];
+  return names_of<Enum>()[static_cast<std::size_t>(value)];
 }
 
 /// Ignores case, surrounding blanks, a "torch." prefix and '-' against '_', and knows PyTorch's

@@ -20,7 +20,7 @@ std::set<std::string> words_of(std::string_view error) {
 
 /// A kernel that ignores one kind of strides usually ignores them all.
 Term with_any_strides(Term term) {
-  if (spec_of(term.feature).values.data() != EnumNames<Layout>::kNames.data()) return term;
+  if (spec_of(term.feature).values.data() != names_of<Layout>().data()) return term;
   std::uint64_t strided = 0;
   for (const Layout layout :
        {Layout::Strided, Layout::Gapped, Layout::Transposed, Layout::Broadcast}) {

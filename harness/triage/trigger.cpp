@@ -8,8 +8,8 @@ namespace {
 /// The values that a valid case can have in place of this one.
 Term alternatives_to(Feature feature, std::int64_t value) {
   Term term = Term::any(feature);
-  if (spec_of(feature).values.data() != EnumNames<DType>::kNames.data()) return term;
-  for (std::int64_t other = 0; other < std::ssize(EnumNames<DType>::kNames); ++other) {
+  if (spec_of(feature).values.data() != names_of<DType>().data()) return term;
+  for (std::int64_t other = 0; other < std::ssize(names_of<DType>()); ++other) {
     const auto dtype = static_cast<DType>(other);
     const bool alike =
         is_floating(dtype) == is_floating(static_cast<DType>(value)) && dtype <= DType::Int32;

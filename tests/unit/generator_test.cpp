@@ -76,10 +76,10 @@ void expect_full_coverage(std::uint64_t seed) {
   EXPECT_GT(coverage.pairs.valid, 1000);
   EXPECT_EQ(coverage.pairs.covered, coverage.pairs.valid);
   EXPECT_EQ(coverage.triples.covered, coverage.triples.valid);
-  for (std::size_t rule = 0; rule < EnumNames<Rule>::kNames.size(); ++rule) {
+  for (std::size_t rule = 0; rule < names_of<Rule>().size(); ++rule) {
     const bool disputed = static_cast<Rule>(rule) >= Rule::IndicesWithoutBags;
     EXPECT_EQ(census.has(OpName::EmbeddingBag, Feature::Invalid, rule), !disputed)
-        << EnumNames<Rule>::kNames.at(rule);
+        << names_of<Rule>()[rule];
   }
 }
 

@@ -67,7 +67,7 @@ std::string golden_change(const PreparedCase& prepared, const Snapshot& before,
 TEST(GoldenFile, KeepsEveryValueOfEveryDType) {
   const PreparedCase prepared =
       golden_trial(R"({"op": "embedding", "input": [0], "weight": [[1]]})");
-  for (std::size_t index = 0; index < EnumNames<DType>::kNames.size(); ++index) {
+  for (std::size_t index = 0; index < names_of<DType>().size(); ++index) {
     const auto dtype = static_cast<DType>(index);
     std::vector<double> values = {0, 1};
     if (is_floating(dtype)) {

@@ -37,7 +37,7 @@ class LookupGenerator final : public CaseGenerator {
 
   GeneratorDefinition definition_;
   ChoiceSpace space_;
-  std::array<std::vector<Target>, EnumNames<Size>::kNames.size()> targets_;
+  std::array<std::vector<Target>, names_of<Size>().size()> targets_;
 };
 
 }  // namespace bagcheck::lookup

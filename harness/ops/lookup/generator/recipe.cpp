@@ -21,13 +21,13 @@ constexpr auto kEmptyBags = names("none", "first", "middle", "last");
 std::vector<Dimension> all_dimensions() {
   constexpr bool kMain = true;
   const auto layout = [](std::string_view name) {
-    return Dimension{name, EnumNames<Layout>::kNames, {24, 2, 2, 2, 2, 1}};
+    return Dimension{name, names_of<Layout>(), {24, 2, 2, 2, 2, 1}};
   };
-  return {{"mode", EnumNames<Mode>::kNames, {5, 4, 3}, kMain},
-          {"dtype", EnumNames<DType>::kNames, {4, 2, 2, 2}, kMain},
+  return {{"mode", names_of<Mode>(), {5, 4, 3}, kMain},
+          {"dtype", names_of<DType>(), {4, 2, 2, 2}, kMain},
           {"sparse", kOffOn, {7, 3}, kMain},
           {"scale_grad_by_freq", kOffOn, {2, 1}, kMain},
-          {"padding_idx", EnumNames<Padding>::kNames, {8, 2, 2, 2, 2}, kMain},
+          {"padding_idx", names_of<Padding>(), {8, 2, 2, 2, 2}, kMain},
           {"per_sample_weights", kOffOn, {1, 1}, kMain},
           {"requires_grad", kGrads, {3, 8, 3, 9}, kMain},
           {"include_last_offset", kOffOn, {2, 1}, kMain},
@@ -36,8 +36,8 @@ std::vector<Dimension> all_dimensions() {
           {"index_dtype", kIndexDTypes, {2, 1}, kMain},
           {"size", kBulks, {14, 8, 7, 10, 7, 7, 20, 140, 3, 2, 2}, kMain},
           {"offsets_dtype", kIndexDTypes, {2, 1}},
-          {"norm_type", EnumNames<NormType>::kNames, {3, 1, 1, 1}},
-          {"autograd", EnumNames<Autograd>::kNames, {26, 3, 1}},
+          {"norm_type", names_of<NormType>(), {3, 1, 1, 1}},
+          {"autograd", names_of<Autograd>(), {26, 3, 1}},
           {"values", kValues, {12, 3, 6, 2, 3, 1, 1, 2}},
           {"empty_bag", kEmptyBags, {6, 1, 1, 1}},
           {"padding_only_bag", kOffOn, {3, 1}},
