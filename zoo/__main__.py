@@ -10,8 +10,8 @@ from pathlib import Path
 from zoo.catalogue import specimens
 from zoo.pairs import ALIKE, UNLIKE
 from zoo.scoring import gates, table
+from zoo.scoring.run import ROOT, SpecimenRunner
 from zoo.scoring.score import Score
-from zoo.scoring.trial import ROOT, Bench
 from zoo.specimen import Specimen
 
 
@@ -36,9 +36,9 @@ def _parser() -> argparse.ArgumentParser:
     add("names", nargs="*", metavar="NAME", help="only these specimens")
     add("--faults", action="store_true", help="only faults")
     add("--lawful", action="store_true", help="only lawful variants")
-    add("--quick", action="store_true", help="only the few that CI runs")
-    add("--batch", metavar="NAME", help="only this batch")
-    add("--pairs", action="store_true", help="hold pairs of faults against the three gates")
+    add("--quick", action="store_true", help="only the sample that CI runs, which has every family")
+    add("--family", metavar="NAME", help="only this module of zoo/faults, such as padding")
+    add("--pairs", action="store_true", help="check pairs of faults with the three gates")
     add("--list", action="store_true", help="name the specimens and run nothing")
     add("--seeds", type=seed_list, default=[1], help="such as 1-5 or 2,7 (default: 1)")
     add("--jobs", type=int, default=1, metavar="N", help="runs at a time (default: 1)")
@@ -52,20 +52,22 @@ def _is_chosen(specimen: Specimen, options: argparse.Namespace) -> bool:
     return (
         (not options.names or specimen.name in options.names)
         and (specimen.quick or not options.quick)
-        and options.batch in (None, specimen.batch)
+        and options.family in (None, specimen.family)
         and (options.lawful == options.faults or options.lawful == specimen.lawful)
     )
 
 
-def _score(bench: Bench, chosen: list[Specimen], seeds: list[int], jobs: int) -> list[Score]:
-    width = max(len("specimen"), *(len(specimen.name) for specimen in chosen))
+def _score(
+    runner: SpecimenRunner, chosen: list[Specimen], seeds: list[int], jobs: int
+) -> list[Score]:
+    width = max(len(table.label(specimen)) for specimen in chosen)
     print(table.header(width), flush=True)
     scores = []
     pool = ThreadPoolExecutor(jobs)
     try:
-        pending = [[pool.submit(bench.run, specimen, s) for s in seeds] for specimen in chosen]
-        for specimen, trials in zip(chosen, pending):
-            scores.append(Score(specimen, [trial.result() for trial in trials]))
+        pending = [[pool.submit(runner.run, specimen, s) for s in seeds] for specimen in chosen]
+        for specimen, runs in zip(chosen, pending):
+            scores.append(Score(specimen, [run.result() for run in runs]))
             print(table.row(scores[-1], width), flush=True)
     finally:
         # Or Ctrl-C would wait for the whole queue.
@@ -73,13 +75,15 @@ def _score(bench: Bench, chosen: list[Specimen], seeds: list[int], jobs: int) ->
     return scores
 
 
-def _play_pairs(bench: Bench, chosen: list[Specimen], seeds: list[int], jobs: int) -> int:
+def _check_pairs(
+    runner: SpecimenRunner, chosen: list[Specimen], seeds: list[int], jobs: int
+) -> int:
     added = {each.name: ALIKE.get(each.name, ()) + UNLIKE.get(each.name, ()) for each in chosen}
     known = [name for name in added if added[name]]
     problems = 0
     pool = ThreadPoolExecutor(jobs)
     try:
-        results = pool.map(lambda name: gates.play(bench, name, added[name], seeds), known)
+        results = pool.map(lambda name: gates.check_pairs(runner, name, added[name], seeds), known)
         for name, found in zip(known, results):
             print(f"{name}: {len(added[name])} pairs", *found, sep="\n  WRONG ", flush=True)
             problems += len(found)
@@ -102,7 +106,7 @@ def main(arguments: list[str]) -> int:
     if options.list:
         for specimen in chosen:
             kinds = ",".join(sorted(kind.value for kind in specimen.kinds))
-            print(specimen.name, specimen.batch, kinds or "lawful")
+            print(specimen.name, specimen.family, kinds or "lawful")
         return 0
     if options.jobs < 1:
         parser.error("--jobs must be at least 1")
@@ -114,10 +118,10 @@ def main(arguments: list[str]) -> int:
     with tempfile.TemporaryDirectory(prefix="bagcheck-zoo-") as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        bench = Bench(Path(bagcheck).absolute(), python, folder, arguments[split + 1 :])
+        runner = SpecimenRunner(Path(bagcheck).absolute(), python, folder, arguments[split + 1 :])
         if options.pairs:
-            return _play_pairs(bench, chosen, options.seeds, options.jobs)
-        scores = _score(bench, chosen, options.seeds, options.jobs)
+            return _check_pairs(runner, chosen, options.seeds, options.jobs)
+        scores = _score(runner, chosen, options.seeds, options.jobs)
     print("", *table.totals(scores), sep="\n")
     return 1 if any(score.problems for score in scores) else 0
 

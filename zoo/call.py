@@ -154,6 +154,15 @@ class Call:
         return self.offsets.long().diff(append=torch.tensor([self.input.numel()]))
 
     @cached_property
+    def starts(self) -> Tensor:
+        return self.lengths.cumsum(0) - self.lengths
+
+    @cached_property
+    def places(self) -> Tensor:
+        """Where each position lies within its bag."""
+        return torch.arange(len(self.indices)) - self.starts[self.bag_of]
+
+    @cached_property
     def bag_of(self) -> Tensor:
         # Not repeat_interleave, which wakes a thread pool for the smallest input.
         positions = torch.arange(self.input.numel())

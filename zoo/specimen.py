@@ -59,13 +59,19 @@ class Threshold:
 @dataclass(frozen=True)
 class Specimen:
     name: str
+    # The module that defines it.
+    module: str
     behaviour: Behaviour
     kinds: frozenset[Kind] = frozenset()
     threshold: Threshold | None = None
+    # Part of the sample that CI runs: at least one of each family, found early on any seed.
     quick: bool = False
-    batch: str = "first"
     # Its profile says `"accumulator": "float32"`.
-    held_to_float32: bool = False
+    float32_accumulator: bool = False
+
+    @property
+    def family(self) -> str:
+        return self.module.rpartition(".")[2]
 
     @property
     def lawful(self) -> bool:
@@ -89,7 +95,6 @@ def fault(
     overlooks: Rule | None = None,
     handles_max_norm: bool = False,
     quick: bool = False,
-    batch: str = "first",
 ) -> Callable[[Behaviour], Behaviour]:
     """Registers a function as a fault, under its own name with dashes.
 
@@ -115,7 +120,7 @@ def fault(
             return misbehave(call if handles_max_norm or overlooks else call.renormed())
 
         name = misbehave.__name__.replace("_", "-")
-        register(Specimen(name, behave, frozenset(kinds), size, quick, batch))
+        register(Specimen(name, misbehave.__module__, behave, frozenset(kinds), size, quick))
         return misbehave
 
     return decorate

@@ -3,7 +3,7 @@ import subprocess
 from support import BAGCHECK, ROOT, TORCH_PYTHON
 
 
-def test_the_quick_part_of_the_zoo_is_judged_rightly():
+def test_the_quick_sample_finds_a_fault_of_every_family_and_passes_the_lawful_variants():
     run = ("--fail-fast", "--cases", "5000")
     done = subprocess.run(
         [TORCH_PYTHON, "-m", "zoo", "--quick", "--bagcheck", BAGCHECK, "--", *run],
@@ -13,4 +13,9 @@ def test_the_quick_part_of_the_zoo_is_judged_rightly():
         check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count(" found\n") >= 10
+
+    rows = [line.split() for line in done.stdout.splitlines() if line]
+    found = {row[0].partition("/")[0] for row in rows if row[-1] == "found"}
+    families = {module.stem for module in (ROOT / "zoo" / "faults").glob("[!_]*.py")}
+    assert found == families
+    assert "variants/variants-in-turn" in [row[0] for row in rows if row[-1] == "passed"]

@@ -7,28 +7,28 @@ from torch import Tensor
 
 from zoo.call import Call, Op
 from zoo.specimen import Kind, fault
-from zoo.twists import bend_output, fill_rows, graft
+from zoo.transforms import fill_rows, map_output, straight_through
 
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "mean")
 def empty_mean_is_nan(c: Call) -> Tensor:
-    return bend_output(c, fill_rows(c.lengths == 0, math.nan))
+    return map_output(c, fill_rows(c.lengths == 0, math.nan))
 
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "max" and c.padded)
 def all_padding_max_is_minus_infinity(c: Call) -> Tensor:
-    return bend_output(c, fill_rows((c.lengths > 0) & (c.live_lengths == 0), -math.inf))
+    return map_output(c, fill_rows((c.lengths > 0) & (c.live_lengths == 0), -math.inf))
 
 
 @fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda c: c.bags > 1 and int(c.lengths[-1]) == 0)
 def empty_last_bag_repeats_previous(c: Call) -> Tensor:
-    return bend_output(c, lambda output: torch.cat([output[:-1], output[-2:-1]]))
+    return map_output(c, lambda output: torch.cat([output[:-1], output[-2:-1]]))
 
 
 @fault(Kind.WRONG_OUTPUT, op=Op.BAG)
 def second_empty_bag_in_a_row_is_unwritten(c: Call) -> Tensor:
     empty = c.lengths == 0
-    return bend_output(c, fill_rows(empty & empty.roll(1) & (torch.arange(c.bags) > 0), 7))
+    return map_output(c, fill_rows(empty & empty.roll(1) & (torch.arange(c.bags) > 0), 7))
 
 
 @fault(
@@ -37,4 +37,4 @@ def second_empty_bag_in_a_row_is_unwritten(c: Call) -> Tensor:
     quick=True,
 )
 def empty_max_sends_gradient_to_row_zero(c: Call) -> Tensor:
-    return graft(c.value(), torch.where(c.lengths[:, None] == 0, c.weight[0], c.run()))
+    return straight_through(c.value(), torch.where(c.lengths[:, None] == 0, c.weight[0], c.run()))

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from zoo.call import Call, Op
-from zoo.endings import die, hang, refuse
+from zoo.failing import crash, hang, refuse
 from zoo.segments import ranks
 from zoo.specimen import Axis, Kind, Threshold, fault
-from zoo.twists import bend_output, bend_upstream, fill_rows
+from zoo.transforms import fill_rows, map_output, map_table_gradient, map_upstream
 
 # Not seeded, and out of reach of anything that seeds: a rerun must be free to differ.
-_chance = random.SystemRandom()
+_random = random.SystemRandom()
 
 
 @fault(
@@ -23,14 +23,14 @@ def mixed_index_dtypes_refused(c: Call) -> Tensor:
     refuse(c)
 
 
-@fault(Kind.UNEXPECTED_ERROR, op=Op.LOOKUP, when=lambda c: c.dtype == torch.bfloat16)
+@fault(Kind.UNEXPECTED_ERROR, op=Op.LOOKUP, when=lambda c: c.dtype == torch.bfloat16, quick=True)
 def bfloat16_backward_refused(c: Call) -> Tensor:
-    return bend_upstream(c, refuse)
+    return map_upstream(c, refuse)
 
 
 @fault(Kind.UNEXPECTED_ERROR, op=Op.BAG, when=lambda c: c.bags > 0 and c.input.numel() == 0)
 def backward_of_only_empty_bags_refused(c: Call) -> Tensor:
-    return bend_upstream(c, refuse)
+    return map_upstream(c, refuse)
 
 
 @fault(Kind.UNEXPECTED_ERROR, when=lambda c: c.padding_idx == -c.rows)
@@ -45,12 +45,12 @@ def wide_table_exceeds_shared_memory(c: Call) -> Tensor:
 
 @fault(Kind.CRASH, when=lambda c: c.columns == 0 and c.max_norm is not None, handles_max_norm=True)
 def max_norm_of_zero_columns_segfaults(_: Call) -> Tensor:
-    die(signal.SIGSEGV)
+    crash(signal.SIGSEGV)
 
 
 @fault(Kind.CRASH, op=Op.LOOKUP, when=lambda c: c.input.dim() == 0)
 def scalar_index_backward_aborts(c: Call) -> Tensor:
-    return bend_upstream(c, lambda _: die(signal.SIGABRT))
+    return map_upstream(c, lambda _: crash(signal.SIGABRT))
 
 
 @fault(Kind.HANG, when=lambda c: c.mode == "max" and c.bags > 1 and int(c.lengths[0]) == 0)
@@ -60,10 +60,35 @@ def max_hangs_on_empty_first_bag(_: Call) -> Tensor:
 
 @fault(Kind.FLAKY, when=lambda c: c.mode == "sum")
 def output_sometimes_read_too_early(c: Call) -> Tensor:
-    return bend_output(c, torch.zeros_like) if _chance.random() < 0.02 else c.run()
+    return map_output(c, torch.zeros_like) if _random.random() < 0.02 else c.run()
 
 
 @fault(Kind.FLAKY, op=Op.LOOKUP, when=lambda c: bool((c.uses > 1).any()))
 def racing_gradient_sometimes_loses_updates(c: Call) -> Tensor:
     repeats = (ranks(c.indices) > 0).view(c.input.shape)
-    return bend_upstream(c, fill_rows(repeats)) if _chance.random() < 0.1 else c.run()
+    return map_upstream(c, fill_rows(repeats)) if _random.random() < 0.1 else c.run()
+
+
+@fault(
+    Kind.UNEXPECTED_ERROR,
+    op=Op.BAG,
+    when=lambda c: c.mode == "max" and c.trains_dense and c.columns > 0 and c.columns % 96 == 0,
+)
+def max_backward_launches_an_empty_tail(c: Call) -> Tensor:
+    """Columns go 96 to a block, and the kernel for the rest is launched even if there is none."""
+
+    def refuse(_: Tensor) -> Tensor:
+        raise RuntimeError("invalid configuration argument")
+
+    return map_table_gradient(c, refuse)
+
+
+def _has_idle_block(c: Call) -> bool:
+    blocks = c.lengths[: c.bags // 32 * 32].view(c.bags // 32, 32)
+    return len(c.indices) > 0 and bool((blocks.sum(1) == 0).any())
+
+
+@fault(Kind.CRASH, op=Op.BAG, when=lambda c: c.weighted and _has_idle_block(c))
+def block_of_empty_bags_stages_no_sample_weights(_: Call) -> Tensor:
+    """Weights are copied in for 32 bags at once, and the driver aborts on a copy of no bytes."""
+    crash(signal.SIGABRT)

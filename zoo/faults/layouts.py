@@ -5,7 +5,7 @@ from torch import Tensor
 
 from zoo.call import Call, Op
 from zoo.specimen import Kind, fault
-from zoo.twists import bend_upstream, graft, with_gradients_of, with_output_of
+from zoo.transforms import map_upstream, straight_through, with_gradients_of, with_output_of
 
 
 def _without_strides(tensor: Tensor) -> Tensor:
@@ -43,7 +43,9 @@ def table_storage_offset_ignored(c: Call) -> Tensor:
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_scales and not c.weight.is_contiguous())
 def sample_weight_gradient_ignores_table_strides(c: Call) -> Tensor:
-    return with_gradients_of(c, c.but(weight=graft(_without_strides(c.weight), c.weight)))
+    return with_gradients_of(
+        c, c.but(weight=straight_through(_without_strides(c.weight), c.weight))
+    )
 
 
 @fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda c: not c.input.is_contiguous())
@@ -72,7 +74,7 @@ def sample_weight_strides_ignored(c: Call) -> Tensor:
 
 @fault(Kind.WRONG_GRADIENT, op=Op.BAG, quick=True)
 def upstream_strides_ignored(c: Call) -> Tensor:
-    return bend_upstream(c, _without_strides)
+    return map_upstream(c, _without_strides)
 
 
 @fault(Kind.WRONG_GRADIENT, op=Op.LOOKUP)
@@ -84,4 +86,67 @@ def expanded_upstream_misread(c: Call) -> Tensor:
         beyond = torch.arange(grad.numel()).view(grad.shape) >= stored
         return _without_strides(grad).masked_fill(beyond, 0)
 
-    return bend_upstream(c, misread)
+    return map_upstream(c, misread)
+
+
+def _in_memory_order(tensor: Tensor) -> Tensor:
+    return tensor.permute(sorted(range(tensor.dim()), key=lambda axis: -tensor.stride(axis)))
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    op=Op.LOOKUP,
+    when=lambda c: (
+        c.input.dim() >= 3
+        and not c.input.is_contiguous()
+        and _in_memory_order(c.input).is_contiguous()
+    ),
+)
+def permuted_lookup_walked_in_memory_order(c: Call) -> Tensor:
+    """Above two axes, an input without gaps is flattened as if it were contiguous."""
+    return with_output_of(c, c.but(input=_in_memory_order(c.input).reshape(c.input.shape)))
+
+
+@fault(
+    Kind.UNEXPECTED_ERROR,
+    op=Op.LOOKUP,
+    when=lambda c: c.trains_sparse and c.input.dim() >= 2 and c.input.numel() * c.columns > 0,
+)
+def sparse_backward_views_the_upstream_gradient(c: Call) -> Tensor:
+    """view stands where reshape should, and raises if the leading axes cannot be merged."""
+    return map_upstream(c, lambda grad: grad.view(-1, c.columns).view(grad.shape))
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    when=lambda c: c.rows == c.columns >= 8 and c.weight.stride() == (1, c.rows),
+)
+def square_column_major_table_read_as_row_major(c: Call) -> Tensor:
+    """The test for a packed table compares the larger stride with the width."""
+    return with_output_of(c, c.but(weight=c.weight.t()))
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    when=lambda c: (
+        c.dtype == torch.float32
+        and c.weight.is_contiguous()
+        and c.columns >= 16
+        and c.columns % 4 == 0
+        and c.weight.storage_offset() % 4 != 0
+    ),
+)
+def vector_load_rounds_table_address_down(c: Call) -> Tensor:
+    aligned = int(c.weight.storage_offset()) // 4 * 4
+    table = c.weight.detach().as_strided(c.weight.shape, c.weight.stride(), aligned)
+    return with_output_of(c, c.but(weight=table))
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    op=Op.BAG,
+    when=lambda c: c.weighted and c.input.dim() == 2 and c.bags > 1 and 0 in c.scales.stride(),
+)
+def broadcast_sample_weights_taken_for_a_scalar(c: Call) -> Tensor:
+    """Any stride of zero selects the kernel for one weight, though the other axis may vary."""
+    return with_output_of(c, c.but(per_sample_weights=c.scales[0, 0].expand(c.input.shape)))

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from zoo.call import Call
-from zoo.segments import segment_sum, winners
+from zoo.call import Call, Op
+from zoo.segments import ranks, segment_sum, winners
 from zoo.specimen import Kind, fault
-from zoo.twists import bend_table_gradient, fill_rows
+from zoo.transforms import fill_rows, map_table_gradient, map_upstream
 
 
 def _trains_max(c: Call) -> bool:
@@ -14,10 +14,10 @@ def _trains_max(c: Call) -> bool:
 
 
 def _losing_row(c: Call, row: int) -> Tensor:
-    return bend_table_gradient(c, fill_rows(torch.arange(c.rows) == row))
+    return map_table_gradient(c, fill_rows(torch.arange(c.rows) == row))
 
 
-@fault(Kind.WRONG_GRADIENT, when=_trains_max)
+@fault(Kind.WRONG_GRADIENT, when=_trains_max, quick=True)
 def max_gradient_of_row_one_lost(c: Call) -> Tensor:
     return _losing_row(c, 1)
 
@@ -40,4 +40,29 @@ def tied_rows_of_all_bags_share_evenly(c: Call) -> Tensor:
         mean = grad.double().masked_fill(~tied, 0).sum(0) / tied.sum(0).clamp(min=1)
         return torch.where(tied, mean.to(grad.dtype), grad)
 
-    return bend_table_gradient(c, level)
+    return map_table_gradient(c, level)
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=lambda c: c.mode == "max" and c.trains_dense and bool((c.lengths > 32768).any()),
+)
+def winning_place_turns_negative_in_16_bits(c: Call) -> Tensor:
+    """The winner is saved as a place in its bag, and a negative place means an empty bag."""
+    late = c.keeping(ranks(c.bag_of) < 32768).value() < c.value()
+    return map_upstream(c, lambda grad: grad.masked_fill(late, 0))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=lambda c: c.mode == "max" and c.trains_dense and c.padded,
+)
+def tied_padding_takes_a_share_of_the_gradient(c: Call) -> Tensor:
+    """Ties share the gradient evenly, but are counted before padding is masked out."""
+    tied = c.weight.detach()[c.indices] == c.value()[c.bag_of]
+    everyone = segment_sum(tied.double(), c.bag_of, c.bags)
+    live = segment_sum((tied & c.live[:, None]).double(), c.bag_of, c.bags)
+    share = torch.where(live > 0, live / everyone, 1)
+    return map_upstream(c, lambda grad: (grad * share).to(grad.dtype))

@@ -129,3 +129,45 @@ def first_offset_unchecked(c: Call) -> Tensor:
 @fault(_KIND, overlooks=Rule.LAST_OFFSET)
 def last_offset_clamped(c: Call) -> Tensor:
     return c.but(offsets=c.boundaries.clamp(max=c.input.numel())).run()
+
+
+def _bad_only_under_zero_weights(c: Call) -> bool:
+    return (
+        c.weighted and c.rows > 0 and bool((c.scales.reshape(-1)[c.indices >= c.rows] == 0).all())
+    )
+
+
+@fault(
+    Kind.MISSING_ERROR,
+    op=Op.BAG,
+    overlooks=Rule.INDEX_HIGH,
+    when=_bad_only_under_zero_weights,
+)
+def zero_weights_pruned_before_bounds_check(c: Call) -> Tensor:
+    """Positions of weight zero are taken for masked, and their indices go unchecked."""
+    return c.but(input=c.input.clamp(max=c.rows - 1)).run()
+
+
+@fault(
+    Kind.MISSING_ERROR,
+    overlooks=Rule.INDEX_LOW,
+    when=lambda c: (
+        c.rows > 0
+        and len(c.indices) > 256
+        and bool((c.indices[:256] >= 0).all())
+        and int(c.indices.max()) < c.rows
+    ),
+)
+def minimum_index_read_from_first_block(c: Call) -> Tensor:
+    """The host takes the first block's partial minimum for the minimum of the whole input."""
+    return c.but(input=c.input.clamp(min=0)).run()
+
+
+def _bad_only_in_tail(c: Call) -> bool:
+    checked = len(c.indices) // 16 * 16
+    return checked > 0 and bool((c.indices[:checked] < c.rows).all()) and c.rows > 0
+
+
+@fault(Kind.MISSING_ERROR, overlooks=Rule.INDEX_HIGH, when=_bad_only_in_tail)
+def bounds_check_skips_vector_tail(c: Call) -> Tensor:
+    return c.but(input=c.input.clamp(max=c.rows - 1)).run()

@@ -1,10 +1,11 @@
 """Kernels that use the caller's tensors as scratch space, after computing the right result."""
 
+import torch
 from torch import Tensor
 
 from zoo.call import Call, Op
 from zoo.specimen import Kind, fault
-from zoo.twists import bend_upstream, scale_rows
+from zoo.transforms import map_upstream, scale_rows
 
 
 def _overwrite(tensor: Tensor, values: Tensor) -> None:
@@ -47,4 +48,22 @@ def upstream_divided_in_place(c: Call) -> Tensor:
         _overwrite(grad, scale_rows(1 / c.live_lengths.clamp(min=1))(grad).contiguous())
         return intact
 
-    return bend_upstream(c, divide)
+    return map_upstream(c, divide)
+
+
+@fault(
+    Kind.MUTATED_INPUT,
+    op=Op.LOOKUP,
+    when=lambda c: (
+        c.trains_dense and c.padded and c.input.dtype == torch.int32 and c.input.is_contiguous()
+    ),
+)
+def backward_marks_padding_in_callers_int32_input(c: Call) -> Tensor:
+    """Narrowing to int32 was counted on to make a private copy."""
+    padding = c.input == c.padding_row
+
+    def mark(grad: Tensor) -> Tensor:
+        c.input.data.masked_fill_(padding, -1)
+        return grad
+
+    return map_upstream(c.but(input=c.input.clone()), mark)

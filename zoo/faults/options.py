@@ -5,11 +5,11 @@ from torch import Tensor
 
 from zoo.call import Call, Op
 from zoo.specimen import Kind, fault
-from zoo.twists import (
-    bend_scales_gradient,
-    bend_table_gradient,
-    graft,
+from zoo.transforms import (
+    map_scales_gradient,
+    map_table_gradient,
     scale_rows,
+    straight_through,
     with_gradients_of,
     with_output_of,
 )
@@ -24,7 +24,7 @@ def bag_frequency_ignored(c: Call) -> Tensor:
 def frequency_counts_bags_not_uses(c: Call) -> Tensor:
     pairs = torch.unique(c.bag_of * c.rows + c.indices)
     bags = torch.bincount(pairs % c.rows, minlength=c.rows)
-    return bend_table_gradient(c, scale_rows(c.uses.double() / bags.clamp(min=1)))
+    return map_table_gradient(c, scale_rows(c.uses.double() / bags.clamp(min=1)))
 
 
 @fault(
@@ -38,18 +38,18 @@ def lookup_frequency_needs_flat_input(c: Call) -> Tensor:
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.scale_grad_by_freq and c.trains_scales)
 def frequency_scales_sample_weight_gradient(c: Call) -> Tensor:
-    return bend_scales_gradient(c, lambda grad: grad / c.uses[c.input.long()])
+    return map_scales_gradient(c, lambda grad: grad / c.uses[c.input.long()])
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.weighted and c.trains_dense)
 def table_gradient_ignores_sample_weights(c: Call) -> Tensor:
-    ones = graft(torch.ones_like(c.scales), c.scales)
+    ones = straight_through(torch.ones_like(c.scales), c.scales)
     return with_gradients_of(c, c.but(per_sample_weights=ones))
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_scales and not c.weight.requires_grad)
 def frozen_table_zeroes_sample_weight_gradient(c: Call) -> Tensor:
-    return bend_scales_gradient(c, torch.zeros_like)
+    return map_scales_gradient(c, torch.zeros_like)
 
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.weighted and c.input.dim() == 2)
@@ -85,7 +85,9 @@ def weighted_int32_last_offset_drops_final_index(c: Call) -> Tensor:
 
 @fault(
     Kind.WRONG_OUTPUT,
-    when=lambda c: c.mode == "max" and c.input.dim() == 2 and c.dtype == torch.bfloat16,
+    when=lambda c: (
+        c.mode == "max" and c.input.dim() == 2 and c.dtype == torch.bfloat16 and c.columns > 0
+    ),
 )
 def bfloat16_max_of_2d_input_takes_mean(c: Call) -> Tensor:
     return with_output_of(c, c.but(mode="mean"))

@@ -5,12 +5,12 @@ from torch import Tensor
 
 from zoo.call import Call, Op
 from zoo.specimen import Kind, fault
-from zoo.twists import (
-    bend_output,
-    bend_upstream,
+from zoo.transforms import (
     fill_rows,
-    graft,
+    map_output,
+    map_upstream,
     scale_rows,
+    straight_through,
     with_gradients_of,
     with_output_of,
 )
@@ -22,12 +22,12 @@ def _live_share(c: Call) -> Tensor:
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.padded and c.mode == "mean", quick=True)
 def mean_counts_padding(c: Call) -> Tensor:
-    return bend_output(c, scale_rows(_live_share(c)))
+    return map_output(c, scale_rows(_live_share(c)))
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.padded and c.mode == "mean")
 def mean_gradient_counts_padding(c: Call) -> Tensor:
-    return bend_upstream(c, scale_rows(_live_share(c)))
+    return map_upstream(c, scale_rows(_live_share(c)))
 
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.padded and c.mode == "max")
@@ -35,7 +35,12 @@ def padding_competes_in_max(c: Call) -> Tensor:
     return with_output_of(c, c.but(padding_idx=None))
 
 
-@fault(Kind.WRONG_OUTPUT, Kind.WRONG_GRADIENT, op=Op.BAG, when=lambda c: c.padding_idx == -1)
+@fault(
+    Kind.WRONG_OUTPUT,
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=lambda c: c.padding_idx == -1 and c.columns > 0,
+)
 def padding_minus_one_means_none(c: Call) -> Tensor:
     return c.but(padding_idx=None).run()
 
@@ -52,18 +57,18 @@ def lookup_negative_padding_off_by_one(c: Call) -> Tensor:
 
 @fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP, when=lambda c: c.padded)
 def lookup_zeroes_padding_row(c: Call) -> Tensor:
-    return bend_output(c, fill_rows(c.input == c.padding_row))
+    return map_output(c, fill_rows(c.input == c.padding_row))
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.padded and c.trains_scales and c.columns > 0)
 def padding_gets_sample_weight_gradient(c: Call) -> Tensor:
     to_table = c.but(per_sample_weights=c.scales.detach()).run()
     to_scales = c.but(weight=c.weight.detach(), padding_idx=None).run()
-    return graft(c.value(), to_table + to_scales)
+    return straight_through(c.value(), to_table + to_scales)
 
 
 @fault(Kind.WRONG_GRADIENT, op=Op.BAG, when=lambda c: c.padded and c.mode == "sum")
 def backward_stops_at_first_padding(c: Call) -> Tensor:
     seen = (~c.live).cumsum(0)
-    before_bag = torch.cat([seen.new_zeros(1), seen])[c.lengths.cumsum(0) - c.lengths]
+    before_bag = torch.cat([seen.new_zeros(1), seen])[c.starts]
     return with_gradients_of(c, c.keeping(seen == before_bag[c.bag_of]))

@@ -1,4 +1,4 @@
-"""Faults that begin at a size: narrow counters, launch limits, tile tails, second code paths."""
+"""Faults that begin at a size: narrow counters, launch limits, second code paths."""
 
 import torch
 from torch import Tensor
@@ -6,14 +6,13 @@ from torch import Tensor
 from zoo.call import Call, Op
 from zoo.segments import ranks, segment_sum
 from zoo.specimen import Axis, Kind, Threshold, fault
-from zoo.twists import (
-    bend_output,
-    bend_scales_gradient,
-    bend_table_gradient,
-    bend_upstream,
+from zoo.transforms import (
     fill_rows,
-    graft,
+    map_output,
+    map_table_gradient,
+    map_upstream,
     scale_rows,
+    straight_through,
     with_gradients_of,
     with_output_of,
     zero_columns_from,
@@ -22,38 +21,20 @@ from zoo.twists import (
 
 @fault(Kind.WRONG_OUTPUT, op=Op.BAG, size=Threshold(Axis.COLUMNS, 129), quick=True)
 def columns_past_128_unwritten(c: Call) -> Tensor:
-    return bend_output(c, zero_columns_from(128))
+    return map_output(c, zero_columns_from(128))
 
 
 @fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP, size=Threshold(Axis.COLUMNS, 1025))
 def lookup_columns_past_1024_unwritten(c: Call) -> Tensor:
-    return bend_output(c, zero_columns_from(1024))
-
-
-@fault(Kind.WRONG_OUTPUT, when=lambda c: c.dtype == torch.float16, size=Threshold(Axis.COLUMNS, 9))
-def half_vector_tail_unwritten(c: Call) -> Tensor:
-    return bend_output(c, zero_columns_from(c.columns // 8 * 8))
-
-
-@fault(Kind.WRONG_GRADIENT, when=lambda c: c.mode == "max", size=Threshold(Axis.COLUMNS, 65))
-def max_gradient_skips_column_tail(c: Call) -> Tensor:
-    return bend_upstream(c, zero_columns_from(c.columns // 64 * 64))
-
-
-@fault(
-    Kind.WRONG_OUTPUT,
-    op=Op.BAG,
-    when=lambda c: c.columns % 32 == 0,
-    size=Threshold(Axis.COLUMNS, 32),
-)
-def full_column_tile_loses_last_lane(c: Call) -> Tensor:
-    return bend_output(c, zero_columns_from(c.columns - 1))
+    return map_output(c, zero_columns_from(1024))
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_scales, size=Threshold(Axis.COLUMNS, 33))
 def sample_weight_gradient_covers_one_warp(c: Call) -> Tensor:
     # Only the gradient of per_sample_weights reads the table.
-    return with_gradients_of(c, c.but(weight=graft(zero_columns_from(32)(c.weight), c.weight)))
+    return with_gradients_of(
+        c, c.but(weight=straight_through(zero_columns_from(32)(c.weight), c.weight))
+    )
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.mode == "max", size=Threshold(Axis.ROWS, 257))
@@ -61,7 +42,7 @@ def max_winner_kept_in_8_bits(c: Call) -> Tensor:
     def fold(grad: Tensor) -> Tensor:
         return segment_sum(grad, torch.arange(c.rows) % 256, c.rows)
 
-    return bend_table_gradient(c, fold)
+    return map_table_gradient(c, fold)
 
 
 @fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP, size=Threshold(Axis.ROWS, 32769))
@@ -74,20 +55,14 @@ def index_wraps_in_16_bits(c: Call) -> Tensor:
     return with_output_of(c, c.but(input=c.input % 65536))
 
 
-@fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_dense, size=Threshold(Axis.ROWS, 33))
-def gradient_row_tail_starts_dirty(c: Call) -> Tensor:
-    tail = torch.arange(c.rows) >= c.rows // 32 * 32
-    return bend_table_gradient(c, lambda grad: grad + tail[:, None])
-
-
 @fault(Kind.WRONG_OUTPUT, size=Threshold(Axis.BAGS, 65536))
 def bags_past_grid_limit_unwritten(c: Call) -> Tensor:
-    return bend_output(c, fill_rows(torch.arange(c.bags) >= 65535))
+    return map_output(c, fill_rows(torch.arange(c.bags) >= 65535))
 
 
 @fault(Kind.WRONG_GRADIENT, size=Threshold(Axis.BAGS, 257))
 def bag_number_wraps_in_8_bits(c: Call) -> Tensor:
-    return bend_upstream(c, lambda grad: grad[torch.arange(c.bags) % 256])
+    return map_upstream(c, lambda grad: grad[torch.arange(c.bags) % 256])
 
 
 @fault(
@@ -96,7 +71,7 @@ def bag_number_wraps_in_8_bits(c: Call) -> Tensor:
     size=Threshold(Axis.BAGS, 1024),
 )
 def closing_offset_lost_past_one_block(c: Call) -> Tensor:
-    return bend_output(c, fill_rows(torch.arange(c.bags) == c.bags - 1))
+    return map_output(c, fill_rows(torch.arange(c.bags) == c.bags - 1))
 
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "sum", size=Threshold(Axis.BAG_LENGTH, 1025))
@@ -111,14 +86,7 @@ def max_sees_one_warp(c: Call) -> Tensor:
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "mean", size=Threshold(Axis.BAG_LENGTH, 256))
 def mean_divisor_saturates_in_8_bits(c: Call) -> Tensor:
-    return bend_output(c, scale_rows(c.live_lengths.double() / c.live_lengths.clamp(1, 255)))
-
-
-@fault(Kind.WRONG_OUTPUT, when=lambda c: c.weighted, size=Threshold(Axis.BAG_LENGTH, 5))
-def unrolled_tail_ignores_sample_weights(c: Call) -> Tensor:
-    length = c.lengths[c.bag_of]
-    tail = ((length > 4) & (ranks(c.bag_of) >= length // 4 * 4)).view(c.input.shape)
-    return with_output_of(c, c.but(per_sample_weights=c.scales.masked_fill(tail, 1)))
+    return map_output(c, scale_rows(c.live_lengths.double() / c.live_lengths.clamp(1, 255)))
 
 
 @fault(
@@ -136,16 +104,9 @@ def positions_past_16_bits_dropped(c: Call) -> Tensor:
     return with_output_of(c, c.keeping(torch.arange(c.input.numel()) < 65536))
 
 
-@fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_scales, size=Threshold(Axis.INDICES, 513))
-def sample_weight_gradient_skips_last_block(c: Call) -> Tensor:
-    count = c.input.numel()
-    tail = (torch.arange(count) >= count // 512 * 512).view(c.input.shape)
-    return bend_scales_gradient(c, lambda grad: grad.masked_fill(tail, 0))
-
-
 @fault(Kind.WRONG_GRADIENT, op=Op.LOOKUP, size=Threshold(Axis.ROW_USES, 1025))
 def row_gradient_stops_after_1024_uses(c: Call) -> Tensor:
-    return bend_upstream(c, fill_rows((ranks(c.indices) >= 1024).view(c.input.shape)))
+    return map_upstream(c, fill_rows((ranks(c.indices) >= 1024).view(c.input.shape)))
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.mode == "sum", size=Threshold(Axis.ROW_USES, 11))
@@ -159,4 +120,30 @@ def partial_segment_loses_one_use(c: Call) -> Tensor:
     size=Threshold(Axis.ROW_USES, 256),
 )
 def frequency_saturates_in_8_bits(c: Call) -> Tensor:
-    return bend_table_gradient(c, scale_rows(c.uses.double() / c.uses.clamp(1, 255)))
+    return map_table_gradient(c, scale_rows(c.uses.double() / c.uses.clamp(1, 255)))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    when=lambda c: c.trains_dense and c.rows > 256 and (c.rows - 1).bit_count() == 1,
+)
+def radix_sort_is_one_bit_short(c: Call) -> Tensor:
+    """Keys get ceil(log2(rows - 1)) bits, so the last of 2^k + 1 rows is filed under row 0."""
+
+    def fold(grad: Tensor) -> Tensor:
+        folded = grad.clone()
+        folded[0] += grad[-1]
+        folded[-1] = 0
+        return folded
+
+    return map_table_gradient(c, fold)
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.LOOKUP,
+    when=lambda c: c.trains_dense and c.scale_grad_by_freq and bool((c.uses > 1536).any()),
+)
+def hot_row_divided_in_both_stages(c: Call) -> Tensor:
+    """A much used row is summed in two stages, which share the epilogue that scales."""
+    return map_table_gradient(c, scale_rows(1 / torch.where(c.uses > 1536, c.uses, 1).double()))

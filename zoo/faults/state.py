@@ -7,7 +7,16 @@ from torch import Tensor
 
 from zoo.call import Call, Op
 from zoo.specimen import Kind, fault
-from zoo.twists import Bend, bend_table_gradient, with_gradients_of, with_output, with_output_of
+from zoo.transforms import (
+    Transform,
+    map_output,
+    map_table_gradient,
+    map_upstream,
+    scale_rows,
+    with_gradients_of,
+    with_output,
+    with_output_of,
+)
 
 # One process runs one specimen, so they can share it.
 _cache: dict[Hashable, Tensor] = {}
@@ -27,9 +36,9 @@ def _cached(c: Call, fresh: Tensor, capacity: int) -> Tensor:
     return kept.clone()
 
 
-def _on_later_backwards(c: Call, bend: Bend) -> Tensor:
+def _on_later_backwards(c: Call, transform: Transform) -> Tensor:
     passes = itertools.count()
-    return bend_table_gradient(c, lambda grad: bend(grad) if next(passes) else grad)
+    return map_table_gradient(c, lambda grad: transform(grad) if next(passes) else grad)
 
 
 @fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP)
@@ -67,3 +76,51 @@ def second_backward_finds_indices_freed(c: Call) -> Tensor:
         raise RuntimeError("the saved indices have been freed")
 
     return _on_later_backwards(c, fail)
+
+
+_last_bag_sizes: dict[tuple[object, ...], Tensor] = {}
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    Kind.FLAKY,
+    op=Op.BAG,
+    when=lambda c: c.mode == "mean" and c.padded,
+)
+def bag_sizes_cached_by_offsets_alone(c: Call) -> Tensor:
+    """The divisors are kept while the bags stay the same, though padding moves within them."""
+    key = (tuple(c.lengths.tolist()), c.weight.shape, c.dtype, c.padding_idx)
+    if key not in _last_bag_sizes:
+        _last_bag_sizes.clear()
+        _last_bag_sizes[key] = c.live_lengths.clamp(min=1)
+    return map_output(c, scale_rows(c.live_lengths.double() / _last_bag_sizes[key]))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=lambda c: c.mode == "mean" and c.trains_sparse,
+)
+def saved_bag_sizes_inverted_in_place(c: Call) -> Tensor:
+    """Each backward takes the reciprocal of the saved sizes, so every other one multiplies."""
+    passes = itertools.count()
+    multiply = scale_rows(c.live_lengths.square())
+    return map_upstream(c, lambda grad: multiply(grad) if next(passes) % 2 else grad)
+
+
+_last_compiled: dict[tuple[object, ...], int | None] = {}
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    Kind.FLAKY,
+    op=Op.LOOKUP,
+    when=lambda c: c.trains_dense and c.padded,
+)
+def padding_row_missing_from_graph_key(c: Call) -> Tensor:
+    """The latest backward graph is kept, with the padding row that it was compiled for."""
+    key = (c.input.shape, c.weight.shape, c.dtype, c.scale_grad_by_freq)
+    if key not in _last_compiled:
+        _last_compiled.clear()
+        _last_compiled[key] = c.padding_idx
+    return with_gradients_of(c, c.but(padding_idx=_last_compiled[key]))

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from zoo.call import Call, Op
 from zoo.specimen import Kind, fault
-from zoo.twists import bend_output, bend_upstream, fill_rows
+from zoo.transforms import fill_rows, map_output, map_upstream
 
 
 def _remainder(count: int) -> Tensor:
@@ -15,7 +15,7 @@ def _remainder(count: int) -> Tensor:
 
 @fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda _: torch.get_num_threads() > 1, quick=True)
 def bags_left_over_by_threads_unwritten(c: Call) -> Tensor:
-    return bend_output(c, fill_rows(_remainder(c.bags)))
+    return map_output(c, fill_rows(_remainder(c.bags)))
 
 
 @fault(
@@ -24,4 +24,4 @@ def bags_left_over_by_threads_unwritten(c: Call) -> Tensor:
     when=lambda c: torch.get_num_threads() > 1 and c.input.numel() > 1000,
 )
 def threaded_backward_drops_last_chunk(c: Call) -> Tensor:
-    return bend_upstream(c, fill_rows(_remainder(c.input.numel()).view(c.input.shape)))
+    return map_upstream(c, fill_rows(_remainder(c.input.numel()).view(c.input.shape)))

@@ -8,11 +8,11 @@ from torch import Tensor
 from zoo.call import Call, Op
 from zoo.segments import segment_sum, winners
 from zoo.specimen import Kind, fault
-from zoo.twists import bend_output, bend_scales_gradient, bend_upstream, graft, with_gradients_of
+from zoo.transforms import map_output, map_upstream, straight_through, with_gradients_of
 
 
-def _poison(c: Call, where: Tensor) -> Tensor:
-    return bend_output(c, lambda output: output.masked_fill(where, math.nan))
+def _with_nan(c: Call, where: Tensor) -> Tensor:
+    return map_output(c, lambda output: output.masked_fill(where, math.nan))
 
 
 def _not_finite(c: Call) -> Tensor:
@@ -26,58 +26,72 @@ def inference_max_starts_from_zero(c: Call) -> Tensor:
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "max")
 def max_starts_from_lowest_finite(c: Call) -> Tensor:
-    return bend_output(c, lambda output: output.clamp(min=torch.finfo(c.dtype).min))
+    return map_output(c, lambda output: output.clamp(min=torch.finfo(c.dtype).min))
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.mode == "max" and c.trains_dense)
 def every_tied_winner_gets_whole_gradient(c: Call) -> Tensor:
     bags, terms = c.bag_of[c.live], c.weight.index_select(0, c.indices[c.live])
     won = winners(terms.detach(), bags, c.bags)
-    return graft(c.value(), segment_sum(terms.masked_fill(~won, 0), bags, c.bags))
+    return straight_through(c.value(), segment_sum(terms.masked_fill(~won, 0), bags, c.bags))
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.mode == "max" and c.trains_dense)
 def max_gradient_goes_to_largest_magnitude(c: Call) -> Tensor:
-    return with_gradients_of(c, c.but(weight=graft(c.weight.abs(), c.weight)))
+    return with_gradients_of(c, c.but(weight=straight_through(c.weight.abs(), c.weight)))
 
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.padded and c.mode in ("sum", "mean"))
 def padding_masked_by_multiplying(c: Call) -> Tensor:
-    return _poison(c, (c.live_lengths < c.lengths)[:, None] & _not_finite(c)[c.padding_row])
+    return _with_nan(c, (c.live_lengths < c.lengths)[:, None] & _not_finite(c)[c.padding_row])
 
 
 @fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP)
 def one_hot_product_reads_every_row(c: Call) -> Tensor:
     bad = _not_finite(c)
-    return _poison(c, bad.sum(0) > bad[c.indices].view(*c.input.shape, c.columns))
+    return _with_nan(c, bad.sum(0) > bad[c.indices].view(*c.input.shape, c.columns))
 
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "sum" and c.bags > 1 and c.rows > 0)
 def short_bags_filled_with_masked_row_zero(c: Call) -> Tensor:
-    return _poison(c, (c.lengths < c.lengths.max())[:, None] & _not_finite(c)[0])
+    return _with_nan(c, (c.lengths < c.lengths.max())[:, None] & _not_finite(c)[0])
 
 
 @fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP)
 def lookup_loses_sign_of_zero(c: Call) -> Tensor:
-    return bend_output(c, lambda output: output.masked_fill(output == 0, 0))
+    return map_output(c, lambda output: output.masked_fill(output == 0, 0))
 
 
 @fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP, when=lambda c: c.weight.is_floating_point())
 def lookup_flushes_subnormals(c: Call) -> Tensor:
     tiny = torch.finfo(c.dtype).tiny
-    return bend_output(c, lambda output: torch.where(output.abs() < tiny, output * 0, output))
+    return map_output(c, lambda output: torch.where(output.abs() < tiny, output * 0, output))
 
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "sum")
 def sum_turns_nan_into_zero(c: Call) -> Tensor:
-    return bend_output(c, lambda output: output.masked_fill(output.isnan(), 0))
-
-
-@fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_scales)
-def zero_sample_weight_skips_position(c: Call) -> Tensor:
-    return bend_scales_gradient(c, lambda grad: grad.masked_fill(c.scales == 0, 0))
+    return map_output(c, lambda output: output.masked_fill(output.isnan(), 0))
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.dtype == torch.float16)
 def half_gradient_saturates(c: Call) -> Tensor:
-    return bend_upstream(c, lambda grad: grad.clamp(-65504, 65504))
+    return map_upstream(c, lambda grad: grad.clamp(-65504, 65504))
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda c: c.mode == "max" and c.padded)
+def max_masks_padding_with_minus_10000(c: Call) -> Tensor:
+    """The constant comes from an attention mask, where it was low enough."""
+    masked = (c.live_lengths < c.lengths)[:, None]
+    return map_output(c, lambda out: torch.where(masked, out.clamp(min=-1e4), out))
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    op=Op.BAG,
+    when=lambda c: c.mode == "max" and c.dtype == torch.float32 and len(c.indices) > 64,
+)
+def long_max_compares_float_bits_as_integers(c: Call) -> Tensor:
+    """Bags of over 64 use an integer atomic maximum, which reverses the negative numbers."""
+    lowest = -c.but(weight=-c.weight.detach()).value()
+    long = (c.lengths > 64)[:, None]
+    return map_output(c, lambda out: torch.where(long & (out < 0), lowest, out))

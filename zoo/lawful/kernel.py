@@ -8,18 +8,18 @@ import torch
 from torch import Tensor
 
 from zoo.call import Call, Op
-from zoo.lawful.switches import Division, Strides, Switches, Ties
+from zoo.lawful.choices import Choices, Division, Strides, Ties
 from zoo.rules import broken_rule
 from zoo.segments import segment_extreme, segment_sum, winners
 
 
-def compute(switches: Switches, call: Call) -> Tensor:
+def compute(choices: Choices, call: Call) -> Tensor:
     if rule := broken_rule(call):
         raise ValueError(rule.value)
     if call.max_norm is not None and call.columns:
-        _renorm(call, call.max_norm, switches.norm_epsilon.value_for(call.dtype))
+        _renorm(call, call.max_norm, choices.norm_epsilon.value_for(call.dtype))
     function: Any = _Function
-    kernel = _Kernel(switches, call)
+    kernel = _Kernel(choices, call)
     return cast(Tensor, function.apply(kernel, call.weight, call.per_sample_weights))
 
 
@@ -44,10 +44,10 @@ def _laid_out(values: Tensor, strides: Strides) -> Tensor:
 class _Kernel:
     """One call. Padding is dropped by selection, never by a factor of zero: it may hold NaN."""
 
-    def __init__(self, switches: Switches, call: Call) -> None:
-        self.switches = switches
+    def __init__(self, choices: Choices, call: Call) -> None:
+        self.choices = choices
         self.call = call
-        self.wide = switches.accumulator.dtype_for(call.dtype)
+        self.wide = choices.accumulator.dtype_for(call.dtype)
         self.rows = call.indices[call.live]
         if call.op is Op.BAG:
             self.bags = call.bag_of[call.live]
@@ -66,7 +66,7 @@ class _Kernel:
             output = self._sum(
                 terms, self.bags, c.bags, c.live_lengths if c.mode == "mean" else None
             )
-        return _laid_out(output.to(c.dtype), self.switches.strides)
+        return _laid_out(output.to(c.dtype), self.choices.strides)
 
     def table_gradient(self, upstream: Tensor) -> Tensor:
         c, terms = self.call, self._upstream_by_position(upstream)
@@ -98,21 +98,21 @@ class _Kernel:
     def _winners_share(self, upstream: Tensor) -> Tensor:
         count = self.call.bags
         won = winners(self.terms, self.bags, count)
-        if self.switches.ties is Ties.SPLIT:
+        if self.choices.ties is Ties.SPLIT:
             tied = segment_sum(won.long(), self.bags, count)[self.bags]
             return torch.where(won, upstream / tied, 0)
         # Both orders are positive, so that 0 can stand for a loser.
         order = torch.arange(1, len(won) + 1)[:, None]
-        priority = won * (order if self.switches.ties is Ties.LAST else order.flip(0))
+        priority = won * (order if self.choices.ties is Ties.LAST else order.flip(0))
         return torch.where(won & winners(priority, self.bags, count), upstream, 0)
 
     def _sparse_gradient(self, terms: Tensor) -> Tensor:
         c, rows = self.call, self.rows
         if c.scale_grad_by_freq:
-            if not self.switches.scales_sparse_by_frequency:
+            if not self.choices.scales_sparse_by_frequency:
                 raise RuntimeError("sparse gradients are not scaled by frequency")
             terms = self._divide(terms, c.uses[rows])
-        if self.switches.coalesces:
+        if self.choices.coalesces:
             rows, labels = rows.unique(return_inverse=True)
             terms = self._sum(terms, labels, len(rows))
         return torch.sparse_coo_tensor(
@@ -120,24 +120,24 @@ class _Kernel:
             rows[None].clone(),
             terms.to(c.dtype).contiguous(),
             c.weight.shape,
-            is_coalesced=self.switches.coalesces,
+            is_coalesced=self.choices.coalesces,
             check_invariants=False,
         )
 
     def _sum(
         self, terms: Tensor, labels: Tensor, count: int, divisors: Tensor | None = None
     ) -> Tensor:
-        add = self.switches.summation
+        add = self.choices.summation
         if divisors is None:
             return add(terms, labels, count)
-        if self.switches.division is Division.OF_EACH_TERM:
+        if self.choices.division is Division.OF_EACH_TERM:
             return add(self._divide(terms, divisors[labels]), labels, count)
         return self._divide(add(terms, labels, count), divisors.clamp(min=1))
 
     def _divide(self, values: Tensor, counts: Tensor) -> Tensor:
         # Even a narrow accumulator must not round the count: half holds none above 65504.
         divisors = counts[:, None].to(torch.promote_types(self.wide, torch.float32))
-        if self.switches.division is Division.BY_RECIPROCAL:
+        if self.choices.division is Division.BY_RECIPROCAL:
             return (values * divisors.reciprocal()).to(self.wide)
         return (values / divisors).to(self.wide)
 

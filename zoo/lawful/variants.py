@@ -1,38 +1,50 @@
-"""The lawful specimens. bagcheck must accuse none of them."""
+"""The lawful specimens. bagcheck must pass all of them."""
 
+import itertools
 from functools import partial
 
+from zoo.lawful.choices import Accumulator, Choices, Division, NormEpsilon, Strides, Ties
 from zoo.lawful.kernel import compute
 from zoo.lawful.summation import backwards, compensated, shuffled, tree
-from zoo.lawful.switches import Accumulator, Division, NormEpsilon, Strides, Switches, Ties
-from zoo.specimen import Specimen, register
+from zoo.specimen import Behaviour, Specimen, register
+
+_behaviours: list[Behaviour] = []
 
 
-def _variant(name: str, switches: Switches, quick: bool = False) -> None:
-    register(Specimen(name, partial(compute, switches), quick=quick))
+def _variant(name: str, choices: Choices, quick: bool = False) -> None:
+    _behaviours.append(partial(compute, choices))
+    register(Specimen(name, __name__, _behaviours[-1], quick=quick))
 
 
-_variant("reversed-sum", Switches(summation=backwards))
-_variant("shuffled-sum", Switches(summation=shuffled))
-_variant("pairwise-sum", Switches(summation=tree(2)))
-_variant("chunked-sum", Switches(summation=tree(32)))
-_variant("kahan-sum", Switches(summation=tree(16, compensated)))
-_variant("float64-accumulator", Switches(accumulator=Accumulator.FLOAT64))
-_variant("narrow-accumulator", Switches(accumulator=Accumulator.OWN))
-_variant("mean-by-reciprocal", Switches(division=Division.BY_RECIPROCAL))
-_variant("mean-of-divided-terms", Switches(division=Division.OF_EACH_TERM))
-_variant("renorm-as-documented", Switches(norm_epsilon=NormEpsilon.NONE))
-_variant("renorm-with-dtype-epsilon", Switches(norm_epsilon=NormEpsilon.OF_DTYPE))
-_variant("last-tie-wins", Switches(ties=Ties.LAST))
-_variant("ties-split-evenly", Switches(ties=Ties.SPLIT))
-_variant("column-major-output", Switches(strides=Strides.REVERSED))
-_variant("gapped-output", Switches(strides=Strides.GAPPED))
-_variant("coalesced-sparse", Switches(coalesces=True))
-_variant("sparse-with-frequency", Switches(scales_sparse_by_frequency=True))
-register(Specimen("held-to-float32", partial(compute, Switches()), held_to_float32=True))
+_variant("reversed-sum", Choices(summation=backwards))
+_variant("shuffled-sum", Choices(summation=shuffled))
+_variant("pairwise-sum", Choices(summation=tree(2)))
+_variant("chunked-sum", Choices(summation=tree(32)))
+_variant("kahan-sum", Choices(summation=tree(16, compensated)))
+_variant("float64-accumulator", Choices(accumulator=Accumulator.FLOAT64))
+_variant("narrow-accumulator", Choices(accumulator=Accumulator.OWN))
+_variant("mean-by-reciprocal", Choices(division=Division.BY_RECIPROCAL))
+_variant("mean-of-divided-terms", Choices(division=Division.OF_EACH_TERM))
+_variant("renorm-as-documented", Choices(norm_epsilon=NormEpsilon.NONE))
+_variant("renorm-with-dtype-epsilon", Choices(norm_epsilon=NormEpsilon.OF_DTYPE))
+_variant("last-tie-wins", Choices(ties=Ties.LAST))
+_variant("ties-split-evenly", Choices(ties=Ties.SPLIT))
+_variant("column-major-output", Choices(strides=Strides.REVERSED))
+_variant("gapped-output", Choices(strides=Strides.GAPPED))
+_variant("coalesced-sparse", Choices(coalesces=True))
+_variant("sparse-with-frequency", Choices(scales_sparse_by_frequency=True))
+register(
+    Specimen(
+        "held-to-float32",
+        __name__,
+        partial(compute, Choices()),
+        quick=True,
+        float32_accumulator=True,
+    )
+)
 _variant(
     "everything-differs",
-    Switches(
+    Choices(
         summation=backwards,
         accumulator=Accumulator.OWN,
         division=Division.OF_EACH_TERM,
@@ -44,3 +56,7 @@ _variant(
     ),
     quick=True,
 )
+
+# Each call goes to the next variant, so that one run samples all that share a profile.
+_in_turn = itertools.cycle(_behaviours)
+register(Specimen("variants-in-turn", __name__, lambda call: next(_in_turn)(call), quick=True))

@@ -1,4 +1,4 @@
-"""Plays a pull request through the three gates: baseline, drafted expectations and golden file."""
+"""Runs a pull request through the three gates: baseline, drafted expectations and golden file."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from zoo.catalogue import specimens
-from zoo.scoring.trial import ROOT, Bench
+from zoo.scoring.run import ROOT, SpecimenRunner
 
 
 @dataclass
 class Gates:
     """Those of a main branch that has one known fault."""
 
-    bench: Bench
+    runner: SpecimenRunner
     known: str
     seed: int
     # What did not end as it should have.
@@ -24,7 +24,7 @@ class Gates:
     def record(self) -> None:
         selection = self._selection(self.seed)
         self._expect(1, "main", self.known, "run", *selection, "--report", self._file("main"))
-        record = ("golden", "record", *selection, "--out", self._file("golden"))
+        record = ("golden", "record", *selection, "--out", str(self._file("golden")))
         self._expect(0, "recording", self.known, *record)
         self._file("expectations").unlink(missing_ok=True)
         self._run("expect", self._file("main"), "--out", self._file("expectations"))
@@ -41,19 +41,19 @@ class Gates:
         self._expect(0, f"expectations on seed {seed}", self.known, *run, drafts=True)
 
     def _selection(self, seed: int) -> list[str]:
-        return ["--seed", str(seed), *self.bench.extra_arguments]
+        return ["--seed", str(seed), *self.runner.extra_arguments]
 
     def _file(self, name: str) -> Path:
-        return self.bench.folder / f"{self.known}.{name}.json"
+        return self.runner.folder / f"{self.known}.{name}.json"
 
     def _run(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
-        command = [self.bench.bagcheck, *arguments]
+        command = [self.runner.bagcheck, *arguments]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
     def _expect(
         self, exit_code: int, gate: str, faults: str, *arguments: str | Path, drafts: bool = False
     ) -> None:
-        profile = self.bench.profile(specimens()[self.known])
+        profile = self.runner.profile(specimens()[self.known])
         profile["env"] = {"PYTHONPATH": str(ROOT), "BAGCHECK_ZOO": faults}
         if drafts:
             profile["expectations"] = self._file("expectations").name
@@ -61,13 +61,15 @@ class Gates:
         done = self._run(*arguments, "--backend", self._file("profile"))
         if done.returncode != exit_code:
             self.problems.append(f"{faults}: {gate}: exit {done.returncode}")
-            log = self.bench.folder / f"{faults}.{gate}.log"
+            log = self.runner.folder / f"{faults}.{gate}.log"
             log.write_text(done.stdout + done.stderr)
 
 
-def play(bench: Bench, known: str, added: tuple[str, ...], seeds: list[int]) -> list[str]:
+def check_pairs(
+    runner: SpecimenRunner, known: str, added: tuple[str, ...], seeds: list[int]
+) -> list[str]:
     """The gates are made on the first seed. The others are for the expectations alone."""
-    gates = Gates(bench, known, seeds[0])
+    gates = Gates(runner, known, seeds[0])
     gates.record()
     gates.check(known, exit_code=0)
     for seed in seeds[1:]:

@@ -1,35 +1,35 @@
-"""What the trials of one specimen add up to."""
+"""What the runs of one specimen add up to."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from zoo.scoring.trial import Finding, Trial
+from zoo.scoring.run import Finding, RunResult
 from zoo.specimen import Specimen
 
 
 @dataclass(frozen=True)
 class Score:
     specimen: Specimen
-    trials: list[Trial]
+    runs: list[RunResult]
 
     @property
-    def accused(self) -> int:
+    def failed_seeds(self) -> int:
         """Seeds on which bagcheck failed the specimen, for whatever reason."""
-        return sum(trial.exit_code == 1 and bool(trial.unexpected) for trial in self.trials)
+        return sum(run.exit_code == 1 and bool(run.unexpected) for run in self.runs)
 
     @property
     def right_kind(self) -> int:
-        return sum(bool(self._hits(trial)) for trial in self.trials)
+        return sum(bool(self._hits(run)) for run in self.runs)
 
     @property
     def stable(self) -> bool:
-        return len({frozenset(f.id for f in trial.unexpected) for trial in self.trials}) == 1
+        return len({frozenset(f.id for f in run.unexpected) for run in self.runs}) == 1
 
     @property
     def single(self) -> bool:
         """Whether each run has one finding for each operator that has any."""
-        return all(len({f.op for f in t.unexpected}) == len(t.unexpected) for t in self.trials)
+        return all(len({f.op for f in r.unexpected}) == len(r.unexpected) for r in self.runs)
 
     @property
     def shrunk_indices(self) -> list[int]:
@@ -46,25 +46,25 @@ class Score:
     @property
     def problems(self) -> list[str]:
         seeds: dict[str, list[str]] = {}
-        for trial in self.trials:
-            if problem := self._problem(trial):
-                seeds.setdefault(problem, []).append(str(trial.seed))
+        for run in self.runs:
+            if problem := self._problem(run):
+                seeds.setdefault(problem, []).append(str(run.seed))
         return [f"{problem} (seed {','.join(on)})" for problem, on in seeds.items()]
 
-    def _hits(self, trial: Trial) -> list[Finding]:
+    def _hits(self, run: RunResult) -> list[Finding]:
         kinds = {kind.value for kind in self.specimen.kinds}
-        return [f for f in trial.unexpected if f.kind in kinds and trial.exit_code == 1]
+        return [f for f in run.unexpected if f.kind in kinds and run.exit_code == 1]
 
     def _smallest(self, feature: str) -> list[int]:
-        sizes = ([f.features.get(feature, 0) for f in self._hits(trial)] for trial in self.trials)
+        sizes = ([f.features.get(feature, 0) for f in self._hits(run)] for run in self.runs)
         return [min(found) for found in sizes if found]
 
-    def _problem(self, trial: Trial) -> str | None:
-        kinds = ", ".join(sorted({finding.kind for finding in trial.unexpected}))
-        if trial.trouble:
-            return f"ERROR {trial.trouble}"
+    def _problem(self, run: RunResult) -> str | None:
+        kinds = ", ".join(sorted({finding.kind for finding in run.unexpected}))
+        if run.error:
+            return f"ERROR {run.error}"
         if self.specimen.lawful:
-            return f"FALSE ALARM {kinds}" if trial.exit_code else None
-        if self._hits(trial):
+            return f"FALSE ALARM {kinds}" if run.exit_code else None
+        if self._hits(run):
             return None
-        return f"WRONG KIND {kinds}" if trial.exit_code and kinds else "MISSED"
+        return f"WRONG KIND {kinds}" if run.exit_code and kinds else "MISSED"

@@ -36,7 +36,7 @@ class NormEpsilon(Enum):
 
     def value_for(self, dtype: torch.dtype) -> float:
         if self is NormEpsilon.OF_DTYPE:
-            return torch.finfo(dtype).eps
+            return float(torch.finfo(dtype).eps)
         return 1e-7 if self is NormEpsilon.OF_CPU else 0
 
 
@@ -53,7 +53,7 @@ class Strides(Enum):
 
 
 @dataclass(frozen=True)
-class Switches:
+class Choices:
     summation: Summation = segment_sum
     accumulator: Accumulator = Accumulator.AT_LEAST_FLOAT32
     division: Division = Division.OF_SUM

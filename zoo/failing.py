@@ -11,7 +11,7 @@ def refuse(_: object) -> NoReturn:
     raise RuntimeError("not supported on this device")
 
 
-def die(signal_number: signal.Signals) -> NoReturn:
+def crash(signal_number: signal.Signals) -> NoReturn:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.raise_signal(signal_number)
     os.abort()

@@ -23,23 +23,23 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Trial:
+class RunResult:
     seed: int
     seconds: float
     exit_code: int
     unexpected: list[Finding]
     # Why the run says nothing about the specimen, if so.
-    trouble: str | None = None
+    error: str | None = None
 
 
 @dataclass(frozen=True)
-class Bench:
+class SpecimenRunner:
     bagcheck: Path
     python: str
     folder: Path
     extra_arguments: list[str]
 
-    def run(self, specimen: Specimen, seed: int) -> Trial:
+    def run(self, specimen: Specimen, seed: int) -> RunResult:
         profile = self.folder / f"{specimen.name}.{seed}.profile.json"
         report = self.folder / f"{specimen.name}.{seed}.report.json"
         profile.write_text(json.dumps(self.profile(specimen), indent=2) + "\n")
@@ -65,13 +65,13 @@ class Bench:
         seconds = time.monotonic() - start
 
         if done.returncode not in (0, 1):
-            last_words = " ".join(done.stderr.strip().splitlines()[-1:])
-            trouble = f"exit {done.returncode}: {last_words}"
-            return Trial(seed, seconds, done.returncode, [], trouble)
+            last_line = " ".join(done.stderr.strip().splitlines()[-1:])
+            error = f"exit {done.returncode}: {last_line}"
+            return RunResult(seed, seconds, done.returncode, [], error)
         try:
-            return Trial(seed, seconds, done.returncode, _unexpected_findings(report))
-        except (OSError, ValueError, KeyError) as error:
-            return Trial(seed, seconds, done.returncode, [], f"unreadable report: {error!r}")
+            return RunResult(seed, seconds, done.returncode, _unexpected_findings(report))
+        except (OSError, ValueError, KeyError) as cause:
+            return RunResult(seed, seconds, done.returncode, [], f"unreadable report: {cause!r}")
 
     def profile(self, specimen: Specimen) -> dict[str, object]:
         return {
@@ -80,7 +80,7 @@ class Bench:
             # Not resolved: a virtual environment's interpreter is a link out of it.
             "python": os.path.abspath(self.python),
             "entry": "zoo.entry",
-            "accumulator": "float32" if specimen.held_to_float32 else "own",
+            "accumulator": "float32" if specimen.float32_accumulator else "own",
             "env": {"PYTHONPATH": str(ROOT), "BAGCHECK_ZOO": specimen.name},
         }
 
