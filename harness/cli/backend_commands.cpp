@@ -116,7 +116,7 @@ Exit write_starter_profile(InitFlags flags) {
 
 Command add_backends(CLI::App& app) {
   CLI::App& command =
-      add_subcommand(app, "backends", "Show what is usable here, and why the rest is not",
+      add_subcommand(app, "backends", "List the backends, and why any of them cannot start",
                      {"backends", "backends --python venv/bin/python"});
   const auto choice = std::make_shared<BackendChoice>();
   add_backend_flags(command, *choice);
@@ -137,9 +137,10 @@ Command add_init(CLI::App& app) {
       add_subcommand(app, "init", "Write a starter profile",
                      {"init mine --device mine --import torch_mine --python venv/bin/python"});
   const auto flags = std::make_shared<InitFlags>();
-  command.add_option("name", flags->name, "Of the backend, and so of the file (mine)");
-  command.add_option("--out", flags->out, "Another file to write")->type_name("FILE");
-  command.add_option("--device", flags->device, "As torch.device takes it (cpu)");
+  command.add_option("name", flags->name, "The backend's name; writes NAME.json (default: mine)");
+  command.add_option("--out", flags->out, "Write this file instead of NAME.json")
+      ->type_name("FILE");
+  command.add_option("--device", flags->device, "A torch.device string (default: cpu)");
   command.add_option("--import", flags->imports, "A module that registers the device")
       ->type_name("MODULE")
       ->allow_extra_args(false);

@@ -143,9 +143,9 @@ Exit draft(const ExpectFlags& flags) {
 }  // namespace
 
 Command add_diff(CLI::App& app) {
-  CLI::App& command = add_subcommand(
-      app, "diff", "Show new, fixed and unchanged findings; fail only on what is new",
-      {"diff main.json pr.json"});
+  CLI::App& command =
+      add_subcommand(app, "diff", "Compare two reports; fail only on new failures or lost coverage",
+                     {"diff main.json pr.json"});
   const auto flags = std::make_shared<DiffFlags>();
   command.add_option("OLD", flags->before, "The earlier report")->required();
   command.add_option("NEW", flags->after, "The later report")->required();
@@ -155,11 +155,13 @@ Command add_diff(CLI::App& app) {
 
 Command add_merge(CLI::App& app) {
   CLI::App& command = add_subcommand(
-      app, "merge", "Join the shards of a run",
+      app, "merge", "Merge the reports of a sharded run",
       {"merge shard-*.json --report report.json", "merge shard-*.json --baseline main.json"});
   const auto flags = std::make_shared<MergeFlags>();
   command.add_option("REPORT", flags->paths, "One report for each shard")->required();
-  command.add_option("--baseline", flags->baseline, "Fail only on what this report does not have")
+  command
+      .add_option("--baseline", flags->baseline,
+                  "Fail only on failures that are new since this report")
       ->type_name("REPORT");
   add_lost_coverage_flag(command, flags->lost_coverage);
   flags->outputs.add_flags(command);
@@ -167,13 +169,15 @@ Command add_merge(CLI::App& app) {
 }
 
 Command add_expect(CLI::App& app) {
-  CLI::App& command = add_subcommand(app, "expect", "Draft expectations from a report's findings",
-                                     {"expect report.json --out mine.expectations.json"});
+  CLI::App& command =
+      add_subcommand(app, "expect", "Draft expectations (xfails) from a report's findings",
+                     {"expect report.json --out mine.expectations.json"});
   const auto flags = std::make_shared<ExpectFlags>();
   command.add_option("REPORT", flags->report, "A JSON report")->required();
-  command.add_option("--backend", flags->backend, "Whose findings, if several have some")
+  command
+      .add_option("--backend", flags->backend, "The backend to draft for, if several have findings")
       ->type_name("NAME");
-  command.add_option("--out", flags->out, "Add them to this file instead of printing them")
+  command.add_option("--out", flags->out, "Add the entries to this file instead of printing them")
       ->type_name("FILE");
   return {&command, [flags] { return draft(*flags); }};
 }

@@ -39,7 +39,7 @@ struct GoldenDiffFlags {
 void add_exact_flag(CLI::App& command, golden::Match& match) {
   command.add_flag_callback(
       "--exact", [&match] { match = golden::Match::Exact; },
-      "Values must be identical, and not just within the judge's bounds");
+      "Require identical values instead of values within tolerance");
 }
 
 std::vector<Profile> cpu_unless_chosen(BackendChoice& choice) {
@@ -139,7 +139,7 @@ Exit diff_golden(const GoldenDiffFlags& flags) {
 
 Command add_golden_record(CLI::App& parent) {
   CLI::App& command = add_subcommand(
-      parent, "record", "Store cases with what one backend gives, right or wrong",
+      parent, "record", "Store cases with one backend's results, right or wrong",
       {"golden record --out cpu.golden.json",
        "golden record --backend mine.json --cases 500 --size small --out mine.golden.json"});
   const auto flags = std::make_shared<GoldenRecordFlags>();
@@ -157,10 +157,10 @@ Command add_golden_check(CLI::App& parent) {
                      {"golden check --golden cpu.golden.json --backend mine.json",
                       "golden check --golden mine.golden.json --backend mine.json --exact"});
   const auto flags = std::make_shared<GoldenCheckFlags>();
-  command.add_option("--golden", flags->plan.path, "The golden file, which is only read")
+  command.add_option("--golden", flags->plan.path, "The golden file to compare with")
       ->type_name("FILE")
       ->required();
-  command.add_option("--case", flags->ids, "Only the case with this id; repeat it for more")
+  command.add_option("--case", flags->ids, "Run only the case with this id; may be repeated")
       ->type_name("ID")
       ->allow_extra_args(false);
   add_exact_flag(command, flags->plan.match);
@@ -175,8 +175,10 @@ Command add_golden_diff(CLI::App& parent) {
   CLI::App& command = add_subcommand(parent, "diff", "Compare two golden files; needs no torch",
                                      {"golden diff old.golden.json new.golden.json"});
   const auto flags = std::make_shared<GoldenDiffFlags>();
-  command.add_option("OLD", flags->before, "A golden file")->type_name("FILE")->required();
-  command.add_option("NEW", flags->after, "Another")->type_name("FILE")->required();
+  command.add_option("OLD", flags->before, "The earlier golden file")
+      ->type_name("FILE")
+      ->required();
+  command.add_option("NEW", flags->after, "The later golden file")->type_name("FILE")->required();
   add_exact_flag(command, flags->match);
   return {&command, [flags] { return diff_golden(*flags); }};
 }
@@ -185,7 +187,7 @@ Command add_golden_diff(CLI::App& parent) {
 
 Command add_golden(CLI::App& app) {
   CLI::App& command = add_subcommand(
-      app, "golden", "Store results, and compare with them later or elsewhere",
+      app, "golden", "Record results in a golden file, and compare with them",
       {"golden record --out cpu.golden.json", "golden check --golden cpu.golden.json",
        "golden diff old.golden.json new.golden.json"});
   const std::vector<Command> verbs = {add_golden_record(command), add_golden_check(command),

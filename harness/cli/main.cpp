@@ -36,14 +36,14 @@ void refuse_extras(const CLI::App& app) {
 }
 
 Exit dispatch_command(int argc, char** argv) {
-  CLI::App app("Tells whether a PyTorch backend's embedding_bag and embedding are right.",
+  CLI::App app("Tests a PyTorch backend's embedding_bag and embedding, forward and backward.",
                "bagcheck");
   app.allow_extras();
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", fmt::format("bagcheck {}", bagcheck_version()));
   app.footer(
       examples_text({"run", "run --backend mine.json --report report.json", "repro report.json"}) +
-      "\n\nExit codes: 0 passed, 1 findings, 2 bad usage or input, 3 could not be carried out.");
+      "\n\nExit codes: 0 passed, 1 findings, 2 bad usage or input, 3 could not start or finish.");
   const std::vector<Command> commands = {add_run(app),      add_repro(app),    add_golden(app),
                                          add_diff(app),     add_merge(app),    add_expect(app),
                                          add_backends(app), add_dispatch(app), add_init(app)};

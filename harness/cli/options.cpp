@@ -76,46 +76,54 @@ void refuse_misspelt_name(std::string_view filter, const std::vector<Case>& name
 
 void add_backend_flags(CLI::App& command, BackendChoice& choice) {
   command
-      .add_option("--backend", choice.selectors, "A backend's name or profile; repeat it for more")
+      .add_option("--backend", choice.selectors, "A built-in backend or a profile; may be repeated")
       ->type_name("NAME|PROFILE.json")
       ->allow_extra_args(false);
   command
       .add_option("--python", choice.python,
-                  "Use this interpreter's torch where a profile names none")
+                  "The Python interpreter for profiles that do not name one")
       ->type_name("PATH");
   add_number(command, "--timeout", choice.options.timeout, 0.001, 1e6,
-             "For each case (10, unless the profile says otherwise)")
+             "Time limit for one case (default: the profile's, or 10)")
       ->type_name("SECONDS");
-  add_number(command, "--jobs", choice.options.jobs, 1, 256, "Runners for each backend (1)")
+  add_number(command, "--jobs", choice.options.jobs, 1, 256,
+             "Runner processes for each backend (default: 1)")
       ->type_name("N");
 }
 
 void add_judging_flags(CLI::App& command, BackendChoice& choice, bool& fail_fast) {
-  command.add_flag("--strict", choice.options.strict, "Ignore expectations");
+  command.add_flag("--strict", choice.options.strict,
+                   "Ignore expectations, so that known bugs fail");
   command.add_flag("--fail-fast", fail_fast, "Stop at the first finding");
 }
 
 void add_selection_flags(CLI::App& command, SelectionFlags& flags) {
   Selection& selection = flags.selection;
   add_number<std::uint64_t>(command, "--seed", selection.seed, 0,
-                            std::numeric_limits<std::uint64_t>::max(), "Of the generated cases (0)")
+                            std::numeric_limits<std::uint64_t>::max(),
+                            "Seed for the generated cases (default: 0)")
       ->type_name("N");
   add_number<std::int64_t>(command, "--cases", selection.cases, 0, std::int64_t{1} << 40,
-                           "How many to generate")
+                           "Number of cases to generate")
       ->type_name("N");
-  add_number(command, "--time", selection.seconds, 0.001, 1e8, "Generate until the time is up")
+  add_number(command, "--time", selection.seconds, 0.001, 1e8, "Generate cases for this long")
       ->type_name("SECONDS");
-  add_choice<Size>(command, "--size", flags.size, "Huge adds tables past 2^31 elements (all)");
-  add_choice<Source>(command, "--source", selection.source, "Which cases (all)");
-  command.add_option("--only", flags.filters, "Such as 'mode=max,rows>64', or a named case")
+  add_choice<Size>(command, "--size", flags.size,
+                   "Size of the cases; huge adds tables past 2^31 elements (default: all)");
+  add_choice<Source>(command, "--source", selection.source,
+                     "Run generated cases, named cases or both (default: all)");
+  command
+      .add_option(
+          "--only", flags.filters,
+          "Run only cases that match a filter, such as 'mode=max,rows>64', or one named case")
       ->type_name("FILTER")
       ->allow_extra_args(false);
   command
       .add_option_function<std::string>(
           "--shard", [&](const std::string& text) { selection.shard = parse_shard(text); },
-          "Part I of N, counted from 1")
+          "Run shard I of N, counted from 1")
       ->type_name("I/N");
-  command.add_option("--named", flags.named_folders, "A folder with named cases of your own")
+  command.add_option("--named", flags.named_folders, "Also run the case files in this folder")
       ->type_name("DIR")
       ->allow_extra_args(false);
 }
@@ -123,7 +131,7 @@ void add_selection_flags(CLI::App& command, SelectionFlags& flags) {
 void add_lost_coverage_flag(CLI::App& command, LostCoverage& policy) {
   command.add_flag_callback(
       "--allow-lost-coverage", [&policy] { policy = LostCoverage::Allowed; },
-      "Accept that cases which ran before are now left out");
+      "Do not fail if cases that ran before are now skipped");
 }
 
 std::vector<std::string> SelectionFlags::words(const Selection& completed) const {

@@ -212,7 +212,7 @@ Exit carry_out_repro(const ReproFlags& flags) {
 
 Command add_repro(CLI::App& app) {
   CLI::App& command = add_subcommand(
-      app, "repro", "Run one case, or a report's findings, and show expected beside actual",
+      app, "repro", "Run one case, or a report's findings, and show expected and actual values",
       {"repro report.json", "repro case.json --backend mine.json",
        "repro case.json --emit python > bug.py"});
   const auto flags = std::make_shared<ReproFlags>();
@@ -220,11 +220,13 @@ Command add_repro(CLI::App& app) {
       .add_option("input", flags->input,
                   "A case file, a report, the JSON of a case, or - for standard input")
       ->required();
-  command.add_option("--finding", flags->finding, "Only this finding of the report")
+  command.add_option("--finding", flags->finding, "Run only this finding of the report")
       ->type_name("ID");
-  command.add_option("--emit", flags->emit, "Print a standalone program instead")
+  command.add_option("--emit", flags->emit, "Print a standalone reproducer and run nothing")
       ->check(CLI::IsMember({"python", "cpp"}));
-  command.add_option("--repeat", flags->repeat, "Run it until it fails, at most this often")
+  command
+      .add_option("--repeat", flags->repeat,
+                  "Repeat the case until it fails, at most this many times")
       ->check(CLI::Range(1, 100'000));
   add_backend_flags(command, flags->backends);
   add_judging_flags(command, flags->backends, flags->fail_fast);

@@ -45,7 +45,7 @@ Report carry_out_run(RunFlags& flags) {
 
 Command add_run(CLI::App& app) {
   CLI::App& command = add_subcommand(
-      app, "run", "Generate cases, run them, judge, shrink and report",
+      app, "run", "Test backends on generated and named cases, and report the findings",
       {"run --backend mine.json --report report.json",
        "run --only 'mode=max,dtype=float16' --time 60",
        "run --backend mine.json --baseline main.json", "run --shard 2/4 --report shard-2.json"});
@@ -53,7 +53,9 @@ Command add_run(CLI::App& app) {
   add_backend_flags(command, flags->backends);
   add_selection_flags(command, flags->cases);
   add_judging_flags(command, flags->backends, flags->fail_fast);
-  command.add_option("--baseline", flags->baseline, "Fail only on what this report does not have")
+  command
+      .add_option("--baseline", flags->baseline,
+                  "Fail only on failures that are new since this report")
       ->type_name("REPORT");
   add_lost_coverage_flag(command, flags->lost_coverage);
   flags->outputs.add_flags(command);
