@@ -47,7 +47,7 @@ void require_known_tensor(const Expectation& entry) {
 }
 
 std::vector<Expectation> checked_expectations(const JsonNode& file) {
-  std::vector<Expectation> entries = read_expectations(file, read_case);
+  std::vector<Expectation> entries = read_expectations(file);
   for (const Expectation& entry : entries) {
     require_known_tensor(entry);
     if (entry.witness &&

@@ -121,7 +121,7 @@ Exit draft(const ExpectFlags& flags) {
           "{}: rewriting it would lose its comments; leave out --out and paste the drafts in",
           flags.out));
     }
-    entries = read_expectations(JsonNode(json, flags.out), read_case);
+    entries = read_expectations(JsonNode(json, flags.out));
   }
   const std::size_t kept = entries.size();
   for (const Expectation& entry : drafts) {

@@ -63,7 +63,7 @@ void print_error(std::string_view message) {
 bool wants_color() { return ::isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr; }
 
 Report located_report(const JsonNode& node, const std::filesystem::path& path) {
-  Report report = read_report(node, read_case);
+  Report report = read_report(node);
   for (BackendReport& backend : report.backends)
     relocate(backend, path, Installation::of_this_program());
   return report;

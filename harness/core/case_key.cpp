@@ -87,12 +87,11 @@ std::string keys_text(const CaseKeys& keys) {
   return text;
 }
 
-CaseKeys read_keys(const JsonNode& node, std::string_view member) {
+CaseKeys read_keys(const JsonNode& node) {
   CaseKeys keys;
-  const auto place = node.find(member);
-  const std::string text = place ? place->string() : "";
+  const std::string text = node.string();
   for (const auto word : std::views::split(text, ' ')) {
-    if (!word.empty()) keys.insert(keys.end(), parse_key({word.begin(), word.end()}, *place));
+    if (!word.empty()) keys.insert(keys.end(), parse_key({word.begin(), word.end()}, node));
   }
   return keys;
 }

@@ -23,7 +23,6 @@ CaseKey read_key(const JsonNode& node);
 
 /// The keys in one string, with spaces between them.
 std::string keys_text(const CaseKeys& keys);
-/// Empty if `node` has no such member.
-CaseKeys read_keys(const JsonNode& node, std::string_view member);
+CaseKeys read_keys(const JsonNode& node);
 
 }  // namespace bagcheck

@@ -76,10 +76,9 @@ Json failures_to_json(const Failures& failures) {
   return json;
 }
 
-Failures read_failures(const JsonNode& node, std::string_view member) {
+Failures read_failures(const JsonNode& node) {
   Failures failures;
-  const auto rows = node.find(member);
-  for (const JsonNode& row : rows ? rows->items() : std::vector<JsonNode>()) {
+  for (const JsonNode& row : node.items()) {
     const std::vector<JsonNode> items = row.items();
     if (items.size() < 2) row.fail("expected a case's key, and how the case failed");
     failures[read_key(items.front())] = read_failure(std::span(items).subspan(1));

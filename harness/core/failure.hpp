@@ -42,7 +42,6 @@ Json failure_to_json(const Failure& failure);
 Failure read_failure(std::span<const JsonNode> modes);
 /// A list for each case: its key, and then its failure.
 Json failures_to_json(const Failures& failures);
-/// Empty if `node` has no such member.
-Failures read_failures(const JsonNode& node, std::string_view member);
+Failures read_failures(const JsonNode& node);
 
 }  // namespace bagcheck

@@ -2,82 +2,58 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <charconv>
 
 #include "core/tensor_json.hpp"
-#include "query/condition_json.hpp"
+#include "profile/json_notations.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck {
 namespace {
 
-std::optional<Version> read_version(const JsonNode& range, std::string_view key) {
-  const auto node = range.find(key);
-  if (!node) return std::nullopt;
-  const auto version = parse_version(node->string());
-  if (!version) node->fail(R"(expected a version such as "2.9.1")");
-  return version;
+Version read_version(const JsonNode& node) {
+  const auto version = parse_version(node.string());
+  if (!version) node.fail(R"(expected a version such as "2.9.1")");
+  return *version;
 }
 
-Expectation read_expectation(const JsonNode& node, const CaseReader& read_case) {
-  node.allow_keys({"when", "kind", "tensor", "phase", "reason", "link", "witness", "torch",
-                   "runner", "frontend", "seen"});
-  Expectation entry;
-  entry.when = read_condition(node.at("when"));
-  for (const JsonNode& kind : node.at("kind").one_or_many()) {
-    entry.kinds.push_back(kind.choice<Kind>("kind"));
-  }
-  if (entry.kinds.empty()) node.at("kind").fail("expected at least one kind");
-  entry.tensors = node.strings("tensor");
-  std::erase(entry.tensors, "");
-  if (const auto phase = node.find("phase")) entry.phase = phase->choice<Phase>("phase");
-  entry.reason = node.at("reason").string();
-  entry.link = node.string_or_empty("link");
-  if (const auto witness = node.find("witness")) entry.witness = read_case(*witness);
-  if (const auto range = node.find("torch")) {
-    range->allow_keys({"from", "below"});
-    entry.torch_from = read_version(*range, "from");
-    entry.torch_below = read_version(*range, "below");
-  }
-  if (const auto runner = node.find("runner")) entry.runner = runner->choice<RunnerKind>("runner");
-  entry.in_frontend = node.flag("frontend");
-  if (const auto seen = node.find("seen")) {
-    seen->allow_keys({"failed", "passed"});
-    entry.seen = {read_failures(*seen, "failed"), read_keys(*seen, "passed")};
-  }
-  entry.place = node.location();
-  return entry;
-}
-
-Json expectation_to_json(const Expectation& entry) {
-  const auto version_text = [](const Version& version) {
-    return fmt::format("{}", fmt::join(version, "."));
-  };
-  Json kinds = Json::array();
-  for (const Kind kind : entry.kinds) kinds.push_back(name_of(kind));
-  Json json = {{"when", condition_to_json(entry.when)},
-               {"kind", kinds.size() == 1 ? kinds.front() : kinds}};
-  if (entry.tensors.size() == 1) json["tensor"] = entry.tensors.front();
-  if (entry.tensors.size() > 1) json["tensor"] = entry.tensors;
-  if (entry.phase) json["phase"] = name_of(*entry.phase);
-  if (entry.torch_from) json["torch"]["from"] = version_text(*entry.torch_from);
-  if (entry.torch_below) json["torch"]["below"] = version_text(*entry.torch_below);
-  if (entry.runner) json["runner"] = name_of(*entry.runner);
-  if (entry.in_frontend) json["frontend"] = true;
-  json["reason"] = entry.reason;
-  if (!entry.link.empty()) json["link"] = entry.link;
-  if (entry.witness) json["witness"] = case_to_json(*entry.witness);
-  if (!entry.seen.empty()) {
-    json["seen"] = {{"failed", failures_to_json(entry.seen.failed)},
-                    {"passed", keys_text(entry.seen.passed)}};
-  }
-  return json;
+std::string version_text(const Version& version) {
+  return fmt::format("{}", fmt::join(version, "."));
 }
 
 }  // namespace
+
+template <>
+inline constexpr auto kJsonNotation<Version> = std::pair{read_version, version_text};
+
+BOOST_DESCRIBE_STRUCT(SeenCases, (), (failed, passed))
+
+void json_fields(JsonFields& json, Expectation& entry) {
+  const auto one_or_many = [](const auto& values) {
+    return values.size() == 1 ? json_of(values.front()) : json_of(values);
+  };
+  json.required("when", entry.when);
+  json.required("kind", entry.kinds, {.write = one_or_many});
+  json.optional("tensor", entry.tensors, {.write = one_or_many});
+  json.optional("phase", entry.phase);
+  json.object_if(entry.torch_from || entry.torch_below, "torch", [&](JsonFields& range) {
+    range.optional("from", entry.torch_from);
+    range.optional("below", entry.torch_below);
+  });
+  json.optional("runner", entry.runner);
+  json.optional("frontend", entry.in_frontend);
+  json.required("reason", entry.reason);
+  json.optional("link", entry.link);
+  json.optional("witness", entry.witness);
+  json.optional("seen", entry.seen);
+  json.on_read([&](const JsonNode& node) {
+    if (entry.kinds.empty()) node.at("kind").fail("expected at least one kind");
+    std::erase(entry.tensors, "");
+    entry.place = node.location();
+  });
+}
 
 std::optional<Version> parse_version(std::string_view text) {
   Version version{};
@@ -107,28 +83,22 @@ bool Expectation::explains(const Features& features, const Symptom& symptom) con
 }
 
 std::string Expectation::id() const {
-  Json json = expectation_to_json(*this);
+  Json json = json_of(*this);
   for (const char* key : {"reason", "link", "witness", "torch"}) json.erase(key);
   return digest_text(digest_of(compact_json(json)));
 }
 
-std::vector<Expectation> read_expectations(const JsonNode& file, const CaseReader& read_case) {
+std::vector<Expectation> read_expectations(const JsonNode& file) {
   if (!file.json().is_array()) {
     file.check_schema();
     file.allow_keys({"schema", "expectations"});
   }
   require_fills_to_fit(file);
-  std::vector<Expectation> entries;
-  for (const JsonNode& node : (file.json().is_array() ? file : file.at("expectations")).items()) {
-    entries.push_back(read_expectation(node, read_case));
-  }
-  return entries;
+  return read_list<Expectation>(file.json().is_array() ? file : file.at("expectations"));
 }
 
 Json expectations_to_json(const std::vector<Expectation>& expectations) {
-  Json entries = Json::array();
-  for (const Expectation& entry : expectations) entries.push_back(expectation_to_json(entry));
-  return {{"schema", kSchemaVersion}, {"expectations", entries}};
+  return {{"schema", kSchemaVersion}, {"expectations", json_of(expectations)}};
 }
 
 }  // namespace bagcheck

@@ -64,7 +64,7 @@ struct Expectation {
   bool is_hazard() const { return has_kind(Kind::Crash) || has_kind(Kind::Hang); }
 };
 
-std::vector<Expectation> read_expectations(const JsonNode& file, const CaseReader& read_case);
+std::vector<Expectation> read_expectations(const JsonNode& file);
 Json expectations_to_json(const std::vector<Expectation>& expectations);
 
 }  // namespace bagcheck

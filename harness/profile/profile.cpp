@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 #include <boost/algorithm/string.hpp>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
-#include "query/condition_json.hpp"
+#include "profile/json_notations.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck {
@@ -15,21 +14,21 @@ namespace {
 /// In "env" and "command", where a relative path would be taken from the working directory.
 constexpr std::string_view kProfileFolderVariable = "${PROFILE_DIR}";
 
-std::string beside(const std::filesystem::path& folder, const std::string& path) {
+std::string resolve_path(const std::filesystem::path& folder, const std::string& path) {
   return path.empty() ? path : (folder / path).lexically_normal().string();
 }
 
 /// A bare name is looked up on PATH, as a shell would.
-std::string program_beside(const std::filesystem::path& folder, const std::string& program) {
-  return program.find('/') == std::string::npos ? program : beside(folder, program);
+std::string resolve_program(const std::filesystem::path& folder, const std::string& program) {
+  return program.find('/') == std::string::npos ? program : resolve_path(folder, program);
 }
 
-std::string module_beside(const std::filesystem::path& folder, const std::string& module) {
-  return module.ends_with(".py") ? beside(folder, module) : module;
+std::string resolve_module(const std::filesystem::path& folder, const std::string& module) {
+  return module.ends_with(".py") ? resolve_path(folder, module) : module;
 }
 
 /// Not what follows the colon of a URL, nor a folder that the system has on every machine.
-bool moves_with_profile(const std::string& path, const std::filesystem::path& folder) {
+bool is_machine_specific(const std::string& path, const std::filesystem::path& folder) {
   constexpr std::array kSystem = {"//",      "/usr/", "/opt/", "/lib/",
                                   "/lib64/", "/bin/", "/etc/", "/dev/"};
   const auto is_below = [&](const char* prefix) { return (path + "/").starts_with(prefix); };
@@ -42,38 +41,34 @@ double read_seconds(const JsonNode& node) {
   return node.number();
 }
 
-/// These may stand in the profile itself or in its "capabilities".
-void read_demands(const JsonNode& node, Capabilities& capabilities) {
-  if (const auto form = node.find("sparse_gradient")) {
-    capabilities.sparse_gradient = form->choice<SparseGradient>("sparse_gradient");
+std::map<std::string, std::string> read_env(const JsonNode& node) {
+  std::map<std::string, std::string> env;
+  for (const auto& [name, value] : node.members()) {
+    if (name.empty() || name.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
+      value.fail("this is not the name of an environment variable");
+    }
+    env[name] = value.json().is_number() ? compact_json(value.json()) : value.string();
   }
-  if (const auto accumulator = node.find("accumulator")) {
-    capabilities.accumulator = accumulator->choice<Accumulator>("accumulator");
-  }
-  capabilities.aborts_on_invalid |= node.flag("aborts_on_invalid");
-  for (const Condition& condition : node.list("require_native", read_condition)) {
-    capabilities.require_native.push_back(condition);
-  }
+  return env;
 }
 
-Capabilities read_capabilities(const JsonNode& profile) {
-  Capabilities capabilities;
-  read_demands(profile, capabilities);
+/// These may stand in the profile itself or in its "capabilities".
+void requirement_fields(JsonFields& json, Capabilities& capabilities) {
+  json.optional("require_native", capabilities.require_native);
+  json.optional("sparse_gradient", capabilities.sparse_gradient);
+  json.optional("accumulator", capabilities.accumulator);
+  json.optional("aborts_on_invalid", capabilities.aborts_on_invalid);
+}
+
+void check_capabilities(const JsonNode& profile, const Capabilities& capabilities) {
   const auto node = profile.find("capabilities");
-  if (!node) return capabilities;
-  node->allow_keys({"dtypes", "unsupported", "require_native", "sparse_gradient", "accumulator",
-                    "aborts_on_invalid"});
+  if (!node) return;
   for (const auto* key : {"sparse_gradient", "accumulator", "aborts_on_invalid"}) {
     if (node->find(key) && profile.find(key)) node->at(key).fail("the profile sets this already");
   }
-  read_demands(*node, capabilities);
-  capabilities.dtypes =
-      node->list("dtypes", [](const JsonNode& dtype) { return dtype.choice<DType>("dtype"); });
   if (node->find("dtypes") && capabilities.dtypes.empty()) {
     node->at("dtypes").fail("expected at least one dtype");
   }
-  capabilities.unsupported = node->list("unsupported", read_condition);
-  return capabilities;
 }
 
 std::string profile_digest(const Json& profile) {
@@ -83,14 +78,14 @@ std::string profile_digest(const Json& profile) {
   return digest_text(digest_of(sorted.dump()));
 }
 
-RunnerKind read_runner(const JsonNode& node, const Launch& launch) {
+RunnerKind choose_runner(const JsonNode& node, const Launch& launch) {
   const bool needs_python = !launch.python.empty() || !launch.imports.empty() ||
                             !launch.entry.empty() || !launch.hooks.empty();
   const std::string type = launch.device.substr(0, launch.device.find(':'));
   const bool in_libtorch = type == "cpu" || type == "lazy" || type == "cuda";
   RunnerKind runner = !launch.plugin.empty() || (in_libtorch && !needs_python) ? RunnerKind::Native
                                                                                : RunnerKind::Python;
-  if (const auto named = node.find("runner")) runner = named->choice<RunnerKind>("runner");
+  if (node.find("runner")) runner = launch.runner;
   if (runner == RunnerKind::Native && needs_python) {
     node.fail(R"("python", "import", "entry" and "hooks" need the Python runner)");
   }
@@ -98,6 +93,20 @@ RunnerKind read_runner(const JsonNode& node, const Launch& launch) {
     node.at("plugin").fail("a plugin needs the native runner");
   }
   return runner;
+}
+
+/// Those that profiles and reports have in common.
+void launch_fields(JsonFields& json, Launch& launch) {
+  json.always_written("runner", launch.runner);
+  json.always_written("device", launch.device);
+  json.optional("python", launch.python);
+  json.optional("import", launch.imports);
+  json.optional("entry", launch.entry);
+  json.optional("hooks", launch.hooks);
+  json.optional("plugin", launch.plugin);
+  json.optional("command", launch.command);
+  json.optional("env", launch.env, {.read = read_env});
+  json.on_read([&](const JsonNode& node) { launch.runner = choose_runner(node, launch); });
 }
 
 }  // namespace
@@ -117,14 +126,14 @@ Launch Launch::resolved(const std::filesystem::path& profile_folder) const {
   Launch launch = *this;
   // Reports of 0.1.0 hold absolute paths.
   if (!std::filesystem::path(folder).is_absolute()) launch.folder = profile_folder.string();
-  launch.python = program_beside(profile_folder, python);
+  launch.python = resolve_program(profile_folder, python);
   for (std::string& word : launch.command)
     boost::replace_all(word, kProfileFolderVariable, profile_folder.string());
-  if (!command.empty()) launch.command[0] = program_beside(profile_folder, launch.command[0]);
-  for (std::string& module : launch.imports) module = module_beside(profile_folder, module);
-  launch.entry = module_beside(profile_folder, entry);
-  launch.hooks = module_beside(profile_folder, hooks);
-  launch.plugin = beside(profile_folder, plugin);
+  if (!command.empty()) launch.command[0] = resolve_program(profile_folder, launch.command[0]);
+  for (std::string& module : launch.imports) module = resolve_module(profile_folder, module);
+  launch.entry = resolve_module(profile_folder, entry);
+  launch.hooks = resolve_module(profile_folder, hooks);
+  launch.plugin = resolve_path(profile_folder, plugin);
   for (auto& [name, value] : launch.env) {
     boost::replace_all(value, kProfileFolderVariable, profile_folder.string());
   }
@@ -154,7 +163,7 @@ Launch without_absolute_paths(Launch launch, const std::filesystem::path& profil
   for (auto& [name, value] : launch.env) {
     std::vector<std::string> entries;
     for (std::string& entry : boost::split(entries, value, boost::is_any_of(":"))) {
-      if (!moves_with_profile(entry, profile_folder)) continue;
+      if (!is_machine_specific(entry, profile_folder)) continue;
       entry = fmt::format("{}/{}", kProfileFolderVariable, relative(entry).string());
     }
     value = boost::join(entries, ":");
@@ -162,85 +171,42 @@ Launch without_absolute_paths(Launch launch, const std::filesystem::path& profil
   return launch;
 }
 
-Launch read_launch(const JsonNode& node) {
-  Launch launch;
-  launch.folder = node.string_or_empty("folder");
-  launch.python = node.string_or_empty("python");
-  if (const auto device = node.find("device")) launch.device = device->string();
-  launch.imports = node.strings("import");
-  launch.entry = node.string_or_empty("entry");
-  launch.hooks = node.string_or_empty("hooks");
-  launch.plugin = node.string_or_empty("plugin");
-  launch.command = node.strings("command");
-  if (const auto env = node.find("env")) {
-    for (const auto& [name, value] : env->members()) {
-      if (name.empty() || name.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
-        value.fail("this is not the name of an environment variable");
-      }
-      launch.env[name] = value.json().is_number() ? compact_json(value.json()) : value.string();
-    }
-  }
-  launch.runner = read_runner(node, launch);
-  return launch;
+void json_fields(JsonFields& json, Launch& launch) {
+  json.allow_any_key();
+  launch_fields(json, launch);
+  json.optional("folder", launch.folder);
 }
 
-Json launch_to_json(const Launch& launch) {
-  Json json = {{"runner", name_of(launch.runner)}, {"device", launch.device}};
-  if (!launch.python.empty()) json["python"] = launch.python;
-  if (!launch.imports.empty()) json["import"] = launch.imports;
-  if (!launch.entry.empty()) json["entry"] = launch.entry;
-  if (!launch.hooks.empty()) json["hooks"] = launch.hooks;
-  if (!launch.plugin.empty()) json["plugin"] = launch.plugin;
-  if (!launch.command.empty()) json["command"] = launch.command;
-  if (!launch.env.empty()) json["env"] = launch.env;
-  if (!launch.folder.empty()) json["folder"] = launch.folder;
-  return json;
+Json launch_to_json(const Launch& launch) { return json_of(launch); }
+
+void json_fields(JsonFields& json, Profile& profile) {
+  json.allow({"schema", "note"});
+  json.required("name", profile.name);
+  launch_fields(json, profile.launch);
+  requirement_fields(json, profile.capabilities);
+  json.object_if(true, "capabilities", [&](JsonFields& capabilities) {
+    capabilities.optional("dtypes", profile.capabilities.dtypes, {.noun = "dtype"});
+    capabilities.optional("unsupported", profile.capabilities.unsupported);
+    requirement_fields(capabilities, profile.capabilities);
+  });
+  json.optional("expectations", profile.expectation_files);
+  json.optional("timeout", profile.timeout, {.read = read_seconds});
+  json.optional("startup_timeout", profile.startup_timeout, {.read = read_seconds});
+  json.optional("shrink_attempts", profile.shrink_attempts);
+  json.optional("cases", profile.cases);
+  json.optional("size", profile.size);
 }
 
 Profile read_profile(const JsonNode& node, const std::filesystem::path& folder) {
   node.check_schema();
-  node.allow_keys({"schema",
-                   "name",
-                   "note",
-                   "runner",
-                   "python",
-                   "device",
-                   "import",
-                   "entry",
-                   "hooks",
-                   "plugin",
-                   "command",
-                   "env",
-                   "capabilities",
-                   "expectations",
-                   "require_native",
-                   "sparse_gradient",
-                   "accumulator",
-                   "timeout",
-                   "startup_timeout",
-                   "shrink_attempts",
-                   "cases",
-                   "size",
-                   "aborts_on_invalid"});
-  Profile profile;
-  profile.name = node.at("name").string();
+  auto profile = read_as<Profile>(node);
   if (profile.name.empty()) node.at("name").fail("the name is empty");
-  profile.launch = read_launch(node).resolved(folder);
-  profile.portable_launch = without_absolute_paths(read_launch(node), folder);
+  check_capabilities(node, profile.capabilities);
+  profile.portable_launch = without_absolute_paths(profile.launch, folder);
+  profile.launch = profile.launch.resolved(folder);
   profile.digest = profile_digest(node.json());
   profile.runner_named = node.find("runner") || node.find("plugin");
-  profile.capabilities = read_capabilities(node);
-  profile.expectation_files = node.list(
-      "expectations", [&](const JsonNode& file) { return beside(folder, file.string()); });
-  if (const auto limit = node.find("timeout")) profile.timeout = read_seconds(*limit);
-  if (const auto limit = node.find("startup_timeout")) {
-    profile.startup_timeout = read_seconds(*limit);
-  }
-  if (const auto attempts = node.find("shrink_attempts")) {
-    profile.shrink_attempts = attempts->count();
-  }
-  if (const auto cases = node.find("cases")) profile.cases = cases->count();
-  if (const auto size = node.find("size")) profile.size = size->choice<Size>("size");
+  for (std::string& file : profile.expectation_files) file = resolve_path(folder, file);
   return profile;
 }
 

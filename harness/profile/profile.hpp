@@ -77,8 +77,8 @@ Profile read_profile(const JsonNode& node, const std::filesystem::path& folder);
 
 /// The part of a profile that says how to reach the device, as reports store it.
 Json launch_to_json(const Launch& launch);
-/// With its paths as they are written.
-Launch read_launch(const JsonNode& node);
+/// Paths are read as they are written.
+void json_fields(JsonFields& json, Launch& launch);
 
 /// Absolute paths become relative to `profile_folder`. Programs outside it keep only their names.
 Launch without_absolute_paths(Launch launch, const std::filesystem::path& profile_folder);

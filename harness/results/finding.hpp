@@ -85,7 +85,6 @@ std::string finding_id(std::string_view op, const Symptom& symptom, const Condit
 std::string repro_command(const Finding& finding, const std::vector<std::string>& selector,
                           bool strict);
 
-Json finding_to_json(const Finding& finding);
-Finding read_finding(const JsonNode& node, const CaseReader& read_case);
+void json_fields(JsonFields& json, Finding& finding);
 
 }  // namespace bagcheck

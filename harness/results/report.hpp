@@ -186,6 +186,6 @@ enum class LostCoverage { Fails, Allowed };
 void note_lost_coverage(BackendReport& backend, const std::string& text, LostCoverage policy);
 
 Json report_to_json(const Report& report);
-Report read_report(const JsonNode& node, const CaseReader& read_case);
+Report read_report(const JsonNode& node);
 
 }  // namespace bagcheck

@@ -16,6 +16,8 @@
 
 namespace bagcheck {
 
+class JsonFields;
+
 /// A JSON value that knows its file and place, so that every complaint names both.
 class JsonNode {
  public:

@@ -35,11 +35,11 @@ Profile profile_from(std::string_view text) {
 }
 
 std::vector<Expectation> expectations_from(std::string_view text) {
-  return read_text(text, [](const JsonNode& node) { return read_expectations(node, read_case); });
+  return read_text(text, [](const JsonNode& node) { return read_expectations(node); });
 }
 
 Report report_from(std::string_view text) {
-  return read_text(text, [](const JsonNode& node) { return read_report(node, read_case); });
+  return read_text(text, [](const JsonNode& node) { return read_report(node); });
 }
 
 Case bag_case(std::string_view changes) {

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/case_json.hpp"
+#include "core/failure.hpp"
+#include "core/values_json.hpp"
+#include "ops/registry.hpp"
+#include "query/condition_json.hpp"
+#include "support/json_fields.hpp"
+
+// The types with a notation of their own that profiles, reports and golden files share.
+namespace bagcheck {
+
+template <>
+inline constexpr auto kJsonNotation<Case> = std::pair{read_case, case_to_json};
+template <>
+inline constexpr auto kJsonNotation<CaseKeys> = std::pair{read_keys, keys_text};
+template <>
+inline constexpr auto kJsonNotation<Condition> = std::pair{read_condition, condition_to_json};
+template <>
+inline constexpr auto kJsonNotation<Failure> =
+    std::pair{[](const JsonNode& node) { return read_failure(node.items()); }, failure_to_json};
+template <>
+inline constexpr auto kJsonNotation<Failures> = std::pair{read_failures, failures_to_json};
+template <>
+inline constexpr auto kJsonNotation<Features> = std::pair{read_features, features_to_json};
+template <>
+inline constexpr auto kJsonNotation<Shape> = std::pair{read_shape, shape_to_json};
+
+}  // namespace bagcheck
