@@ -1,53 +1,45 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "core/case.hpp"
 #include "generate/choice_space.hpp"
+#include "generate/gen_fwd.hpp"
 #include "generate/size.hpp"
-
-// Declared only, to spare most of the harness RapidCheck's headers.
-namespace rc {
-template <typename T>
-class Gen;
-}  // namespace rc
 
 namespace bagcheck {
 
 /// Cases that run in this order in one process.
 using Group = std::vector<Case>;
 
-/// What a generated group should be like.
-struct Aim {
-  enum class Purpose {
-    Explore,  ///< Anything that the choices allow.
-    Cover,    ///< A valid case in which every choice makes a difference.
-    Sweep     ///< One of the operator's fixed targets.
-  };
-  Purpose purpose = Purpose::Explore;
-  Size size = Size::All;
-  ChoiceSet allowed;
-  std::size_t target = 0;
+/// A case that every run has, whatever its seed: a boundary size, say.
+struct SweepTarget {
+  /// Called once in a run.
+  std::function<rc::Gen<Group>()> generator;
+  /// Slow to run, and so left for last.
+  bool costly = false;
 };
 
-struct Drawn {
-  Group group;
-  /// For Cover: the choices of the case, if it was seen to have them all and to be sharp.
-  std::optional<ChoiceSet> covered;
-};
-
-/// Makes the cases of one operator.
+/// Makes the cases of one operator. It must outlive the generators that it returns.
 class CaseGenerator {
  public:
   virtual ~CaseGenerator() = default;
 
-  virtual const ChoiceSpace& choice_space() const = 0;
-  virtual std::size_t sweep_length(Size size) const = 0;
-  virtual bool is_costly_target(Size size, std::size_t target) const = 0;
-  virtual rc::Gen<Drawn> generator(const Aim& aim) const = 0;
   /// Its part of a run's cases, in proportion to the other operators'.
-  virtual int share() const = 0;
+  virtual int share() const { return 1; }
+  virtual rc::Gen<Group> random_cases(Size size) const = 0;
+  virtual std::vector<SweepTarget> sweep_targets(Size /*size*/) const { return {}; }
+
+  /// A run covers every valid pair of these choices. By default there are none.
+  virtual const ChoiceSpace& choice_space() const;
+  /// A valid case that has all these choices and would show a fault in each; null for a miss.
+  virtual rc::Gen<std::optional<Case>> covering_case(Size size, const ChoiceSet& choices) const;
 };
+
+/// For an operator that has only random cases.
+std::unique_ptr<CaseGenerator> make_case_generator(std::function<rc::Gen<Case>(Size)> cases);
 
 }  // namespace bagcheck

@@ -4,7 +4,17 @@
 
 #include <stdexcept>
 
+#include "generate/draw.hpp"
+
 namespace bagcheck {
+
+rc::Gen<std::size_t> any_value_of(const Dimension& dimension) {
+  std::vector<std::size_t> values;
+  for (std::size_t value = 0; value < dimension.weights.size(); ++value) {
+    values.insert(values.end(), static_cast<std::size_t>(dimension.weights[value]), value);
+  }
+  return rc::gen::elementOf(std::move(values));
+}
 
 ChoiceSpace::ChoiceSpace(std::vector<Dimension> dimensions) : dimensions_(std::move(dimensions)) {
   for (const Dimension& dimension : dimensions_) {
@@ -51,7 +61,7 @@ std::optional<ChoiceSet> ChoiceSpace::narrowed(ChoiceSet allowed) const {
   return allowed.any() ? std::optional(allowed) : std::nullopt;
 }
 
-std::optional<ChoiceSet> ChoiceSpace::try_draw(ChoiceSet allowed, SplitMix& random) const {
+std::optional<ChoiceSet> ChoiceSpace::try_choices(ChoiceSet allowed, rc::Random& random) const {
   for (std::size_t dimension = 0; dimension < dimensions_.size(); ++dimension) {
     const std::vector<int>& weights = dimensions_[dimension].weights;
     const auto weight = [&](std::size_t value) {
@@ -61,19 +71,22 @@ std::optional<ChoiceSet> ChoiceSpace::try_draw(ChoiceSet allowed, SplitMix& rand
     for (std::size_t value = 0; value < weights.size(); ++value) total += weight(value);
     if (total == 0) return std::nullopt;
     std::size_t value = 0;
-    for (std::int64_t left = random.between(0, total - 1); left >= weight(value); ++value) {
-      left -= weight(value);
-    }
+    auto left = static_cast<std::int64_t>(random.next() % static_cast<std::uint64_t>(total));
+    for (; left >= weight(value); ++value) left -= weight(value);
     allowed &= goes_with_[bit(dimension, value)];
   }
   return allowed;
 }
 
-ChoiceSet ChoiceSpace::draw(const ChoiceSet& allowed, SplitMix& random) const {
-  for (int attempt = 0; attempt < 10'000; ++attempt) {
-    if (const auto drawn = try_draw(allowed, random)) return *drawn;
-  }
-  throw std::logic_error("no choices go together among " + describe(allowed));
+rc::Gen<ChoiceSet> ChoiceSpace::any_choices(const ChoiceSet& allowed) const {
+  // Each pick changes the weights of the next, and a generator for each would be slow to build.
+  return [this, allowed](const rc::Random& source, int /*size*/) {
+    rc::Random random = source;
+    for (int attempt = 0; attempt < 10'000; ++attempt) {
+      if (const auto choices = try_choices(allowed, random)) return rc::shrinkable::just(*choices);
+    }
+    throw std::logic_error("no choices go together among " + describe(allowed));
+  };
 }
 
 std::size_t ChoiceSpace::value_in(const ChoiceSet& drawn, std::size_t dimension) const {

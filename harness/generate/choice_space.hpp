@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "generate/gen_fwd.hpp"
 #include "support/names.hpp"
-#include "support/split_mix.hpp"
 
 namespace bagcheck {
 
@@ -25,6 +25,9 @@ struct Dimension {
   bool main = false;
 };
 
+/// The index of one of its values, by their weights.
+rc::Gen<std::size_t> any_value_of(const Dimension& dimension);
+
 /// A generator's choices and the rules of which go together.
 class ChoiceSpace {
  public:
@@ -37,22 +40,22 @@ class ChoiceSpace {
   const ChoiceSet& values_of(std::size_t dimension) const { return values_of_[dimension]; }
   const ChoiceSet& everything() const { return everything_; }
   /// Values that hide faults in the rest of a case, such as having no backward.
-  const ChoiceSet& blunt() const { return blunt_; }
+  const ChoiceSet& masking() const { return masking_; }
   /// Values that make a case slow to run.
   const ChoiceSet& costly() const { return costly_; }
 
   /// Each of `these` goes only with the values of `those`, in the dimensions that `those` touches.
   void require(const ChoiceSet& these, const ChoiceSet& those);
   void ban(const ChoiceSet& values) { everything_ &= ~values; }
-  void mark_blunt(const ChoiceSet& values) { blunt_ |= values; }
+  void mark_masking(const ChoiceSet& values) { masking_ |= values; }
   void mark_costly(const ChoiceSet& values) { costly_ |= values; }
 
   /// `allowed` limited to `values` in the dimensions that those touch.
   ChoiceSet pinned(ChoiceSet allowed, const ChoiceSet& values) const;
   /// Without the values that cannot occur; null if a dimension is left with none.
   std::optional<ChoiceSet> narrowed(ChoiceSet allowed) const;
-  /// One value for each dimension, all of which go together.
-  ChoiceSet draw(const ChoiceSet& allowed, SplitMix& random) const;
+  /// One value for each dimension, all of which go together. The space must outlive it.
+  rc::Gen<ChoiceSet> any_choices(const ChoiceSet& allowed) const;
 
   /// The value that a drawn set has in the dimension.
   std::size_t value_in(const ChoiceSet& drawn, std::size_t dimension) const;
@@ -60,7 +63,7 @@ class ChoiceSpace {
   std::string describe(const ChoiceSet& values) const;
 
  private:
-  std::optional<ChoiceSet> try_draw(ChoiceSet allowed, SplitMix& random) const;
+  std::optional<ChoiceSet> try_choices(ChoiceSet allowed, rc::Random& random) const;
 
   std::vector<Dimension> dimensions_;
   std::vector<std::size_t> first_bit_;
@@ -68,7 +71,7 @@ class ChoiceSpace {
   /// For each bit, those that may be drawn beside it.
   std::vector<ChoiceSet> goes_with_;
   ChoiceSet everything_;
-  ChoiceSet blunt_;
+  ChoiceSet masking_;
   ChoiceSet costly_;
 };
 

@@ -11,7 +11,7 @@ struct CoverageCount {
   std::int64_t covered = 0;
 };
 
-/// Which combinations of the generators' choices occurred in a case sharp enough to show an error.
+/// Which combinations of the generators' choices occurred in a case that would show a fault.
 struct Coverage {
   static constexpr std::size_t kListedHoles = 50;
 

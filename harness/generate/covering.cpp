@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "generate/draw.hpp"
+#include "support/split_mix.hpp"
+
 namespace bagcheck {
 namespace {
 
@@ -13,7 +16,7 @@ constexpr int kCandidatesForACostlyCase = 12;
 
 }  // namespace
 
-Covering::Covering(const ChoiceSpace& space, SplitMix& random) : space_(space) {
+Covering::Covering(const ChoiceSpace& space, Draw& draw) : space_(space) {
   struct Choice {
     std::size_t dimension;
     ChoiceSet value;
@@ -41,39 +44,39 @@ Covering::Covering(const ChoiceSpace& space, SplitMix& random) : space_(space) {
       }
     }
   }
-  random.shuffle(open_);
+  SplitMix(draw(short_seed())).shuffle(open_);
   std::ranges::stable_partition(open_, [&](const Combination& combination) {
     return (combination.values & space.costly()).any();
   });
 }
 
 void Covering::add_if_valid(const ChoiceSet& values) {
-  auto sharp = space_.narrowed(space_.pinned(space_.everything(), values));
-  if (!sharp) return;
+  auto compatible = space_.narrowed(space_.pinned(space_.everything(), values));
+  if (!compatible) return;
   ChoiceSet avoidable;
   for (std::size_t index = 0; index < space_.dimensions().size(); ++index) {
-    const ChoiceSet own = *sharp & space_.values_of(index);
-    if ((own & ~space_.blunt()).any()) avoidable |= own & space_.blunt();
+    const ChoiceSet own = *compatible & space_.values_of(index);
+    if ((own & ~space_.masking()).any()) avoidable |= own & space_.masking();
   }
-  open_.push_back({values, space_.narrowed(*sharp & ~avoidable).value_or(*sharp)});
+  open_.push_back({values, space_.narrowed(*compatible & ~avoidable).value_or(*compatible)});
   ++(values.count() == 2 ? pairs_ : triples_).valid;
 }
 
-std::optional<ChoiceSet> Covering::next_aim(SplitMix& random) {
+std::optional<ChoiceSet> Covering::next_choices(Draw& draw) {
   if (!open_.empty() && ++attempts_ > kAttemptsPerCombination) {
     missed_.push_back(open_.back());
     open_.pop_back();
     attempts_ = 1;
   }
   if (open_.empty()) return std::nullopt;
-  const ChoiceSet& sharp = open_.back().sharp;
-  const auto cheap = space_.narrowed(sharp & ~space_.costly());
+  const ChoiceSet& compatible = open_.back().compatible;
+  const auto cheap = space_.narrowed(compatible & ~space_.costly());
   // A costly case is worth the search for one that covers much, so that few of them are needed.
   const int candidates = cheap || attempts_ > 3 ? 1 : kCandidatesForACostlyCase;
-  ChoiceSet best = space_.draw(cheap.value_or(sharp), random);
+  ChoiceSet best = draw(space_.any_choices(cheap.value_or(compatible)));
   std::int64_t most = 0;
   for (int candidate = 1; candidate < candidates; ++candidate) {
-    const ChoiceSet choices = space_.draw(sharp, random);
+    const ChoiceSet choices = draw(space_.any_choices(compatible));
     const std::int64_t gain = std::ranges::count_if(open_, [&](const Combination& combination) {
       return combination.occurs_in(choices) && (combination.values & space_.costly()).any();
     });

@@ -8,16 +8,16 @@
 
 namespace bagcheck {
 
-/// The valid pairs of choices, and triples of main choices, that no sharp case has had yet.
+/// The valid pairs of choices, and triples of main choices, that no case has covered yet.
 class Covering {
  public:
-  Covering(const ChoiceSpace& space, SplitMix& random);
+  Covering(const ChoiceSpace& space, Draw& draw);
 
   /// The choices for a case that has the next open combination, and many others; null once each is
   /// covered or has been tried for long enough.
-  std::optional<ChoiceSet> next_aim(SplitMix& random);
+  std::optional<ChoiceSet> next_choices(Draw& draw);
 
-  /// Records a sharp case. One that is planned but filtered out of the run leaves holes.
+  /// Records a covering case. One that is planned but filtered out of the run leaves holes.
   void credit(const ChoiceSet& choices, bool selected);
 
   /// Adds this operator's figures and holes.
@@ -26,10 +26,10 @@ class Covering {
  private:
   struct Combination {
     ChoiceSet values;
-    /// All that may go with the values, less the blunt choices that they do not force.
-    ChoiceSet sharp;
+    /// All that may go with the values, less the masking choices that they do not force.
+    ChoiceSet compatible;
 
-    bool occurs_in(const ChoiceSet& choices) const { return (choices & ~sharp).none(); }
+    bool occurs_in(const ChoiceSet& choices) const { return (choices & ~compatible).none(); }
   };
   void add_if_valid(const ChoiceSet& values);
 

@@ -1,18 +1,21 @@
 #include "plan/case_stream.hpp"
 
-#include <rapidcheck.h>
-
 #include <algorithm>
-#include <numeric>
 
 #include "generate/covering.hpp"
+#include "generate/draw.hpp"
+#include "support/split_mix.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck {
-
 namespace {
 
-constexpr double kThreadedShare = 0.2;
+/// With 3, the work seldom divides evenly. More threads than 4 only cost time.
+const rc::Gen<std::int64_t>& thread_count() {
+  static const auto count =
+      rc::gen::weightedElement<std::int64_t>({{16, 1}, {2, 2}, {1, 3}, {1, 4}});
+  return count;
+}
 
 }  // namespace
 
@@ -20,67 +23,59 @@ class CaseStream::OperatorStream {
  public:
   OperatorStream(const Operator& op, std::uint64_t seed, Size size, Condition only)
       : op_(op),
+        generator_(op.generator()),
         size_(size),
         only_(std::move(only)),
-        random_(SplitMix(seed).next() ^ digest_of(op.signature().name)),
-        space_(op.generator().choice_space()),
-        covering_(space_, random_),
-        targets_(op.generator().sweep_length(size)),
-        explorer_(op.generator().generator({.size = size, .allowed = space_.everything()})) {
-    std::iota(targets_.begin(), targets_.end(), 0);
-    random_.shuffle(targets_);
-    std::ranges::stable_partition(targets_, [&](std::size_t target) {
-      return op.generator().is_costly_target(size, target);
-    });
+        draw_(SplitMix(seed).next() ^ digest_of(op.signature().name)),
+        covering_(generator_.choice_space(), draw_),
+        targets_(generator_.sweep_targets(size)),
+        random_cases_(generator_.random_cases(size)) {
+    SplitMix(draw_(short_seed())).shuffle(targets_);
+    std::ranges::stable_partition(targets_, &SweepTarget::costly);
   }
 
   Group next() {
-    const std::size_t beat = beat_++ % 4;
-    if (beat % 2 == 0) {
-      if (auto group = cover()) return *std::move(group);
+    const std::size_t step = step_++ % 4;
+    if (step % 2 == 0) {
+      if (auto test_case = next_covering_case()) return {*std::move(test_case)};
     }
-    if (beat != 3 && !targets_.empty()) return sweep();
-    return draw(explorer_).group;
+    if (step != 3 && !targets_.empty()) return next_sweep_group();
+    return draw_(random_cases_);
   }
 
   void tally(Coverage& coverage) const { covering_.tally(op_.signature().name, coverage); }
 
  private:
-  Drawn draw(const rc::Gen<Drawn>& generator) {
-    return generator(rc::Random(random_.next()), rc::kNominalSize).value();
-  }
-
-  std::optional<Group> cover() {
-    while (const auto allowed = covering_.next_aim(random_)) {
-      Drawn drawn = draw(op_.generator().generator({Aim::Purpose::Cover, size_, *allowed}));
-      if (!drawn.covered) continue;
-      covering_.credit(*drawn.covered,
-                       only_.terms().empty() || only_.matches(op_.features(drawn.group.front())));
-      return std::move(drawn.group);
+  std::optional<Case> next_covering_case() {
+    while (const auto choices = covering_.next_choices(draw_)) {
+      std::optional<Case> test_case = draw_(generator_.covering_case(size_, *choices));
+      if (!test_case) continue;
+      covering_.credit(*choices, only_.terms().empty() || only_.matches(op_.features(*test_case)));
+      return test_case;
     }
     return std::nullopt;
   }
 
-  Group sweep() {
-    const Aim aim{Aim::Purpose::Sweep, size_, space_.everything(), targets_.back()};
+  Group next_sweep_group() {
+    Group group = draw_(targets_.back().generator());
     targets_.pop_back();
-    return draw(op_.generator().generator(aim)).group;
+    return group;
   }
 
   const Operator& op_;
+  const CaseGenerator& generator_;
   Size size_;
   Condition only_;
-  SplitMix random_;
-  const ChoiceSpace& space_;
+  Draw draw_;
   Covering covering_;
-  std::vector<std::size_t> targets_;
-  rc::Gen<Drawn> explorer_;
-  std::size_t beat_ = 0;
+  std::vector<SweepTarget> targets_;
+  rc::Gen<Group> random_cases_;
+  std::size_t step_ = 0;
 };
 
 CaseStream::CaseStream(std::span<const Operator* const> operators, std::uint64_t seed, Size size,
                        const Condition& only)
-    : threads_random_(seed) {
+    : draw_threads_(std::make_unique<Draw>(seed)) {
   for (const Operator* op : operators) {
     streams_.push_back(std::make_unique<OperatorStream>(*op, seed, size, only));
     turns_.insert(turns_.end(), static_cast<std::size_t>(op->generator().share()),
@@ -92,9 +87,7 @@ CaseStream::~CaseStream() = default;
 
 Group CaseStream::next() {
   Group group = turns_[turn_++ % turns_.size()]->next();
-  // With 3, the work seldom divides evenly. More threads than that only cost time.
-  const std::int64_t threads =
-      threads_random_.chance(kThreadedShare) ? threads_random_.pick({2, 2, 3, 4}) : 1;
+  const std::int64_t threads = (*draw_threads_)(thread_count());
   for (Case& test_case : group) test_case.threads = threads;
   return group;
 }

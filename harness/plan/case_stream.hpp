@@ -7,14 +7,13 @@
 #include "generate/coverage.hpp"
 #include "ops/operator.hpp"
 #include "query/condition.hpp"
-#include "support/split_mix.hpp"
 
 namespace bagcheck {
 
 /// The endless sequence of generated groups of one seed.
 ///
 /// Each operator mixes three sources until the first two run dry: cases aimed at combinations of
-/// choices that are still uncovered, its sweep of fixed targets, and free exploration.
+/// choices that are still uncovered, its sweep of fixed targets, and random cases.
 /// Both leave their costly cases for last, so that most faults show at once and in a small case.
 class CaseStream {
  public:
@@ -33,7 +32,7 @@ class CaseStream {
   /// Each stream as often as its operator's share.
   std::vector<OperatorStream*> turns_;
   std::size_t turn_ = 0;
-  SplitMix threads_random_;
+  std::unique_ptr<Draw> draw_threads_;
 };
 
 }  // namespace bagcheck

@@ -2,6 +2,7 @@
 
 #include "ops/registry.hpp"
 #include "support/interrupt.hpp"
+#include "support/split_mix.hpp"
 
 namespace bagcheck {
 namespace {

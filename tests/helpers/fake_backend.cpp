@@ -1,5 +1,7 @@
 #include "tests/helpers/fake_backend.hpp"
 
+#include "support/split_mix.hpp"
+
 #include <cmath>
 #include <memory>
 

@@ -1,11 +1,9 @@
 #include "tests/helpers/samples.hpp"
 
-#include <rapidcheck/Gen.h>
-#include <rapidcheck/Random.h>
-
 #include <nlohmann/json.hpp>
 
 #include "core/case_json.hpp"
+#include "generate/draw.hpp"
 #include "ops/registry.hpp"
 #include "query/condition_json.hpp"
 #include "support/errors.hpp"
@@ -67,8 +65,8 @@ OracleResult truth_for(const Case& test_case, Accumulator accumulator) {
 
 Case explored_case(std::uint64_t seed) {
   const Operator& op = *operators()[seed % 3 == 0 ? 1 : 0];
-  const Aim aim{.size = Size::Small, .allowed = op.generator().choice_space().everything()};
-  return op.generator().generator(aim)(rc::Random(seed), rc::kNominalSize).value().group.back();
+  Draw draw(seed);
+  return draw(op.generator().random_cases(Size::Small)).back();
 }
 
 Outcome right_outcome(const Case& test_case) {

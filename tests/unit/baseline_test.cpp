@@ -3,6 +3,7 @@
 #include "tests/helpers/fake_backend.hpp"
 
 #include "gate/draft.hpp"
+#include "support/split_mix.hpp"
 #include "tests/unit/checks.hpp"
 #include "tests/unit/findings.hpp"
 

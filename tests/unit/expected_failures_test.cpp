@@ -2,6 +2,7 @@
 #include "gate/draft.hpp"
 
 #include "gate/regenerate.hpp"
+#include "support/split_mix.hpp"
 #include "tests/helpers/fake_backend.hpp"
 #include "tests/unit/checks.hpp"
 #include "tests/unit/findings.hpp"

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "generate/draw.hpp"
 #include "ops/lookup/generator/sizes.hpp"
 #include "ops/lookup/generator/violations.hpp"
 #include "ops/registry.hpp"
@@ -142,10 +143,10 @@ TEST(Generator, LargeCasesReadBackFromTheirFiles) {
 RC_GTEST_PROP(Generator, AViolationBreaksTheRuleItIsAskedTo, ()) {
   const Case valid = *any_valid_case();
   RC_PRE(when("embedding_bag,indices>0,columns>0").matches(features_for(valid)));
-  SplitMix random(*any_seed());
+  Draw draw(*any_seed());
   for (int rule = 1; static_cast<Rule>(rule) < Rule::IndicesWithoutBags; ++rule) {
     const lookup::Lookup broken =
-        violating(lookup::from_case(valid, OpName::EmbeddingBag), static_cast<Rule>(rule), random);
+        draw(violating(lookup::from_case(valid, OpName::EmbeddingBag), static_cast<Rule>(rule)));
     const Validity validity = truth_for(to_case(broken, *valid.signature)).validity;
     RC_ASSERT(name_of(validity.broken_rule) == name_of(static_cast<Rule>(rule)));
     RC_ASSERT(validity.requirement == Requirement::Refuse);

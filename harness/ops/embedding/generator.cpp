@@ -5,25 +5,31 @@
 namespace bagcheck::lookup::embedding {
 
 void restrict_choices(ChoiceSpace& space) {
-  const auto is = [&](Knob knob, auto... values) { return values_of(space, knob, values...); };
-  const auto only = [&](Knob knob, auto value) { space.ban(values_except(space, knob, value)); };
-  only(Knob::Mode, Mode::Sum);
-  only(Knob::SampleWeights, false);
-  only(Knob::IncludeLastOffset, false);
-  only(Knob::OffsetsDType, 0);
-  only(Knob::EmptyBag, EmptyBag::None);
-  only(Knob::PaddingOnlyBag, false);
-  only(Knob::OffsetsLayout, Layout::Contiguous);
-  only(Knob::SampleWeightsLayout, Layout::Contiguous);
-  space.ban(is(Knob::Grads, Grads::SampleWeights, Grads::Both) |
-            is(Knob::Bulk, Bulk::Bags, Bulk::BagLength, Bulk::NoBags));
+  const auto is = [&](Choice choice, auto... values) {
+    return values_of(space, choice, values...);
+  };
+  const auto only = [&](Choice choice, auto value) {
+    space.ban(values_except(space, choice, value));
+  };
+  only(Choice::Mode, Mode::Sum);
+  only(Choice::SampleWeights, false);
+  only(Choice::IncludeLastOffset, false);
+  only(Choice::OffsetsDType, 0);
+  only(Choice::EmptyBag, EmptyBag::None);
+  only(Choice::PaddingOnlyBag, false);
+  only(Choice::OffsetsLayout, Layout::Contiguous);
+  only(Choice::SampleWeightsLayout, Layout::Contiguous);
+  space.ban(is(Choice::Grads, Grads::SampleWeights, Grads::Both) |
+            is(Choice::SizeClass, SizeClass::Bags, SizeClass::BagLength, SizeClass::NoBags));
 
   space.require(
-      is(Knob::InputRank, 0),
-      is(Knob::Bulk, Bulk::Small, Bulk::Columns, Bulk::Rows, Bulk::NoColumns) |
-          is(Knob::InputLayout, Layout::Contiguous, Layout::Offset) |
-          values_except(space, Knob::GradOutputLayout, Layout::Gapped, Layout::Transposed));
-  space.require(is(Knob::Bulk, Bulk::NoIndices), is(Knob::GradOutputLayout, Layout::Contiguous));
+      is(Choice::InputRank, 0),
+      is(Choice::SizeClass, SizeClass::Small, SizeClass::Columns, SizeClass::Rows,
+         SizeClass::NoColumns) |
+          is(Choice::InputLayout, Layout::Contiguous, Layout::Offset) |
+          values_except(space, Choice::GradOutputLayout, Layout::Gapped, Layout::Transposed));
+  space.require(is(Choice::SizeClass, SizeClass::NoIndices),
+                is(Choice::GradOutputLayout, Layout::Contiguous));
 }
 
 }  // namespace bagcheck::lookup::embedding

@@ -5,28 +5,32 @@
 namespace bagcheck::lookup::embedding_bag {
 
 void restrict_choices(ChoiceSpace& space) {
-  const auto is = [&](Knob knob, auto... values) { return values_of(space, knob, values...); };
-  const auto is_not = [&](Knob knob, auto... values) {
-    return values_except(space, knob, values...);
+  const auto is = [&](Choice choice, auto... values) {
+    return values_of(space, choice, values...);
   };
-  space.ban(is(Knob::InputRank, 0, 3) |
-            is(Knob::OffsetsLayout, Layout::Gapped, Layout::Transposed));
-  space.require(is(Knob::Mode, Mode::Max),
-                is(Knob::Sparse, false) | is(Knob::ScaleGradByFreq, false));
-  space.require(is(Knob::SampleWeights, true), is(Knob::Mode, Mode::Sum));
+  const auto is_not = [&](Choice choice, auto... values) {
+    return values_except(space, choice, values...);
+  };
+  space.ban(is(Choice::InputRank, 0, 3) |
+            is(Choice::OffsetsLayout, Layout::Gapped, Layout::Transposed));
+  space.require(is(Choice::Mode, Mode::Max),
+                is(Choice::Sparse, false) | is(Choice::ScaleGradByFreq, false));
+  space.require(is(Choice::SampleWeights, true), is(Choice::Mode, Mode::Sum));
 
   const ChoiceSet plain_offsets =
-      is(Knob::OffsetsLayout, Layout::Contiguous) | is(Knob::EmptyBag, EmptyBag::None);
-  space.require(is(Knob::InputRank, 2),
-                plain_offsets | is(Knob::OffsetsDType, 0) | is_not(Knob::Bulk, Bulk::NoIndices));
-  space.require(is(Knob::Bulk, Bulk::NoBags),
-                plain_offsets | is(Knob::GradOutputLayout, Layout::Contiguous));
-  space.require(is(Knob::Bulk, Bulk::NoIndices), is_not(Knob::EmptyBag, EmptyBag::None));
+      is(Choice::OffsetsLayout, Layout::Contiguous) | is(Choice::EmptyBag, EmptyBag::None);
+  space.require(is(Choice::InputRank, 2), plain_offsets | is(Choice::OffsetsDType, 0) |
+                                              is_not(Choice::SizeClass, SizeClass::NoIndices));
+  space.require(is(Choice::SizeClass, SizeClass::NoBags),
+                plain_offsets | is(Choice::GradOutputLayout, Layout::Contiguous));
+  space.require(is(Choice::SizeClass, SizeClass::NoIndices),
+                is_not(Choice::EmptyBag, EmptyBag::None));
   // Broadcast offsets are all 0, which puts every index into the last bag.
-  space.require(is(Knob::OffsetsLayout, Layout::Broadcast),
-                is(Knob::EmptyBag, EmptyBag::First, EmptyBag::Middle) |
-                    is(Knob::IncludeLastOffset, false) | is(Knob::PaddingOnlyBag, false) |
-                    is_not(Knob::Bulk, Bulk::Bags, Bulk::Indices, Bulk::RowUses));
+  space.require(
+      is(Choice::OffsetsLayout, Layout::Broadcast),
+      is(Choice::EmptyBag, EmptyBag::First, EmptyBag::Middle) |
+          is(Choice::IncludeLastOffset, false) | is(Choice::PaddingOnlyBag, false) |
+          is_not(Choice::SizeClass, SizeClass::Bags, SizeClass::Indices, SizeClass::RowUses));
 }
 
 }  // namespace bagcheck::lookup::embedding_bag

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ops/lookup/features.hpp"
+#include "ops/lookup/generator/lookalike.hpp"
 #include "ops/lookup/oracle/oracle.hpp"
 #include "ops/lookup/shrinker/complexity.hpp"
 #include "ops/lookup/shrinker/shrinker.hpp"
@@ -128,7 +129,7 @@ std::vector<std::optional<Case>> LookupOperator::twins(const Case& test_case) co
   std::vector<std::optional<Case>> twins(kDifferences);
   if (!definition_.validity(lookup).has_results()) return twins;
   for (int difference = 0; difference < kDifferences; ++difference) {
-    if (const auto twin = twin_of(lookup, static_cast<Difference>(difference))) {
+    if (const auto twin = lookalike_of(lookup, static_cast<Difference>(difference))) {
       twins[difference] = case_of(*twin);
     }
   }

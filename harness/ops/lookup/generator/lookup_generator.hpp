@@ -1,16 +1,19 @@
 #pragma once
 
 #include "generate/case_generator.hpp"
-#include "ops/lookup/generator/generator.hpp"
+#include "ops/lookup/generator/lookalike.hpp"
+#include "ops/lookup/lookup.hpp"
 
 namespace bagcheck::lookup {
+
+struct Target;
 
 /// What sets the generator of one of the two operators apart.
 struct GeneratorDefinition {
   OpName op;
   const Signature* signature;
   int share;
-  /// The rules that the operator enforces, as often as exploration should break each.
+  /// The rules that the operator enforces, as often as random cases should break each.
   std::span<const Rule> rules;
   /// Adds the operator's own rules to the shared choice space.
   void (*restrict)(ChoiceSpace&);
@@ -20,24 +23,21 @@ class LookupGenerator final : public CaseGenerator {
  public:
   explicit LookupGenerator(const GeneratorDefinition& definition);
 
-  const ChoiceSpace& choice_space() const override { return space_; }
-  std::size_t sweep_length(Size size) const override { return targets(size).size(); }
-  bool is_costly_target(Size size, std::size_t target) const override {
-    return targets(size).at(target).is_costly();
-  }
-  rc::Gen<Drawn> generator(const Aim& aim) const override;
   int share() const override { return definition_.share; }
+  rc::Gen<Group> random_cases(Size size) const override;
+  std::vector<SweepTarget> sweep_targets(Size size) const override;
+  const ChoiceSpace& choice_space() const override { return space_; }
+  rc::Gen<std::optional<Case>> covering_case(Size size, const ChoiceSet& choices) const override;
 
  private:
   Case case_of(const Lookup& lookup) const { return to_case(lookup, *definition_.signature); }
-  const std::vector<Target>& targets(Size size) const {
-    return targets_.at(static_cast<std::size_t>(size));
-  }
-  Drawn draw(const Aim& aim, SplitMix& random) const;
+  Group alone(const Lookup& lookup) const;
+  Group after_lookalike(const Lookup& lookup, Difference difference) const;
+  rc::Gen<Lookup> lookup_for(const Target& target, Size size) const;
+  rc::Gen<Group> cases_for(const Target& target, Size size) const;
 
   GeneratorDefinition definition_;
   ChoiceSpace space_;
-  std::array<std::vector<Target>, names_of<Size>().size()> targets_;
 };
 
 }  // namespace bagcheck::lookup

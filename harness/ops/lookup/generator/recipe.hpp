@@ -10,8 +10,8 @@
 // The named choices from which a lookup is built.
 namespace bagcheck::lookup {
 
-/// The dimensions of the choice space. Those up to Bulk are the main ones.
-enum class Knob {
+/// The dimensions of the choice space. Those up to SizeClass are the main ones.
+enum class Choice {
   Mode,
   DType,
   Sparse,
@@ -23,7 +23,7 @@ enum class Knob {
   MaxNorm,
   InputRank,
   IndexDType,
-  Bulk,
+  SizeClass,
   OffsetsDType,
   NormType,
   Autograd,
@@ -41,7 +41,7 @@ enum class Knob {
 enum class Grads { None, Weight, SampleWeights, Both };
 
 /// The first values are those of Axis, along which the case is then large.
-enum class Bulk {
+enum class SizeClass {
   Columns,
   Rows,
   Bags,
@@ -85,42 +85,44 @@ struct Recipe {
   Autograd autograd;
   Values values;
   EmptyBag empty_bag;
-  Bulk bulk;
+  SizeClass size_class;
   std::array<Layout, 5> layouts;
 
-  /// Set if the bulk is an axis.
-  std::optional<Extent> extent{};
-  /// Set if the bulk is medium.
-  std::optional<Proportions> proportions{};
+  /// Set if the size class is an axis.
+  std::optional<LargeAxis> large_axis{};
+  /// Set if the size class is medium.
+  std::optional<MediumSizes> medium{};
   Size limit = Size::All;
   /// Leaves out the sizes of 1 and 2 at which most options make no difference.
-  bool roomy = false;
+  bool avoid_tiny_sizes = false;
 
   bool bagged() const { return op == OpName::EmbeddingBag; }
   Layout layout(Feature feature) const {
     return layouts.at(static_cast<std::size_t>(feature) -
                       static_cast<std::size_t>(Feature::WeightLayout));
   }
-  bool large_along(Axis axis) const { return extent && extent->axis == axis; }
+  bool large_along(Axis axis) const { return large_axis && large_axis->axis == axis; }
 };
 
 /// With the rules that hold for both operators.
 ChoiceSpace shared_choice_space();
 
-Recipe recipe_of(const ChoiceSpace& space, const ChoiceSet& choices, OpName op);
+/// With these choices, and random sizes within their size class. The space must outlive it.
+rc::Gen<Recipe> recipe_with(const ChoiceSpace& space, const ChoiceSet& choices, OpName op,
+                            Size limit);
 
-/// The set of these values of the knob.
+/// The set of these values of the choice.
 template <typename... Value>
-ChoiceSet values_of(const ChoiceSpace& space, Knob knob, Value... values) {
+ChoiceSet values_of(const ChoiceSpace& space, Choice choice, Value... values) {
   ChoiceSet set;
-  (set.set(space.bit(static_cast<std::size_t>(knob), static_cast<std::size_t>(values))), ...);
+  (set.set(space.bit(static_cast<std::size_t>(choice), static_cast<std::size_t>(values))), ...);
   return set;
 }
 
-/// The set of the knob's other values.
+/// The set of the choice's other values.
 template <typename... Value>
-ChoiceSet values_except(const ChoiceSpace& space, Knob knob, Value... values) {
-  return space.values_of(static_cast<std::size_t>(knob)) & ~values_of(space, knob, values...);
+ChoiceSet values_except(const ChoiceSpace& space, Choice choice, Value... values) {
+  return space.values_of(static_cast<std::size_t>(choice)) & ~values_of(space, choice, values...);
 }
 
 }  // namespace bagcheck::lookup

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <vector>
 
+#include "generate/gen_fwd.hpp"
 #include "generate/size.hpp"
 #include "query/features.hpp"
-#include "support/split_mix.hpp"
 
-// The sizes at which kernels change path.
+// The sizes of lookups that are not small.
 namespace bagcheck::lookup {
 
 enum class Axis { Columns, Rows, Bags, BagLength, Indices, RowUses };
@@ -20,13 +20,13 @@ inline Feature feature_of(Axis axis) {
 }
 
 /// The one axis along which a case is large, so that it stays cheap.
-struct Extent {
+struct LargeAxis {
   Axis axis;
   std::int64_t size;
 };
 
 /// Sizes that are all past a vector or a tile at once, as those of real models are.
-struct Proportions {
+struct MediumSizes {
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t bags;
@@ -36,15 +36,15 @@ struct Proportions {
 /// The most that `--size small` allows.
 std::int64_t small_limit(Axis axis);
 
-/// Below, at and above powers of two and the usual tile, warp and sort thresholds.
+/// The boundary sizes that every run has on this axis.
 std::vector<std::int64_t> threshold_sizes(Axis axis, Size limit);
 
-/// A size past all the usual thresholds, for crossing with every pair of options.
-std::int64_t size_beyond_thresholds(Axis axis, Size limit, SplitMix& random);
+/// Past all the usual thresholds, for crossing with every pair of options.
+rc::Gen<std::int64_t> size_beyond_thresholds(Axis axis, Size limit);
 
 /// Near a threshold or anywhere between, and seldom very large.
-std::int64_t random_size(Axis axis, Size limit, SplitMix& random);
+rc::Gen<std::int64_t> large_size(Axis axis, Size limit);
 
-Proportions random_proportions(Size limit, SplitMix& random);
+rc::Gen<MediumSizes> medium_sizes(Size limit);
 
 }  // namespace bagcheck::lookup

@@ -1,5 +1,6 @@
 #include "ops/lookup/generator/violations.hpp"
 
+#include "generate/draw.hpp"
 #include "ops/lookup/edits.hpp"
 
 namespace bagcheck::lookup {
@@ -19,30 +20,48 @@ Tensor with_new_axis(const Tensor& tensor, bool leading) {
   return tensor.with_contents(shape, tensor.values());
 }
 
-void set_bad_index(Lookup& lookup, Rule rule, SplitMix& random) {
-  const std::int64_t last = lookup.input.count() - 1;
-  const std::int64_t position = random.chance(0.4) ? last : random.between(0, last);
-  std::int64_t beyond = random.chance(0.8) ? 0 : random.between(1, lookup.rows() + 40);
+/// How many rows a bad index is further out than the nearest bad one.
+rc::Gen<std::int64_t> overshoot(const Lookup& lookup, Rule rule) {
   // An index that is valid again once it is cut to 32 bits.
-  if (lookup.input.dtype() == DType::Int64 && random.chance(0.1)) {
-    beyond = (std::int64_t{1} << 32) - (rule == Rule::NegativeIndex ? 1 : lookup.rows());
-  }
+  const std::int64_t wrapping =
+      (std::int64_t{1} << 32) - (rule == Rule::NegativeIndex ? 1 : lookup.rows());
+  return with_chance(lookup.input.dtype() == DType::Int64 ? 0.1 : 0, exactly(wrapping),
+                     with_chance(0.8, exactly(0), between(1, lookup.rows() + 40)));
+}
+
+/// A shape that would broadcast, or that has as many elements, is the likeliest to slip through.
+rc::Gen<Shape> other_shape_than(const Tensor& input) {
+  Shape longer = input.shape();
+  ++longer.back();
+  return rc::gen::element(longer, Shape{1, 1, input.count()},
+                          input.count() > 1 ? Shape{1} : longer);
+}
+
+rc::Gen<DType> other_dtype_than(DType dtype) {
+  return dtype == DType::Float32 ? rc::gen::element(DType::Float64, DType::Float16)
+                                 : rc::gen::just(DType::Float32);
+}
+
+void set_bad_index(Lookup& lookup, Rule rule, Draw& draw) {
+  const std::int64_t last = lookup.input.count() - 1;
+  const std::int64_t position = draw(with_chance(0.4, exactly(last), between(0, last)));
+  const std::int64_t beyond = draw(overshoot(lookup, rule));
   lookup.input = with_element(lookup.input, position,
                               rule == Rule::NegativeIndex ? -1 - beyond : lookup.rows() + beyond);
   // A kernel that skips what adds nothing may skip its check too.
-  if (auto& weights = lookup.sample_weights; weights && random.chance(0.5)) {
+  if (auto& weights = lookup.sample_weights; weights && draw(chance(0.5))) {
     weights = with_element(*weights, position, 0);
   }
 }
 
-void set_bad_table_rank(Lookup& lookup, SplitMix& random) {
-  lookup.weight = random.chance(0.5) ? with_new_axis(lookup.weight, false)
-                                     : lookup.weight.with_contents(
-                                           {lookup.rows()}, plain_fill_for(Feature::WeightLayout));
+void set_bad_table_rank(Lookup& lookup, Draw& draw) {
+  lookup.weight = draw(chance(0.5)) ? with_new_axis(lookup.weight, false)
+                                    : lookup.weight.with_contents(
+                                          {lookup.rows()}, plain_fill_for(Feature::WeightLayout));
 }
 
-void set_bad_input_rank(Lookup& lookup, SplitMix& random) {
-  const bool scalar = random.chance(0.5);
+void set_bad_input_rank(Lookup& lookup, Draw& draw) {
+  const bool scalar = draw(chance(0.5));
   lookup = with_positions(lookup, scalar ? Picks{0} : run_of(0, lookup.input.count()));
   const Shape shape = scalar ? Shape() : Shape{1, 1, lookup.input.count()};
   lookup.input = lookup.input.with_contents(shape, lookup.input.values());
@@ -64,13 +83,13 @@ void set_bad_last_offset(Lookup& lookup) {
       with_element(*lookup.offsets, lookup.offsets->count() - 1, lookup.input.count() + 1);
 }
 
-void break_offsets(Lookup& lookup, Rule rule, SplitMix& random) {
+void break_offsets(Lookup& lookup, Rule rule, Draw& draw) {
   lookup = *with_input_rank(lookup, 1);
   if (rule == Rule::FloatOffsets) lookup.offsets = lookup.offsets->with_dtype(DType::Float32);
-  if (rule == Rule::InputRank) set_bad_input_rank(lookup, random);
+  if (rule == Rule::InputRank) set_bad_input_rank(lookup, draw);
   if (rule == Rule::MissingOffsets) lookup.offsets.reset();
   if (rule == Rule::OffsetsRank) {
-    lookup.offsets = with_new_axis(*lookup.offsets, random.chance(0.5));
+    lookup.offsets = with_new_axis(*lookup.offsets, draw(chance(0.5)));
   }
   if (rule == Rule::FirstOffsetNotZero) set_bad_first_offset(lookup);
   if (rule == Rule::LastOffsetTooLarge) set_bad_last_offset(lookup);
@@ -84,20 +103,11 @@ void break_offsets(Lookup& lookup, Rule rule, SplitMix& random) {
   }
 }
 
-void break_sample_weights(Lookup& lookup, Rule rule, SplitMix& random) {
+void break_sample_weights(Lookup& lookup, Rule rule, Draw& draw) {
   Shape shape = lookup.input.shape();
   DType dtype = lookup.weight.dtype();
-  if (rule == Rule::SampleWeightsShape) {
-    // A shape that would broadcast, or that has as many elements, is the likeliest to slip through.
-    Shape longer = shape;
-    ++longer.back();
-    const Shape count = {1, 1, lookup.input.count()};
-    shape = random.pick({longer, count, lookup.input.count() > 1 ? Shape{1} : longer});
-  }
-  if (rule == Rule::SampleWeightsDType) {
-    dtype =
-        dtype != DType::Float32 ? DType::Float32 : random.pick({DType::Float64, DType::Float16});
-  }
+  if (rule == Rule::SampleWeightsShape) shape = draw(other_shape_than(lookup.input));
+  if (rule == Rule::SampleWeightsDType) dtype = draw(other_dtype_than(dtype));
   if (rule != Rule::SampleWeightsMode) {
     lookup.mode = Mode::Sum;
   } else if (lookup.mode == Mode::Sum) {
@@ -106,28 +116,26 @@ void break_sample_weights(Lookup& lookup, Rule rule, SplitMix& random) {
   lookup.sample_weights = Tensor(dtype, shape, plain_fill_for(Feature::PerSampleWeightsLayout));
 }
 
-}  // namespace
-
-Lookup violating(Lookup lookup, Rule rule, SplitMix& random) {
+Lookup break_rule(Lookup lookup, Rule rule, Draw& draw) {
   lookup.grad_output.reset();
   switch (rule) {
     case Rule::None:
       break;
     case Rule::IndexTooLarge:
     case Rule::NegativeIndex:
-      set_bad_index(lookup, rule, random);
+      set_bad_index(lookup, rule, draw);
       break;
     case Rule::PaddingTooLarge:
     case Rule::PaddingTooNegative:
       lookup.padding_idx = rule == Rule::PaddingTooLarge ? lookup.rows() : -lookup.rows() - 1;
       break;
     case Rule::TableRank:
-      set_bad_table_rank(lookup, random);
+      set_bad_table_rank(lookup, draw);
       break;
     case Rule::IntegerTable:
       lookup.sample_weights.reset();
       lookup = with_dtype(with_plain_values(with_grads(lookup, false, false)),
-                          random.pick({DType::Int64, DType::Int32}));
+                          draw(rc::gen::element(DType::Int64, DType::Int32)));
       break;
     case Rule::FloatInput:
       lookup.input = lookup.input.with_dtype(DType::Float32);
@@ -146,12 +154,18 @@ Lookup violating(Lookup lookup, Rule rule, SplitMix& random) {
     case Rule::SampleWeightsShape:
     case Rule::SampleWeightsDType:
     case Rule::SampleWeightsMode:
-      break_sample_weights(lookup, rule, random);
+      break_sample_weights(lookup, rule, draw);
       break;
     default:
-      break_offsets(lookup, rule, random);
+      break_offsets(lookup, rule, draw);
   }
   return lookup;
+}
+
+}  // namespace
+
+rc::Gen<Lookup> violating(const Lookup& valid, Rule rule) {
+  return compose([valid, rule](Draw& draw) { return break_rule(valid, rule, draw); });
 }
 
 }  // namespace bagcheck::lookup

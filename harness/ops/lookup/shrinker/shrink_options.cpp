@@ -1,4 +1,5 @@
 #include <algorithm>
+#include "generate/draw.hpp"
 #include "ops/lookup/edits.hpp"
 
 #include "ops/lookup/generator/violations.hpp"
@@ -41,9 +42,9 @@ void add_fresh_starts(Rule broken_rule, Edits& edits) {
     // Some rules can be broken in several ways.
     for (std::uint64_t way = 0; way < (broken_rule == Rule::None ? 1 : 8); ++way) {
       edits.emplace_back([=](const Lookup& lookup) {
-        SplitMix random(way);
-        return violating(keep_options ? smallest_with_options_of(lookup) : plainest(lookup.op),
-                         broken_rule, random);
+        Draw draw(way);
+        return draw(violating(keep_options ? smallest_with_options_of(lookup) : plainest(lookup.op),
+                              broken_rule));
       });
     }
   }

@@ -1,4 +1,4 @@
-#include "ops/lookup/generator/twins.hpp"
+#include "ops/lookup/generator/lookalike.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -37,35 +37,35 @@ void change_flags(Lookup& lookup) {
 
 }  // namespace
 
-std::optional<Lookup> twin_of(const Lookup& lookup, Difference difference) {
-  Lookup twin = lookup;
+std::optional<Lookup> lookalike_of(const Lookup& lookup, Difference difference) {
+  Lookup lookalike = lookup;
   const auto differs_in = [&](Difference part) {
     return difference == part || difference == Difference::Contents;
   };
   const std::int64_t rows = std::max<std::int64_t>(lookup.rows(), 1);
-  if (differs_in(Difference::Table) && is_floating(twin.weight.dtype())) {
-    change_values(twin.weight, mirrored);
+  if (differs_in(Difference::Table) && is_floating(lookalike.weight.dtype())) {
+    change_values(lookalike.weight, mirrored);
   }
   if (differs_in(Difference::Indices)) {
-    change_values(twin.input,
+    change_values(lookalike.input,
                   [&](double row) { return std::fmod(row + 1, static_cast<double>(rows)); });
   }
-  if (differs_in(Difference::Offsets)) move_one_boundary(twin);
-  for (auto* factors : {&twin.sample_weights, &twin.grad_output}) {
+  if (differs_in(Difference::Offsets)) move_one_boundary(lookalike);
+  for (auto* factors : {&lookalike.sample_weights, &lookalike.grad_output}) {
     // Doubled, as two changes of sign would cancel.
     if (differs_in(Difference::Factors) && *factors) {
       change_values(**factors, [](double value) { return 2 * value; });
     }
   }
   if (difference == Difference::Padding && lookup.rows() > 0) {
-    twin.padding_idx = (lookup.padding_row().value_or(-1) + 1) % rows;
+    lookalike.padding_idx = (lookup.padding_row().value_or(-1) + 1) % rows;
   }
   if (difference == Difference::Mode && lookup.bagged() && !lookup.sample_weights) {
-    twin.mode = lookup.mode == Mode::Sum ? Mode::Mean : Mode::Sum;
+    lookalike.mode = lookup.mode == Mode::Sum ? Mode::Mean : Mode::Sum;
   }
-  if (difference == Difference::Flags) change_flags(twin);
-  if (twin == lookup && difference != Difference::Nothing) return std::nullopt;
-  return twin;
+  if (difference == Difference::Flags) change_flags(lookalike);
+  if (lookalike == lookup && difference != Difference::Nothing) return std::nullopt;
+  return lookalike;
 }
 
 }  // namespace bagcheck::lookup

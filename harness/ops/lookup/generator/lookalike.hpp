@@ -6,11 +6,12 @@
 
 namespace bagcheck::lookup {
 
-/// What a twin has that differs. A cache that leaves this out of its key confuses the two.
+/// How two lookups of the same shapes differ. A cache that leaves this out of its key confuses the
+/// two.
 enum class Difference { Contents, Table, Indices, Offsets, Factors, Padding, Mode, Flags, Nothing };
 inline constexpr int kDifferences = static_cast<int>(Difference::Nothing) + 1;
 
 /// A valid lookup with the shapes and dtypes of this valid one; null if it cannot differ so.
-std::optional<Lookup> twin_of(const Lookup& lookup, Difference difference);
+std::optional<Lookup> lookalike_of(const Lookup& lookup, Difference difference);
 
 }  // namespace bagcheck::lookup

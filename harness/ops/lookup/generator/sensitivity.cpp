@@ -1,4 +1,4 @@
-#include "ops/lookup/generator/sharpness.hpp"
+#include "ops/lookup/generator/sensitivity.hpp"
 
 #include <algorithm>
 
@@ -8,12 +8,12 @@
 namespace bagcheck::lookup {
 namespace {
 
-bool has_extent(const Features& features, const Extent& extent) {
+bool has_size(const Features& features, const LargeAxis& large) {
   // A bag of padding or a whole shape may take a few away.
-  return features[feature_of(extent.axis)] >= extent.size - 16;
+  return features[feature_of(large.axis)] >= large.size - 16;
 }
 
-/// The choices that the builders cannot always honour.
+/// The choices that the generators cannot always honour.
 bool has_choices(const Features& features, const Recipe& recipe) {
   constexpr std::array kFeatureOfEmptyBag = {Feature::EmptyBag, Feature::EmptyFirstBag,
                                              Feature::EmptyMiddleBag, Feature::EmptyLastBag};
@@ -23,14 +23,14 @@ bool has_choices(const Features& features, const Recipe& recipe) {
              [&](Feature each) { return features.is(each, recipe.layout(each)); }) &&
          features.has(kFeatureOfEmptyBag.at(static_cast<std::size_t>(recipe.empty_bag))) ==
              (recipe.empty_bag != EmptyBag::None) &&
-         (!recipe.extent || has_extent(features, *recipe.extent)) &&
+         (!recipe.large_axis || has_size(features, *recipe.large_axis)) &&
          (!recipe.padding_only_bag || features.has(Feature::PaddingOnlyBag)) &&
          (!special || features.has(Feature::NonFiniteValues)) &&
          (recipe.values != Values::SignedZeros || features.has(Feature::NegativeZero));
 }
 
 /// Repeated and distinct rows for the modes and the scaling to act on, and padding in use.
-bool indices_bite(const Lookup& lookup, const Features& features) {
+bool indices_exercise_options(const Lookup& lookup, const Features& features) {
   if (lookup.input.count() <= 1 || lookup.input.layout() == Layout::Broadcast) return true;
   std::vector<double> rows = lookup.input.values();
   std::erase(rows, static_cast<double>(lookup.padding_row().value_or(-1)));
@@ -40,7 +40,7 @@ bool indices_bite(const Lookup& lookup, const Features& features) {
          (!lookup.bagged() || features[Feature::BagLength] > 1);
 }
 
-bool result_bites(const Lookup& lookup, const OracleTensor& result) {
+bool would_show_error(const Lookup& lookup, const OracleTensor& result) {
   if (result.has_unspecified()) return false;
   // A scalar or broadcast index may be all padding, and then every result is zero.
   const bool may_be_zero = lookup.input.count() <= 1 || lookup.columns() == 0 ||
@@ -55,12 +55,12 @@ bool result_bites(const Lookup& lookup, const OracleTensor& result) {
 
 }  // namespace
 
-bool is_sharp(const Lookup& lookup, const Recipe& recipe) {
+bool is_sensitive(const Lookup& lookup, const Recipe& recipe) {
   const Features features = features_of(lookup, Rule::None);
-  return has_choices(features, recipe) && indices_bite(lookup, features) &&
+  return has_choices(features, recipe) && indices_exercise_options(lookup, features) &&
          std::ranges::all_of(
              oracle_results(lookup, Accumulator::Own),
-             [&](const OracleTensor& result) { return result_bites(lookup, result); });
+             [&](const OracleTensor& result) { return would_show_error(lookup, result); });
 }
 
 }  // namespace bagcheck::lookup

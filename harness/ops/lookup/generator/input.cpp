@@ -1,0 +1,86 @@
+#include <algorithm>
+
+#include "generate/draw.hpp"
+#include "generate/indices.hpp"
+#include "ops/lookup/generator/valid_lookup.hpp"
+
+namespace bagcheck::lookup {
+namespace {
+
+rc::Gen<std::int64_t> row_count_for_many_indices(const Recipe& recipe, const BagLayout& bags) {
+  const auto row_per_position =
+      exactly(recipe.limit == Size::Small ? std::min(bags.positions(), small_limit(Axis::Rows))
+                                          : bags.positions());
+  // Only rows of their own show which positions of a long bag count, and keep its sums exact.
+  const bool needed = bags.length_of(bags.longest()) > 16 &&
+                      (recipe.mode == Mode::Max || byte_size(recipe.dtype) == 2);
+  const double share = needed ? 1 : recipe.large_along(Axis::RowUses) ? 0 : 0.5;
+  return with_chance(share, row_per_position, between(8, 24));
+}
+
+rc::Gen<std::int64_t> row_count(const Recipe& recipe, const BagLayout& bags) {
+  if (recipe.large_along(Axis::Rows)) return exactly(recipe.large_axis->size);
+  if (recipe.medium) return exactly(recipe.medium->rows);
+  if (bags.positions() > kFewIndices) return row_count_for_many_indices(recipe, bags);
+  const std::int64_t least = recipe.avoid_tiny_sizes            ? 4
+                             : recipe.padding == Padding::Inner ? 3
+                             : recipe.padding == Padding::Last  ? 2
+                                                                : 1;
+  return between(least, 8);
+}
+
+/// Counted from the start.
+rc::Gen<std::int64_t> padding_row(Padding padding, std::int64_t rows) {
+  if (padding == Padding::First) return exactly(0);
+  if (padding == Padding::Last) return exactly(rows - 1);
+  if (padding == Padding::Inner) return with_chance(0.4, exactly(rows - 2), between(1, rows - 2));
+  return rc::gen::oneOf(exactly(0), exactly(rows - 1), between(0, rows - 1));
+}
+
+rc::Gen<Indices> index_pattern(const Recipe& recipe, const BagLayout& bags, const IndexSpec& spec) {
+  if (recipe.large_along(Axis::RowUses)) return indices_with_hot_row(spec, recipe.large_axis->size);
+  if (spec.count <= kFewIndices) {
+    return indices_of_few_rows(spec,
+                               recipe.large_along(Axis::Rows) ? TopRow::Certain : TopRow::Likely);
+  }
+  // A run of a row that is read makes a long sum, which a narrow dtype cannot hold.
+  SpreadOptions options{.first_row = recipe.values == Values::Poisoned ? 2 : 0,
+                        .runs = spec.padding || byte_size(recipe.dtype) != 2};
+  if (recipe.bagged() && recipe.large_along(Axis::BagLength)) {
+    options.top_position = bags.bounds[bags.longest() + 1] - 1;
+  }
+  return spread_indices(spec, options);
+}
+
+/// Where there is one, a bag that is neither empty nor the longest.
+rc::Gen<std::int64_t> bag_to_pad(const BagLayout& bags) {
+  return rc::gen::map(between(0, bags.count() - 1), [&bags](std::int64_t bag) {
+    const std::int64_t longest = bags.longest();
+    for (auto left = bags.count(); left > 0; --left, bag = (bag + 1) % bags.count()) {
+      if (bags.length_of(bag) > 0 && bag != longest) break;
+    }
+    return bag;
+  });
+}
+
+}  // namespace
+
+rc::Gen<IndexInput> index_input(const Recipe& recipe, const BagLayout& bags) {
+  return compose([&recipe, &bags](Draw& draw) {
+    IndexSpec spec{bags.positions(), draw(row_count(recipe, bags))};
+    if (recipe.large_along(Axis::RowUses)) spec.rows = std::max<std::int64_t>(spec.rows, 4);
+    if (recipe.padding != Padding::None)
+      spec.padding = draw(padding_row(recipe.padding, spec.rows));
+    Indices indices = draw(index_pattern(recipe, bags, spec));
+    if (recipe.padding_only_bag) {
+      const std::int64_t bag = draw(bag_to_pad(bags));
+      std::fill_n(indices.values.begin() + bags.bounds[bag], bags.length_of(bag),
+                  static_cast<double>(*spec.padding));
+    }
+    return IndexInput{
+        spec.rows, recipe.padding == Padding::Negative ? *spec.padding - spec.rows : spec.padding,
+        Tensor(recipe.index_dtype, bags.input_shape, std::move(indices.values), indices.origin)};
+  });
+}
+
+}  // namespace bagcheck::lookup

@@ -1,0 +1,110 @@
+#include "ops/lookup/generator/sweep.hpp"
+
+#include <algorithm>
+
+namespace bagcheck::lookup {
+namespace {
+
+/// The choices that a kind of target needs.
+struct Needs {
+  const ChoiceSpace& space;
+
+  ChoiceSet operator()(const LargeAxis& large) const {
+    return values_of(space, Choice::SizeClass, large.axis);
+  }
+  ChoiceSet operator()(Rule /*rule*/) const { return {}; }
+  ChoiceSet operator()(Difference /*difference*/) const {
+    return values_of(space, Choice::SizeClass, SizeClass::Small);
+  }
+  ChoiceSet operator()(Unimplemented /*tag*/) const {
+    return values_of(space, Choice::ScaleGradByFreq, true);
+  }
+  ChoiceSet operator()(const HugeTable& /*table*/) const {
+    return values_of(space, Choice::SizeClass, SizeClass::Small) |
+           values_of(space, Choice::DType, DType::Float16, DType::BFloat16) |
+           values_of(space, Choice::WeightLayout, Layout::Contiguous) |
+           values_of(space, Choice::Autograd, Autograd::Once) |
+           values_of(space, Choice::Values, Values::Integers);
+  }
+};
+
+/// The largest size of the axis, once for each family of kernels, in a dtype that can count so far.
+void add_largest_targets(const ChoiceSpace& space, Axis axis, std::vector<Target>& targets) {
+  const auto is = [&](Choice choice, auto... values) {
+    return values_of(space, choice, values...);
+  };
+  const LargeAxis largest{axis, std::ranges::max(threshold_sizes(axis, Size::All))};
+  for (const ChoiceSet& family :
+       {is(Choice::Sparse, true) | is(Choice::SampleWeights, true) | is(Choice::Grads, Grads::Both),
+        is(Choice::Mode, Mode::Mean) | is(Choice::ScaleGradByFreq, true) |
+            values_except(space, Choice::Padding, Padding::None),
+        is(Choice::Mode, Mode::Max)}) {
+    const ChoiceSet possible = family & space.everything();
+    if (possible.none()) continue;
+    targets.push_back({largest, possible | is(Choice::DType, DType::Float32, DType::Float64) |
+                                    is(Choice::Values, Values::Integers)});
+  }
+}
+
+void add_rule_targets(const ChoiceSpace& space, Rule rule, std::vector<Target>& targets) {
+  // Each kernel checks indices and offsets for itself; the frontend checks the rest once.
+  const bool per_kernel = rule == Rule::IndexTooLarge || rule == Rule::NegativeIndex ||
+                          rule == Rule::FirstOffsetNotZero || rule == Rule::LastOffsetTooLarge;
+  const auto last = static_cast<std::size_t>(per_kernel ? Choice::SizeClass : Choice::DType);
+  for (std::size_t choice = 0; choice <= last; ++choice) {
+    for (std::size_t value = 0; value < space.dimensions()[choice].weights.size(); ++value) {
+      const ChoiceSet pinned = ChoiceSet().set(space.bit(choice, value));
+      if ((pinned & space.everything()).any()) targets.push_back({rule, pinned});
+    }
+  }
+}
+
+}  // namespace
+
+bool Target::is_costly() const {
+  const auto* large = std::get_if<LargeAxis>(&what);
+  return (large != nullptr && large->size > 1025) || std::holds_alternative<HugeTable>(what);
+}
+
+ChoiceSet Target::allowed_in(const ChoiceSpace& space) const {
+  const ChoiceSet empty = values_of(space, Choice::SizeClass, SizeClass::NoIndices,
+                                    SizeClass::NoBags, SizeClass::NoColumns);
+  ChoiceSet allowed =
+      *space.narrowed(space.pinned(space.everything() & ~empty, std::visit(Needs{space}, what)));
+  allowed = space.narrowed(space.pinned(allowed, pinned)).value_or(allowed);
+  return space.narrowed(allowed & ~(space.masking() & ~pinned)).value_or(allowed);
+}
+
+std::vector<Target> targets_of(const ChoiceSpace& space, std::span<const Rule> rules, Size size) {
+  std::vector<Target> targets;
+  for (const Axis axis :
+       {Axis::Columns, Axis::Rows, Axis::Bags, Axis::BagLength, Axis::Indices, Axis::RowUses}) {
+    if ((values_of(space, Choice::SizeClass, axis) & space.everything()).none()) continue;
+    for (const std::int64_t threshold : threshold_sizes(axis, size)) {
+      // Between the sizes of exploration and those of covering, options would seldom meet.
+      const std::size_t repeats = threshold > 512 && threshold < 4000 ? 3 : 1;
+      targets.insert(targets.end(), repeats, {LargeAxis{axis, threshold}});
+    }
+    // Covering takes only the rows so far.
+    if (size != Size::Small && axis != Axis::Rows) add_largest_targets(space, axis, targets);
+  }
+  for (const Rule rule : rules) add_rule_targets(space, rule, targets);
+  for (const Grads grads : {Grads::None, Grads::Weight, Grads::Both}) {
+    const ChoiceSet pinned = values_of(space, Choice::Grads, grads);
+    for (int difference = 0; difference < kDifferences; ++difference) {
+      targets.insert(targets.end(), 2, {static_cast<Difference>(difference), pinned});
+    }
+    targets.insert(targets.end(), 8, {Unimplemented(), pinned});
+  }
+  if (size == Size::Huge) {
+    for (const bool sparse : {false, true}) {
+      targets.push_back(
+          {HugeTable{std::int64_t{1} << 31}, values_of(space, Choice::Sparse, sparse)});
+    }
+    targets.push_back(
+        {HugeTable{std::int64_t{1} << 32}, values_of(space, Choice::Grads, Grads::None)});
+  }
+  return targets;
+}
+
+}  // namespace bagcheck::lookup
