@@ -270,7 +270,10 @@ void apply_baseline(const Report& baseline, Report& current, const BaselineOptio
     const bool lost =
         find_lost_coverage({baseline.selection, *old}, current.selection, backend, options);
     if (current.selection.shard.count == 1) {
-      list_fixed(*old, !lost && baseline.selection == current.selection, backend);
+      // In another release, the same selection means other cases.
+      const bool repeated =
+          baseline.selection == current.selection && baseline.version == current.version;
+      list_fixed(*old, !lost && repeated, backend);
     }
   }
   find_lost_backends(baseline, current, options);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "query/condition_text.hpp"
 #include "support/text.hpp"
@@ -46,14 +47,19 @@ bool excludes_more(const EarlierRun& earlier, const Selection& selection,
     return old.profile->digest != now.profile->digest && old.cases->excluded.empty() &&
            !now.cases->excluded.empty();
   }
-  // Release 0.1.0 generated the same cases, apart from their threads. It had fewer named ones.
-  std::int64_t more = -std::max<std::int64_t>(now.counts.total() - old.counts.total(), 0);
+  // Release 0.1.0 generated other cases in the same proportions, and had fewer named ones.
+  std::int64_t before = 0;
+  std::int64_t after = 0;
   const auto ops = static_cast<std::size_t>(Feature::Op);
   for (std::size_t op = 0; op < old.matrix.at(ops).size(); ++op) {
     if (was_stood_in_for(spec_of(Feature::Op).values[op], old, now)) continue;
-    more += now.matrix.at(ops)[op][Grade::Unsupported] - old.matrix.at(ops)[op][Grade::Unsupported];
+    before += old.matrix.at(ops)[op][Grade::Unsupported];
+    after += now.matrix.at(ops)[op][Grade::Unsupported];
   }
-  return selection.seed == earlier.selection.seed && more > 0;
+  const std::int64_t added = std::max<std::int64_t>(now.counts.total() - old.counts.total(), 0);
+  // Two samples of one profile differ by three standard deviations once in about a thousand runs.
+  return static_cast<double>(after - added - before) >
+         3 * std::sqrt(static_cast<double>(after + before));
 }
 
 /// What the profile has come to exclude, or "".
