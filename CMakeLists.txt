@@ -38,6 +38,7 @@ endif()
 
 enable_testing()
 add_subdirectory(harness)
+add_subdirectory(schemas)
 if(BAGCHECK_TESTS)
   add_subdirectory(tests)
 endif()

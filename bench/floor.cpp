@@ -9,8 +9,9 @@
 #include <ctime>
 #include <iostream>
 
+#include "frontend.hpp"
 #include "judge/prepared_case.hpp"
-#include "operators.hpp"
+#include "ops/lookup/feature_specs.hpp"
 #include "ops/registry.hpp"
 #include "plan/case_stream.hpp"
 
@@ -33,7 +34,7 @@ struct BareCall {
     if (threads != at::get_num_threads()) at::set_num_threads(threads);
     const c10::AutoGradMode grad_mode(grad_enabled);
     try {
-      const at::Tensor output = native::call_operator(name, arguments);
+      const at::Tensor output = native::call_frontend(name, arguments);
       for (auto left = passes; left > 0; --left) {
         output.backward(arguments.tensor("grad_output"), left > 1);
       }
@@ -52,22 +53,22 @@ struct BareCall {
 
 /// The C++ frontend corrupts memory on these, and nothing here could survive that.
 bool is_hazardous(const Features& features) {
-  return features.is(Feature::InputRank, 2) && features.has(Feature::IncludeLastOffset) &&
-         features.is(Feature::Bags, 1);
+  return features.is(feature::kInputRank, 2) && features.has(feature::kIncludeLastOffset) &&
+         features.is(feature::kBags, 1);
 }
 
 void measure(std::int64_t wanted) {
-  CaseStream stream(operators(), 0, Size::Small);
+  CaseStream stream(operators_to_run(), 0, Size::Small);
   std::int64_t cases = 0;
   std::clock_t cpu = 0;
   std::chrono::duration<double> wall{};
   while (cases < wanted) {
-    std::vector<PreparedCase> cases;
-    while (cases.size() < 256) {
-      for (Case& test_case : stream.next()) cases.emplace_back(std::move(test_case));
+    std::vector<PreparedCase> batch;
+    while (batch.size() < 256) {
+      for (Case& test_case : stream.next()) batch.emplace_back(std::move(test_case));
     }
     std::vector<BareCall> calls;
-    for (const PreparedCase& prepared : cases) {
+    for (const PreparedCase& prepared : batch) {
       if (is_hazardous(prepared.features())) continue;
       const std::string& frame = prepared.call().frame;
       for (int side = 0; side < 2; ++side) {

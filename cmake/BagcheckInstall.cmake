@@ -30,7 +30,8 @@ endif()
 # Copies to read; the program has its own built in. They lie as in the source tree, so that the
 # profiles' relative paths hold.
 set(share "${root}share/bagcheck")
-install(DIRECTORY cases docs golden schemas DESTINATION "${share}" COMPONENT program)
+install(DIRECTORY cases docs golden "${CMAKE_BINARY_DIR}/share/bagcheck/schemas"
+  DESTINATION "${share}" COMPONENT program)
 install(DIRECTORY runners/profiles DESTINATION "${share}/runners" COMPONENT program)
 install(FILES ci/github-workflow.yml DESTINATION "${share}/ci" COMPONENT program)
 install(FILES LICENSE DESTINATION "${share}" COMPONENT program)

@@ -38,6 +38,6 @@ run_clang_tidy() {
   build_pattern=$(as_pattern "$BUILD_DIR")
   # A unity build includes the .cpp files, so to clang-tidy they are headers too.
   compiled_files | xargs -0 -r -n 1 -P "$(nproc)" clang-tidy --quiet -p "$BUILD_DIR" \
-    --config-file="$ROOT/.clang-tidy" --header-filter="^($root_pattern/(harness|runners|examples|tests|bench)|$build_pattern/include)/" \
+    --config-file="$ROOT/.clang-tidy" --header-filter="^($root_pattern/(harness|runners|examples|tests|bench|schemas)|$build_pattern/include)/" \
     "${options[@]/#/--extra-arg=}"
 }

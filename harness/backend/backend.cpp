@@ -5,7 +5,9 @@
 
 #include <fstream>
 
+#include <ranges>
 #include "catalog/catalog.hpp"
+#include "ops/registry.hpp"
 #include "support/errors.hpp"
 
 namespace bagcheck {
@@ -45,11 +47,10 @@ double available_memory() {
 
 /// For a huge table and its gradient on both sides, with a little to spare.
 double memory_needed(const PreparedCase& prepared) {
-  const Features& features = prepared.features();
-  const double table = static_cast<double>(features[Feature::Rows]) *
-                       static_cast<double>(features[Feature::Columns]) *
-                       static_cast<double>(byte_size(static_cast<DType>(features[Feature::DType])));
-  return table * (features.has(Feature::Backward) ? 4.5 : 2.5);
+  const Tensor& table = *huge_tensor(prepared.test_case());
+  const double bytes = static_cast<double>(element_count(table.full_shape())) *
+                       static_cast<double>(byte_size(table.dtype()));
+  return bytes * (runs_backward(prepared.test_case()) ? 4.5 : 2.5);
 }
 
 }  // namespace
@@ -60,6 +61,10 @@ std::string unusable_message(const Profile& profile, std::string_view cause) {
       profile.launch.command.empty()
           ? ""
           : R"( The profile's "command" must run its arguments, and leave file descriptors 3 and 4 open.)");
+}
+
+std::string missing_operator_notice(std::string_view op) {
+  return fmt::format("the entry does not define {}, so those cases are unsupported", op);
 }
 
 WorkerPool::WorkerPool(const RunnerFactory& factory, Launch launch, int jobs,
@@ -80,8 +85,7 @@ std::optional<Outcome> WorkerPool::run_one(const PreparedCase& prepared, double 
   calls.push_back(&prepared.call());
   std::vector<std::optional<Outcome>> outcomes(calls.size());
   // Filling gigabytes takes its time on any backend.
-  runners.front().run(calls, outcomes,
-                      {time_limit + (prepared.test_case().skipped_rows > 0 ? 120 : 0)});
+  runners.front().run(calls, outcomes, {time_limit + (prepared.is_huge() ? 120 : 0)});
   const auto death = first_death(outcomes);
   return std::move(death != Outcomes(outcomes).end() ? *death : outcomes.back());
 }
@@ -127,7 +131,7 @@ std::optional<Outcome> Reference::run_one(const PreparedCase& prepared, bool haz
 
 bool Backend::is_hazardous(const PreparedCase& prepared) const {
   return prepared.validity().requirement == Requirement::Disputed || !prepared.prelude().empty() ||
-         prepared.test_case().skipped_rows > 0 || rules.hazard_of(prepared) != nullptr;
+         prepared.is_huge() || rules.hazard_of(prepared) != nullptr;
 }
 
 bool Backend::lacks_operator(const PreparedCase& prepared) const {
@@ -140,13 +144,11 @@ bool Backend::excludes(const PreparedCase& prepared) const {
 }
 
 bool Backend::supports(const PreparedCase& prepared) const {
-  // In C++ the mode is a type, so there is no unknown one to pass.
-  if (profile.launch.runner == RunnerKind::Native &&
-      prepared.validity().broken_rule == Rule::UnknownMode) {
+  if (profile.launch.runner == RunnerKind::Native && needs_python(prepared.test_case())) {
     return false;
   }
   return !excludes(prepared) &&
-         (prepared.test_case().skipped_rows == 0 || memory_needed(prepared) < available_memory());
+         (!prepared.is_huge() || memory_needed(prepared) < available_memory());
 }
 
 std::optional<Outcome> Backend::run_one(const PreparedCase& prepared, double time_limit) {
@@ -173,10 +175,10 @@ BackendReport Backend::blank_report() const {
   report.environment["accumulator"] = name_of(profile.capabilities.accumulator);
   report.environment["sparse_gradient"] = name_of(profile.capabilities.sparse_gradient);
   report.portable_launch = profile.portable_launch;
-  report.profile = {profile.digest, profile.cases, profile.size, hello.missing_operators};
-  for (const std::string& op : hello.missing_operators) {
-    report.notices.push_back(
-        fmt::format("the entry does not define {}, so those cases are unsupported", op));
+  report.profile = {profile.digest, profile.cases, profile.size, {}};
+  for (const std::string& op : hello.missing_operators | std::views::filter(is_in_default_run)) {
+    report.profile->missing_operators.push_back(op);
+    report.notices.push_back(missing_operator_notice(op));
   }
   for (const Expectation& entry : rules.expectations)
     report.expectations.push_back({entry.id(), entry.reason});
@@ -187,17 +189,17 @@ BackendReport Backend::blank_report() const {
 }
 
 std::unique_ptr<Backend> BackendStarter::start(Profile profile) {
-  const auto crew_for = [&](const Launch& launch) {
+  const auto pool_for = [&](const Launch& launch) {
     return WorkerPool(factory_, launch, options_.jobs, profile.startup_timeout,
                       options_.timeout.value_or(profile.timeout));
   };
   try {
-    WorkerPool workers = crew_for(profile.launch);
+    WorkerPool workers = pool_for(profile.launch);
     const Launch wanted = reference_launch(profile.launch);
     auto reference = std::ranges::find_if(
         references_, [&](const auto& each) { return each->workers().launch == wanted; });
     if (reference == references_.end()) {
-      reference = references_.insert(reference, std::make_shared<Reference>(crew_for(wanted)));
+      reference = references_.insert(reference, std::make_shared<Reference>(pool_for(wanted)));
       // A timeout that is tight for the backend must not put the reference out of service.
       (*reference)->workers().timeout = std::max(workers.timeout, Profile().timeout);
     }

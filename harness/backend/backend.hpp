@@ -81,6 +81,8 @@ struct Backend {
 /// The runner's own error, and what to try.
 std::string unusable_message(const Profile& profile, std::string_view cause);
 
+std::string missing_operator_notice(std::string_view op);
+
 struct BackendOptions {
   int jobs = 1;
   /// In place of each profile's own.

@@ -31,13 +31,14 @@ auto read_user_file(const fs::path& path, Read read) {
 }
 
 void require_known_tensor(const Expectation& entry) {
-  std::vector<std::string_view> names = {"output"};
-  for (const Operator* op : operators()) {
-    for (const Parameter& parameter : op->signature().parameters) {
-      if (parameter.type <= ParameterType::Upstream &&
-          std::ranges::count(names, parameter.name) == 0) {
-        names.push_back(parameter.name);
-      }
+  std::vector<std::string_view> names;
+  const auto add = [&](std::string_view name) {
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  };
+  for (const OperatorSpec* op : operators()) {
+    for (const Output& output : op->signature.outputs) add(output.name);
+    for (const Parameter& parameter : op->signature.parameters) {
+      if (parameter.is_tensor()) add(parameter.name);
     }
   }
   for (const std::string& tensor : entry.tensors) {
@@ -50,8 +51,7 @@ std::vector<Expectation> checked_expectations(const JsonNode& file) {
   std::vector<Expectation> entries = read_expectations(file);
   for (const Expectation& entry : entries) {
     require_known_tensor(entry);
-    if (entry.witness &&
-        !entry.when.matches(operator_of(*entry.witness).features(*entry.witness))) {
+    if (entry.witness && !entry.when.matches(features_of(*entry.witness))) {
       throw InputError(
           fmt::format(R"({}: the witness does not meet the condition in "when")", entry.place));
     }

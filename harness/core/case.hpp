@@ -8,38 +8,9 @@
 #include <variant>
 #include <vector>
 
-#include "core/tensor.hpp"
+#include "core/signature.hpp"
 
 namespace bagcheck {
-
-/// Invalid stands for any name that PyTorch does not know, and must refuse.
-BOOST_DEFINE_ENUM_CLASS(Mode, Sum, Mean, Max, Invalid)
-
-enum class ParameterType {
-  Indices,   ///< A tensor, int64 by default.
-  Table,     ///< A tensor, float32 by default, that requires grad.
-  Weights,   ///< A tensor with the table's dtype by default, that requires grad.
-  Upstream,  ///< The gradient of the output, with the table's dtype.
-  Flag,
-  Integer,
-  Real,
-  Mode
-};
-
-struct Parameter {
-  std::string_view name;
-  ParameterType type;
-  bool required = false;
-};
-
-/// A function of torch.nn.functional. The required parameters come first and go by position.
-struct Signature {
-  std::string_view name;
-  std::span<const Parameter> parameters;
-};
-
-/// An argument that is not given is left to PyTorch's default.
-using Argument = std::variant<std::monostate, bool, std::int64_t, double, Mode, Tensor>;
 
 /// How autograd is driven around the call.
 BOOST_DEFINE_ENUM_CLASS(Autograd,
@@ -54,8 +25,6 @@ struct Case {
   /// One for each parameter of the signature.
   std::vector<Argument> arguments;
   Autograd autograd = Autograd::Once;
-  /// Zero rows before the table, with all indices shifted past them: a huge table in a small case.
-  std::int64_t skipped_rows = 0;
   /// For torch.set_num_threads. Kernels split their work, and so change path, from 2 on.
   std::int64_t threads = 1;
   /// Cases that run first in the same process, for faults that need state.
@@ -66,6 +35,11 @@ struct Case {
   std::string note;
 
   const Tensor* tensor(std::size_t slot) const { return std::get_if<Tensor>(&arguments[slot]); }
+  /// Null if it is not given.
+  const Tensor* tensor(std::string_view parameter) const;
+  bool gives(std::string_view parameter) const;
+  /// The argument, or else the parameter's default.
+  const Argument& value_of(std::size_t slot) const;
   const Parameter& parameter(std::size_t slot) const { return signature->parameters[slot]; }
   bool operator==(const Case&) const = default;
 };
@@ -74,5 +48,17 @@ struct Case {
 std::int64_t element_count(const Case& test_case);
 
 bool runs_backward(const Case& test_case);
+
+/// Whether the call writes to one of its arguments, as a lookup with max_norm does.
+bool writes_in_place(const Case& test_case);
+
+/// Whether an argument has a value that only Python can pass.
+bool needs_python(const Case& test_case);
+
+/// The argument that has skipped rows, or null. There is at most one.
+const Tensor* huge_tensor(const Case& test_case);
+
+/// The case as the backend sees it: with its row numbers moved past the skipped rows.
+Case with_shifted_indices(const Case& test_case);
 
 }  // namespace bagcheck

@@ -9,17 +9,35 @@
 namespace bagcheck {
 namespace {
 
-/// The table comes before the tensors that follow its dtype.
 TensorDefaults tensor_defaults(const Case& test_case, std::size_t slot) {
-  const ParameterType type = test_case.parameter(slot).type;
-  if (type == ParameterType::Indices) return {DType::Int64, false};
-  DType dtype = DType::Float32;
+  const Parameter& parameter = test_case.parameter(slot);
+  if (parameter.type == ParameterType::Indices) return {DType::Int64, false};
   for (std::size_t earlier = 0; earlier < slot; ++earlier) {
-    if (test_case.parameter(earlier).type == ParameterType::Table) {
-      dtype = test_case.tensor(earlier)->dtype();
+    const Tensor* tensor = test_case.tensor(earlier);
+    if (tensor != nullptr && test_case.parameter(earlier).type == ParameterType::Values) {
+      return {tensor->dtype(), parameter.differentiable};
     }
   }
-  return {dtype, type != ParameterType::Upstream};
+  return {DType::Float32, parameter.differentiable};
+}
+
+EnumValue read_choice(const JsonNode& node, const Parameter& parameter) {
+  std::vector<std::string_view> names(parameter.choices.size());
+  std::ranges::transform(parameter.choices, names.begin(), &EnumValue::name);
+  return parameter.choices[node.choice(parameter.name, names)];
+}
+
+/// The file has it beside the arguments. It belongs to the one whose rows the others number.
+void read_skipped_rows(const JsonNode& node, Case& test_case) {
+  const std::int64_t rows = node.count();
+  for (const Parameter& parameter : test_case.signature->parameters) {
+    if (const Tensor* table = test_case.tensor(parameter.rows_of)) {
+      test_case.arguments[test_case.signature->slot_of(parameter.rows_of)] =
+          table->with_skipped_rows(rows);
+      return;
+    }
+  }
+  node.fail(fmt::format("{} has no table whose rows could be skipped", test_case.signature->name));
 }
 
 Argument read_argument(const JsonNode& node, const Case& test_case, std::size_t slot,
@@ -33,8 +51,8 @@ Argument read_argument(const JsonNode& node, const Case& test_case, std::size_t 
     case ParameterType::Real:
       if (std::isnan(node.number())) node.fail("expected a number that is not NaN");
       return node.number();
-    case ParameterType::Mode:
-      return node.choice<Mode>("mode");
+    case ParameterType::Choice:
+      return read_choice(node, test_case.parameter(slot));
     default:
       break;
   }
@@ -75,7 +93,7 @@ Case read_one_case(const JsonNode& node, std::span<const Signature* const> signa
   if (const auto autograd = node.find("autograd")) {
     test_case.autograd = autograd->choice<Autograd>("autograd");
   }
-  if (const auto skipped = node.find("skipped_rows")) test_case.skipped_rows = skipped->count();
+  if (const auto skipped = node.find("skipped_rows")) read_skipped_rows(*skipped, test_case);
   if (const auto threads = node.find("threads")) {
     test_case.threads = threads->integer(1, limits::kThreads);
   }
@@ -91,7 +109,7 @@ struct ArgumentWriter {
   Json operator()(bool flag) const { return flag; }
   Json operator()(std::int64_t integer) const { return integer; }
   Json operator()(double real) const { return number_to_json(real); }
-  Json operator()(Mode mode) const { return name_of(mode); }
+  Json operator()(const EnumValue& choice) const { return choice.name; }
   Json operator()(const Tensor& tensor) const { return tensor_to_json(tensor, defaults); }
 };
 
@@ -123,7 +141,7 @@ Json case_to_json(const Case& test_case) {
     if (!value.is_null()) json[std::string(test_case.parameter(slot).name)] = std::move(value);
   }
   if (test_case.autograd != Autograd::Once) json["autograd"] = name_of(test_case.autograd);
-  if (test_case.skipped_rows != 0) json["skipped_rows"] = test_case.skipped_rows;
+  if (const Tensor* huge = huge_tensor(test_case)) json["skipped_rows"] = huge->skipped_rows();
   if (test_case.threads != 1) json["threads"] = test_case.threads;
   for (const Case& earlier : test_case.after) json["after"].push_back(case_to_json(earlier));
   return json;

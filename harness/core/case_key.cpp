@@ -27,7 +27,8 @@ class ContentHash {
       std::visit(*this, test_case.arguments[slot]);
     }
     add(digest_of(name_of(test_case.autograd)));
-    add(test_case.skipped_rows);
+    const Tensor* huge = huge_tensor(test_case);
+    add(huge != nullptr ? huge->skipped_rows() : 0);
     add(test_case.threads);
     for (const Case& earlier : test_case.after) add_case(earlier);
   }
@@ -35,7 +36,7 @@ class ContentHash {
   void operator()(std::monostate /*absent*/) {}
   void operator()(bool flag) { add(flag ? 1 : 0); }
   void operator()(std::int64_t integer) { add(integer); }
-  void operator()(Mode mode) { add(digest_of(name_of(mode))); }
+  void operator()(const EnumValue& choice) { add(digest_of(choice.name)); }
   void operator()(double real) { add(std::isnan(real) ? 1 : std::bit_cast<std::uint64_t>(real)); }
   void operator()(const Tensor& tensor) {
     add(digest_of(name_of(tensor.dtype())));

@@ -24,7 +24,7 @@ BOOST_DEFINE_ENUM_CLASS(Form, Dense, Coo, Subclass)
 /// Which of a call's results is meant.
 struct ResultName {
   Role role = Role::Output;
-  /// "output", or the name of a parameter, which lives as long as its signature.
+  /// The name of an output or of a parameter, which lives as long as its signature.
   std::string_view tensor = "output";
   bool operator==(const ResultName&) const = default;
 };

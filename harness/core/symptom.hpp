@@ -18,7 +18,7 @@ constexpr char word_separator(Kind) { return '-'; }
 /// How a case fails, apart from the numbers. Shrinking keeps it.
 struct Symptom {
   Kind kind = Kind::WrongOutput;
-  /// "output", or the argument whose gradient or contents are wrong; empty if it is no tensor.
+  /// The output, or the argument whose gradient or contents are wrong; empty if it is no tensor.
   std::string tensor;
   /// Where an error was raised or a kernel is missing.
   std::optional<Phase> phase;

@@ -59,6 +59,18 @@ Tensor Tensor::with_grad(bool requires_grad) const {
   return result;
 }
 
+Shape Tensor::full_shape() const {
+  Shape full = shape();
+  if (skipped_rows_ > 0) full[0] += skipped_rows_;
+  return full;
+}
+
+Tensor Tensor::with_skipped_rows(std::int64_t rows) const {
+  Tensor result = *this;
+  result.skipped_rows_ = rows;
+  return result;
+}
+
 Tensor Tensor::with_view(View view) const {
   Tensor result = *this;
   if (view != this->view()) result.assign(shape(), std::move(view), values(), origin());
@@ -120,8 +132,8 @@ std::vector<double> Tensor::storage() const {
 
 bool Tensor::operator==(const Tensor& other) const {
   return dtype_ == other.dtype_ && requires_grad_ == other.requires_grad_ &&
-         shape() == other.shape() && view() == other.view() &&
-         std::ranges::equal(values(), other.values(), identical);
+         skipped_rows_ == other.skipped_rows_ && shape() == other.shape() &&
+         view() == other.view() && std::ranges::equal(values(), other.values(), identical);
 }
 
 }  // namespace bagcheck

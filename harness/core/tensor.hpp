@@ -27,6 +27,11 @@ class Tensor {
   const View& view() const { return data_->view; }
   Layout layout() const { return data_->layout; }
   bool requires_grad() const { return requires_grad_; }
+  /// Rows of zeros that the storage holds before the tensor's own: a huge table in a small case.
+  /// `shape` and `values` leave them out.
+  std::int64_t skipped_rows() const { return skipped_rows_; }
+  /// The shape that the backend sees.
+  Shape full_shape() const;
   /// In row-major order.
   const std::vector<double>& values() const { return data_->values; }
   /// The recipe that most values came from, if any.
@@ -39,6 +44,7 @@ class Tensor {
 
   Tensor with_dtype(DType dtype) const;
   Tensor with_grad(bool requires_grad) const;
+  Tensor with_skipped_rows(std::int64_t rows) const;
   Tensor with_view(View view) const;
   Tensor with_layout(Layout layout, std::uint64_t variant = 0) const;
   Tensor with_values(std::vector<double> values) const;
@@ -69,6 +75,7 @@ class Tensor {
 
   DType dtype_;
   bool requires_grad_ = false;
+  std::int64_t skipped_rows_ = 0;
   std::shared_ptr<const Data> data_;
 };
 

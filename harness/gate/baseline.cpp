@@ -104,7 +104,7 @@ Finding split_off(const ComparedCases& cases, const Baseline& baseline, Finding&
   if (smallest) {
     shown = key_of(*smallest);
     finding.example = *smallest;
-    finding.features = operator_of(finding.example).features(finding.example);
+    finding.features = features_of(finding.example);
     finding.evidence = {"not stored", "not stored", "not stored; the command shows it"};
     finding.log.clear();
   }

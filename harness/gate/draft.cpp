@@ -22,7 +22,7 @@ void add_upper_bounds(Condition& when, const Finding& finding, const CaseKeys& p
                       const FeaturesByKey& features) {
   const Condition causal = causal_terms(when);
   for (const Term& term : causal.terms()) {
-    if (spec_of(term.feature).type != FeatureType::Count || term.most != kUnbounded) continue;
+    if (!term.feature->is_count() || term.most != kUnbounded) continue;
     const bool all_at_bound = std::ranges::all_of(finding.failures, [&](const auto& each) {
       const auto known = features.find(each.first);
       return known != features.end() && known->second[term.feature] == term.least;
@@ -43,17 +43,15 @@ void add_upper_bounds(Condition& when, const Finding& finding, const CaseKeys& p
 
 Condition scope_of(const Finding& finding) {
   Condition scope = without_implied_terms(finding.scope);
-  // Where it takes many indices, it is only the shrunk case that has them all in one row.
   const Condition causal = causal_terms(finding.trigger);
-  if (causal.find(Feature::Indices) != nullptr && causal.find(Feature::RowUses) == nullptr) {
-    scope.drop(Feature::RowUses);
-  }
-  // A bound that other cases have pushed down is no threshold, and another seed would push it
-  // further.
   for (const Term& term : finding.trigger.terms()) {
     const Term* widened = scope.find(term.feature);
-    if (widened != nullptr && widened->least < term.least && term.feature != Feature::InputRank)
-      scope.drop(term.feature);
+    if (widened == nullptr || term.feature->type != FeatureType::Size) continue;
+    // A bound that other cases have pushed down is no threshold, and another seed would push it
+    // further. Nor is one that only the shrunk case has, as with many indices all in one row.
+    const bool incidental =
+        term.feature->is_incidental != nullptr && term.feature->is_incidental(causal);
+    if (widened->least < term.least || incidental) scope.drop(term.feature);
   }
   return scope;
 }
@@ -61,8 +59,8 @@ Condition scope_of(const Finding& finding) {
 /// Neighbours say little of a fault that does not always show. Many of its cases do.
 Condition options_in_common(const Finding& finding, const FeaturesByKey& features) {
   Condition common;
-  for (const Feature option : {Feature::Mode, Feature::Sparse, Feature::Backward}) {
-    if (finding.features[option] != kAbsent)
+  for (const Feature option : all_features()) {
+    if (option->selects_kernel && finding.features[option] != kAbsent)
       common.require(Term::equal(option, finding.features[option]));
   }
   std::int64_t cases = 0;
@@ -86,11 +84,18 @@ void name_symptoms(Expectation& entry, const Finding& finding) {
   if (finding.failures.empty()) {
     for (const Kind kind : finding.also) symptoms.insert({kind});
   }
-  // All is computed from the rescaled table, though some results are seldom wrong for that.
-  if (symptoms.contains({Kind::MutatedInput, "weight"}) && finding.features.has(Feature::MaxNorm)) {
-    symptoms.insert({{Kind::WrongOutput, "output"},
-                     {Kind::WrongGradient, "weight"},
-                     {Kind::WrongGradient, "per_sample_weights"}});
+  // All is computed from what was written in place, though some results are seldom wrong for that.
+  const Signature& signature = *finding.example.signature;
+  if (std::ranges::any_of(signature.parameters, [&](const Parameter& parameter) {
+        return finding.example.gives(parameter.written_when) &&
+               symptoms.contains({Kind::MutatedInput, std::string(parameter.name)});
+      })) {
+    for (const Output& output : signature.outputs)
+      symptoms.insert({Kind::WrongOutput, std::string(output.name)});
+    for (const Parameter& parameter : signature.parameters) {
+      if (parameter.differentiable)
+        symptoms.insert({Kind::WrongGradient, std::string(parameter.name)});
+    }
   }
   // Any other kind would excuse a fault that strikes every time as well.
   if (finding.is_intermittent())
@@ -131,7 +136,7 @@ std::vector<Expectation> draft_expectations(const BackendReport& backend,
     Expectation& entry = entries.emplace_back();
     entry.when =
         finding.is_intermittent() ? options_in_common(finding, features) : scope_of(finding);
-    entry.when.require(Term::equal(Feature::Op, finding.features[Feature::Op]));
+    entry.when.require(Term::equal(feature::kOp, finding.features[feature::kOp]));
     name_symptoms(entry, finding);
     entry.reason = fmt::format("{} ({})", finding.summary(), finding.detail);
     // A flaky witness would pass, and so make the entry stale.

@@ -23,7 +23,7 @@ Samples samples_of(const Cells& cells, std::int64_t op) {
   Samples samples;
   for (const Cell cell : cells) {
     const Features features = *features_of_cell(cell);
-    if (features[Feature::Op] == op) samples.push_back(features);
+    if (features[feature::kOp] == op) samples.push_back(features);
   }
   return samples;
 }
@@ -31,7 +31,7 @@ Samples samples_of(const Cells& cells, std::int64_t op) {
 /// The term of the feature that the sample meets.
 Term term_for(const Features& sample, Feature feature) {
   Term term = Term::equal(feature, sample[feature]);
-  if (feature == Feature::PaddingIdx && sample.has(feature)) {
+  if (feature->is_optional() && sample.has(feature)) {
     term.allowed = Term::any(feature).allowed - 1;
   }
   return term;
@@ -47,8 +47,8 @@ std::int64_t matches_among(const Condition& condition, const Samples& samples) {
 Condition generalized(const Features& seed, const Samples& examples,
                       const Samples& counterexamples) {
   Condition rule;
-  for (const Feature feature : kCellFeatures) {
-    if (feature != Feature::Op && seed[feature] != kAbsent) rule.require(term_for(seed, feature));
+  for (const Feature feature : cell_features()) {
+    if (feature != feature::kOp && seed[feature] != kAbsent) rule.require(term_for(seed, feature));
   }
   while (true) {
     std::optional<Condition> best;
@@ -58,8 +58,8 @@ Condition generalized(const Features& seed, const Samples& examples,
       wider.drop(term.feature);
       if (matches_among(wider, counterexamples) > 0) continue;
       // An option that is on is the likelier cause, so of equals the plain one goes.
-      const std::int64_t score = 2 * matches_among(wider, examples) +
-                                 (term.allows(spec_of(term.feature).plain) ? 1 << 20 : 0);
+      const std::int64_t score =
+          2 * matches_among(wider, examples) + (term.allows(term.feature->plain()) ? 1 << 20 : 0);
       if (score > most) std::tie(best, most) = std::pair(wider, score);
     }
     if (!best) return rule;
@@ -71,8 +71,8 @@ std::vector<Condition> cover(Samples examples, const Samples& counterexamples) {
   const Samples all = examples;
   // The plainest example has one cause; one with every option on has them all.
   std::ranges::stable_sort(examples, {}, [](const Features& sample) {
-    return std::ranges::count_if(kCellFeatures,
-                                 [&](Feature each) { return sample[each] != spec_of(each).plain; });
+    return std::ranges::count_if(cell_features(),
+                                 [&](Feature each) { return sample[each] != each->plain(); });
   });
   std::vector<Condition> rules;
   while (!examples.empty()) {
@@ -92,7 +92,7 @@ std::vector<Condition> cover(Samples examples, const Samples& counterexamples) {
 
 void add_rules(Phase phase, const Cells& fallen, const Cells& native,
                std::vector<FallbackRule>& rules) {
-  const Names ops = names_of<OpName>();
+  const Names ops = feature::kOp.values;
   for (std::int64_t op = 0; op < std::ssize(ops); ++op) {
     const std::string name(ops[static_cast<std::size_t>(op)]);
     for (Condition& when :

@@ -22,14 +22,14 @@ std::string newly_unsupported_value(const BackendReport& old, const BackendRepor
   // Rarer values may come up only in cases that were excluded all along.
   constexpr std::int64_t kEnoughCases = 8;
   for (const FeatureSpec& spec : feature_specs()) {
-    const auto feature = static_cast<std::size_t>(spec.feature);
+    const auto feature = spec.position;
     for (std::size_t value = 0; value < spec.values.size(); ++value) {
-      if (spec.feature == Feature::Op && was_stood_in_for(spec.values[value], old, now)) continue;
+      if (spec == feature::kOp && was_stood_in_for(spec.values[value], old, now)) continue;
       const Counts& before = old.matrix.at(feature)[value];
       const Counts& after = now.matrix.at(feature)[value];
       if (before.judged() >= kEnoughCases && after.total() >= kEnoughCases &&
           after[Grade::Unsupported] == after.total()) {
-        return filter_text({Term::equal(spec.feature, value)});
+        return filter_text({Term::equal(spec, value)});
       }
     }
   }
@@ -50,9 +50,9 @@ bool excludes_more(const EarlierRun& earlier, const Selection& selection,
   // Release 0.1.0 generated other cases in the same proportions, and had fewer named ones.
   std::int64_t before = 0;
   std::int64_t after = 0;
-  const auto ops = static_cast<std::size_t>(Feature::Op);
+  const auto ops = feature::kOp.position;
   for (std::size_t op = 0; op < old.matrix.at(ops).size(); ++op) {
-    if (was_stood_in_for(spec_of(Feature::Op).values[op], old, now)) continue;
+    if (was_stood_in_for(feature::kOp.values[op], old, now)) continue;
     before += old.matrix.at(ops)[op][Grade::Unsupported];
     after += now.matrix.at(ops)[op][Grade::Unsupported];
   }

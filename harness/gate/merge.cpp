@@ -93,7 +93,7 @@ void join_backend(const BackendReport& shard, BackendReport& whole) {
   whole.disputed.insert(shard.disputed.begin(), shard.disputed.end());
   whole.execution.forward.absorb(shard.execution.forward);
   whole.execution.backward.absorb(shard.execution.backward);
-  for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
+  for (std::size_t feature = 0; feature < whole.matrix.size(); ++feature) {
     for (std::size_t value = 0; value < whole.matrix.at(feature).size(); ++value) {
       whole.matrix.at(feature)[value] += shard.matrix.at(feature)[value];
     }

@@ -20,7 +20,8 @@ void for_each_recalled(const Report& report, CaseKeys wanted, const std::vector<
   std::ranges::for_each(shipped_cases(), offer);
   const Selection& selection = report.selection;
   if (selection.source == Source::Named || !selection.only_name.empty()) return;
-  CaseStream stream(operators(), selection.seed, selection.size, selection.only);
+  CaseStream stream(operators_to_run(selection.only), selection.seed, selection.size,
+                    selection.only);
   std::int64_t left = std::min(selection.cases.value_or(kUnbounded), limits::kRecordedCases);
   while (left > 0 && !wanted.empty()) {
     const Group group = stream.next();
@@ -34,7 +35,7 @@ void for_each_recalled(const Report& report, CaseKeys wanted, const std::vector<
 FeaturesByKey regenerate_features(const Report& report, const BackendReport& backend) {
   FeaturesByKey features;
   for_each_recalled(report, backend.cases_that_ran(), {}, [&](CaseKey key, const Case& test_case) {
-    features[key] = operator_of(test_case).features(test_case);
+    features[key] = features_of(test_case);
   });
   return features;
 }

@@ -7,12 +7,13 @@
 namespace bagcheck::golden {
 namespace {
 
-Symptom symptom_of_status(const Snapshot& before, const Snapshot& after) {
+Symptom symptom_of_status(const Signature& signature, const Snapshot& before,
+                          const Snapshot& after) {
   if (after.status == Status::Crashed) return {Kind::Crash};
   if (after.status == Status::Hung) return {Kind::Hang};
   if (after.status == Status::Raised) return {Kind::UnexpectedError, "", after.phase};
   if (before.status == Status::Raised) return {Kind::MissingError};
-  return {Kind::WrongOutput, "output"};
+  return {Kind::WrongOutput, std::string(signature.outputs.front().name)};
 }
 
 bool shapes_only(const Traits& before, const Traits& after) {
@@ -128,8 +129,9 @@ std::vector<Difference> differences(const PreparedCase& prepared, const Side& be
   const bool died = now.status == Status::Crashed || now.status == Status::Hung;
   if (is_incomparable(prepared, before.traits, after.traits) && !died) return {};
   if (was.status != now.status || was.phase != now.phase) {
-    return {{symptom_of_status(was, now), fmt::format("the call {} now, and {} in the old results",
-                                                      status_words(now), status_words(was))}};
+    return {{symptom_of_status(*prepared.test_case().signature, was, now),
+             fmt::format("the call {} now, and {} in the old results", status_words(now),
+                         status_words(was))}};
   }
   std::vector<Difference> found;
   const ResultComparer comparer(prepared, before, after, match);

@@ -23,9 +23,10 @@ bool is_untouched_input(const PreparedCase& prepared, const Result& result) {
 }
 
 bool has_misshapen_output(const PreparedCase& prepared, const Outcome& outcome) {
-  const OracleTensor* expected = prepared.oracle(Accumulator::Own).find({});
-  const Result* output = outcome.find({});
-  return expected != nullptr && output != nullptr && output->shape != expected->shape;
+  return std::ranges::any_of(outcome.results, [&](const Result& result) {
+    const OracleTensor* right = prepared.oracle(Accumulator::Own).find(result.name);
+    return result.name.role == Role::Output && right != nullptr && result.shape != right->shape;
+  });
 }
 
 }  // namespace

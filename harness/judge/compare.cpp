@@ -272,9 +272,8 @@ std::optional<OracleTensor> required_result(const PreparedCase& prepared,
   if (const OracleTensor* expected = oracle.find(name)) return *expected;
   const Tensor* tensor = argument_named(prepared.test_case(), name.tensor);
   if (tensor == nullptr || name.role < Role::InputAfter) return std::nullopt;
-  const bool huge = prepared.test_case().skipped_rows > 0;
-  const Case sent =
-      huge ? protocol::with_shifted_indices(prepared.test_case()) : prepared.test_case();
+  const bool huge = prepared.is_huge();
+  const Case sent = huge ? with_shifted_indices(prepared.test_case()) : prepared.test_case();
   tensor = argument_named(sent, name.tensor);
   OracleTensor original{name, tensor->dtype(), tensor->shape(), tensor->values()};
   // A huge table comes back as its rows that are not zero, which loses the sign of the others.

@@ -70,7 +70,8 @@ TensorEvidence tensor_evidence(const PreparedCase& prepared, const OracleTensor&
 }  // namespace
 
 std::string observation_of(const Outcome& outcome) {
-  const Result* output = outcome.find({});
+  // A reply lists the outputs first.
+  const Result* output = outcome.results.empty() ? nullptr : &outcome.results.front();
   if (outcome.status != Status::Completed || output == nullptr) return outcome_words(outcome);
   if (!output->values || output->values->empty() || output->values->size() > kShownElements) {
     return "returns an output of shape " + shape_text(output->shape);

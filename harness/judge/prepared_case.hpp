@@ -17,6 +17,8 @@ class PreparedCase {
 
   const Case& test_case() const { return call_.test_case; }
   const Features& features() const { return features_; }
+  /// Its table takes gigabytes.
+  bool is_huge() const { return huge_tensor(test_case()) != nullptr; }
   CaseKey key() const { return key_; }
   const Validity& validity() const { return oracle(Accumulator::Own).validity; }
   /// Not thread-safe the first time that an accumulator other than the dtype's own is asked for.

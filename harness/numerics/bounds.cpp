@@ -52,7 +52,7 @@ void TermModel::divide(std::int64_t largest, bool all_powers_of_two) {
   roundings += 3;
 }
 
-double slack_of(const Sum& sum, const TermModel& model, const Arithmetic& arithmetic) {
+double tolerance_of(const Sum& sum, const TermModel& model, const Arithmetic& arithmetic) {
   const FloatFormat& storage = arithmetic.storage;
   const FloatFormat& accumulator = arithmetic.accumulator;
   if (model.inherited_error == kUnspecified) return kUnspecified;

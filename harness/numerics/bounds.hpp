@@ -62,6 +62,6 @@ struct TermModel {
 };
 
 /// 0 where every order of evaluation gives the same result.
-double slack_of(const Sum& sum, const TermModel& model, const Arithmetic& arithmetic);
+double tolerance_of(const Sum& sum, const TermModel& model, const Arithmetic& arithmetic);
 
 }  // namespace bagcheck

@@ -8,7 +8,7 @@
 
 #include "core/outcome.hpp"
 #include "numerics/bounds.hpp"
-#include "query/features.hpp"
+#include "query/common_features.hpp"
 
 namespace bagcheck {
 
@@ -21,13 +21,35 @@ enum class Requirement {
   Disputed  ///< Nor does it here, and PyTorch's own kernels may corrupt memory.
 };
 
+/// The rule of PyTorch that a case breaks: an enumerator of the operator's own enum of rules.
+class BrokenRule {
+ public:
+  BrokenRule() = default;
+  template <typename Rule>
+    requires std::is_enum_v<Rule>
+  constexpr BrokenRule(Rule rule) : name_(name_of(rule)) {}
+
+  std::string_view name() const { return name_; }
+  bool operator==(const BrokenRule&) const = default;
+
+ private:
+  std::string_view name_ = "none";
+};
+
 /// Whether a case is valid, and if not, why.
 struct Validity {
   Requirement requirement = Requirement::Compute;
-  Rule broken_rule = Rule::None;
+  BrokenRule broken_rule{};
   std::string_view reason;
   /// Only the values of a tensor show what is wrong, so a device without values cannot know.
   bool by_values = false;
+
+  /// Whether a case of this validity tests the same thing as the one that it was derived from.
+  bool is_same_kind_as(const Validity& original) const {
+    if (requirement == Requirement::Compute && original.has_results()) return true;
+    return requirement == original.requirement && broken_rule == original.broken_rule &&
+           reason == original.reason;
+  }
 
   bool has_results() const {
     return requirement == Requirement::Compute || requirement == Requirement::ComputeOrRefuse;

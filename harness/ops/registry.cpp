@@ -1,40 +1,105 @@
 #include "ops/registry.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/case_json.hpp"
-#include "ops/embedding/embedding.hpp"
-#include "ops/embedding_bag/embedding_bag.hpp"
-#include "ops/lookup/generator/sizes.hpp"
+#include "support/limits.hpp"
 
 namespace bagcheck {
 
-std::span<const Operator* const> operators() {
-  static const std::array all = {&embedding_bag_operator(), &embedding_operator()};
+std::span<const OperatorSpec* const> operators() {
+  static const std::array all = {
+#define BAGCHECK_OPERATOR(name) &name::spec(),
+#include "ops/operators.inc"
+#undef BAGCHECK_OPERATOR
+  };
   return all;
 }
 
-const Operator& operator_of(const Case& test_case) {
+namespace {
+
+/// Makes the features and rules of all operators known to conditions.
+class Vocabulary {
+ public:
+  Vocabulary() {
+    using namespace feature;
+    register_feature(kOp);
+    register_feature(kInvalid);
+    for (const OperatorSpec* op : operators()) {
+      operator_names_.push_back(op->signature.name);
+      for (const std::string_view rule : op->rules) {
+        if (std::ranges::count(rule_names_, rule) == 0) rule_names_.push_back(rule);
+      }
+      std::ranges::for_each(op->features, register_feature);
+    }
+    for (const FeatureSpec* common : {&kDType, &kBackward, &kAutograd, &kNegativeValues,
+                                      &kWideValues, &kNonFiniteValues, &kNegativeZero, &kThreads}) {
+      register_feature(*common);
+    }
+    kOp.values = operator_names_;
+    kInvalid.values = rule_names_;
+  }
+
+ private:
+  std::vector<std::string_view> operator_names_;
+  std::vector<std::string_view> rule_names_;
+};
+
+const Vocabulary kVocabulary;
+
+void check_case(const Case& test_case, const JsonNode& place) {
+  const OperatorSpec& op = operator_of(test_case);
+  if (op.largest_result(test_case) > limits::kElements) {
+    place.fail(fmt::format("indices or bags times columns is above the limit of {} elements",
+                           limits::kElements));
+  }
+  if (op.check) op.check(test_case, place);
+}
+
+}  // namespace
+
+std::vector<const OperatorSpec*> operators_to_run(const Condition& only) {
+  const Term* named = only.find(feature::kOp);
+  std::vector<const OperatorSpec*> defaults;
+  std::vector<const OperatorSpec*> others;
+  bool allows_default = false;
+  for (std::int64_t position = 0; const OperatorSpec* op : operators()) {
+    const bool allowed = named == nullptr || named->allows(position++);
+    allows_default |= allowed && op->in_default_run;
+    // Also those that the filter drops, so that it selects among the cases of the whole run.
+    if (op->in_default_run) defaults.push_back(op);
+    if (allowed) others.push_back(op);
+  }
+  return allows_default || others.empty() ? defaults : others;
+}
+
+const OperatorSpec& operator_of(const Case& test_case) {
   return **std::ranges::find(operators(), test_case.signature,
-                             [](const Operator* op) { return &op->signature(); });
+                             [](const OperatorSpec* op) { return &op->signature; });
+}
+
+bool is_in_default_run(std::string_view name) {
+  return std::ranges::any_of(operators(), [&](const OperatorSpec* op) {
+    return op->signature.name == name && op->in_default_run;
+  });
 }
 
 Case read_case(const JsonNode& node) {
   std::vector<const Signature*> signatures;
-  for (const Operator* op : operators()) signatures.push_back(&op->signature());
+  for (const OperatorSpec* op : operators()) signatures.push_back(&op->signature);
   Case test_case = read_case_arguments(node, signatures);
-  operator_of(test_case).check(test_case, node);
-  for (const Case& earlier : test_case.after) operator_of(earlier).check(earlier, node.at("after"));
+  check_case(test_case, node);
+  for (const Case& earlier : test_case.after) check_case(earlier, node.at("after"));
   return test_case;
 }
 
-bool is_small(const Features& features) {
-  using namespace lookup;
-  const bool bagged = features[Feature::Bags] != kAbsent;
-  return features[Feature::Rows] <= small_limit(Axis::Rows) &&
-         features[Feature::Columns] <= small_limit(Axis::Columns) &&
-         features[Feature::Bags] <= small_limit(Axis::Bags) &&
-         features[bagged ? Feature::BagLength : Feature::Indices] <= small_limit(Axis::BagLength);
+OracleResult oracle_result_of(const Case& test_case, Accumulator accumulator) {
+  const OperatorSpec& op = operator_of(test_case);
+  OracleResult result{op.validity(test_case), {}};
+  if (result.validity.has_results()) result.results = op.oracle(test_case, accumulator);
+  return result;
 }
 
 }  // namespace bagcheck

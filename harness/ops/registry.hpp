@@ -2,18 +2,34 @@
 
 #include <span>
 
-#include "ops/operator.hpp"
+#include "ops/case_features.hpp"
+#include "ops/operator_spec.hpp"
+#include "query/condition.hpp"
 
 namespace bagcheck {
 
-std::span<const Operator* const> operators();
+// Declares each operator's `spec()`.
+#define BAGCHECK_OPERATOR(name) \
+  namespace name {              \
+  const OperatorSpec& spec();   \
+  }
+#include "ops/operators.inc"
+#undef BAGCHECK_OPERATOR
 
-const Operator& operator_of(const Case& test_case);
+/// In the order of ops/operators.inc, which is that of the values of the feature `op`.
+std::span<const OperatorSpec* const> operators();
+
+/// Those that a run generates cases of: the default ones, or the others if `only` allows no default
+/// one.
+std::vector<const OperatorSpec*> operators_to_run(const Condition& only = {});
+
+const OperatorSpec& operator_of(const Case& test_case);
+
+bool is_in_default_run(std::string_view name);
 
 /// Throws InputError for a malformed case. One that PyTorch must refuse is well formed.
 Case read_case(const JsonNode& node);
 
-/// Whether the case is within the limits of `--size small`.
-bool is_small(const Features& features);
+OracleResult oracle_result_of(const Case& test_case, Accumulator accumulator);
 
 }  // namespace bagcheck

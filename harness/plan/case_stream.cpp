@@ -21,12 +21,12 @@ const rc::Gen<std::int64_t>& thread_count() {
 
 class CaseStream::OperatorStream {
  public:
-  OperatorStream(const Operator& op, std::uint64_t seed, Size size, Condition only)
+  OperatorStream(const OperatorSpec& op, std::uint64_t seed, Size size, Condition only)
       : op_(op),
         generator_(op.generator()),
         size_(size),
         only_(std::move(only)),
-        draw_(SplitMix(seed).next() ^ digest_of(op.signature().name)),
+        draw_(SplitMix(seed).next() ^ digest_of(op.signature.name)),
         covering_(generator_.choice_space(), draw_),
         targets_(generator_.sweep_targets(size)),
         random_cases_(generator_.random_cases(size)) {
@@ -43,14 +43,14 @@ class CaseStream::OperatorStream {
     return draw_(random_cases_);
   }
 
-  void tally(Coverage& coverage) const { covering_.tally(op_.signature().name, coverage); }
+  void tally(Coverage& coverage) const { covering_.tally(op_.signature.name, coverage); }
 
  private:
   std::optional<Case> next_covering_case() {
     while (const auto choices = covering_.next_choices(draw_)) {
       std::optional<Case> test_case = draw_(generator_.covering_case(size_, *choices));
       if (!test_case) continue;
-      covering_.credit(*choices, only_.terms().empty() || only_.matches(op_.features(*test_case)));
+      covering_.credit(*choices, only_.terms().empty() || only_.matches(features_of(*test_case)));
       return test_case;
     }
     return std::nullopt;
@@ -62,7 +62,7 @@ class CaseStream::OperatorStream {
     return group;
   }
 
-  const Operator& op_;
+  const OperatorSpec& op_;
   const CaseGenerator& generator_;
   Size size_;
   Condition only_;
@@ -73,10 +73,10 @@ class CaseStream::OperatorStream {
   std::size_t step_ = 0;
 };
 
-CaseStream::CaseStream(std::span<const Operator* const> operators, std::uint64_t seed, Size size,
+CaseStream::CaseStream(std::span<const OperatorSpec* const> operators, std::uint64_t seed, Size size,
                        const Condition& only)
     : draw_threads_(std::make_unique<Draw>(seed)) {
-  for (const Operator* op : operators) {
+  for (const OperatorSpec* op : operators) {
     streams_.push_back(std::make_unique<OperatorStream>(*op, seed, size, only));
     turns_.insert(turns_.end(), static_cast<std::size_t>(op->generator().share()),
                   streams_.back().get());

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "generate/coverage.hpp"
-#include "ops/operator.hpp"
+#include "ops/registry.hpp"
 #include "query/condition.hpp"
 
 namespace bagcheck {
@@ -18,7 +18,7 @@ namespace bagcheck {
 class CaseStream {
  public:
   /// `only` is the filter of the run, which decides what counts as covered.
-  CaseStream(std::span<const Operator* const> operators, std::uint64_t seed, Size size,
+  CaseStream(std::span<const OperatorSpec* const> operators, std::uint64_t seed, Size size,
              const Condition& only = {});
   ~CaseStream();
 

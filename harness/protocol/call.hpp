@@ -30,7 +30,4 @@ Call encode_call(Case test_case, Passes passes, std::int64_t largest_result,
 /// Throws ProtocolError if the frame is not a reply to this call.
 Outcome decode_reply(FrameReader& frame, const Call& call);
 
-/// The case as the backend sees it: with its indices moved past the skipped rows.
-Case with_shifted_indices(const Case& test_case);
-
 }  // namespace bagcheck::protocol

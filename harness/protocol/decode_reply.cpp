@@ -19,6 +19,14 @@ std::size_t slot_named(const Case& test_case, std::string_view name) {
   throw ProtocolError("a result for a tensor that was not sent");
 }
 
+std::string_view output_named(const Signature& signature, std::string_view name) {
+  // Version 1 of the protocol lets a runner call an only output what it likes.
+  if (signature.outputs.size() == 1) return signature.outputs.front().name;
+  const auto output = std::ranges::find(signature.outputs, name, &Output::name);
+  if (output == signature.outputs.end()) throw ProtocolError("an output that the call lacks");
+  return output->name;
+}
+
 Shape decode_shape(FrameReader& frame) {
   Shape shape(static_cast<std::size_t>(frame.word_up_to(64)));
   double extent = 1;
@@ -82,11 +90,14 @@ Result decode_result(FrameReader& frame, const Call& call) {
   result.name.role = frame.enumerator(Role::StorageAfter);
   const std::string_view name = frame.text();
   std::int64_t skipped_rows = 0;
-  if (result.name.role != Role::Output) {
-    const Parameter& parameter = call.test_case.parameter(slot_named(call.test_case, name));
-    result.name.tensor = parameter.name;
-    if (parameter.type == ParameterType::Table) skipped_rows = call.test_case.skipped_rows;
+  if (result.name.role == Role::Output) {
+    result.name.tensor = output_named(*call.test_case.signature, name);
+  } else {
+    const std::size_t slot = slot_named(call.test_case, name);
+    result.name.tensor = call.test_case.parameter(slot).name;
+    skipped_rows = call.test_case.tensor(slot)->skipped_rows();
   }
+
   const Contents contents = frame.enumerator(Contents::Defect);
   if (contents == Contents::Defect) {
     result.defect = shortened(frame.text(), 200);

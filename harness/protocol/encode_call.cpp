@@ -9,7 +9,6 @@ namespace {
 struct ArgumentEncoder {
   FrameWriter& frame;
   ParameterType type;
-  std::int64_t skipped_rows;
 
   void operator()(std::monostate /*absent*/) const {}
   void operator()(bool flag) const {
@@ -24,21 +23,18 @@ struct ArgumentEncoder {
     frame.word(ArgumentTag::Real);
     frame.text(fmt::format("{}", real));
   }
-  void operator()(Mode mode) const {
+  void operator()(const EnumValue& choice) const {
     frame.word(ArgumentTag::Text);
-    frame.text(name_of(mode));
+    frame.text(choice.name);
   }
   void operator()(const Tensor& tensor) const {
     frame.word(type == ParameterType::Upstream ? ArgumentTag::Upstream : ArgumentTag::Tensor);
     frame.word(tensor.dtype());
     frame.word(tensor.requires_grad());
-    const bool skips = type == ParameterType::Table && skipped_rows > 0;
-    Shape shape = tensor.shape();
-    if (skips) shape[0] += skipped_rows;
-    frame.counted_words(shape);
+    frame.counted_words(tensor.full_shape());
     for (const std::int64_t stride : tensor.view().strides) frame.word(stride);
     frame.word(tensor.view().offset);
-    frame.word(skips ? skipped_rows * shape[1] : 0);
+    frame.word(tensor.skipped_rows() > 0 ? tensor.skipped_rows() * tensor.size(1) : 0);
     if (tensor.layout() == Layout::Contiguous && tensor.view().offset == 0) {
       add_storage(tensor.values(), tensor.dtype());
     } else {
@@ -68,8 +64,7 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
     if (std::holds_alternative<std::monostate>(test_case.arguments[slot])) continue;
     const Parameter& parameter = test_case.parameter(slot);
     frame.text(parameter.name);
-    std::visit(ArgumentEncoder{frame, parameter.type, test_case.skipped_rows},
-               test_case.arguments[slot]);
+    std::visit(ArgumentEncoder{frame, parameter.type}, test_case.arguments[slot]);
   }
   frame.word(test_case.threads);
   frame.word(tracing);
@@ -79,22 +74,6 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
 }
 
 }  // namespace
-
-Case with_shifted_indices(const Case& test_case) {
-  Case shifted = test_case;
-  for (std::size_t slot = 0; slot < shifted.arguments.size(); ++slot) {
-    Argument& argument = shifted.arguments[slot];
-    const Parameter& parameter = shifted.parameter(slot);
-    if (auto* row = std::get_if<std::int64_t>(&argument); row != nullptr && *row >= 0) {
-      *row += test_case.skipped_rows;
-    } else if (parameter.type == ParameterType::Indices && parameter.required) {
-      std::vector<double> indices = shifted.tensor(slot)->values();
-      for (double& index : indices) index += static_cast<double>(test_case.skipped_rows);
-      argument = shifted.tensor(slot)->with_values(std::move(indices));
-    }
-  }
-  return shifted;
-}
 
 std::uint64_t Call::reply_size_limit() const {
   // Room for every argument, its storage and its gradient with sparse indices, at 8 bytes each.
@@ -106,7 +85,7 @@ Call encode_call(Case test_case, Passes passes, std::int64_t largest_result, Tra
   Call call;
   call.element_limit = 4096 + 4 * std::max(largest_result, element_count(test_case));
   call.frame =
-      test_case.skipped_rows > 0
+      huge_tensor(test_case) != nullptr
           ? call_frame(with_shifted_indices(test_case), passes, call.element_limit, tracing)
           : call_frame(test_case, passes, call.element_limit, tracing);
   call.test_case = std::move(test_case);

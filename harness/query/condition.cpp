@@ -5,12 +5,12 @@
 namespace bagcheck {
 
 Term Term::any(Feature feature) {
-  return {feature, (std::uint64_t{1} << spec_of(feature).values.size()) - 1};
+  return {feature, (std::uint64_t{1} << feature->values.size()) - 1};
 }
 
 bool Term::allows(std::int64_t value) const {
   if (value == kAbsent) return false;
-  if (spec_of(feature).type == FeatureType::Count) return value >= least && value <= most;
+  if (feature->is_count()) return value >= least && value <= most;
   return (allowed >> value & 1) != 0;
 }
 
@@ -76,38 +76,27 @@ bool Condition::implies(const Condition& other) const {
   });
 }
 
-Condition without_implied_terms(const Condition& condition) {
-  using enum Feature;
-  constexpr std::array<std::pair<Feature, Feature>, 15> kImplications = {
-      {{WeightGrad, Backward},
-       {PerSampleWeightsGrad, Backward},
-       {GradOutputLayout, Backward},
-       {PerSampleWeightsGrad, PerSampleWeights},
-       {PerSampleWeightsLayout, PerSampleWeights},
-       {PaddingUsed, PaddingIdx},
-       {PaddingOnlyBag, PaddingUsed},
-       {EmptyFirstBag, EmptyBag},
-       {EmptyMiddleBag, EmptyBag},
-       {EmptyLastBag, EmptyBag},
-       {WideMaxNorm, MaxNorm},
-       {NormType, MaxNorm},
-       {BagLength, Indices},
-       {RowUses, Indices},
-       {TiedMax, Mode}}};
-  Condition shorter = condition;
-  for (const auto& [strong, weak] : kImplications) {
-    const Term* cause = condition.find(strong);
-    const Term* effect = condition.find(weak);
-    if (cause == nullptr || effect == nullptr || cause->allows(0)) continue;
-    const bool implied = spec_of(weak).type == FeatureType::Count
-                             ? effect->least <= cause->least && effect->most == kUnbounded
-                             : weak == Mode || effect->allowed == Term::any(weak).allowed - 1;
-    if (implied) shorter.drop(weak);
+/// Whether every case that meets `cause` meets `effect`, whose feature it implies.
+static bool follows_from(const Term& effect, const Term& cause) {
+  const FeatureSpec& spec = *effect.feature;
+  if (spec.is_count()) {
+    return effect.least <= cause.least && effect.most == kUnbounded;
   }
-  if (const Term* indices = condition.find(Indices); indices != nullptr && indices->most == 0) {
-    for (const Feature follows : {BagLength, RowUses, EmptyBag, EmptyFirstBag, EmptyLastBag}) {
-      shorter.drop(follows);
+  if (spec.type == FeatureType::Choice && !spec.is_optional()) return true;
+  return effect.allowed == Term::any(spec).allowed - 1;
+}
+
+Condition without_implied_terms(const Condition& condition) {
+  Condition shorter = condition;
+  for (const Term& cause : condition.terms()) {
+    for (const FeatureSpec* implied : cause.feature->implies) {
+      const Term* effect = implied != nullptr ? condition.find(*implied) : nullptr;
+      if (effect != nullptr && !cause.allows(0) && follows_from(*effect, cause))
+        shorter.drop(*implied);
     }
+    const FeatureSpec* needed = cause.feature->moot_without;
+    const Term* size = needed != nullptr ? condition.find(*needed) : nullptr;
+    if (size != nullptr && size->most == 0) shorter.drop(cause.feature);
   }
   return shorter;
 }

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "query/features.hpp"
+#include "query/common_features.hpp"
 
 namespace bagcheck {
 
@@ -13,7 +13,7 @@ inline constexpr std::int64_t kUnbounded = std::numeric_limits<std::int64_t>::ma
 
 /// What one feature may be. A case that lacks the feature never matches.
 struct Term {
-  Feature feature = Feature::Op;
+  Feature feature;
   /// For a flag or a choice, one bit for each allowed value.
   std::uint64_t allowed = 0;
   /// For a count.
@@ -23,7 +23,7 @@ struct Term {
   template <typename Value>
   static Term equal(Feature feature, Value value) {
     const auto number = static_cast<std::int64_t>(value);
-    if (spec_of(feature).type == FeatureType::Count) return {feature, 0, number, number};
+    if (feature->is_count()) return {feature, 0, number, number};
     return {feature, std::uint64_t{1} << number};
   }
   /// The term that every value of the feature meets.

@@ -10,7 +10,7 @@ namespace bagcheck {
 namespace {
 
 std::int64_t read_feature_value(const JsonNode& node, const FeatureSpec& spec) {
-  if (spec.type == FeatureType::Count) return node.count();
+  if (spec.is_count()) return node.count();
   if (spec.type == FeatureType::Flag) return node.boolean() ? 1 : 0;
   if (node.json().is_number()) {
     if (const auto found = find_name(fmt::format("{}", node.number()), spec.values)) {
@@ -22,7 +22,7 @@ std::int64_t read_feature_value(const JsonNode& node, const FeatureSpec& spec) {
 }
 
 Json feature_value_to_json(const FeatureSpec& spec, std::int64_t value) {
-  if (spec.type == FeatureType::Count) return value;
+  if (spec.is_count()) return value;
   if (spec.type == FeatureType::Flag) return value != 0;
   return spec.values[value];
 }
@@ -40,12 +40,12 @@ Term read_count_term(const JsonNode& node, Feature feature) {
 }
 
 Term read_term(const JsonNode& node, const FeatureSpec& spec) {
-  if (spec.type == FeatureType::Count) return read_count_term(node, spec.feature);
-  Term term = Term::any(spec.feature);
+  if (spec.is_count()) return read_count_term(node, spec);
+  Term term = Term::any(spec);
   if (node.json().is_object()) {
     node.allow_keys({"not"});
     term.allowed &= ~read_term(node.at("not"), spec).allowed;
-  } else if (node.json().is_boolean() && spec.values.front() == "none") {
+  } else if (node.json().is_boolean() && spec.is_optional()) {
     term.allowed = node.boolean() ? term.allowed - 1 : 1;
   } else {
     term.allowed = 0;
@@ -58,15 +58,15 @@ Term read_term(const JsonNode& node, const FeatureSpec& spec) {
 }
 
 Json term_to_json(const Term& term) {
-  const FeatureSpec& spec = spec_of(term.feature);
-  if (spec.type == FeatureType::Count) {
+  const FeatureSpec& spec = *term.feature;
+  if (spec.is_count()) {
     if (term.least == term.most) return term.least;
     Json bounds = Json::object();
     if (term.least > 0) bounds["above"] = term.least - 1;
     if (term.most != kUnbounded) bounds["below"] = term.most + 1;
     return bounds;
   }
-  if (spec.values.front() == "none" && term.allowed == Term::any(term.feature).allowed - 1) {
+  if (spec.is_optional() && term.allowed == Term::any(term.feature).allowed - 1) {
     return true;
   }
   Json values = Json::array();
@@ -87,7 +87,7 @@ std::vector<std::string_view> split_at(std::string_view text, char separator) {
 Json filter_value(std::string_view text) {
   Json values = Json::array();
   for (const std::string_view word : split_at(text, '|')) {
-    const auto flag = find_name(word, spec_of(Feature::Sparse).values);
+    const auto flag = find_name(word, kFlagValues);
     const Json number = Json::parse(word, nullptr, false);
     values.push_back(flag ? Json(*flag == 1) : number.is_number() ? number : Json(word));
   }
@@ -98,7 +98,7 @@ Json filter_value(std::string_view text) {
 Json filter_clause(std::string_view clause) {
   const std::size_t start = clause.find_first_of("=<>!");
   if (start == std::string_view::npos) {
-    if (find_name(clause, names_of<OpName>())) return {{"op", clause}};
+    if (find_name(clause, feature::kOp.values)) return {{"op", clause}};
     return {{std::string(clause), true}};
   }
   if (start == 0) return {{std::string(clause.substr(1)), false}};
@@ -123,10 +123,10 @@ Condition read_clauses(const JsonNode& node) {
     for (const Term& term : part.terms()) condition.require(term);
   }
   for (const Term& term : condition.terms()) {
-    const bool is_count = spec_of(term.feature).type == FeatureType::Count;
+    const bool is_count = term.feature->is_count();
     if (is_count ? term.least > term.most : term.allowed == 0) {
       node.fail(fmt::format("the clauses on {} exclude each other; use | for \"or\"",
-                            spec_of(term.feature).name));
+                            term.feature->name));
     }
   }
   return condition;
@@ -142,7 +142,7 @@ const FeatureSpec& read_feature_name(std::string_view name, const JsonNode& plac
   }();
   const auto found = find_name(name, names);
   if (!found) place.fail(unknown_name("feature", name, names));
-  return feature_specs()[*found];
+  return *all_features()[*found];
 }
 
 Condition read_condition(const JsonNode& node) {
@@ -150,7 +150,7 @@ Condition read_condition(const JsonNode& node) {
   Condition condition;
   for (const auto& [name, value] : node.members()) {
     const FeatureSpec& spec = read_feature_name(name, node);
-    if (condition.find(spec.feature) != nullptr) value.fail("this feature is named twice");
+    if (condition.find(spec) != nullptr) value.fail("this feature is named twice");
     condition.require(read_term(value, spec));
   }
   return condition;
@@ -159,7 +159,7 @@ Condition read_condition(const JsonNode& node) {
 Json condition_to_json(const Condition& condition) {
   Json json = Json::object();
   for (const Term& term : condition.terms()) {
-    json[std::string(spec_of(term.feature).name)] = term_to_json(term);
+    json[std::string(term.feature->name)] = term_to_json(term);
   }
   return json;
 }
@@ -172,10 +172,10 @@ Condition parse_filter(std::string_view text, std::string_view source) {
 Features read_features(const JsonNode& node) {
   Features features;
   // Reports of 0.1.0 do not name it.
-  features.set(Feature::Threads, 1);
+  features.set(feature::kThreads, 1);
   for (const auto& [name, value] : node.members()) {
     const FeatureSpec& spec = read_feature_name(name, node);
-    features.set(spec.feature, read_feature_value(value, spec));
+    features.set(spec, read_feature_value(value, spec));
   }
   return features;
 }
@@ -183,7 +183,7 @@ Features read_features(const JsonNode& node) {
 Json features_to_json(const Features& features) {
   Json json = Json::object();
   for (const FeatureSpec& spec : feature_specs()) {
-    const std::int64_t value = features[spec.feature];
+    const std::int64_t value = features[spec];
     if (value != kAbsent) json[std::string(spec.name)] = feature_value_to_json(spec, value);
   }
   return json;

@@ -1,136 +1,90 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <ranges>
 #include <span>
 #include <string_view>
-#include <type_traits>
+#include <vector>
 
 #include "support/names.hpp"
 
+// The vocabulary of conditions. Operators declare features, and ops/registry.cpp registers them.
 namespace bagcheck {
 
-/// The vocabulary of conditions; docs/conditions.md explains each word.
-enum class Feature {
-  Op,
-  Invalid,
-  Mode,
-  DType,
-  IndexDType,
-  OffsetsDType,
-  InputRank,
-  Sparse,
-  ScaleGradByFreq,
-  PaddingIdx,
-  PaddingUsed,
-  PaddingOnlyBag,
-  PerSampleWeights,
-  IncludeLastOffset,
-  MaxNorm,
-  NormType,
-  WideMaxNorm,
-  Backward,
-  WeightGrad,
-  PerSampleWeightsGrad,
-  Autograd,
-  WeightLayout,
-  InputLayout,
-  OffsetsLayout,
-  PerSampleWeightsLayout,
-  GradOutputLayout,
-  EmptyBag,
-  EmptyFirstBag,
-  EmptyMiddleBag,
-  EmptyLastBag,
-  NegativeValues,
-  WideValues,
-  NonFiniteValues,
-  NegativeZero,
-  TiedMax,
-  Rows,
-  Columns,
-  Bags,
-  Indices,
-  BagLength,
-  RowUses,
-  Threads
+class Condition;
+
+enum class FeatureType {
+  Flag,
+  Choice,
+  Count,
+  Size  ///< A count of elements, at which a kernel may have a threshold.
 };
-inline constexpr std::size_t kFeatureCount = static_cast<std::size_t>(Feature::Threads) + 1;
 
-BOOST_DEFINE_ENUM_CLASS(OpName, EmbeddingBag, Embedding)
-BOOST_DEFINE_ENUM_CLASS(Padding, None, First, Last, Inner, Negative)
-BOOST_DEFINE_ENUM_CLASS(NormType, Two, One, Infinity, Other)
-constexpr std::string_view irregular_name(NormType value) {
-  switch (value) {
-    case NormType::Two:
-      return "2";
-    case NormType::One:
-      return "1";
-    case NormType::Infinity:
-      return "inf";
-    default:
-      return {};
-  }
-}
+inline constexpr std::array<std::string_view, 2> kFlagValues = {"false", "true"};
 
-/// The rule of PyTorch that a case breaks.
-BOOST_DEFINE_ENUM_CLASS(Rule, None, IndexTooLarge, NegativeIndex, PaddingTooLarge,
-                        PaddingTooNegative, TableRank, IntegerTable, FloatInput, FloatOffsets,
-                        InputRank, MissingOffsets, OffsetsWith2DInput, OffsetsRank,
-                        FirstOffsetNotZero, LastOffsetTooLarge, NoClosingOffset, MaxWithSparse,
-                        MaxWithScaling, SampleWeightsShape, SampleWeightsDType, SampleWeightsMode,
-                        UnknownMode,
-                        // Disputed upstream: not enforced, and what they compute is not judged.
-                        IndicesWithoutBags, DecreasingOffsets, IndicesAfterClosingOffset)
-constexpr std::string_view irregular_name(Rule value) {
-  switch (value) {
-    case Rule::PaddingTooLarge:
-      return "padding_idx_too_large";
-    case Rule::PaddingTooNegative:
-      return "padding_idx_too_negative";
-    case Rule::OffsetsWith2DInput:
-      return "offsets_with_2d_input";
-    case Rule::MaxWithScaling:
-      return "max_with_scale_grad_by_freq";
-    case Rule::SampleWeightsShape:
-      return "per_sample_weights_shape";
-    case Rule::SampleWeightsDType:
-      return "per_sample_weights_dtype";
-    case Rule::SampleWeightsMode:
-      return "per_sample_weights_mode";
-    default:
-      return {};
-  }
-}
-
-enum class FeatureType { Flag, Choice, Count };
-
+/// One property of a case, such as its dtype or whether a bag is empty.
 struct FeatureSpec {
-  Feature feature;
   std::string_view name;
-  FeatureType type;
-  /// Empty for a count.
-  Names values;
+  FeatureType type = FeatureType::Flag;
+  /// Of a flag or a choice.
+  Names values = is_count() ? Names() : Names(kFlagValues);
+  /// How a summary says that it has the value 0 or 1, if "name is value" reads badly.
+  std::array<std::string_view, 2> phrases{};
+  /// A case that has this feature has those too, so a summary need not name them.
+  std::array<const FeatureSpec*, 2> implies{};
+  /// Where that size is 0, this feature goes without saying.
+  const FeatureSpec* moot_without = nullptr;
+  /// Whether its term follows from the others of a trigger, and so says nothing of the cause.
+  bool (*is_incidental)(const Condition&) = nullptr;
+  /// For a flag that says whether a parameter requires grad: that parameter.
+  std::string_view gradient_of{};
+  /// Backends usually have a kernel for each of its values.
+  bool selects_kernel = false;
+  /// Its place among the registered features.
+  mutable std::size_t position = 0;
+
+  constexpr bool is_count() const { return type >= FeatureType::Count; }
+  /// A choice that is either "none" or set, and can be written like a flag.
+  bool is_optional() const { return type == FeatureType::Choice && values.front() == "none"; }
   /// The value that shrinking moves towards.
-  std::int64_t plain;
+  std::int64_t plain() const { return is_count() ? 1 : 0; }
 };
 
-std::span<const FeatureSpec> feature_specs();
+/// Refers to a FeatureSpec.
+class Feature {
+ public:
+  constexpr Feature(const FeatureSpec& spec) : spec_(&spec) {}
+  Feature(FeatureSpec&&) = delete;
 
-inline const FeatureSpec& spec_of(Feature feature) {
-  return feature_specs()[static_cast<std::size_t>(feature)];
-}
+  const FeatureSpec& operator*() const { return *spec_; }
+  const FeatureSpec* operator->() const { return spec_; }
+
+ private:
+  const FeatureSpec* spec_;
+};
+
+inline bool operator==(Feature one, Feature other) { return &*one == &*other; }
+inline auto operator<=>(Feature one, Feature other) { return one->position <=> other->position; }
+
+/// Does nothing for a feature that is registered already. Only before main starts.
+void register_feature(Feature feature);
+
+/// In the order in which conditions and finding ids list them.
+std::span<const Feature> all_features();
+
+/// The same features, for loops that read their members.
+inline auto feature_specs() { return all_features() | std::views::transform(&Feature::operator*); }
+
+/// For stored formats that list features by name. Throws std::logic_error for an unknown one.
+Feature feature_named(std::string_view name);
 
 /// The value of a feature that a case does not have, such as the mode of `embedding`.
 inline constexpr std::int64_t kAbsent = -1;
 
+/// The value of each feature in one case.
 class Features {
  public:
-  Features() { values_.fill(kAbsent); }
-
-  std::int64_t operator[](Feature feature) const {
-    return values_[static_cast<std::size_t>(feature)];
-  }
+  std::int64_t operator[](Feature feature) const { return values_[feature->position]; }
   bool has(Feature feature) const { return (*this)[feature] > 0; }
 
   template <typename Value>
@@ -139,13 +93,13 @@ class Features {
   }
   template <typename Value>
   void set(Feature feature, Value value) {
-    values_[static_cast<std::size_t>(feature)] = static_cast<std::int64_t>(value);
+    values_[feature->position] = static_cast<std::int64_t>(value);
   }
 
   bool operator==(const Features&) const = default;
 
  private:
-  std::array<std::int64_t, kFeatureCount> values_{};
+  std::vector<std::int64_t> values_ = std::vector(all_features().size(), kAbsent);
 };
 
 }  // namespace bagcheck

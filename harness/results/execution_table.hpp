@@ -5,29 +5,19 @@
 #include <set>
 
 #include "core/outcome.hpp"
-#include "query/features.hpp"
+#include "query/common_features.hpp"
 
 namespace bagcheck {
 
 /// A combination of the options on which a choice of kernel usually depends. Reports store it as
-/// one hexadecimal digit for each of kCellFeatures, so that list never changes.
+/// one hexadecimal digit for each of `cell_features`, so that list never changes.
 using Cell = std::uint64_t;
 
-inline constexpr std::array kCellFeatures = {Feature::Op,
-                                             Feature::Mode,
-                                             Feature::DType,
-                                             Feature::IndexDType,
-                                             Feature::InputRank,
-                                             Feature::Sparse,
-                                             Feature::ScaleGradByFreq,
-                                             Feature::PaddingIdx,
-                                             Feature::PerSampleWeights,
-                                             Feature::IncludeLastOffset,
-                                             Feature::MaxNorm,
-                                             Feature::WeightGrad,
-                                             Feature::PerSampleWeightsGrad};
+inline constexpr std::size_t kCellDigits = 13;
 
-/// All kinds of padding_idx count as one.
+const std::array<Feature, kCellDigits>& cell_features();
+
+/// Of an optional choice, only whether it is set counts.
 Cell cell_of(const Features& features);
 /// Null if the digits are no values of the features.
 std::optional<Features> features_of_cell(Cell cell);

@@ -12,12 +12,13 @@ namespace {
 /// Without what the operator and the symptom say already.
 Condition essentials(const Condition& condition, const Symptom& symptom) {
   Condition shown = without_implied_terms(condition);
-  shown.drop(Feature::Op);
+  shown.drop(feature::kOp);
   if (symptom.kind == Kind::WrongGradient || symptom.phase == Phase::Backward) {
-    shown.drop(Feature::Backward);
+    shown.drop(feature::kBackward);
   }
-  if (symptom.kind == Kind::WrongGradient) {
-    shown.drop(symptom.tensor == "weight" ? Feature::WeightGrad : Feature::PerSampleWeightsGrad);
+  for (const Term& term : condition.terms()) {
+    if (symptom.kind == Kind::WrongGradient && term.feature->gradient_of == symptom.tensor)
+      shown.drop(term.feature);
   }
   return shown;
 }
@@ -29,19 +30,16 @@ Condition causal_terms(const Condition& trigger) {
   // mistake to show, and another axis would often do as well.
   constexpr std::int64_t kSmallestThreshold = 5;
   Condition causal;
-  for (Term term : trigger.terms()) {
-    const bool is_size = spec_of(term.feature).type == FeatureType::Count &&
-                         term.feature != Feature::InputRank && term.feature != Feature::Threads;
+  for (const Term& term : trigger.terms()) {
+    const bool is_size = term.feature->type == FeatureType::Size;
     if (is_size && term.least < kSmallestThreshold && term.most == kUnbounded) continue;
     causal.require(term);
   }
-  // So many bags take so many indices, and so many indices of a small table use one row often.
-  const auto least = [&](Feature size) {
-    return causal.find(size) != nullptr ? causal.find(size)->least : 0;
-  };
-  if (least(Feature::RowUses) < least(Feature::Indices)) causal.drop(Feature::RowUses);
-  if (least(Feature::Indices) > 0 && least(Feature::Indices) < 2 * least(Feature::Bags))
-    causal.drop(Feature::Indices);
+  const Condition all = causal;
+  for (const Term& term : all.terms()) {
+    if (term.feature->is_incidental != nullptr && term.feature->is_incidental(all))
+      causal.drop(term.feature);
+  }
   return causal;
 }
 

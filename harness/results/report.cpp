@@ -22,9 +22,9 @@ Counts& Counts::operator+=(const Counts& other) {
 }
 
 Matrix empty_matrix() {
-  Matrix matrix;
+  Matrix matrix(all_features().size());
   for (const FeatureSpec& spec : feature_specs()) {
-    matrix.at(static_cast<std::size_t>(spec.feature)).resize(spec.values.size());
+    matrix.at(spec.position).resize(spec.values.size());
   }
   return matrix;
 }

@@ -33,7 +33,7 @@ struct Counts {
 };
 
 /// Counts for each value of each flag and choice: the feature, then the value.
-using Matrix = std::array<std::vector<Counts>, kFeatureCount>;
+using Matrix = std::vector<std::vector<Counts>>;
 Matrix empty_matrix();
 
 /// Counted from 1.

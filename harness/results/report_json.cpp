@@ -16,7 +16,7 @@ Matrix read_matrix(const JsonNode& node) {
     for (const auto& [value, cell] : row.members()) {
       const auto index = find_name(value, spec.values);
       if (!index) row.fail(unknown_name(spec.name, value, spec.values));
-      Counts& counts = matrix.at(static_cast<std::size_t>(spec.feature))[*index];
+      Counts& counts = matrix.at(spec.position)[*index];
       for (std::size_t grade = 0; grade < counts.by_grade.size(); ++grade) {
         counts.by_grade.at(grade) = cell.item(grade).count();
       }
@@ -30,7 +30,7 @@ Matrix read_matrix(const JsonNode& node) {
 Json matrix_to_json(const Matrix& matrix) {
   Json json = Json::object();
   for (const FeatureSpec& spec : feature_specs()) {
-    const std::vector<Counts>& row = matrix.at(static_cast<std::size_t>(spec.feature));
+    const std::vector<Counts>& row = matrix.at(spec.position);
     for (std::size_t value = 0; value < row.size(); ++value) {
       if (row[value].total() == 0) continue;
       Json cell = row[value].by_grade;
@@ -44,11 +44,11 @@ Json matrix_to_json(const Matrix& matrix) {
 std::set<Cell> read_cells(const JsonNode& node) {
   const std::string text = node.string();
   std::set<Cell> cells;
-  for (std::size_t at = 0; at < text.size(); at += kCellFeatures.size() + 1) {
-    const std::string_view digits = std::string_view(text).substr(at, kCellFeatures.size());
+  for (std::size_t at = 0; at < text.size(); at += kCellDigits + 1) {
+    const std::string_view digits = std::string_view(text).substr(at, kCellDigits);
     Cell cell = 0;
     const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), cell, 16);
-    if (std::cmp_not_equal(parsed.ptr - digits.data(), kCellFeatures.size()) ||
+    if (std::cmp_not_equal(parsed.ptr - digits.data(), kCellDigits) ||
         !features_of_cell(cell)) {
       node.fail(fmt::format("no cell starts at character {}", at));
     }
@@ -60,7 +60,7 @@ std::set<Cell> read_cells(const JsonNode& node) {
 std::string cells_text(const std::set<Cell>& cells) {
   std::string text;
   for (const Cell cell : cells) {
-    text += fmt::format("{}{:0{}x}", text.empty() ? "" : " ", cell, kCellFeatures.size());
+    text += fmt::format("{}{:0{}x}", text.empty() ? "" : " ", cell, kCellDigits);
   }
   return text;
 }

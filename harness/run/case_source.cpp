@@ -20,7 +20,8 @@ CaseSource::CaseSource(const Selection& selection, std::vector<Case> first, std:
       last_(std::move_iterator(last.begin()), std::move_iterator(last.end())),
       listed_(std::ssize(first_) + std::ssize(last_)) {
   if (selection.source != Source::Named && selection.only_name.empty() && selection.cases != 0) {
-    stream_.emplace(operators(), selection.seed, selection.size, selection.only);
+    stream_.emplace(operators_to_run(selection.only), selection.seed, selection.size,
+                    selection.only);
   }
 }
 
@@ -48,8 +49,7 @@ std::optional<Group> CaseSource::next_group() {
 
 bool CaseSource::selects(const Case& test_case) const {
   if (!selection_.only_name.empty()) return test_case.name == selection_.only_name;
-  return selection_.only.terms().empty() ||
-         selection_.only.matches(operator_of(test_case).features(test_case));
+  return selection_.only.terms().empty() || selection_.only.matches(features_of(test_case));
 }
 
 Batch CaseSource::next_batch(std::size_t size) {

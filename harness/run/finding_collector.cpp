@@ -157,7 +157,12 @@ void FindingCollector::record(const Observation& observation) {
 void FindingCollector::record_unsupported(const PreparedCase& prepared) {
   if (backend_.excludes(prepared)) {
     if (keeps_outcome_of(prepared)) report_.cases->excluded.insert(prepared.key());
-  } else if (prepared.test_case().skipped_rows > 0) {
+    if (backend_.lacks_operator(prepared)) {
+      std::string notice = missing_operator_notice(prepared.test_case().signature->name);
+      if (std::ranges::count(report_.notices, notice) == 0)
+        report_.notices.push_back(std::move(notice));
+    }
+  } else if (prepared.is_huge()) {
     report_.notices.emplace_back(
         "a case with a huge table was skipped: there is not enough free memory");
   }

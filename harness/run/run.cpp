@@ -141,8 +141,9 @@ Progress progress_of(const Batch& batch, const CollectorSet& collecting, const S
 std::vector<Case> selected_named_cases(std::vector<Case> named, const Selection& selection) {
   std::erase_if(named, [&](const Case& test_case) {
     if (selection.source == Source::Generated) return true;
-    if (selection.size == Size::Small) return !is_small(operator_of(test_case).features(test_case));
-    return selection.size == Size::All && test_case.skipped_rows > 0;
+    const auto& is_small = operator_of(test_case).is_small;
+    if (selection.size == Size::Small && is_small) return !is_small(features_of(test_case));
+    return selection.size != Size::Huge && huge_tensor(test_case) != nullptr;
   });
   return named;
 }

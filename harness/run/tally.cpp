@@ -9,6 +9,13 @@ void tally_pass(PassExecution& pass, Execution execution, std::optional<Cell> ce
   if (cell && execution == Execution::Fallback) pass.fallback.insert(*cell);
 }
 
+bool has_work(const Case& test_case) {
+  return std::ranges::none_of(test_case.signature->parameters, [&](const Parameter& parameter) {
+    return parameter.required && parameter.is_tensor() &&
+           test_case.tensor(parameter.name)->count() == 0;
+  });
+}
+
 }  // namespace
 
 void tally(BackendReport& report, const Backend& backend, const PreparedCase& prepared, Grade grade,
@@ -18,11 +25,10 @@ void tally(BackendReport& report, const Backend& backend, const PreparedCase& pr
   if (outcome != nullptr && outcome->status == Status::Completed &&
       prepared.validity().has_results()) {
     // With nothing to compute, a backend may well skip the kernel that it lacks.
-    const bool telling = backend.hello.tracks_fallback && features.has(Feature::Indices) &&
-                         features.has(Feature::Columns);
+    const bool telling = backend.hello.tracks_fallback && has_work(prepared.test_case());
     const auto cell = telling ? std::optional(cell_of(features)) : std::nullopt;
     tally_pass(report.execution.forward, outcome->forward, cell);
-    if (features.has(Feature::Backward)) {
+    if (features.has(feature::kBackward)) {
       tally_pass(report.execution.backward, outcome->backward, cell);
     }
     fell_back = outcome->forward == Execution::Fallback || outcome->backward == Execution::Fallback;
@@ -32,9 +38,9 @@ void tally(BackendReport& report, const Backend& backend, const PreparedCase& pr
     counts.fallback += fell_back ? 1 : 0;
   };
   count(report.counts);
-  for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
-    std::vector<Counts>& row = report.matrix[feature];
-    const std::int64_t value = features[static_cast<Feature>(feature)];
+  for (const Feature each : all_features()) {
+    std::vector<Counts>& row = report.matrix[each->position];
+    const std::int64_t value = features[each];
     if (!row.empty() && value != kAbsent) count(row[value]);
   }
 }

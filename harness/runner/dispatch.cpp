@@ -1,6 +1,7 @@
 #include "runner/dispatch.hpp"
 
 #include <fmt/format.h>
+#include "ops/registry.hpp"
 
 namespace bagcheck {
 
@@ -18,12 +19,11 @@ Resolution resolution_in(std::string_view table, std::string_view key) {
 std::vector<std::pair<std::string, Resolution>> resolve_operators(Runner& runner) {
   constexpr std::string_view kNamespace = "aten::";
   std::vector<std::string> names;
-  for (const char* name :
-       {"embedding", "embedding_backward", "embedding_dense_backward", "embedding_sparse_backward",
-        "embedding_renorm_", "embedding_bag", "_embedding_bag", "_embedding_bag_forward_only",
-        "_embedding_bag_backward", "_embedding_bag_dense_backward",
-        "_embedding_bag_sparse_backward", "_embedding_bag_per_sample_weights_backward"}) {
-    names.push_back(std::string(kNamespace) + name);
+  for (const OperatorSpec* op : operators_to_run()) {
+    for (const std::string_view kernel : op->signature.call.kernels) {
+      std::string name = fmt::format("{}{}", kNamespace, kernel);
+      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    }
   }
   DispatchTables answer = runner.dispatch(names);
   std::vector<std::pair<std::string, Resolution>> resolutions;

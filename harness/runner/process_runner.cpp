@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "runner/connection.hpp"
+#include "runner/operator_descriptions.hpp"
 #include "support/errors.hpp"
 #include "support/interrupt.hpp"
 #include "support/resources.hpp"
@@ -43,7 +44,9 @@ Invocation invocation_of(const Launch& launch, const Installation& installation)
   // They are in the environment already, and a command line is for all to see.
   settings.env.clear();
   settings.command.clear();
-  invocation.argv.push_back(compact_json(launch_to_json(settings)));
+  Json json = launch_to_json(settings);
+  json["operators"] = operator_descriptions();
+  invocation.argv.push_back(compact_json(json));
   // Each case sets its own number of threads. These would let the user's shell overrule it.
   for (const auto& [name, value] : kThreadSettings) invocation.env.emplace(name, value);
   // Otherwise glibc hands each large tensor back to the kernel, and faults it in again for the

@@ -20,7 +20,7 @@ std::set<std::string> words_of(std::string_view error) {
 
 /// A kernel that ignores one kind of strides usually ignores them all.
 Term with_any_strides(Term term) {
-  if (spec_of(term.feature).values.data() != names_of<Layout>().data()) return term;
+  if (term.feature->values.data() != names_of<Layout>().data()) return term;
   std::uint64_t strided = 0;
   for (const Layout layout :
        {Layout::Strided, Layout::Gapped, Layout::Transposed, Layout::Broadcast}) {
@@ -33,8 +33,8 @@ Term with_any_strides(Term term) {
 bool reaches(const Finding& finding, const Finding& other) {
   Condition cause = terms_of_cause(finding.scope, finding.symptom);
   const Features& features = other.features;
-  // A row that has been rescaled uses every bit.
-  if (features.has(Feature::MaxNorm)) cause.drop(Feature::WideValues);
+  // What a call has written in place, such as a rescaled row, uses every bit.
+  if (writes_in_place(other.example)) cause.drop(feature::kWideValues);
   return std::ranges::all_of(cause.terms(), [&](const Term& term) {
     return with_any_strides(term).allows(features[term.feature]);
   });
@@ -62,13 +62,19 @@ bool has_cause_of(const Finding& whole, const Finding& part) {
          reaches(whole, part) && reaches(part, whole);
 }
 
+std::int64_t differentiable_arguments(const Case& test_case) {
+  return std::ranges::count_if(test_case.signature->parameters, [&](const Parameter& parameter) {
+    return parameter.differentiable && test_case.gives(parameter.name);
+  });
+}
+
 /// The finding that sorts first speaks for its cause.
 auto simplicity_of(const Finding& finding) {
   const Condition cause = without_implied_terms(terms_of_cause(finding.trigger, finding.symptom));
   const auto needs = std::ranges::count_if(
-      cause.terms(), [](const Term& term) { return !term.allows(spec_of(term.feature).plain); });
-  return std::tuple(finding.symptom.kind == Kind::Flaky, finding.features.has(Feature::MaxNorm),
-                    needs, finding.symptom.kind, finding.features.has(Feature::PerSampleWeights),
+      cause.terms(), [](const Term& term) { return !term.allows(term.feature->plain()); });
+  return std::tuple(finding.symptom.kind == Kind::Flaky, writes_in_place(finding.example), needs,
+                    finding.symptom.kind, differentiable_arguments(finding.example),
                     element_count(finding.example), finding.id, key_of(finding.example));
 }
 
@@ -86,13 +92,13 @@ bool errors_alike(std::string_view one, std::string_view other) {
 Condition terms_of_cause(const Condition& condition, const Symptom& symptom) {
   Condition cause = causal_terms(condition);
   if (symptom.kind != Kind::WrongGradient && symptom.phase != Phase::Backward) return cause;
-  for (const Feature needed :
-       {Feature::Backward, Feature::WeightGrad, Feature::PerSampleWeightsGrad}) {
-    if (const Term* term = cause.find(needed); term != nullptr && term->allows(1))
-      cause.drop(needed);
+  for (const Term& term : condition.terms()) {
+    const bool needed = term.feature == feature::kBackward || !term.feature->gradient_of.empty();
+    if (needed && term.allows(1)) cause.drop(term.feature);
+    for (const FeatureSpec* implied : term.feature->implies) {
+      if (needed && implied != nullptr && !term.allows(0)) cause.drop(*implied);
+    }
   }
-  const Term* trained = condition.find(Feature::PerSampleWeightsGrad);
-  if (trained != nullptr && !trained->allows(0)) cause.drop(Feature::PerSampleWeights);
   return cause;
 }
 

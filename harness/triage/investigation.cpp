@@ -59,7 +59,7 @@ class Investigation {
         return alone(kWarm).value_or(unshrunk());
       }
     } else if (symptom_.kind != Kind::Hang) {
-      finding = after_a_twin();
+      finding = after_a_lookalike();
       if (!finding) finding = after_an_earlier_case();
     } else {
       finding = after_an_earlier_case();
@@ -87,8 +87,7 @@ class Investigation {
     return shrink(
         start,
         [&](const Case& candidate) {
-          return (kept.terms().empty() ||
-                  kept.matches(operator_of(candidate).features(candidate))) &&
+          return (kept.terms().empty() || kept.matches(features_of(candidate))) &&
                  checker_.shows(in_context(candidate), method);
         },
         cheap ? budget : std::min(budget, kCostlyAttempts), [&] { return checker_.exhausted(); });
@@ -105,7 +104,7 @@ class Investigation {
   std::optional<Finding> confirmed(const Case& minimal, const Method& method,
                                    const Condition& trigger) {
     checker_.use_short_timeout(false);
-    const bool certain = checker_.shows(minimal, {WorkerPool::Worker::Fresh, 1, method.twin}) &&
+    const bool certain = checker_.shows(minimal, {WorkerPool::Worker::Fresh, 1, method.lookalike}) &&
                          checker_.always_shows(minimal, method, repeats() - 1);
     checker_.use_short_timeout(true);
     if (!certain) return std::nullopt;
@@ -126,8 +125,8 @@ class Investigation {
   }
 
   /// A cache that mistakes one call for another of the same shapes.
-  std::optional<Finding> after_a_twin() {
-    const std::size_t kinds = operator_of(original_).twins(original_).size();
+  std::optional<Finding> after_a_lookalike() {
+    const std::size_t kinds = operator_of(original_).lookalikes(original_).size();
     for (std::size_t kind = 0; kind < kinds; ++kind) {
       if (auto finding = alone({WorkerPool::Worker::Fresh, 1, kind})) return finding;
     }
@@ -223,8 +222,9 @@ Finding investigate(Backend& backend, const Observation& observation,
                     const Discrepancy& discrepancy) {
   const PreparedCase& prepared = observation.prepared;
   if (prepared.validity().requirement == Requirement::Disputed) {
-    return describe_failure(backend, observation, discrepancy,
-                            {Term::equal(Feature::Invalid, prepared.validity().broken_rule)});
+    return describe_failure(
+        backend, observation, discrepancy,
+        {Term::equal(feature::kInvalid, prepared.features()[feature::kInvalid])});
   }
   return Investigation(backend, observation, discrepancy).run();
 }

@@ -12,7 +12,7 @@ namespace bagcheck {
 
 Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, std::int64_t attempts,
             const std::function<bool()>& give_up) {
-  const Operator& op = operator_of(start);
+  const OperatorSpec& op = operator_of(start);
   auto best =
       rc::shrinkable::shrinkRecur(start, [&op](const Case& each) { return op.shrinks(each); });
   // Each step starts again from the boldest candidates, many of which have passed before.

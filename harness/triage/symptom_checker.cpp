@@ -76,10 +76,10 @@ SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
 }
 
 SymptomChecker::Answer SymptomChecker::ask(Case test_case, const Method& method) {
-  if (method.twin) {
-    std::optional<Case> twin = operator_of(test_case).twins(test_case).at(*method.twin);
-    if (!twin) return Answer::Unknown;
-    test_case.after = {*std::move(twin)};
+  if (method.lookalike) {
+    std::optional<Case> lookalike = operator_of(test_case).lookalikes(test_case).at(*method.lookalike);
+    if (!lookalike) return Answer::Unknown;
+    test_case.after = {*std::move(lookalike)};
   }
   const PreparedCase prepared(std::move(test_case));
   const Expectation* hazard = backend_.rules.hazard_of(prepared);

@@ -12,7 +12,7 @@ struct Method {
   /// It shows if any of this many runs does.
   int tries = 1;
   /// If set, the case's twin of this kind runs first.
-  std::optional<std::size_t> twin{};
+  std::optional<std::size_t> lookalike{};
 };
 
 /// A run that showed the symptom.

@@ -2,6 +2,7 @@ add_executable(bagcheck-native-runner
   arguments.cpp
   call.cpp
   device.cpp
+  frontend.cpp
   main.cpp
   operators.cpp
   results.cpp

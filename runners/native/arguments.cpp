@@ -90,6 +90,18 @@ Arguments::Arguments(protocol::FrameReader& frame) {
   }
 }
 
+c10::IValue Arguments::boxed(std::string_view name) const {
+  for (const auto& [key, scalar] : scalars_) {
+    if (key != name) continue;
+    if (const auto* text = std::get_if<std::string_view>(&scalar)) return std::string(*text);
+    if (const auto* flag = std::get_if<bool>(&scalar)) return *flag;
+    if (const auto* real = std::get_if<double>(&scalar)) return *real;
+    return std::get<std::int64_t>(scalar);
+  }
+  const at::Tensor given = tensor(name);
+  return given.defined() ? c10::IValue(given) : c10::IValue();
+}
+
 at::Tensor Arguments::tensor(std::string_view name) const {
   for (const TensorArgument& argument : tensors_) {
     if (argument.name == name) return argument.leaf;

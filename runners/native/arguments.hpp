@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include <ATen/core/ivalue.h>
 #include "protocol/frame.hpp"
 
 namespace bagcheck::native {
@@ -51,6 +52,9 @@ class Arguments {
   std::vector<TensorArgument>& tensors() { return tensors_; }
   /// Undefined if it is not given.
   at::Tensor tensor(std::string_view name) const;
+
+  /// None if it is not given.
+  c10::IValue boxed(std::string_view name) const;
 
   template <typename Value>
   std::optional<Value> get(std::string_view name) const {

@@ -6,6 +6,7 @@
 
 #include <utility>
 
+#include <torch/csrc/autograd/autograd.h>
 #include "operators.hpp"
 #include "results.hpp"
 #include "support/limits.hpp"
@@ -16,9 +17,9 @@ namespace {
 
 class CallRun {
  public:
-  CallRun(protocol::FrameReader& request, const Device& device)
+  CallRun(protocol::FrameReader& request, const Device& device, Operators& operators)
       : device_(device),
-        name_(request.text()),
+        operator_(operators.named(request.text())),
         passes_(request.word()),
         grad_enabled_(request.word() != 0),
         results_(device.get(), request.word()),
@@ -38,8 +39,8 @@ class CallRun {
       for (TensorArgument& argument : arguments_.tensors()) {
         argument.move_to(device_.get(), std::exchange(*storage++, {}));
       }
-      const at::Tensor output = forward();
-      if (passes_ > 0) backward(output);
+      const Tensors outputs = forward();
+      if (passes_ > 0) backward(outputs);
       outcome_.in_fetch = true;
       for (const TensorArgument& argument : arguments_.tensors()) results_.add_if_changed(argument);
     } catch (const std::exception&) {
@@ -59,7 +60,8 @@ class CallRun {
     reply.text(outcome_.message.substr(0, limits::kErrorBytes + 1));
     results_.write(reply);
     reply.word(outcome_.in_fetch && outcome_.status == Status::Raised);
-    const auto operators = trace_ ? trace_->operators() : std::vector<std::string>();
+    const auto operators =
+        trace_ ? trace_->operators(operator_.kernels) : std::vector<std::string>();
     reply.word(operators.size());
     for (const std::string& name : operators) reply.text(name);
   }
@@ -71,32 +73,40 @@ class CallRun {
     outcome_.phase = phase;
   }
 
-  at::Tensor forward() {
+  Tensors forward() {
     begin(Phase::Forward);
     const c10::AutoGradMode grad_mode(grad_enabled_);
-    at::Tensor output = call_operator(name_, arguments_);
+    Tensors outputs = operator_.call(arguments_);
     device_.synchronize();
     outcome_.forward = device_.take_execution();
     outcome_.in_fetch = true;
-    results_.add({}, output);
-    return output;
+    for (std::size_t index = 0; index < operator_.outputs.size(); ++index) {
+      results_.add({Role::Output, operator_.outputs[index].name}, outputs.at(index));
+    }
+    return outputs;
   }
 
-  void backward(const at::Tensor& output) {
+  void backward(const Tensors& outputs) {
     outcome_.in_fetch = false;
-    const auto& tensors = arguments_.tensors();
-    const auto given = std::ranges::find(tensors, true, &TensorArgument::upstream);
-    const at::Tensor upstream = given != tensors.end() ? given->leaf : at::ones_like(output);
-    // The output's wrong shape is the finding, and autograd would only raise.
-    if (upstream.sizes() != output.sizes()) return;
+    std::vector<at::Tensor> roots;
+    std::vector<at::Tensor> upstreams;
+    for (std::size_t index = 0; index < operator_.outputs.size(); ++index) {
+      if (operator_.outputs[index].upstream.empty()) continue;
+      const at::Tensor& output = roots.emplace_back(outputs[index]);
+      const at::Tensor given = arguments_.tensor(operator_.outputs[index].upstream);
+      // The output's wrong shape is the finding, and autograd would only raise.
+      if (given.defined() && given.sizes() != output.sizes()) return;
+      upstreams.push_back(given.defined() ? given : at::ones_like(output));
+    }
+
     begin(Phase::Backward);
     for (std::int64_t left = passes_; left > 0; --left) {
-      output.backward(upstream, /*retain_graph=*/left > 1);
+      torch::autograd::backward(roots, upstreams, /*retain_graph=*/left > 1);
     }
     device_.synchronize();
     outcome_.backward = device_.take_execution();
     outcome_.in_fetch = true;
-    for (const TensorArgument& argument : tensors) {
+    for (const TensorArgument& argument : arguments_.tensors()) {
       if (!argument.requires_grad || !argument.leaf.grad().defined()) continue;
       results_.add({Role::Gradient, argument.name}, argument.leaf.grad(),
                    argument.leading > 0 ? Results::Rows::NonZero : Results::Rows::All);
@@ -105,7 +115,7 @@ class CallRun {
 
   // In the order of the request, from which they are read.
   const Device& device_;
-  std::string_view name_;
+  const Operator& operator_;
   std::int64_t passes_;
   bool grad_enabled_;
   Results results_;
@@ -126,9 +136,9 @@ std::string current_error_text() {
   }
 }
 
-void answer_call(protocol::FrameReader& request, const Device& device,
+void answer_call(protocol::FrameReader& request, const Device& device, Operators& operators,
                  protocol::FrameWriter& reply) {
-  CallRun call(request, device);
+  CallRun call(request, device, operators);
   call.run();
   call.write(reply);
 }

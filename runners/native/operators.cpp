@@ -1,49 +1,47 @@
 #include "operators.hpp"
 
-#include <torch/enum.h>
-#include <torch/nn/functional/embedding.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <nlohmann/json.hpp>
+
+#include <torch/csrc/jit/frontend/function_schema_parser.h>
+#include "frontend.hpp"
 
 namespace bagcheck::native {
-namespace {
 
-namespace functional = torch::nn::functional;
-
-template <typename Options>
-Options shared_options(const Arguments& arguments) {
-  Options options;
-  options.padding_idx(arguments.get<std::int64_t>("padding_idx"));
-  options.max_norm(arguments.get<double>("max_norm"));
-  if (const auto norm_type = arguments.get<double>("norm_type")) options.norm_type(*norm_type);
-  if (const auto scale = arguments.get<bool>("scale_grad_by_freq")) {
-    options.scale_grad_by_freq(*scale);
+Tensors Operator::call(const Arguments& arguments) const {
+  if (aten.empty()) return {call_frontend(name, arguments)};
+  const c10::OperatorName schema_name = torch::jit::parseName(aten);
+  const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(
+      schema_name.name.c_str(), schema_name.overload_name.c_str());
+  std::vector<c10::IValue> stack;
+  for (const c10::Argument& formal : op.schema().arguments()) {
+    const c10::IValue given = stack.size() < parameters.size()
+                                  ? arguments.boxed(parameters[stack.size()])
+                                  : c10::IValue();
+    stack.push_back(given.isNone() ? formal.default_value().value_or(given) : given);
   }
-  if (const auto sparse = arguments.get<bool>("sparse")) options.sparse(*sparse);
-  return options;
+  op.callBoxed(stack);
+  Tensors results;
+  for (const c10::IValue& result : stack) results.push_back(result.toTensor());
+  return results;
 }
 
-at::Tensor call_embedding_bag(const Arguments& arguments) {
-  auto options = shared_options<functional::EmbeddingBagFuncOptions>(arguments);
-  options.offsets(arguments.tensor("offsets"));
-  options.per_sample_weights(arguments.tensor("per_sample_weights"));
-  if (const auto last = arguments.get<bool>("include_last_offset")) {
-    options.include_last_offset(*last);
+Operators::Operators(const nlohmann::json& descriptions) {
+  for (const auto& [name, description] : descriptions.items()) {
+    Operator op{
+        name, description.at("aten"), description.at("parameters"), {}, description.at("kernels")};
+    for (const auto& output : description.at("outputs")) {
+      op.outputs.push_back({output.at("name"), output.at("upstream")});
+    }
+    operators_.emplace(name, std::move(op));
   }
-  const auto mode = arguments.get<std::string_view>("mode");
-  if (mode == "sum") options.mode(torch::kSum);
-  if (mode == "mean") options.mode(torch::kMean);
-  if (mode == "max") options.mode(torch::kMax);
-  return functional::embedding_bag(arguments.tensor("input"), arguments.tensor("weight"), options);
 }
 
-}  // namespace
-
-at::Tensor call_operator(std::string_view name, const Arguments& arguments) {
-  if (name == "embedding_bag") return call_embedding_bag(arguments);
-  if (name == "embedding") {
-    return functional::embedding(arguments.tensor("input"), arguments.tensor("weight"),
-                                 shared_options<functional::EmbeddingFuncOptions>(arguments));
-  }
-  throw protocol::ProtocolError("an unknown operator");
+const Operator& Operators::named(std::string_view name) {
+  const auto known = operators_.find(name);
+  if (known != operators_.end()) return known->second;
+  return operators_.emplace(name, Operator{std::string(name)}).first->second;
 }
 
 }  // namespace bagcheck::native

@@ -1,10 +1,46 @@
 #pragma once
 
+#include <c10/util/SmallVector.h>
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
 #include "arguments.hpp"
 
 namespace bagcheck::native {
 
-/// Calls the function of torch::nn::functional with the arguments as they are given.
-at::Tensor call_operator(std::string_view name, const Arguments& arguments);
+using Tensors = c10::SmallVector<at::Tensor, 4>;
+
+/// How to call an operator, as the harness describes it.
+struct Operator {
+  struct Output {
+    std::string name;
+    /// The argument that holds its gradient. Empty if it is not differentiable.
+    std::string upstream;
+  };
+
+  /// One tensor for each of `outputs`.
+  Tensors call(const Arguments& arguments) const;
+
+  std::string name;
+  /// Empty for a function of the C++ frontend.
+  std::string aten{};
+  std::vector<std::string> parameters{};
+  std::vector<Output> outputs = {{"output", "grad_output"}};
+  std::vector<std::string> kernels{};
+};
+
+class Operators {
+ public:
+  explicit Operators(const nlohmann::json& descriptions);
+
+  /// One that is not described is the frontend's, as in version 1 of the protocol.
+  const Operator& named(std::string_view name);
+
+ private:
+  std::map<std::string, Operator, std::less<>> operators_;
+};
 
 }  // namespace bagcheck::native

@@ -7,6 +7,8 @@
 namespace bagcheck::native {
 namespace {
 
+constexpr std::string_view kAten = "aten::";
+
 // A callback is a plain function, and a device's backward calls it from a thread of its own.
 std::mutex traced_mutex;
 std::vector<std::string> traced_names;
@@ -14,8 +16,7 @@ std::vector<std::string> traced_names;
 std::unique_ptr<at::ObserverContext> note_operator(const at::RecordFunction& call) {
   const std::string_view name = call.name();
   const std::scoped_lock lock(traced_mutex);
-  if (name.starts_with("aten::") && name.find("embedding") != std::string_view::npos &&
-      std::ranges::count(traced_names, name) == 0) {
+  if (name.starts_with(kAten) && std::ranges::count(traced_names, name) == 0) {
     traced_names.emplace_back(name);
   }
   return nullptr;
@@ -32,9 +33,13 @@ OperatorTrace::~OperatorTrace() {
   traced_names.clear();
 }
 
-std::vector<std::string> OperatorTrace::operators() const {
+std::vector<std::string> OperatorTrace::operators(const std::vector<std::string>& kernels) const {
   const std::scoped_lock lock(traced_mutex);
-  return traced_names;
+  std::vector<std::string> names;
+  for (const std::string& name : traced_names) {
+    if (std::ranges::count(kernels, name.substr(kAten.size())) > 0) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace bagcheck::native

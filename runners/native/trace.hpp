@@ -7,7 +7,7 @@
 
 namespace bagcheck::native {
 
-/// Notes the ATen embedding operators that run while it lives. There is one at a time.
+/// Notes the ATen operators that run while it lives. There is one at a time.
 class OperatorTrace {
  public:
   OperatorTrace();
@@ -15,8 +15,8 @@ class OperatorTrace {
   OperatorTrace& operator=(const OperatorTrace&) = delete;
   ~OperatorTrace();
 
-  /// Each once, in the order in which they began.
-  std::vector<std::string> operators() const;
+  /// Those of `kernels` that ran, each once, in the order in which they began.
+  std::vector<std::string> operators(const std::vector<std::string>& kernels) const;
 
  private:
   at::CallbackHandle callback_;

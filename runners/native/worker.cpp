@@ -91,9 +91,11 @@ void serve(std::string_view settings, int requests, int replies) {
   Channel channel(requests, replies);
   protocol::FrameWriter reply;
   std::optional<Device> device;
+  std::optional<Operators> operators;
   try {
     const json parsed = json::parse(settings);
     device.emplace(parsed.at("device").get<std::string>(), parsed.value("plugin", ""));
+    operators.emplace(parsed.value("operators", json::object()));
   } catch (const std::exception&) {
     return channel.send_failure();
   }
@@ -105,7 +107,7 @@ void serve(std::string_view settings, int requests, int replies) {
       channel.send(FrameKind::Dispatch, reply);
     } else {
       try {
-        answer_call(*request, *device, reply);
+        answer_call(*request, *device, *operators, reply);
       } catch (const std::exception&) {
         return channel.send_failure();
       }

@@ -2,9 +2,9 @@
 
 from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
-from support import ROOT, read_json
+from support import BUILD, read_json
 
-SCHEMAS = {path.name: read_json(path) for path in (ROOT / "schemas").glob("*.json")}
+SCHEMAS = {path.name: read_json(path) for path in (BUILD / "share/bagcheck/schemas").glob("*.json")}
 REGISTRY = Registry().with_resources(
     (schema["$id"], Resource.from_contents(schema)) for schema in SCHEMAS.values()
 )

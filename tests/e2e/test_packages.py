@@ -54,7 +54,9 @@ class TestArchive:
     def test_has_readable_copies_and_one_header(self, prefix):
         for folder in ("cases", "docs", "golden", "runners/profiles"):
             assert files_in(prefix / "share/bagcheck" / folder) == files_in(ROOT / folder)
-        assert files_in(prefix / "share/bagcheck/schemas") == files_in(ROOT / "schemas")
+        assert files_in(prefix / "share/bagcheck/schemas") == {
+            Path(each.name) for each in ROOT.glob("schemas/*.json")
+        }
         assert files_in(prefix / "include") == {Path("bagcheck/gtest.hpp")}
 
     @pytest.mark.parametrize("binary", ["bin/bagcheck", "lib/libbagcheck_checks.so"])

@@ -69,7 +69,7 @@ std::vector<std::string> shipped_files(std::string_view folder) {
 }
 
 void use_case(const Case& test_case) {
-  const Operator& op = operator_of(test_case);
+  const OperatorSpec& op = operator_of(test_case);
   if (op.largest_result(test_case) > 20'000) return;
   demand(case_from(text_of(test_case)) == test_case, "a case reads back as it was written");
   const PreparedCase prepared(test_case);
@@ -77,12 +77,12 @@ void use_case(const Case& test_case) {
          "the oracle's own values are right");
   prepared.oracle(Accumulator::Float32);
   if (element_count(test_case) > 24 || op.largest_result(test_case) > 64) return;
-  for (const Variation& variation : op.variations(test_case)) truth_for(variation.test_case);
-  for (const std::optional<Case>& twin : op.twins(test_case)) {
-    if (twin) truth_for(*twin);
+  for (const Variation& variation : op.variations(test_case)) oracle_for(variation.test_case);
+  for (const std::optional<Case>& lookalike : op.lookalikes(test_case)) {
+    if (lookalike) oracle_for(*lookalike);
   }
   rc::Seq<Case> shrinks = op.shrinks(test_case);
-  while (const auto candidate = shrinks.next()) truth_for(*candidate);
+  while (const auto candidate = shrinks.next()) oracle_for(*candidate);
 }
 
 std::vector<std::string> case_seeds() {

@@ -102,7 +102,7 @@ Fault bending(ResultName name, std::string_view filter, std::function<double(dou
 Fault loses_max_gradient(std::int64_t row) {
   return [row](const FakeCall& call, Outcome& outcome) {
     for (Result& result : outcome.results) {
-      if (result.name.role != Role::Gradient || !call.features.is(Feature::Mode, Mode::Max) ||
+      if (result.name.role != Role::Gradient || !call.features.is(feature::kMode, Mode::Max) ||
           row >= result.shape[0]) {
         continue;
       }

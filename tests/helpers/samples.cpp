@@ -57,20 +57,20 @@ std::string text_of(const Case& test_case) { return compact_json(case_to_json(te
 
 std::string text_of(const Report& report) { return pretty_json(report_to_json(report)); }
 
-Features features_for(const Case& test_case) { return operator_of(test_case).features(test_case); }
+Features features_for(const Case& test_case) { return features_of(test_case); }
 
-OracleResult truth_for(const Case& test_case, Accumulator accumulator) {
-  return operator_of(test_case).oracle(test_case, accumulator);
+OracleResult oracle_for(const Case& test_case, Accumulator accumulator) {
+  return oracle_result_of(test_case, accumulator);
 }
 
 Case explored_case(std::uint64_t seed) {
-  const Operator& op = *operators()[seed % 3 == 0 ? 1 : 0];
+  const OperatorSpec& op = *operators()[seed % 3 == 0 ? 1 : 0];
   Draw draw(seed);
   return draw(op.generator().random_cases(Size::Small)).back();
 }
 
 Outcome right_outcome(const Case& test_case) {
-  OracleResult oracle = truth_for(test_case);
+  OracleResult oracle = oracle_for(test_case);
   if (oracle.validity.requirement == Requirement::Refuse)
     return {Status::Raised, Phase::Forward, "refused"};
   Outcome outcome;

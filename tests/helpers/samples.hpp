@@ -8,6 +8,7 @@
 
 #include "core/case.hpp"
 #include "core/outcome.hpp"
+#include "ops/lookup/feature_specs.hpp"
 #include "ops/oracle_result.hpp"
 #include "profile/expectation.hpp"
 #include "profile/profile.hpp"
@@ -16,6 +17,10 @@
 
 // Short ways for tests to make and show the harness's values.
 namespace bagcheck::test {
+
+using lookup::Mode;
+using lookup::OpName;
+using lookup::Rule;
 
 /// These read their text as the file "file.json".
 Case case_from(std::string_view text);
@@ -35,7 +40,7 @@ std::string text_of(const Case& test_case);
 std::string text_of(const Report& report);
 
 Features features_for(const Case& test_case);
-OracleResult truth_for(const Case& test_case, Accumulator accumulator = Accumulator::Own);
+OracleResult oracle_for(const Case& test_case, Accumulator accumulator = Accumulator::Own);
 
 /// A small case of either operator, as free exploration makes them: mostly valid.
 Case explored_case(std::uint64_t seed);

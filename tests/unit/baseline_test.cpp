@@ -136,7 +136,7 @@ TEST(Baseline, ACrashOfSomeCasesDoesNotKeepTheOthersFromBeingJudged) {
 TEST(Baseline, AFaultWhoseValuesVaryDoesNotHideItsSpread) {
   SplitMix random(0);
   const Fault garbage = [&](const FakeCall& call, Outcome& outcome) {
-    if (call.features[Feature::Indices] % 2 == 0) return;
+    if (call.features[feature::kIndices] % 2 == 0) return;
     bending({}, "mode=max", [&](double /*value*/) { return random.fraction(); })(call, outcome);
   };
   EXPECT_EQ(run_after({garbage}, {garbage}).verdict, Verdict::Pass);
@@ -146,7 +146,7 @@ TEST(Baseline, AFaultWhoseValuesVaryDoesNotHideItsSpread) {
 TEST(Baseline, AnErrorThatBecomesAnIllegalAccessIsNew) {
   const auto raising = [](const char* message) -> Fault {
     return [message](const FakeCall& call, Outcome& outcome) {
-      if (call.features.has(Feature::Sparse) && !call.features.has(Feature::Invalid))
+      if (call.features.has(feature::kSparse) && !call.features.has(feature::kInvalid))
         outcome = {Status::Raised, Phase::Forward, message};
     };
   };

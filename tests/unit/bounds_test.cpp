@@ -40,7 +40,7 @@ lookup::Lookup bag_of_rows(const Tensor& column) {
 }
 
 double slack_of_ones(double count, DType dtype) {
-  return slack_of({count, count, count}, {}, Arithmetic(dtype, Accumulator::Own));
+  return tolerance_of({count, count, count}, {}, Arithmetic(dtype, Accumulator::Own));
 }
 
 DType adding_type(DType dtype, Accumulator demanded, SplitMix& random) {
@@ -61,8 +61,8 @@ TEST(Bounds, WholeNumbersAddExactlyUpToThePrecision) {
 TEST(Bounds, TheLimitOfExactnessCountsInTheSmallestFraction) {
   const Arithmetic narrow(DType::BFloat16, Accumulator::Own);
   EXPECT_EQ(quantum_of(std::vector<double>{6, 0, -0.75, INFINITY}), 0.25);
-  EXPECT_EQ(slack_of({0, 64, 3}, {.quantum = 0.25}, narrow), 0);
-  EXPECT_GT(slack_of({0, 64.25, 3}, {.quantum = 0.25}, narrow), 0);
+  EXPECT_EQ(tolerance_of({0, 64, 3}, {.quantum = 0.25}, narrow), 0);
+  EXPECT_GT(tolerance_of({0, 64.25, 3}, {.quantum = 0.25}, narrow), 0);
 }
 
 TEST(Bounds, GrowthIsGammaUntilThatSaysNothing) {
@@ -159,8 +159,8 @@ TEST(Bounds, MakeTheLossesOfANarrowAccumulatorFindingsOnlyOnDemand) {
        0x1p-10, 0}};
   for (const Loss& loss : losses) {
     SCOPED_TRACE(text_of(loss.test_case));
-    EXPECT_TRUE(truth_for(loss.test_case).results.back().has_unspecified());
-    const OracleTensor demanded = truth_for(loss.test_case, Accumulator::Float32).results.back();
+    EXPECT_TRUE(oracle_for(loss.test_case).results.back().has_unspecified());
+    const OracleTensor demanded = oracle_for(loss.test_case, Accumulator::Float32).results.back();
     EXPECT_TRUE(is_right(loss.right, demanded, 0));
     EXPECT_FALSE(is_right(loss.lossy, demanded, 0));
   }

@@ -25,7 +25,7 @@ inline rc::Gen<Case> any_case() { return rc::gen::map(any_seed(), explored_case)
 
 inline rc::Gen<Case> any_valid_case() {
   return rc::gen::suchThat(any_case(), [](const Case& test_case) {
-    return truth_for(test_case).validity.requirement == Requirement::Compute;
+    return oracle_for(test_case).validity.requirement == Requirement::Compute;
   });
 }
 

@@ -14,8 +14,8 @@ Condition random_condition(SplitMix& random) {
   Condition condition;
   for (const FeatureSpec& spec : feature_specs()) {
     if (!random.chance(0.15)) continue;
-    Term term = Term::any(spec.feature);
-    if (spec.type == FeatureType::Count) {
+    Term term = Term::any(spec);
+    if (spec.is_count()) {
       term.least = random.between(0, 3);
       if (random.chance(0.5)) term.most = term.least + random.between(0, 3);
     } else {

@@ -68,7 +68,7 @@ TEST(Engine, GivesTheSameReportEveryTimeAndWithMoreJobs) {
 TEST(Engine, AFailureThatDoesNotRepeatIsFlaky) {
   SplitMix random(0);
   FakeBackend backend{{[&](const FakeCall& call, Outcome& outcome) {
-    if (call.features.is(Feature::Mode, Mode::Max) && random.chance(0.1)) {
+    if (call.features.is(feature::kMode, Mode::Max) && random.chance(0.1)) {
       spoil(outcome, Kind::WrongOutput);
     }
   }}};
@@ -83,7 +83,7 @@ TEST(Engine, AFaultThatNeedsAnEarlierCallCarriesIt) {
         previous->arguments[0] == call.test_case.arguments[0] &&
         previous->tensor(1)->shape() == call.test_case.tensor(1)->shape() &&
         *previous->tensor(1) != *call.test_case.tensor(1) &&
-        call.features.is(Feature::Op, OpName::EmbeddingBag)) {
+        call.features.is(feature::kOp, OpName::EmbeddingBag)) {
       spoil(outcome, Kind::WrongOutput);
     }
   };
@@ -100,7 +100,7 @@ TEST(Engine, AFaultThatNeedsAnEarlierCallCarriesIt) {
 
 TEST(Engine, CasesAfterARefusalThatPoisonsTheDeviceAreNotBlamed) {
   FakeBackend backend{{[](const FakeCall& call, Outcome& outcome) {
-    call.worker.poisoned |= call.features.is(Feature::Invalid, Rule::IndexTooLarge);
+    call.worker.poisoned |= call.features.is(feature::kInvalid, Rule::IndexTooLarge);
     if (call.worker.poisoned) spoil(outcome, Kind::UnexpectedError);
   }}};
   const Report report = backend.run(600);
@@ -126,7 +126,7 @@ TEST(Engine, DeathsByChanceCostFewWorkersToo) {
   for (const Kind kind : {Kind::Crash, Kind::Hang}) {
     SplitMix random(0);
     FakeBackend backend{{[&](const FakeCall& call, Outcome& outcome) {
-      if (call.features.is(Feature::Op, OpName::EmbeddingBag) && random.chance(0.05)) {
+      if (call.features.is(feature::kOp, OpName::EmbeddingBag) && random.chance(0.05)) {
         spoil(outcome, kind);
       }
     }}};
@@ -176,7 +176,7 @@ TEST(Engine, TheOracleJudgesAloneWhereTheReferenceIsWrongOrDead) {
 
 TEST(Engine, ARunThatLosesItsRunnerOrJudgesNothingNeverPasses) {
   const Report lost = FakeBackend{{[](const FakeCall& call, Outcome& /*outcome*/) {
-                        if (call.features[Feature::Columns] > 100) throw RunError("cannot fork");
+                        if (call.features[feature::kColumns] > 100) throw RunError("cannot fork");
                       }}}.run(1000);
   EXPECT_EQ(lost.verdict, Verdict::Error);
   EXPECT_FALSE(lost.complete);

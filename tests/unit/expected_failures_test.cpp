@@ -54,7 +54,7 @@ TEST(ExpectedFailures, ShrinkingDoesNotCrossIntoOne) {
       expectations_from(R"([{"when": "rows=1", "kind": "wrong-output", "reason": "known"}])");
   const Report report = backend.run(400);
   EXPECT_EQ(blocking_ids(report), Ids{"embedding/wrong-output/output/sparse"});
-  EXPECT_EQ(report.backends[0].findings.at(0).features[Feature::Rows], 2);
+  EXPECT_EQ(report.backends[0].findings.at(0).features[feature::kRows], 2);
 }
 
 TEST(ExpectedFailures, DraftsExcuseTheFindingsAndNoOthers) {

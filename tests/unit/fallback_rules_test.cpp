@@ -13,7 +13,7 @@ ExecutionTable falling_back(std::initializer_list<const char*> filters) {
     for (std::uint64_t seed = 0; seed < 600; ++seed) {
       valid.push_back(features_for(explored_case(seed)));
     }
-    std::erase_if(valid, [](const Features& features) { return features.has(Feature::Invalid); });
+    std::erase_if(valid, [](const Features& features) { return features.has(feature::kInvalid); });
     return valid;
   }();
   std::vector<Condition> conditions;

@@ -13,7 +13,7 @@ namespace {
 
 Coverage generate(std::uint64_t seed, Size size, std::int64_t count,
                   const std::function<void(const Case&)>& visit) {
-  CaseStream stream(operators(), seed, size);
+  CaseStream stream(operators_to_run(), seed, size);
   while (count > 0) {
     for (const Case& test_case : stream.next()) {
       if (count-- > 0) visit(test_case);
@@ -33,36 +33,35 @@ class Census {
  public:
   void count(const Case& test_case) {
     const Features features = features_for(test_case);
-    const std::int64_t op = features[Feature::Op];
-    seen_.at(op)[static_cast<std::size_t>(Feature::Invalid)].insert(features[Feature::Invalid]);
-    if (features.has(Feature::Invalid)) return;
-    for (auto feature = static_cast<std::size_t>(Feature::Rows); feature < kFeatureCount;
-         ++feature) {
-      seen_.at(op)[feature].insert(features[static_cast<Feature>(feature)]);
+    const std::int64_t op = features[feature::kOp];
+    seen_.at(op)[feature::kInvalid.position].insert(features[feature::kInvalid]);
+    if (features.has(feature::kInvalid)) return;
+    for (const Feature each : all_features()) {
+      if (each->is_count()) seen_.at(op)[each->position].insert(features[each]);
     }
   }
 
   template <typename Value>
   bool has(OpName op, Feature feature, Value value) const {
-    return seen_.at(static_cast<std::size_t>(op))[static_cast<std::size_t>(feature)].contains(
+    return seen_.at(static_cast<std::size_t>(op))[feature->position].contains(
         static_cast<std::int64_t>(value));
   }
 
  private:
-  std::array<std::array<std::set<std::int64_t>, kFeatureCount>, 2> seen_;
+  mutable std::array<std::map<std::size_t, std::set<std::int64_t>>, 2> seen_;
 };
 
 void expect_every_threshold(const Census& census) {
   using lookup::Axis;
-  for (const auto& [axis, feature] : {std::pair(Axis::Columns, Feature::Columns),
-                                      {Axis::Rows, Feature::Rows},
-                                      {Axis::Bags, Feature::Bags},
-                                      {Axis::BagLength, Feature::BagLength},
-                                      {Axis::Indices, Feature::Indices},
-                                      {Axis::RowUses, Feature::RowUses}}) {
+  for (const auto& [axis, feature] : {std::pair<Axis, Feature>(Axis::Columns, feature::kColumns),
+                                      {Axis::Rows, feature::kRows},
+                                      {Axis::Bags, feature::kBags},
+                                      {Axis::BagLength, feature::kBagLength},
+                                      {Axis::Indices, feature::kIndices},
+                                      {Axis::RowUses, feature::kRowUses}}) {
     const bool bags_only = axis == Axis::Bags || axis == Axis::BagLength;
     for (const std::int64_t size : threshold_sizes(axis, Size::All)) {
-      SCOPED_TRACE(std::string(spec_of(feature).name) + " = " + std::to_string(size));
+      SCOPED_TRACE(std::string(feature->name) + " = " + std::to_string(size));
       EXPECT_TRUE(census.has(OpName::EmbeddingBag, feature, size));
       EXPECT_TRUE(bags_only || census.has(OpName::Embedding, feature, size));
     }
@@ -79,7 +78,7 @@ void expect_full_coverage(std::uint64_t seed) {
   EXPECT_EQ(coverage.triples.covered, coverage.triples.valid);
   for (std::size_t rule = 0; rule < names_of<Rule>().size(); ++rule) {
     const bool disputed = static_cast<Rule>(rule) >= Rule::IndicesWithoutBags;
-    EXPECT_EQ(census.has(OpName::EmbeddingBag, Feature::Invalid, rule), !disputed)
+    EXPECT_EQ(census.has(OpName::EmbeddingBag, feature::kInvalid, rule), !disputed)
         << names_of<Rule>()[rule];
   }
 }
@@ -146,9 +145,9 @@ RC_GTEST_PROP(Generator, AViolationBreaksTheRuleItIsAskedTo, ()) {
   Draw draw(*any_seed());
   for (int rule = 1; static_cast<Rule>(rule) < Rule::IndicesWithoutBags; ++rule) {
     const lookup::Lookup broken =
-        draw(violating(lookup::from_case(valid, OpName::EmbeddingBag), static_cast<Rule>(rule)));
-    const Validity validity = truth_for(to_case(broken, *valid.signature)).validity;
-    RC_ASSERT(name_of(validity.broken_rule) == name_of(static_cast<Rule>(rule)));
+        draw(violating(lookup::from_case(valid), static_cast<Rule>(rule)));
+    const Validity validity = oracle_for(to_case(broken, *valid.signature)).validity;
+    RC_ASSERT(validity.broken_rule.name() == name_of(static_cast<Rule>(rule)));
     RC_ASSERT(validity.requirement == Requirement::Refuse);
   }
 }

@@ -35,7 +35,7 @@ void expect_results(const Case& test_case, const Json& right,
       {"grad_per_sample_weights", {Role::Gradient, "per_sample_weights"}},
       {"weight_after", {Role::InputAfter, "weight"}}};
   SCOPED_TRACE(text_of(test_case));
-  const OracleResult oracle = truth_for(test_case, accumulator);
+  const OracleResult oracle = oracle_for(test_case, accumulator);
   const bool refused = right == "error";
   ASSERT_EQ(oracle.validity.requirement, refused ? Requirement::Refuse : Requirement::Compute);
   if (refused) return;
@@ -72,8 +72,7 @@ bool takes_gradient(const Case& test_case, std::vector<double> gradient) {
 
 /// In float64 and with distinct values, so that the output is smooth around it.
 lookup::Lookup smooth_lookup(const Case& test_case, std::uint64_t seed) {
-  const auto op = static_cast<OpName>(features_for(test_case)[Feature::Op]);
-  lookup::Lookup call = lookup::from_case(test_case, op);
+  lookup::Lookup call = lookup::from_case(test_case);
   call.max_norm.reset();
   call.autograd = Autograd::Once;
   const auto random = [&](const Shape& shape) {
@@ -180,8 +179,8 @@ TEST(Oracle, EmbeddingReadsThePaddingRowButSendsItNoGradient) {
         R"("output": [3, 4], "grad_weight": [[0, 0], [1, 1], [0, 0]])"},
        {R"("input": [[[1], [0]]], "weight": {"values": [[7], [8]], "dtype": "int32"})",
         R"("output": [[[[8]], [[7]]]])"}});
-  EXPECT_TRUE(truth_for(embedding_case(R"("sparse": true)")).results.at(1).sparse);
-  EXPECT_FALSE(truth_for(embedding_case()).results.at(1).sparse);
+  EXPECT_TRUE(oracle_for(embedding_case(R"("sparse": true)")).results.at(1).sparse);
+  EXPECT_FALSE(oracle_for(embedding_case()).results.at(1).sparse);
 }
 
 TEST(Oracle, RescalesEachIndexedRowAboveMaxNormOnce) {
@@ -206,7 +205,7 @@ TEST(Oracle, LetsMaxNormAddAnyEpsilonFromNoneToThatOfTheCpuOrTheDtype) {
   const auto takes = [](const std::string& weight, double max_norm, double output) {
     const Case row = embedding_case(R"("input": 0, "weight": )" + weight + R"(, "max_norm": )" +
                                     std::to_string(max_norm));
-    return is_right(output, truth_for(row).results[0], 0);
+    return is_right(output, oracle_for(row).results[0], 0);
   };
   const std::string two = R"({"values": [[2]], "dtype": "float64"})";
   EXPECT_TRUE(takes(two, 1, 1));
@@ -243,7 +242,7 @@ TEST(Oracle, LetsRowsThatTieShareTheGradientInAnyWay) {
 
 TEST(Oracle, LeavesOnlyTheColumnWithANanOpenInMax) {
   const OracleResult oracle =
-      truth_for(bag_case(R"("mode": "max", "weight": [[1, 2], ["nan", 4], [5, 6]])"));
+      oracle_for(bag_case(R"("mode": "max", "weight": [[1, 2], ["nan", 4], [5, 6]])"));
   EXPECT_EQ(oracle.results[0].tolerance, (std::vector<double>{0, 0, kUnspecified, 0}));
 }
 
@@ -273,17 +272,17 @@ RC_GTEST_PROP(Oracle, TableGradientMatchesFiniteDifferences, ()) {
     if (!call.bagged() && row == call.padding_row()) direction[flat] = 0;
   }
   RC_ASSERT(std::abs(dot(gradient, direction) -
-                     slope_along(call, Feature::WeightLayout, direction)) < 1e-3);
+                     slope_along(call, feature::kWeightLayout, direction)) < 1e-3);
 }
 
 RC_GTEST_PROP(Oracle, SampleWeightsGradientMatchesFiniteDifferences, ()) {
   const Case test_case = *any_valid_case();
-  RC_PRE(features_for(test_case).has(Feature::PerSampleWeights));
+  RC_PRE(features_for(test_case).has(feature::kPerSampleWeights));
   const lookup::Lookup call = smooth_lookup(test_case, *any_seed());
   const std::vector<double> gradient = oracle_results(call, Accumulator::Own).at(2).values;
   const std::vector<double> direction =
       expand({Pattern::Uniform, -1, 1}, call.input.count(), DType::Float64);
-  const double slope = slope_along(call, Feature::PerSampleWeightsLayout, direction);
+  const double slope = slope_along(call, feature::kPerSampleWeightsLayout, direction);
   RC_ASSERT(std::abs(dot(gradient, direction) - slope) < 1e-3);
 }
 

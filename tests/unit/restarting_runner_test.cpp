@@ -21,7 +21,7 @@ class PoisonedRunner final : public Runner {
     const bool first = !std::exchange(has_run_, true);
     std::vector<Outcome> outcomes;
     for (const protocol::Call* call : first ? calls.first(3) : calls) {
-      poisoned_ |= features_for(call->test_case).has(Feature::Invalid);
+      poisoned_ |= features_for(call->test_case).has(feature::kInvalid);
       outcomes.push_back({poisoned_ ? Status::Raised : Status::Completed});
     }
     if (first && crashes_) outcomes.push_back({Status::Crashed});

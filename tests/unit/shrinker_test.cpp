@@ -9,15 +9,13 @@
 namespace bagcheck::test {
 namespace {
 
-lookup::Lookup lookup_for(const Case& test_case) {
-  return lookup::from_case(test_case, static_cast<OpName>(features_for(test_case)[Feature::Op]));
-}
+lookup::Lookup lookup_for(const Case& test_case) { return lookup::from_case(test_case); }
 
 /// What is wrong with a case that was made from the original, or "".
 std::string flaw_of(const Case& derived, const Case& original) {
   const PreparedCase prepared(derived);
   const std::string text = text_of(derived);
-  if (!prepared.features().is(Feature::Invalid, features_for(original)[Feature::Invalid])) {
+  if (!prepared.features().is(feature::kInvalid, features_for(original)[feature::kInvalid])) {
     return "breaks another rule: " + text;
   }
   if (case_from(text) != derived) return "does not read back: " + text;
@@ -43,10 +41,10 @@ std::string flaw_among_neighbours(const Case& original) {
   for (const Variation& variation : operator_of(original).variations(original)) {
     flaws += flaw_of(variation.test_case, original);
   }
-  for (const std::optional<Case>& twin : operator_of(original).twins(original)) {
-    if (!twin) continue;
-    flaws += flaw_of(*twin, original);
-    if (output_shape(lookup_for(*twin)) != output_shape(lookup_for(original))) {
+  for (const std::optional<Case>& lookalike : operator_of(original).lookalikes(original)) {
+    if (!lookalike) continue;
+    flaws += flaw_of(*lookalike, original);
+    if (output_shape(lookup_for(*lookalike)) != output_shape(lookup_for(original))) {
       flaws += "another shape";
     }
   }
@@ -57,7 +55,7 @@ std::string flaw_among_neighbours(const Case& original) {
 void apply_every_edit(const Case& test_case) {
   const lookup::Lookup original = lookup_for(test_case);
   lookup::Edits edits;
-  add_option_edits(original, truth_for(test_case).validity.broken_rule, edits);
+  add_option_edits(original, static_cast<Rule>(features_for(test_case)[feature::kInvalid]), edits);
   if (bounds_of(original)) add_size_edits(original, edits);
   add_value_edits(original, edits);
   for (const lookup::Edit& edit : edits) edit(original);

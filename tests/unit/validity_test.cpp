@@ -6,7 +6,7 @@ namespace {
 void expect_standings(Case (*make)(std::string_view), Requirement requirement,
                       std::initializer_list<Example> examples) {
   for (const auto& [given, rule] : examples) {
-    const Validity validity = truth_for(make(given)).validity;
+    const Validity validity = oracle_for(make(given)).validity;
     EXPECT_EQ(validity.requirement, requirement) << given;
     EXPECT_EQ(name_of(validity.broken_rule), rule) << given;
   }

@@ -1,8 +1,18 @@
 #include "ops/embedding/generator.hpp"
 
+#include "ops/lookup/generator/lookup_generator.hpp"
 #include "ops/lookup/generator/recipe.hpp"
+#include "ops/registry.hpp"
 
-namespace bagcheck::lookup::embedding {
+namespace bagcheck::embedding {
+
+using namespace lookup;
+
+namespace {
+
+constexpr std::array kRules = {Rule::IndexTooLarge, Rule::IndexTooLarge,   Rule::NegativeIndex,
+                               Rule::NegativeIndex, Rule::PaddingTooLarge, Rule::PaddingTooNegative,
+                               Rule::TableRank,     Rule::FloatInput};
 
 void restrict_choices(ChoiceSpace& space) {
   const auto is = [&](Choice choice, auto... values) {
@@ -32,4 +42,12 @@ void restrict_choices(ChoiceSpace& space) {
                 is(Choice::GradOutputLayout, Layout::Contiguous));
 }
 
-}  // namespace bagcheck::lookup::embedding
+}  // namespace
+
+const CaseGenerator& generator() {
+  static const LookupGenerator instance(
+      {OpName::Embedding, &spec().signature, /*share=*/1, kRules, restrict_choices});
+  return instance;
+}
+
+}  // namespace bagcheck::embedding

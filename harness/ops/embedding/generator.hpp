@@ -1,10 +1,9 @@
 #pragma once
 
-#include "generate/choice_space.hpp"
+#include "generate/case_generator.hpp"
 
-namespace bagcheck::lookup::embedding {
+namespace bagcheck::embedding {
 
-/// Narrows the choices that lookups share to those that `embedding` has.
-void restrict_choices(ChoiceSpace& space);
+const CaseGenerator& generator();
 
-}  // namespace bagcheck::lookup::embedding
+}  // namespace bagcheck::embedding

@@ -1,8 +1,25 @@
 #include "ops/embedding_bag/generator.hpp"
 
+#include "ops/lookup/generator/lookup_generator.hpp"
 #include "ops/lookup/generator/recipe.hpp"
+#include "ops/registry.hpp"
 
-namespace bagcheck::lookup::embedding_bag {
+namespace bagcheck::embedding_bag {
+
+using namespace lookup;
+
+namespace {
+
+constexpr std::array kRules = {
+    Rule::IndexTooLarge,      Rule::IndexTooLarge,      Rule::IndexTooLarge,
+    Rule::NegativeIndex,      Rule::NegativeIndex,      Rule::NegativeIndex,
+    Rule::PaddingTooLarge,    Rule::PaddingTooNegative, Rule::TableRank,
+    Rule::IntegerTable,       Rule::FloatInput,         Rule::FloatOffsets,
+    Rule::InputRank,          Rule::MissingOffsets,     Rule::OffsetsWith2DInput,
+    Rule::OffsetsRank,        Rule::FirstOffsetNotZero, Rule::LastOffsetTooLarge,
+    Rule::NoClosingOffset,    Rule::MaxWithSparse,      Rule::MaxWithScaling,
+    Rule::SampleWeightsShape, Rule::SampleWeightsDType, Rule::SampleWeightsMode,
+    Rule::UnknownMode};
 
 void restrict_choices(ChoiceSpace& space) {
   const auto is = [&](Choice choice, auto... values) {
@@ -33,4 +50,12 @@ void restrict_choices(ChoiceSpace& space) {
           is_not(Choice::SizeClass, SizeClass::Bags, SizeClass::Indices, SizeClass::RowUses));
 }
 
-}  // namespace bagcheck::lookup::embedding_bag
+}  // namespace
+
+const CaseGenerator& generator() {
+  static const LookupGenerator instance(
+      {OpName::EmbeddingBag, &spec().signature, /*share=*/3, kRules, restrict_choices});
+  return instance;
+}
+
+}  // namespace bagcheck::embedding_bag

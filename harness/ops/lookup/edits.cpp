@@ -161,7 +161,7 @@ Lookup with_rows(Lookup lookup, const Picks& rows) {
 Lookup with_unused_row(Lookup lookup) {
   const Shape shape = {lookup.rows() + 1, lookup.columns()};
   std::vector<double> values =
-      expand(plain_fill_for(Feature::WeightLayout), element_count(shape), lookup.weight.dtype());
+      expand(plain_fill_for(feature::kWeightLayout), element_count(shape), lookup.weight.dtype());
   std::ranges::copy(lookup.weight.values(), values.begin());
   relabel(lookup, shape[0], std::identity());
   lookup.weight = lookup.weight.with_contents(shape, std::move(values));
@@ -206,8 +206,8 @@ Lookup with_padding(Lookup lookup, Padding padding) {
 
 Lookup with_dtype(Lookup lookup, DType dtype) {
   const DType old = lookup.weight.dtype();
-  for (const Feature layout :
-       {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout}) {
+  for (const Feature layout : std::initializer_list<Feature>{
+           feature::kWeightLayout, feature::kPerSampleWeightsLayout, feature::kGradOutputLayout}) {
     Tensor* tensor = tensor_of(lookup, layout);
     if (tensor != nullptr && tensor->dtype() == old) *tensor = tensor->with_dtype(dtype);
   }
@@ -226,9 +226,9 @@ Lookup with_grads(Lookup lookup, bool weight, bool sample_weights) {
 
 Fill plain_fill_for(Feature layout) {
   // Prime periods, so that rows a power of two apart differ.
-  if (layout == Feature::WeightLayout) return {Pattern::Arange, 1, 61};
-  return layout == Feature::GradOutputLayout ? Fill{Pattern::Arange, 1, 7}
-                                             : Fill{Pattern::Arange, 2, 4};
+  if (layout == feature::kWeightLayout) return {Pattern::Arange, 1, 61};
+  return layout == feature::kGradOutputLayout ? Fill{Pattern::Arange, 1, 7}
+                                              : Fill{Pattern::Arange, 2, 4};
 }
 
 Tensor plain_like(const Tensor& tensor, Feature layout) {
@@ -236,8 +236,8 @@ Tensor plain_like(const Tensor& tensor, Feature layout) {
 }
 
 Lookup with_plain_values(Lookup lookup) {
-  for (const Feature layout :
-       {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout}) {
+  for (const Feature layout : std::initializer_list<Feature>{
+           feature::kWeightLayout, feature::kPerSampleWeightsLayout, feature::kGradOutputLayout}) {
     if (Tensor* tensor = tensor_of(lookup, layout)) *tensor = plain_like(*tensor, layout);
   }
   return lookup;

@@ -1,6 +1,8 @@
 #include "ops/lookup/features.hpp"
 
 #include <algorithm>
+#include "ops/case_features.hpp"
+#include "query/condition.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -19,51 +21,26 @@ NormType norm_class(const Lookup& lookup) {
 }
 
 void describe_options(const Lookup& lookup, Features& features) {
-  features.set(Feature::Op, lookup.op);
-  if (lookup.bagged() && lookup.mode != Mode::Invalid) features.set(Feature::Mode, lookup.mode);
-  features.set(Feature::DType, lookup.weight.dtype());
-  features.set(Feature::IndexDType, lookup.input.dtype());
-  if (lookup.offsets) features.set(Feature::OffsetsDType, lookup.offsets->dtype());
-  features.set(Feature::InputRank, lookup.input.rank());
-  features.set(Feature::Sparse, lookup.sparse);
-  features.set(Feature::ScaleGradByFreq, lookup.scale_grad_by_freq);
-  features.set(Feature::PaddingIdx, padding_class(lookup));
-  features.set(Feature::PerSampleWeights, lookup.sample_weights.has_value());
-  features.set(Feature::IncludeLastOffset, lookup.include_last_offset);
-  features.set(Feature::MaxNorm, lookup.max_norm.has_value());
-  features.set(Feature::NormType, norm_class(lookup));
-  features.set(Feature::WideMaxNorm,
+  if (lookup.bagged() && lookup.mode != Mode::Invalid) features.set(feature::kMode, lookup.mode);
+  features.set(feature::kIndexDType, lookup.input.dtype());
+  if (lookup.offsets) features.set(feature::kOffsetsDType, lookup.offsets->dtype());
+  features.set(feature::kInputRank, lookup.input.rank());
+  features.set(feature::kSparse, lookup.sparse);
+  features.set(feature::kScaleGradByFreq, lookup.scale_grad_by_freq);
+  features.set(feature::kPaddingIdx, padding_class(lookup));
+  features.set(feature::kPerSampleWeights, lookup.sample_weights.has_value());
+  features.set(feature::kIncludeLastOffset, lookup.include_last_offset);
+  features.set(feature::kMaxNorm, lookup.max_norm.has_value());
+  features.set(feature::kNormType, norm_class(lookup));
+  features.set(feature::kWideMaxNorm,
                lookup.max_norm && rounded(*lookup.max_norm, DType::Float32) != *lookup.max_norm);
-  features.set(Feature::Backward, lookup.backward());
-  features.set(Feature::WeightGrad, lookup.weight.requires_grad());
-  features.set(Feature::PerSampleWeightsGrad,
+  features.set(feature::kWeightGrad, lookup.weight.requires_grad());
+  features.set(feature::kPerSampleWeightsGrad,
                lookup.sample_weights && lookup.sample_weights->requires_grad());
-  features.set(Feature::Autograd, lookup.autograd);
-  features.set(Feature::Threads, lookup.threads);
   for (const Feature layout : kLayoutFeatures) {
     const Tensor* tensor = tensor_of(lookup, layout);
     features.set(layout, tensor != nullptr ? tensor->layout() : Layout::Contiguous);
   }
-}
-
-void describe_values(const Lookup& lookup, Features& features) {
-  bool negative = false;
-  bool wide = false;
-  bool non_finite = false;
-  bool negative_zero = false;
-  for_each_tensor(lookup, [&](const Tensor& tensor) {
-    if (!is_floating(tensor.dtype())) return;
-    for (const double value : tensor.values()) {
-      negative |= value < 0;
-      wide = wide || is_wide(value);
-      non_finite |= !std::isfinite(value);
-      negative_zero |= identical(value, -0.0);
-    }
-  });
-  features.set(Feature::NegativeValues, negative);
-  features.set(Feature::WideValues, wide);
-  features.set(Feature::NonFiniteValues, non_finite);
-  features.set(Feature::NegativeZero, negative_zero);
 }
 
 void describe_indices(const Lookup& lookup, Features& features) {
@@ -74,11 +51,11 @@ void describe_indices(const Lookup& lookup, Features& features) {
     if (!(index >= 0 && index < static_cast<double>(lookup.rows()))) continue;
     most_uses = std::max(most_uses, ++uses[static_cast<std::size_t>(index)]);
   }
-  features.set(Feature::Rows, lookup.rows() + lookup.skipped_rows);
-  features.set(Feature::Columns, lookup.columns());
-  features.set(Feature::Indices, lookup.input.count());
-  features.set(Feature::RowUses, most_uses);
-  features.set(Feature::PaddingUsed,
+  features.set(feature::kRows, lookup.rows() + lookup.weight.skipped_rows());
+  features.set(feature::kColumns, lookup.columns());
+  features.set(feature::kIndices, lookup.input.count());
+  features.set(feature::kRowUses, most_uses);
+  features.set(feature::kPaddingUsed,
                padding && *padding >= 0 && *padding < lookup.rows() && uses[*padding] > 0);
 }
 
@@ -111,44 +88,102 @@ void describe_bags(const Lookup& lookup, const Bounds& bounds, Features& feature
                             lookup.input.values().begin() + bounds[bag + 1]);
     longest = std::max(longest, std::ssize(indices));
     if (indices.empty()) {
-      features.set(Feature::EmptyBag, true);
-      if (bag == 0) features.set(Feature::EmptyFirstBag, true);
-      if (bag == bags - 1) features.set(Feature::EmptyLastBag, true);
-      if (bag > 0 && bag < bags - 1) features.set(Feature::EmptyMiddleBag, true);
+      features.set(feature::kEmptyBag, true);
+      if (bag == 0) features.set(feature::kEmptyFirstBag, true);
+      if (bag == bags - 1) features.set(feature::kEmptyLastBag, true);
+      if (bag > 0 && bag < bags - 1) features.set(feature::kEmptyMiddleBag, true);
     } else if (lookup.padding_idx && std::ranges::count(indices, padding) == std::ssize(indices)) {
-      features.set(Feature::PaddingOnlyBag, true);
-    } else if (lookup.mode == Mode::Max && !features.has(Feature::TiedMax)) {
-      features.set(Feature::TiedMax, has_tied_max(lookup, indices));
+      features.set(feature::kPaddingOnlyBag, true);
+    } else if (lookup.mode == Mode::Max && !features.has(feature::kTiedMax)) {
+      features.set(feature::kTiedMax, has_tied_max(lookup, indices));
     }
   }
-  features.set(Feature::Bags, bags);
-  features.set(Feature::BagLength, longest);
+  features.set(feature::kBags, bags);
+  features.set(feature::kBagLength, longest);
 }
 
 }  // namespace
 
-bool is_wide(double value) {
-  constexpr FloatFormat kHalf = format_of(DType::Float16);
-  constexpr std::uint64_t kBeyondBFloat16 = (std::uint64_t{1} << 45) - 1;
-  const double size = std::abs(value);
-  return std::isfinite(value) && value != 0 &&
-         ((std::bit_cast<std::uint64_t>(value) & kBeyondBFloat16) != 0 || size > kHalf.largest ||
-          size < kHalf.smallest_normal);
+std::vector<Feature> lookup_features() {
+  using namespace feature;
+  // Finding ids list their terms in this order, so it never changes.
+  return {kMode,
+          kDType,
+          kIndexDType,
+          kOffsetsDType,
+          kInputRank,
+          kSparse,
+          kScaleGradByFreq,
+          kPaddingIdx,
+          kPaddingUsed,
+          kPaddingOnlyBag,
+          kPerSampleWeights,
+          kIncludeLastOffset,
+          kMaxNorm,
+          kNormType,
+          kWideMaxNorm,
+          kBackward,
+          kWeightGrad,
+          kPerSampleWeightsGrad,
+          kAutograd,
+          kWeightLayout,
+          kInputLayout,
+          kOffsetsLayout,
+          kPerSampleWeightsLayout,
+          kGradOutputLayout,
+          kEmptyBag,
+          kEmptyFirstBag,
+          kEmptyMiddleBag,
+          kEmptyLastBag,
+          kNegativeValues,
+          kWideValues,
+          kNonFiniteValues,
+          kNegativeZero,
+          kTiedMax,
+          kRows,
+          kColumns,
+          kBags,
+          kIndices,
+          kBagLength,
+          kRowUses,
+          kThreads};
 }
 
-Features features_of(const Lookup& lookup, Rule broken_rule) {
-  Features features;
-  features.set(Feature::Invalid, broken_rule);
-  for (const Feature flag : {Feature::EmptyBag, Feature::EmptyFirstBag, Feature::EmptyMiddleBag,
-                             Feature::EmptyLastBag, Feature::PaddingOnlyBag, Feature::TiedMax}) {
+void describe(const Lookup& lookup, Features& features) {
+  for (const Feature flag : std::initializer_list<Feature>{
+           feature::kEmptyBag, feature::kEmptyFirstBag, feature::kEmptyMiddleBag,
+           feature::kEmptyLastBag, feature::kPaddingOnlyBag, feature::kTiedMax}) {
     features.set(flag, false);
   }
   describe_options(lookup, features);
-  describe_values(lookup, features);
   describe_indices(lookup, features);
-  if (!lookup.bagged()) return features;
+  if (!lookup.bagged()) return;
   if (const auto bounds = bounds_of(lookup)) describe_bags(lookup, *bounds, features);
+}
+
+Features features_of(const Lookup& lookup) {
+  Features features;
+  describe(lookup, features);
+  for_each_tensor(lookup, [&](const Tensor& tensor) { describe_values(tensor, features); });
   return features;
+}
+
+namespace {
+
+std::int64_t least_of(Feature size, const Condition& trigger) {
+  const Term* term = trigger.find(size);
+  return term != nullptr ? term->least : 0;
+}
+
+}  // namespace
+
+bool indices_follow_from_bags(const Condition& trigger) {
+  const std::int64_t indices = least_of(feature::kIndices, trigger);
+  return indices > 0 && indices < 2 * least_of(feature::kBags, trigger);
+}
+
+bool row_uses_follow_from_indices(const Condition& trigger) {
+  return least_of(feature::kRowUses, trigger) < least_of(feature::kIndices, trigger);
 }
 
 }  // namespace bagcheck::lookup

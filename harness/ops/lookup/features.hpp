@@ -4,9 +4,12 @@
 
 namespace bagcheck::lookup {
 
-Features features_of(const Lookup& lookup, Rule broken_rule);
+/// All of feature_specs.hpp, among the common ones.
+std::vector<Feature> lookup_features();
 
-/// Finite, and more than bfloat16's precision or float16's range can hold.
-bool is_wide(double value);
+void describe(const Lookup& lookup, Features& features);
+
+/// Its own features and those of its values, for a generator to check what it has made.
+Features features_of(const Lookup& lookup);
 
 }  // namespace bagcheck::lookup

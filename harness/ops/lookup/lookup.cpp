@@ -30,12 +30,24 @@ void assign_field(std::optional<Value>& field, const Argument& argument) {
   field = std::get<Value>(argument);
 }
 
+void assign_field(Mode& mode, const Argument& argument) {
+  const Names names = names_of<Mode>();
+  mode =
+      static_cast<Mode>(std::ranges::find(names, std::get<EnumValue>(argument).name) - names.begin());
+}
+
 // Arguments at PyTorch's default are left out, but for the mode, which readers want to see.
-Argument argument_from(Mode mode) { return mode; }
-Argument argument_from(bool flag) { return flag ? Argument(true) : Argument(); }
-Argument argument_from(double norm_type) { return norm_type == 2 ? Argument() : norm_type; }
+Argument argument_from(Mode mode, const Parameter& parameter) {
+  return parameter.choices[static_cast<std::size_t>(mode)];
+}
+
 template <typename Value>
-Argument argument_from(const std::optional<Value>& field) {
+Argument argument_from(Value value, const Parameter& parameter) {
+  return std::get<Value>(parameter.default_value) == value ? Argument() : Argument(value);
+}
+
+template <typename Value>
+Argument argument_from(const std::optional<Value>& field, const Parameter& /*parameter*/) {
   return field ? Argument(*field) : Argument();
 }
 
@@ -59,17 +71,16 @@ std::optional<std::int64_t> Lookup::padding_row() const {
   return *padding_idx < 0 ? *padding_idx + rows() : *padding_idx;
 }
 
-Lookup from_case(const Case& test_case, OpName op) {
+Lookup from_case(const Case& test_case) {
+  const OpName op = test_case.signature->has("offsets") ? OpName::EmbeddingBag : OpName::Embedding;
   Lookup lookup{.op = op, .input = *test_case.tensor(0), .weight = *test_case.tensor(1)};
-  if (lookup.bagged()) lookup.mode = Mode::Mean;
   for (std::size_t slot = 2; slot < test_case.arguments.size(); ++slot) {
-    const Argument& argument = test_case.arguments[slot];
+    const Argument& argument = test_case.value_of(slot);
     if (std::holds_alternative<std::monostate>(argument)) continue;
     with_field(lookup, test_case.parameter(slot).name,
                [&](auto& field) { assign_field(field, argument); });
   }
   lookup.autograd = test_case.autograd;
-  lookup.skipped_rows = test_case.skipped_rows;
   lookup.threads = test_case.threads;
   return lookup;
 }
@@ -80,12 +91,12 @@ Case to_case(const Lookup& lookup, const Signature& signature) {
   test_case.arguments.reserve(signature.parameters.size());
   test_case.arguments.emplace_back(lookup.input);
   test_case.arguments.emplace_back(lookup.weight);
-  for (const Parameter& parameter : signature.parameters.subspan(2)) {
-    with_field(lookup, parameter.name,
-               [&](const auto& field) { test_case.arguments.push_back(argument_from(field)); });
+  for (const Parameter& parameter : std::span(signature.parameters).subspan(2)) {
+    with_field(lookup, parameter.name, [&](const auto& field) {
+      test_case.arguments.push_back(argument_from(field, parameter));
+    });
   }
   test_case.autograd = lookup.autograd;
-  test_case.skipped_rows = lookup.skipped_rows;
   test_case.threads = lookup.threads;
   return test_case;
 }

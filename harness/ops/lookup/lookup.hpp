@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/case.hpp"
-#include "query/features.hpp"
+#include "ops/lookup/feature_specs.hpp"
 
 // What `embedding` and `embedding_bag` share: `embedding` is a sum over bags of one index each,
 // except that it reads the padding row.
@@ -27,7 +27,6 @@ struct Lookup {
   bool sparse = false;
   bool include_last_offset = false;
   Autograd autograd = Autograd::Once;
-  std::int64_t skipped_rows = 0;
   std::int64_t threads = 1;
 
   bool bagged() const { return op == OpName::EmbeddingBag; }
@@ -44,7 +43,7 @@ struct Lookup {
   bool operator==(const Lookup&) const = default;
 };
 
-Lookup from_case(const Case& test_case, OpName op);
+Lookup from_case(const Case& test_case);
 Case to_case(const Lookup& lookup, const Signature& signature);
 
 /// Where a lookup has an empty bag.
@@ -72,16 +71,16 @@ void for_each_tensor(AnyLookup& lookup, Visit visit) {
 /// The tensor that one of the layout features describes, or null if it is not given.
 template <typename AnyLookup>
 auto* tensor_of(AnyLookup& lookup, Feature layout) {
-  if (layout == Feature::WeightLayout) return &lookup.weight;
-  if (layout == Feature::InputLayout) return &lookup.input;
-  auto& tensor = layout == Feature::OffsetsLayout      ? lookup.offsets
-                 : layout == Feature::GradOutputLayout ? lookup.grad_output
-                                                       : lookup.sample_weights;
+  if (layout == feature::kWeightLayout) return &lookup.weight;
+  if (layout == feature::kInputLayout) return &lookup.input;
+  auto& tensor = layout == feature::kOffsetsLayout      ? lookup.offsets
+                 : layout == feature::kGradOutputLayout ? lookup.grad_output
+                                                        : lookup.sample_weights;
   return tensor ? &*tensor : nullptr;
 }
 
-inline constexpr std::array kLayoutFeatures = {
-    Feature::WeightLayout, Feature::InputLayout, Feature::OffsetsLayout,
-    Feature::PerSampleWeightsLayout, Feature::GradOutputLayout};
+inline constexpr std::array<Feature, 5> kLayoutFeatures = {
+    feature::kWeightLayout, feature::kInputLayout, feature::kOffsetsLayout,
+    feature::kPerSampleWeightsLayout, feature::kGradOutputLayout};
 
 }  // namespace bagcheck::lookup

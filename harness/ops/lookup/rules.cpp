@@ -59,7 +59,7 @@ std::optional<Validity> check_index_range(const Lookup& lookup) {
   return std::nullopt;
 }
 
-Validity standing_of_valid(const Lookup& lookup) {
+Validity validity_within_rules(const Lookup& lookup) {
   if (lookup.max_norm) {
     if (lookup.weight.layout() == Layout::Broadcast) {
       return left_open("max_norm writes to a table whose elements overlap");

@@ -18,6 +18,6 @@ std::optional<Validity> check_table_and_input(const Lookup& lookup);
 std::optional<Validity> check_index_range(const Lookup& lookup);
 
 /// The validity of a lookup that breaks no rule.
-Validity standing_of_valid(const Lookup& lookup);
+Validity validity_within_rules(const Lookup& lookup);
 
 }  // namespace bagcheck::lookup

@@ -8,9 +8,14 @@ namespace bagcheck::html {
 namespace {
 
 /// The features that everyone thinks of; the others are folded away.
-constexpr std::array kMainFeatures = {
-    Feature::Op,         Feature::Mode,    Feature::DType,           Feature::Sparse,
-    Feature::PaddingIdx, Feature::MaxNorm, Feature::ScaleGradByFreq, Feature::PerSampleWeights};
+constexpr std::array<std::string_view, 8> kMainFeatures = {"op",
+                                                           "mode",
+                                                           "dtype",
+                                                           "sparse",
+                                                           "padding_idx",
+                                                           "max_norm",
+                                                           "scale_grad_by_freq",
+                                                           "per_sample_weights"};
 
 /// The one word for a cell: "wrong" if any case is, else what most cases did.
 std::string_view state_of(const Counts& counts) {
@@ -54,7 +59,7 @@ std::string matrix_rows(const Report& report, const FeatureSpec& spec) {
     std::string cells;
     std::int64_t cases = 0;
     for (const BackendReport& backend : report.backends) {
-      const Counts& counts = backend.matrix.at(static_cast<std::size_t>(spec.feature))[value];
+      const Counts& counts = backend.matrix.at(spec.position)[value];
       cells += matrix_cell(counts);
       cases += counts.total();
     }
@@ -75,7 +80,7 @@ std::string matrix_table(const Report& report, bool main_features) {
   }
   text += "</tr></thead>\n";
   for (const FeatureSpec& spec : feature_specs()) {
-    if ((std::ranges::count(kMainFeatures, spec.feature) > 0) == main_features) {
+    if ((std::ranges::count(kMainFeatures, spec.name) > 0) == main_features) {
       text += matrix_rows(report, spec);
     }
   }

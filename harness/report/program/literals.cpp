@@ -115,12 +115,12 @@ struct ArgumentText {
   std::string operator()(double real) const {
     return number_literal(language, real, DType::Float64);
   }
-  std::string operator()(Mode mode) const {
-    if (language == kPython) return string_literal(language, name_of(mode));
-    if (mode == Mode::Invalid) {
-      throw InputError("--emit cpp: C++ has no way to name an unknown mode");
+  std::string operator()(const EnumValue& choice) const {
+    if (language == kPython) return string_literal(language, choice.name);
+    if (choice.cpp.empty()) {
+      throw InputError(fmt::format("--emit cpp: C++ has no way to name an unknown {}", name));
     }
-    return mode == Mode::Sum ? "torch::kSum" : mode == Mode::Mean ? "torch::kMean" : "torch::kMax";
+    return std::string(choice.cpp);
   }
   std::string operator()(const Tensor& /*tensor*/) const { return std::string(name); }
 };

@@ -12,17 +12,14 @@ namespace {
 
 Step step_of(const PreparedCase& prepared) {
   const Case& given = prepared.test_case();
-  Step step{given.skipped_rows > 0 ? protocol::with_shifted_indices(given) : given,
-            prepared.validity(),
-            {}};
+  Step step{with_shifted_indices(given), prepared.validity(), {}};
   if (runs_backward(given) && step.validity.requirement != Requirement::Refuse) {
     step.backward_passes = given.autograd == Autograd::Twice ? 2 : 1;
   }
   for (std::size_t slot = 0; slot < given.arguments.size(); ++slot) {
     const Parameter& parameter = given.parameter(slot);
     if (const Tensor* tensor = step.call.tensor(slot)) {
-      step.variables.push_back({std::string(parameter.name), *tensor,
-                                parameter.type == ParameterType::Table ? given.skipped_rows : 0});
+      step.variables.push_back({std::string(parameter.name), *tensor, tensor->skipped_rows()});
     }
   }
   return step;
@@ -105,7 +102,7 @@ Script::Script(const Case& test_case, const Launch& launch, const Capabilities& 
   for (const OracleTensor& expected : oracle.results) add_check(*this, expected);
   for (const Variable& variable : step.variables)
     add_input_checks(*this, prepared, oracle, variable);
-  if (test_case.skipped_rows > 0) needed.insert(Need::SkippedRows);
+  if (prepared.is_huge()) needed.insert(Need::SkippedRows);
   if (needs(Need::SkippedRows) && needs(Need::Sparse)) needed.insert(Need::SkippedSparseRows);
   if (needs(Need::Sparse) && capabilities.sparse_gradient == SparseGradient::Sparse) {
     needed.insert(Need::StrictlySparse);

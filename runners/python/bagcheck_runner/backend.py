@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable
 from enum import IntEnum
-from types import ModuleType
 from typing import Any
 
 import torch
 
 from bagcheck_runner.modules import import_module
+from bagcheck_runner.operators import Operator
 
-_OPERATORS = ("embedding_bag", "embedding")
 _DEVICES_WITH_HOOKS = ("lazy", "xla")
 
 
@@ -39,11 +37,15 @@ class Backend:
 
         self.device = torch.device(settings["device"])
         self.on_cpu = self.device.type == "cpu"
-        self.functions: dict[str, Callable[..., Any]] = _functions_of(entry or torch.nn.functional)
+        self.operators = {
+            name: Operator(name, description, entry)
+            for name, description in settings["operators"].items()
+        }
+        missing = [name for name in self.operators if entry and not hasattr(entry, name)]
+        if entry and len(missing) == len(self.operators):
+            raise ImportError(f"the entry {entry.__name__} defines none of {', '.join(missing)}")
         # On the CPU, the stand-in for what an entry lacks would be PyTorch's own kernel.
-        self.missing_operators = [
-            name for name in _OPERATORS if entry and self.on_cpu and not hasattr(entry, name)
-        ]
+        self.missing_operators = missing if self.on_cpu else []
         own = None if self.on_cpu else getattr(torch, self.device.type, None)
         self._synchronize = getattr(hooks, "synchronize", getattr(own, "synchronize", None))
         self._fallback_ops = getattr(hooks, "fallback_ops", None)
@@ -66,11 +68,3 @@ class Backend:
         if not self.on_cpu:
             with contextlib.suppress(Exception):
                 torch.zeros(1, device="cpu").to(self.device).neg().cpu()
-
-
-def _functions_of(module: ModuleType) -> dict[str, Callable[..., Any]]:
-    missing = [name for name in _OPERATORS if not hasattr(module, name)]
-    if len(missing) == len(_OPERATORS):
-        raise ImportError(f"the entry {module.__name__} defines none of {', '.join(missing)}")
-    # On another device, an operator that the entry lacks goes to that device's own kernel.
-    return {name: getattr(module, name, getattr(torch.nn.functional, name)) for name in _OPERATORS}

@@ -12,7 +12,6 @@ from bagcheck_runner.results import Results, Role
 _SETUP, _FORWARD, _BACKWARD = range(3)
 # One more than the harness keeps, so that it can tell that a message was cut.
 _MESSAGE_LIMIT = (16 << 10) + 1
-_MOST_OPERATORS = 64
 # `Tensor.backward` ends here too, but first imports sympy: a second more for each restart.
 _run_backward = torch.autograd.Variable._execution_engine.run_backward
 
@@ -21,7 +20,7 @@ class _Call:
     def __init__(self, request: Request, backend: Backend) -> None:
         words = request.words
         self.backend = backend
-        self.function = backend.functions[next(request.texts)]
+        self.operator = backend.operators[next(request.texts)]
         self.passes, self.grad_enabled = next(words), bool(next(words))
         self.results = Results(backend, next(words))
         self.keywords, self.tensors = decode_arguments(request)
@@ -41,42 +40,45 @@ class _Call:
 
     def _run(self) -> None:
         backend, keywords = self.backend, self.keywords
-        upstream = None
+        upstreams: dict[str, torch.Tensor] = {}
         for argument in self.tensors:
-            if argument.upstream:
-                upstream = argument.move_to(backend)
-            else:
-                keywords[argument.name] = argument.move_to(backend)
+            (upstreams if argument.upstream else keywords)[argument.name] = argument.move_to(
+                backend
+            )
         backend.settle()
 
         self.phase = _FORWARD
         torch._C._set_grad_enabled(self.grad_enabled)
-        output = self.function(keywords.pop("input"), keywords.pop("weight"), **keywords)
+        outputs = self.operator.call(keywords)
         self.forward = backend.settle()
         self.fetching = True
-        self.results.add(Role.OUTPUT, "output", output)
-        # An output of the wrong type or shape is the finding, and autograd would only raise.
-        if (
-            self.passes
-            and isinstance(output, torch.Tensor)
-            and (upstream is None or upstream.shape == output.shape)
-        ):
-            self._run_backward(output, upstream)
+        roots = []
+        for (name, upstream), output in zip(self.operator.outputs, outputs):
+            self.results.add(Role.OUTPUT, name, output)
+            if upstream:
+                roots.append((output, upstreams.get(upstream)))
+        if self.passes and all(_fits(*root) for root in roots):
+            self._run_backward(roots)
         for argument in self.tensors:
             self.results.add_if_changed(argument)
 
-    def _run_backward(self, output: torch.Tensor, upstream: torch.Tensor | None) -> None:
+    def _run_backward(self, roots: list[tuple[torch.Tensor, torch.Tensor | None]]) -> None:
         self.phase, self.fetching = _BACKWARD, False
-        if upstream is None:
-            upstream = torch.ones_like(output)
+        outputs = tuple(output for output, _ in roots)
+        upstreams = tuple(torch.ones_like(out) if given is None else given for out, given in roots)
         self.backend.settle()
         for left in range(self.passes, 0, -1):
-            _run_backward((output,), (upstream,), left > 1, False, (), True, True)
+            _run_backward(outputs, upstreams, left > 1, False, (), True, True)
         self.backward = self.backend.settle()
         self.fetching = True
         for argument in self.tensors:
             if argument.requires_grad and (gradient := argument.leaf.grad) is not None:
                 self.results.add(Role.GRADIENT, argument.name, gradient, huge=argument.leading > 0)
+
+
+def _fits(output: object, upstream: torch.Tensor | None) -> bool:
+    """An output of the wrong type or shape is the finding, and autograd would only raise."""
+    return isinstance(output, torch.Tensor) and (upstream is None or upstream.shape == output.shape)
 
 
 def answer_call(request: Request, backend: Backend) -> Reply:
@@ -99,8 +101,7 @@ def _traced(call: _Call) -> tuple[str, list[str]]:
     with torch.autograd.profiler.profile() as profile:
         message = call.attempt()
     names = dict.fromkeys(event.name for event in profile.function_events)
-    operators = [name for name in names if name.startswith("aten::") and "embedding" in name]
-    return message, operators[:_MOST_OPERATORS]
+    return message, [name for name in names if name in call.operator.kernels]
 
 
 def error_text(error: BaseException) -> str:

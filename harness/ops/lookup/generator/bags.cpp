@@ -195,7 +195,7 @@ rc::Gen<BagLayout> ragged_bags(const Recipe& recipe) {
       align_a_boundary(recipe.empty_bag, bounds);
     }
     draw_empty_bags(recipe.empty_bag, draw, bounds);
-    if (recipe.layout(Feature::OffsetsLayout) == Layout::Broadcast) {
+    if (recipe.layout(feature::kOffsetsLayout) == Layout::Broadcast) {
       std::fill(bounds.begin(), bounds.end() - 1, 0);
     }
     if (recipe.large_along(Axis::BagLength)) {

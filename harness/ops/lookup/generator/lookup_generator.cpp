@@ -16,8 +16,8 @@ constexpr double kInvalidShare = 0.05;
 constexpr double kLookalikeShare = 0.06;
 
 void make_huge(const HugeTable& table, Lookup& lookup) {
-  lookup.skipped_rows = table.elements / lookup.columns() + 1;
-  if (lookup.skipped_rows + lookup.rows() > std::numeric_limits<std::int32_t>::max()) {
+  lookup.weight = lookup.weight.with_skipped_rows(table.elements / lookup.columns() + 1);
+  if (lookup.weight.full_shape().front() > std::numeric_limits<std::int32_t>::max()) {
     lookup.input = lookup.input.with_dtype(DType::Int64);
   }
 }
@@ -80,7 +80,7 @@ rc::Gen<Lookup> LookupGenerator::lookup_for(const Target& target, Size size) con
       Lookup lookup = draw(valid_lookup(recipe));
       // A view that needs room, or a bag of padding, can move the size off the threshold.
       if (large == nullptr ||
-          features_of(lookup, Rule::None)[feature_of(large->axis)] == large->size) {
+          features_of(lookup)[feature_of(large->axis)] == large->size) {
         return lookup;
       }
     }

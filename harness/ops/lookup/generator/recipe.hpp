@@ -98,8 +98,7 @@ struct Recipe {
 
   bool bagged() const { return op == OpName::EmbeddingBag; }
   Layout layout(Feature feature) const {
-    return layouts.at(static_cast<std::size_t>(feature) -
-                      static_cast<std::size_t>(Feature::WeightLayout));
+    return layouts.at(feature->position - feature::kWeightLayout.position);
   }
   bool large_along(Axis axis) const { return large_axis && large_axis->axis == axis; }
 };

@@ -15,8 +15,8 @@ bool has_size(const Features& features, const LargeAxis& large) {
 
 /// The choices that the generators cannot always honour.
 bool has_choices(const Features& features, const Recipe& recipe) {
-  constexpr std::array kFeatureOfEmptyBag = {Feature::EmptyBag, Feature::EmptyFirstBag,
-                                             Feature::EmptyMiddleBag, Feature::EmptyLastBag};
+  constexpr std::array<Feature, 4> kFeatureOfEmptyBag = {feature::kEmptyBag, feature::kEmptyFirstBag,
+                                             feature::kEmptyMiddleBag, feature::kEmptyLastBag};
   const bool special = recipe.values == Values::Poisoned || recipe.values == Values::NonFinite;
   return std::ranges::all_of(
              kLayoutFeatures,
@@ -24,9 +24,9 @@ bool has_choices(const Features& features, const Recipe& recipe) {
          features.has(kFeatureOfEmptyBag.at(static_cast<std::size_t>(recipe.empty_bag))) ==
              (recipe.empty_bag != EmptyBag::None) &&
          (!recipe.large_axis || has_size(features, *recipe.large_axis)) &&
-         (!recipe.padding_only_bag || features.has(Feature::PaddingOnlyBag)) &&
-         (!special || features.has(Feature::NonFiniteValues)) &&
-         (recipe.values != Values::SignedZeros || features.has(Feature::NegativeZero));
+         (!recipe.padding_only_bag || features.has(feature::kPaddingOnlyBag)) &&
+         (!special || features.has(feature::kNonFiniteValues)) &&
+         (recipe.values != Values::SignedZeros || features.has(feature::kNegativeZero));
 }
 
 /// Repeated and distinct rows for the modes and the scaling to act on, and padding in use.
@@ -36,8 +36,8 @@ bool indices_exercise_options(const Lookup& lookup, const Features& features) {
   std::erase(rows, static_cast<double>(lookup.padding_row().value_or(-1)));
   std::ranges::sort(rows);
   return std::ranges::adjacent_find(rows) != rows.end() && rows.front() != rows.back() &&
-         (!lookup.padding_idx || features.has(Feature::PaddingUsed)) &&
-         (!lookup.bagged() || features[Feature::BagLength] > 1);
+         (!lookup.padding_idx || features.has(feature::kPaddingUsed)) &&
+         (!lookup.bagged() || features[feature::kBagLength] > 1);
 }
 
 bool would_show_error(const Lookup& lookup, const OracleTensor& result) {
@@ -56,7 +56,7 @@ bool would_show_error(const Lookup& lookup, const OracleTensor& result) {
 }  // namespace
 
 bool is_sensitive(const Lookup& lookup, const Recipe& recipe) {
-  const Features features = features_of(lookup, Rule::None);
+  const Features features = features_of(lookup);
   return has_choices(features, recipe) && indices_exercise_options(lookup, features) &&
          std::ranges::all_of(
              oracle_results(lookup, Accumulator::Own),

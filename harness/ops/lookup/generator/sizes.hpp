@@ -6,7 +6,7 @@
 
 #include "generate/gen_fwd.hpp"
 #include "generate/size.hpp"
-#include "query/features.hpp"
+#include "ops/lookup/feature_specs.hpp"
 
 // The sizes of lookups that are not small.
 namespace bagcheck::lookup {
@@ -14,8 +14,8 @@ namespace bagcheck::lookup {
 enum class Axis { Columns, Rows, Bags, BagLength, Indices, RowUses };
 
 inline Feature feature_of(Axis axis) {
-  constexpr std::array kFeatures = {Feature::Columns,   Feature::Rows,    Feature::Bags,
-                                    Feature::BagLength, Feature::Indices, Feature::RowUses};
+  constexpr std::array<Feature, 6> kFeatures = {feature::kColumns,   feature::kRows,    feature::kBags,
+                                    feature::kBagLength, feature::kIndices, feature::kRowUses};
   return kFeatures.at(static_cast<std::size_t>(axis));
 }
 

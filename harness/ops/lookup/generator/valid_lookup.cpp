@@ -61,10 +61,10 @@ rc::Gen<Lookup> valid_lookup(const Recipe& recipe) {
                   .autograd = recipe.autograd};
     if (recipe.bagged() && recipe.input_rank == 1) lookup.offsets = offsets_for(recipe, bags);
     // Broadcasting changes which rows are read, and the values depend on that.
-    draw_views(recipe, {Feature::InputLayout, Feature::OffsetsLayout}, draw, lookup);
+    draw_views(recipe, {feature::kInputLayout, feature::kOffsetsLayout}, draw, lookup);
     draw_values(recipe, bags, {input.rows, columns}, draw, lookup);
     draw_views(recipe,
-               {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout},
+               {feature::kWeightLayout, feature::kPerSampleWeightsLayout, feature::kGradOutputLayout},
                draw, lookup);
     return lookup;
   });

@@ -57,7 +57,7 @@ void set_bad_index(Lookup& lookup, Rule rule, Draw& draw) {
 void set_bad_table_rank(Lookup& lookup, Draw& draw) {
   lookup.weight = draw(chance(0.5)) ? with_new_axis(lookup.weight, false)
                                     : lookup.weight.with_contents(
-                                          {lookup.rows()}, plain_fill_for(Feature::WeightLayout));
+                                          {lookup.rows()}, plain_fill_for(feature::kWeightLayout));
 }
 
 void set_bad_input_rank(Lookup& lookup, Draw& draw) {
@@ -113,7 +113,7 @@ void break_sample_weights(Lookup& lookup, Rule rule, Draw& draw) {
   } else if (lookup.mode == Mode::Sum) {
     lookup.mode = Mode::Mean;
   }
-  lookup.sample_weights = Tensor(dtype, shape, plain_fill_for(Feature::PerSampleWeightsLayout));
+  lookup.sample_weights = Tensor(dtype, shape, plain_fill_for(feature::kPerSampleWeightsLayout));
 }
 
 Lookup break_rule(Lookup lookup, Rule rule, Draw& draw) {

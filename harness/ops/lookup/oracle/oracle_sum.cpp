@@ -78,7 +78,7 @@ OracleTensor summed_output(const Evaluation& evaluation) {
     for (Sum& sum : sums) {
       sum.value /= model.divisor;
       sum.magnitude /= model.divisor;
-      output.set(flat++, sum.value, slack_of(sum, model, evaluation.arithmetic));
+      output.set(flat++, sum.value, tolerance_of(sum, model, evaluation.arithmetic));
     }
   }
   return output;
@@ -106,7 +106,7 @@ OracleTensor summed_table_gradient(const Evaluation& evaluation) {
     auto flat = static_cast<std::size_t>(row * evaluation.columns);
     for (const Sum& once : sums) {
       const Sum sum = evaluation.accumulated(once);
-      gradient.set(flat++, sum.value, slack_of(sum, model, evaluation.arithmetic));
+      gradient.set(flat++, sum.value, tolerance_of(sum, model, evaluation.arithmetic));
     }
   }
   return gradient;
@@ -126,7 +126,7 @@ OracleTensor sample_weights_gradient(const Evaluation& evaluation) {
       model.inherited_error = evaluation.row_error(row);
       const Sum sum = evaluation.accumulated(once);
       gradient.set(static_cast<std::size_t>(position), sum.value,
-                   slack_of(sum, model, evaluation.arithmetic));
+                   tolerance_of(sum, model, evaluation.arithmetic));
     });
   }
   return gradient;

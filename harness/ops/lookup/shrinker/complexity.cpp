@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/case_features.hpp"
 #include "ops/lookup/edits.hpp"
 #include "ops/lookup/features.hpp"
 
@@ -9,34 +10,20 @@ namespace bagcheck::lookup {
 namespace {
 
 std::int64_t option_weight(Feature feature, std::int64_t value) {
-  const FeatureSpec& spec = spec_of(feature);
-  switch (feature) {
-    // These have measures of their own, or follow from the sizes and values, which do.
-    case Feature::PaddingUsed:
-    case Feature::PaddingOnlyBag:
-    case Feature::NegativeValues:
-    case Feature::WideValues:
-    case Feature::NonFiniteValues:
-    case Feature::NegativeZero:
-    case Feature::TiedMax:
-    case Feature::EmptyMiddleBag:
-    case Feature::EmptyLastBag:
-    case Feature::EmptyFirstBag:
-      return 0;
-    case Feature::Threads:
-      return value - 1;
-    case Feature::InputRank:
-      return value == 0 ? 1 : value == 1 ? 0 : value;
-    default:
-      if (spec.type == FeatureType::Count) return value == 0 ? 1 : 0;
-      return std::abs(value - spec.plain);
-  }
+  // These have measures of their own, or follow from the sizes and values, which do.
+  constexpr std::array<Feature, 6> kUnweighted = {
+      feature::kPaddingUsed,   feature::kPaddingOnlyBag, feature::kTiedMax,
+      feature::kEmptyFirstBag, feature::kEmptyMiddleBag, feature::kEmptyLastBag};
+  if (value == kAbsent || std::ranges::count(kUnweighted, feature) > 0) return 0;
+  if (feature == feature::kInputRank) return value == 0 ? 1 : value == 1 ? 0 : value;
+  if (feature->is_count()) return value == 0 ? 1 : 0;
+  return value;
 }
 
 std::int64_t empty_bag_weight(const Features& features) {
-  if (features.has(Feature::EmptyFirstBag)) return features.has(Feature::EmptyLastBag) ? 3 : 1;
-  if (features.has(Feature::EmptyLastBag)) return 2;
-  return features.has(Feature::EmptyMiddleBag) ? 4 : 0;
+  if (features.has(feature::kEmptyFirstBag)) return features.has(feature::kEmptyLastBag) ? 3 : 1;
+  if (features.has(feature::kEmptyLastBag)) return 2;
+  return features.has(feature::kEmptyMiddleBag) ? 4 : 0;
 }
 
 std::int64_t value_weight(double value, double plain) {
@@ -58,20 +45,22 @@ std::int64_t tensor_weight(const Tensor& tensor, Feature layout) {
 }  // namespace
 
 Complexity complexity_of(const Lookup& lookup) {
-  const Features features = features_of(lookup, Rule::None);
-  Complexity complexity{.options = empty_bag_weight(features)};
-  for (const FeatureSpec& spec : feature_specs()) {
-    const std::int64_t value = features[spec.feature];
-    if (value != kAbsent) complexity.options += option_weight(spec.feature, value);
-  }
-  complexity.size = features[Feature::Rows] + lookup.columns() + lookup.input.count() +
-                    (lookup.offsets ? lookup.offsets->count() : features[Feature::Bags]);
+  Features features;
+  describe(lookup, features);
+  features.set(feature::kDType, lookup.weight.dtype());
+  features.set(feature::kBackward, lookup.backward());
+  features.set(feature::kAutograd, lookup.autograd);
+  Complexity complexity{.options = empty_bag_weight(features) + lookup.threads - 1};
+  for (const Feature each : all_features())
+    complexity.options += option_weight(each, features[each]);
+  complexity.size = features[feature::kRows] + lookup.columns() + lookup.input.count() +
+                    (lookup.offsets ? lookup.offsets->count() : features[feature::kBags]);
   for (const Feature layout : kLayoutFeatures) {
     const Tensor* tensor = tensor_of(lookup, layout);
     if (tensor == nullptr) continue;
     complexity.gaps += storage_size(tensor->shape(), tensor->view()) +
                        (tensor->view() == contiguous_view(tensor->shape()) ? 0 : 1);
-    if (layout != Feature::InputLayout && layout != Feature::OffsetsLayout) {
+    if (layout != feature::kInputLayout && layout != feature::kOffsetsLayout) {
       complexity.values += tensor_weight(*tensor, layout);
     }
   }

@@ -51,7 +51,8 @@ void add_fresh_starts(Rule broken_rule, Edits& edits) {
 }
 
 void add_switches(Edits& edits) {
-  edits.push_back(changing([](Lookup& lookup) { lookup.skipped_rows = 0; }));
+  edits.push_back(
+      changing([](Lookup& lookup) { lookup.weight = lookup.weight.with_skipped_rows(0); }));
   for (const std::int64_t threads : {1, 2, 3}) {
     edits.push_back(changing([=](Lookup& lookup) { lookup.threads = threads; }));
   }
@@ -119,7 +120,7 @@ Lookup with_filled_bags(Lookup lookup) {
       lookup.offsets->with_layout(Layout::Contiguous)
           .with_contents(lookup.offsets->shape(), Fill{.high = static_cast<double>(shape[0])});
   if (auto& weights = lookup.sample_weights) {
-    weights = weights->with_contents(shape, plain_fill_for(Feature::PerSampleWeightsLayout));
+    weights = weights->with_contents(shape, plain_fill_for(feature::kPerSampleWeightsLayout));
   }
   return lookup;
 }
@@ -147,7 +148,7 @@ void add_structure_edits(const Lookup& model, Edits& edits) {
   if (model.columns() == 0) {
     edits.emplace_back([](Lookup lookup) {
       lookup.weight =
-          lookup.weight.with_contents({lookup.rows(), 1}, plain_fill_for(Feature::WeightLayout));
+          lookup.weight.with_contents({lookup.rows(), 1}, plain_fill_for(feature::kWeightLayout));
       lookup.grad_output.reset();
       return lookup;
     });

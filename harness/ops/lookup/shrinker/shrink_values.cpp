@@ -41,7 +41,7 @@ void add_piecewise(const Lookup& model, Feature feature, std::span<const Simplif
 
 void add_index_edits(const Lookup& model, Edits& edits) {
   static constexpr std::array<Simplify, 1> kToZero = {[](double, double) { return 0.0; }};
-  add_piecewise(model, Feature::InputLayout, kToZero, edits);
+  add_piecewise(model, feature::kInputLayout, kToZero, edits);
   edits.push_back(changing([](Lookup& lookup) {
     if (is_floating(lookup.input.dtype())) return;
     std::vector<double> indices = lookup.input.values();
@@ -72,8 +72,8 @@ void add_value_edits(const Lookup& lookup, Edits& edits) {
       [](double, double plain) { return plain + 0.1; }};
   add_index_edits(lookup, edits);
   edits.push_back(changing([](Lookup& edited) { edited.grad_output.reset(); }));
-  for (const Feature feature :
-       {Feature::WeightLayout, Feature::PerSampleWeightsLayout, Feature::GradOutputLayout}) {
+  for (const Feature feature : std::initializer_list<Feature>{
+           feature::kWeightLayout, feature::kPerSampleWeightsLayout, feature::kGradOutputLayout}) {
     const Tensor* tensor = tensor_of(lookup, feature);
     if (tensor == nullptr || !is_floating(tensor->dtype())) continue;
     if (*tensor != plain_like(*tensor, feature)) {

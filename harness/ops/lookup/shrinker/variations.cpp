@@ -26,33 +26,33 @@ void add_option_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   };
   for (const DType dtype : kFloatingDTypes) {
     if (is_floating(lookup.weight.dtype())) {
-      neighbours.push_back({with_dtype(lookup, dtype), Feature::DType});
+      neighbours.push_back({with_dtype(lookup, dtype), feature::kDType});
     }
   }
-  if (lookup.skipped_rows == 0) {
-    vary(Feature::IndexDType,
+  if (lookup.weight.skipped_rows() == 0) {
+    vary(feature::kIndexDType,
          [](Lookup& other) { other.input = with_other_index_dtype(other.input); });
   }
-  vary(Feature::Sparse, [](Lookup& other) { other.sparse = !other.sparse; });
-  vary(Feature::ScaleGradByFreq,
+  vary(feature::kSparse, [](Lookup& other) { other.sparse = !other.sparse; });
+  vary(feature::kScaleGradByFreq,
        [](Lookup& other) { other.scale_grad_by_freq = !other.scale_grad_by_freq; });
   neighbours.push_back(
-      {with_grads(lookup, true, lookup.sample_weights_grad()), Feature::WeightGrad});
+      {with_grads(lookup, true, lookup.sample_weights_grad()), feature::kWeightGrad});
   for (const double norm_type : {1.0, 3.0, std::numeric_limits<double>::infinity()}) {
     if (lookup.max_norm) {
-      vary(Feature::NormType, [&](Lookup& other) { other.norm_type = norm_type; });
+      vary(feature::kNormType, [&](Lookup& other) { other.norm_type = norm_type; });
     }
   }
   if (!lookup.bagged()) return;
   for (const Mode mode : {Mode::Sum, Mode::Mean, Mode::Max}) {
-    vary(Feature::Mode, [&](Lookup& other) { other.mode = mode; });
+    vary(feature::kMode, [&](Lookup& other) { other.mode = mode; });
   }
-  vary(Feature::PerSampleWeights, [](Lookup& other) {
+  vary(feature::kPerSampleWeights, [](Lookup& other) {
     if (other.sample_weights) return;
     other.sample_weights = Tensor(other.weight.dtype(), other.input.shape(),
-                                  plain_fill_for(Feature::PerSampleWeightsLayout));
+                                  plain_fill_for(feature::kPerSampleWeightsLayout));
   });
-  vary(Feature::OffsetsDType, [](Lookup& other) {
+  vary(feature::kOffsetsDType, [](Lookup& other) {
     if (other.offsets) other.offsets = with_other_index_dtype(*other.offsets);
   });
 }
@@ -109,7 +109,8 @@ void add_wider_and_shorter(const Lookup& lookup, Neighbours& neighbours) {
   if (lookup.columns() != 1) return;
   const auto add = [&](const Lookup& shorter) {
     Lookup wider = with_second_column(shorter);
-    for (const Feature feature : {Feature::WeightLayout, Feature::GradOutputLayout}) {
+    for (const Feature feature :
+         std::initializer_list<Feature>{feature::kWeightLayout, feature::kGradOutputLayout}) {
       if (const Tensor* old = tensor_of(lookup, feature)) {
         *tensor_of(wider, feature) = tensor_of(wider, feature)->with_layout(old->layout());
       }
@@ -124,27 +125,27 @@ void add_wider_and_shorter(const Lookup& lookup, Neighbours& neighbours) {
 void add_structure_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   for (const std::int64_t rank : {0, 1, 2, 3}) {
     if (auto ranked = with_input_rank(lookup, rank)) {
-      neighbours.push_back({*ranked, Feature::InputRank});
+      neighbours.push_back({*ranked, feature::kInputRank});
     }
   }
-  if (lookup.skipped_rows > 0) return;
+  if (lookup.weight.skipped_rows() > 0) return;
   for (const Padding padding : {Padding::First, Padding::Last, Padding::Inner, Padding::Negative}) {
     Lookup padded = with_padding(lookup, padding);
     // If it needs one more row, a fault of just so many rows would be put down to the padding.
     const bool resized = lookup.rows() > 4 && padded.rows() != lookup.rows();
     neighbours.push_back(
-        {std::move(padded), resized ? std::nullopt : std::optional(Feature::PaddingIdx)});
+        {std::move(padded), resized ? std::nullopt : std::optional(feature::kPaddingIdx)});
   }
-  neighbours.push_back({with_second_column(lookup), Feature::Columns});
+  neighbours.push_back({with_second_column(lookup), feature::kColumns});
   neighbours.push_back({with_distinct_rows(lookup), std::nullopt});
   add_wider_and_shorter(lookup, neighbours);
   if (!lookup.bagged()) return;
   neighbours.push_back(
-      {with_last_offset(lookup, !lookup.include_last_offset), Feature::IncludeLastOffset});
+      {with_last_offset(lookup, !lookup.include_last_offset), feature::kIncludeLastOffset});
   if (output_shape(lookup).front() == 1) {
     neighbours.push_back(
         {lookup.offsets ? with_bags(lookup, {0, 0}) : with_slices(lookup, 0, {0, 0}),
-         Feature::Bags});
+         feature::kBags});
   }
   if (!lookup.offsets) return;
   neighbours.push_back({with_a_bag_per_index(lookup), std::nullopt});
@@ -184,7 +185,7 @@ std::vector<Neighbour> neighbours_of(const Lookup& lookup) {
   add_option_neighbours(lookup, neighbours);
   if (bounds_of(lookup)) {
     add_structure_neighbours(lookup, neighbours);
-    if (lookup.skipped_rows == 0) add_layout_neighbours(lookup, neighbours);
+    if (lookup.weight.skipped_rows() == 0) add_layout_neighbours(lookup, neighbours);
   }
   std::erase_if(neighbours, [&](const Neighbour& other) { return other.lookup == lookup; });
   return neighbours;

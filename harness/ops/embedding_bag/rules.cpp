@@ -1,38 +1,12 @@
-#include "ops/embedding_bag/embedding_bag.hpp"
+#include "ops/embedding_bag/rules.hpp"
 
 #include <algorithm>
 
-#include "ops/embedding_bag/generator.hpp"
-#include "ops/lookup/lookup_operator.hpp"
-#include "ops/lookup/rules.hpp"
+namespace bagcheck::embedding_bag {
 
-namespace bagcheck {
-namespace lookup::embedding_bag {
+using namespace lookup;
+
 namespace {
-
-constexpr std::array<Parameter, 12> kParameters = {{{"input", ParameterType::Indices, true},
-                                                    {"weight", ParameterType::Table, true},
-                                                    {"offsets", ParameterType::Indices},
-                                                    {"mode", ParameterType::Mode},
-                                                    {"per_sample_weights", ParameterType::Weights},
-                                                    {"include_last_offset", ParameterType::Flag},
-                                                    {"padding_idx", ParameterType::Integer},
-                                                    {"max_norm", ParameterType::Real},
-                                                    {"norm_type", ParameterType::Real},
-                                                    {"scale_grad_by_freq", ParameterType::Flag},
-                                                    {"sparse", ParameterType::Flag},
-                                                    {"grad_output", ParameterType::Upstream}}};
-
-constexpr std::array kRules = {
-    Rule::IndexTooLarge,      Rule::IndexTooLarge,      Rule::IndexTooLarge,
-    Rule::NegativeIndex,      Rule::NegativeIndex,      Rule::NegativeIndex,
-    Rule::PaddingTooLarge,    Rule::PaddingTooNegative, Rule::TableRank,
-    Rule::IntegerTable,       Rule::FloatInput,         Rule::FloatOffsets,
-    Rule::InputRank,          Rule::MissingOffsets,     Rule::OffsetsWith2DInput,
-    Rule::OffsetsRank,        Rule::FirstOffsetNotZero, Rule::LastOffsetTooLarge,
-    Rule::NoClosingOffset,    Rule::MaxWithSparse,      Rule::MaxWithScaling,
-    Rule::SampleWeightsShape, Rule::SampleWeightsDType, Rule::SampleWeightsMode,
-    Rule::UnknownMode};
 
 std::optional<Validity> check_shapes(const Lookup& lookup) {
   const std::int64_t rank = lookup.input.rank();
@@ -111,26 +85,14 @@ std::optional<Validity> check_bags(const Lookup& lookup) {
   return std::nullopt;
 }
 
+}  // namespace
+
 Validity validity(const Lookup& lookup) {
   for (const auto check : {check_shapes, check_table_and_input, check_dtypes_and_mode, check_bags,
                            check_index_range}) {
     if (const auto objection = check(lookup)) return *objection;
   }
-  return standing_of_valid(lookup);
+  return validity_within_rules(lookup);
 }
 
-}  // namespace
-}  // namespace lookup::embedding_bag
-
-const Operator& embedding_bag_operator() {
-  using namespace lookup::embedding_bag;
-  static const lookup::LookupOperator instance({OpName::EmbeddingBag,
-                                                {"embedding_bag", kParameters},
-                                                /*share=*/3,
-                                                kRules,
-                                                validity,
-                                                restrict_choices});
-  return instance;
-}
-
-}  // namespace bagcheck
+}  // namespace bagcheck::embedding_bag

@@ -1,0 +1,72 @@
+#include "ops/case_features.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "ops/registry.hpp"
+
+namespace bagcheck {
+namespace {
+
+void set_by_name(Features& features, Feature choice, std::string_view value) {
+  features.set(choice, std::ranges::find(choice->values, value) - choice->values.begin());
+}
+
+void describe_tensors(const Case& test_case, Features& features) {
+  for (std::size_t slot = test_case.arguments.size(); slot-- > 0;) {
+    const Tensor* tensor = test_case.tensor(slot);
+    if (tensor == nullptr) continue;
+    if (test_case.parameter(slot).type == ParameterType::Values) {
+      features.set(feature::kDType, tensor->dtype());
+    }
+    describe_values(*tensor, features);
+  }
+}
+
+}  // namespace
+
+Features features_of(const Case& test_case) {
+  return features_of(test_case, operator_of(test_case).validity(test_case));
+}
+
+Features features_of(const Case& test_case, const Validity& validity) {
+  Features features;
+  set_by_name(features, feature::kOp, test_case.signature->name);
+  set_by_name(features, feature::kInvalid, validity.broken_rule.name());
+  features.set(feature::kBackward, runs_backward(test_case));
+  features.set(feature::kAutograd, test_case.autograd);
+  features.set(feature::kThreads, test_case.threads);
+  describe_tensors(test_case, features);
+  operator_of(test_case).describe(test_case, features);
+  return features;
+}
+
+void describe_values(const Tensor& tensor, Features& features) {
+  bool negative = features.has(feature::kNegativeValues);
+  bool wide = features.has(feature::kWideValues);
+  bool non_finite = features.has(feature::kNonFiniteValues);
+  bool negative_zero = features.has(feature::kNegativeZero);
+  if (is_floating(tensor.dtype())) {
+    for (const double value : tensor.values()) {
+      negative |= value < 0;
+      wide = wide || is_wide(value);
+      non_finite |= !std::isfinite(value);
+      negative_zero |= identical(value, -0.0);
+    }
+  }
+  features.set(feature::kNegativeValues, negative);
+  features.set(feature::kWideValues, wide);
+  features.set(feature::kNonFiniteValues, non_finite);
+  features.set(feature::kNegativeZero, negative_zero);
+}
+
+bool is_wide(double value) {
+  constexpr FloatFormat kHalf = format_of(DType::Float16);
+  constexpr std::uint64_t kBeyondBFloat16 = (std::uint64_t{1} << 45) - 1;
+  const double size = std::abs(value);
+  return std::isfinite(value) && value != 0 &&
+         ((std::bit_cast<std::uint64_t>(value) & kBeyondBFloat16) != 0 || size > kHalf.largest ||
+          size < kHalf.smallest_normal);
+}
+
+}  // namespace bagcheck

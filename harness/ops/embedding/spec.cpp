@@ -1,0 +1,20 @@
+#include "ops/embedding/generator.hpp"
+#include "ops/embedding/rules.hpp"
+#include "ops/lookup/lookup_spec.hpp"
+#include "ops/registry.hpp"
+
+namespace bagcheck::embedding {
+
+const OperatorSpec& spec() {
+  static const OperatorSpec instance = lookup::lookup_spec({
+      .name = "embedding",
+      .own_parameters = {},
+      .cpp_function = "F::embedding",
+      .cpp_options = "F::EmbeddingFuncOptions",
+      .validity = validity,
+      .generator = generator,
+  });
+  return instance;
+}
+
+}  // namespace bagcheck::embedding

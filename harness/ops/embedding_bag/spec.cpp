@@ -1,0 +1,28 @@
+#include "ops/embedding_bag/generator.hpp"
+#include "ops/embedding_bag/rules.hpp"
+#include "ops/lookup/lookup_spec.hpp"
+#include "ops/registry.hpp"
+
+namespace bagcheck::embedding_bag {
+
+const OperatorSpec& spec() {
+  constexpr EnumValue mean{"mean", "torch::kMean"};
+  static const OperatorSpec instance = lookup::lookup_spec({
+      .name = "embedding_bag",
+      .own_parameters =
+          {{.name = "offsets", .type = ParameterType::Indices},
+           {.name = "mode",
+            .type = ParameterType::Choice,
+            .default_value = mean,
+            .choices = {{"sum", "torch::kSum"}, mean, {"max", "torch::kMax"}, {"invalid"}}},
+           {.name = "per_sample_weights", .type = ParameterType::Values, .differentiable = true},
+           {.name = "include_last_offset", .type = ParameterType::Flag, .default_value = false}},
+      .cpp_function = "F::embedding_bag",
+      .cpp_options = "F::EmbeddingBagFuncOptions",
+      .validity = validity,
+      .generator = generator,
+  });
+  return instance;
+}
+
+}  // namespace bagcheck::embedding_bag

@@ -1,0 +1,4 @@
+// One line for each operator: the namespace, and folder, whose `spec()` describes it.
+// Append only: stored reports hold an operator's position in this list.
+BAGCHECK_OPERATOR(embedding_bag)
+BAGCHECK_OPERATOR(embedding)

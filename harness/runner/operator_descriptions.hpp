@@ -1,0 +1,10 @@
+#pragma once
+
+#include "support/json.hpp"
+
+namespace bagcheck {
+
+/// How to call each operator, as runners get it in their settings. See docs/protocol.md.
+Json operator_descriptions();
+
+}  // namespace bagcheck
