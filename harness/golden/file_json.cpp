@@ -23,7 +23,8 @@ std::uint64_t read_digest(const JsonNode& node) {
 
 ResultName read_result_name(std::string_view label, const JsonNode& place, const Case& test_case) {
   std::vector<ResultName> names;
-  for (const Output& output : test_case.signature->outputs) names.push_back({Role::Output, output.name});
+  for (const Output& output : test_case.signature->outputs)
+    names.push_back({Role::Output, output.name});
   for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
     if (test_case.tensor(slot) == nullptr) continue;
     for (const Role role : {Role::Gradient, Role::InputAfter, Role::StorageAfter}) {

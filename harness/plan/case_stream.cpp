@@ -73,8 +73,8 @@ class CaseStream::OperatorStream {
   std::size_t step_ = 0;
 };
 
-CaseStream::CaseStream(std::span<const OperatorSpec* const> operators, std::uint64_t seed, Size size,
-                       const Condition& only)
+CaseStream::CaseStream(std::span<const OperatorSpec* const> operators, std::uint64_t seed,
+                       Size size, const Condition& only)
     : draw_threads_(std::make_unique<Draw>(seed)) {
   for (const OperatorSpec* op : operators) {
     streams_.push_back(std::make_unique<OperatorStream>(*op, seed, size, only));

@@ -42,6 +42,11 @@ struct FeatureSpec {
   bool selects_kernel = false;
   /// Its place among the registered features.
   mutable std::size_t position = 0;
+  /// Its address is its identity, so a copy would be a bug.
+  struct NoCopy {
+    NoCopy() = default;
+    NoCopy(const NoCopy&) = delete;
+  } no_copy{};
 
   constexpr bool is_count() const { return type >= FeatureType::Count; }
   /// A choice that is either "none" or set, and can be written like a flag.
@@ -54,7 +59,6 @@ struct FeatureSpec {
 class Feature {
  public:
   constexpr Feature(const FeatureSpec& spec) : spec_(&spec) {}
-  Feature(FeatureSpec&&) = delete;
 
   const FeatureSpec& operator*() const { return *spec_; }
   const FeatureSpec* operator->() const { return spec_; }

@@ -48,8 +48,7 @@ std::set<Cell> read_cells(const JsonNode& node) {
     const std::string_view digits = std::string_view(text).substr(at, kCellDigits);
     Cell cell = 0;
     const auto parsed = std::from_chars(digits.data(), digits.data() + digits.size(), cell, 16);
-    if (std::cmp_not_equal(parsed.ptr - digits.data(), kCellDigits) ||
-        !features_of_cell(cell)) {
+    if (std::cmp_not_equal(parsed.ptr - digits.data(), kCellDigits) || !features_of_cell(cell)) {
       node.fail(fmt::format("no cell starts at character {}", at));
     }
     cells.insert(cell);

@@ -104,8 +104,9 @@ class Investigation {
   std::optional<Finding> confirmed(const Case& minimal, const Method& method,
                                    const Condition& trigger) {
     checker_.use_short_timeout(false);
-    const bool certain = checker_.shows(minimal, {WorkerPool::Worker::Fresh, 1, method.lookalike}) &&
-                         checker_.always_shows(minimal, method, repeats() - 1);
+    const bool certain =
+        checker_.shows(minimal, {WorkerPool::Worker::Fresh, 1, method.lookalike}) &&
+        checker_.always_shows(minimal, method, repeats() - 1);
     checker_.use_short_timeout(true);
     if (!certain) return std::nullopt;
     return from_failing_run(*checker_.failing_run(), trigger);

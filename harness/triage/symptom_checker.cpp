@@ -77,7 +77,8 @@ SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
 
 SymptomChecker::Answer SymptomChecker::ask(Case test_case, const Method& method) {
   if (method.lookalike) {
-    std::optional<Case> lookalike = operator_of(test_case).lookalikes(test_case).at(*method.lookalike);
+    std::optional<Case> lookalike =
+        operator_of(test_case).lookalikes(test_case).at(*method.lookalike);
     if (!lookalike) return Answer::Unknown;
     test_case.after = {*std::move(lookalike)};
   }

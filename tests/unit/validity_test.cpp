@@ -8,7 +8,7 @@ void expect_standings(Case (*make)(std::string_view), Requirement requirement,
   for (const auto& [given, rule] : examples) {
     const Validity validity = oracle_for(make(given)).validity;
     EXPECT_EQ(validity.requirement, requirement) << given;
-    EXPECT_EQ(name_of(validity.broken_rule), rule) << given;
+    EXPECT_EQ(validity.broken_rule.name(), rule) << given;
   }
 }
 

@@ -32,8 +32,8 @@ void assign_field(std::optional<Value>& field, const Argument& argument) {
 
 void assign_field(Mode& mode, const Argument& argument) {
   const Names names = names_of<Mode>();
-  mode =
-      static_cast<Mode>(std::ranges::find(names, std::get<EnumValue>(argument).name) - names.begin());
+  mode = static_cast<Mode>(std::ranges::find(names, std::get<EnumValue>(argument).name) -
+                           names.begin());
 }
 
 // Arguments at PyTorch's default are left out, but for the mode, which readers want to see.

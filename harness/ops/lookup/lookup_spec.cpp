@@ -6,8 +6,8 @@
 #include <set>
 
 #include "ops/lookup/features.hpp"
-#include "ops/lookup/generator/sizes.hpp"
 #include "ops/lookup/generator/lookalike.hpp"
+#include "ops/lookup/generator/sizes.hpp"
 #include "ops/lookup/oracle/oracle.hpp"
 #include "ops/lookup/shrinker/complexity.hpp"
 #include "ops/lookup/shrinker/shrinker.hpp"

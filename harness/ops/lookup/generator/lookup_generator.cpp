@@ -79,8 +79,7 @@ rc::Gen<Lookup> LookupGenerator::lookup_for(const Target& target, Size size) con
       if (large != nullptr) recipe.large_axis = *large;
       Lookup lookup = draw(valid_lookup(recipe));
       // A view that needs room, or a bag of padding, can move the size off the threshold.
-      if (large == nullptr ||
-          features_of(lookup)[feature_of(large->axis)] == large->size) {
+      if (large == nullptr || features_of(lookup)[feature_of(large->axis)] == large->size) {
         return lookup;
       }
     }

@@ -15,8 +15,9 @@ bool has_size(const Features& features, const LargeAxis& large) {
 
 /// The choices that the generators cannot always honour.
 bool has_choices(const Features& features, const Recipe& recipe) {
-  constexpr std::array<Feature, 4> kFeatureOfEmptyBag = {feature::kEmptyBag, feature::kEmptyFirstBag,
-                                             feature::kEmptyMiddleBag, feature::kEmptyLastBag};
+  constexpr std::array<Feature, 4> kFeatureOfEmptyBag = {
+      feature::kEmptyBag, feature::kEmptyFirstBag, feature::kEmptyMiddleBag,
+      feature::kEmptyLastBag};
   const bool special = recipe.values == Values::Poisoned || recipe.values == Values::NonFinite;
   return std::ranges::all_of(
              kLayoutFeatures,

@@ -14,8 +14,9 @@ namespace bagcheck::lookup {
 enum class Axis { Columns, Rows, Bags, BagLength, Indices, RowUses };
 
 inline Feature feature_of(Axis axis) {
-  constexpr std::array<Feature, 6> kFeatures = {feature::kColumns,   feature::kRows,    feature::kBags,
-                                    feature::kBagLength, feature::kIndices, feature::kRowUses};
+  constexpr std::array<Feature, 6> kFeatures = {feature::kColumns, feature::kRows,
+                                                feature::kBags,    feature::kBagLength,
+                                                feature::kIndices, feature::kRowUses};
   return kFeatures.at(static_cast<std::size_t>(axis));
 }
 

@@ -63,9 +63,10 @@ rc::Gen<Lookup> valid_lookup(const Recipe& recipe) {
     // Broadcasting changes which rows are read, and the values depend on that.
     draw_views(recipe, {feature::kInputLayout, feature::kOffsetsLayout}, draw, lookup);
     draw_values(recipe, bags, {input.rows, columns}, draw, lookup);
-    draw_views(recipe,
-               {feature::kWeightLayout, feature::kPerSampleWeightsLayout, feature::kGradOutputLayout},
-               draw, lookup);
+    draw_views(
+        recipe,
+        {feature::kWeightLayout, feature::kPerSampleWeightsLayout, feature::kGradOutputLayout},
+        draw, lookup);
     return lookup;
   });
 }

@@ -127,9 +127,10 @@ OracleTensor max_table_gradient(const Evaluation& evaluation) {
       const Claims& claim = claims[row];
       const std::int64_t flat = row * evaluation.columns + column;
       const bool open = claim.unspecified || !std::isfinite(claim.contested());
-      const double rounding = open ? kUnspecified
-                                   : tolerance_of(evaluation.accumulated(claim.reach),
-                                              claim.shared ? split : whole, evaluation.arithmetic);
+      const double rounding =
+          open ? kUnspecified
+               : tolerance_of(evaluation.accumulated(claim.reach), claim.shared ? split : whole,
+                              evaluation.arithmetic);
       const double contested = claim.contested() * evaluation.passes;
       gradient.set(static_cast<std::size_t>(flat), claim.first_wins * evaluation.passes,
                    open ? kUnspecified : rounding + contested);

@@ -134,7 +134,7 @@ void add_structure_neighbours(const Lookup& lookup, Neighbours& neighbours) {
     // If it needs one more row, a fault of just so many rows would be put down to the padding.
     const bool resized = lookup.rows() > 4 && padded.rows() != lookup.rows();
     neighbours.push_back(
-        {std::move(padded), resized ? std::nullopt : std::optional(feature::kPaddingIdx)});
+        {std::move(padded), resized ? std::nullopt : std::optional<Feature>(feature::kPaddingIdx)});
   }
   neighbours.push_back({with_second_column(lookup), feature::kColumns});
   neighbours.push_back({with_distinct_rows(lookup), std::nullopt});
