@@ -1,14 +1,13 @@
 #include "backend/backend.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
-
-#include <fstream>
 
 #include <ranges>
+
 #include "catalog/catalog.hpp"
 #include "ops/registry.hpp"
 #include "support/errors.hpp"
+#include "support/platform.hpp"
 
 namespace bagcheck {
 namespace {
@@ -34,15 +33,6 @@ std::string advice_for(const Profile& profile) {
 Outcomes::iterator first_death(Outcomes outcomes) {
   return std::ranges::find_if(outcomes,
                               [](const auto& outcome) { return outcome && outcome->died(); });
-}
-
-double available_memory() {
-  std::ifstream meminfo("/proc/meminfo");
-  std::string word;
-  while (meminfo >> word && word != "MemAvailable:") continue;
-  double kibibytes = 0;
-  meminfo >> kibibytes;
-  return kibibytes * 1024;
 }
 
 /// For a huge table and its gradient on both sides, with a little to spare.
@@ -148,7 +138,7 @@ bool Backend::supports(const PreparedCase& prepared) const {
     return false;
   }
   return !excludes(prepared) &&
-         (!prepared.is_huge() || memory_needed(prepared) < available_memory());
+         (!prepared.is_huge() || memory_needed(prepared) < platform::available_memory());
 }
 
 std::optional<Outcome> Backend::run_one(const PreparedCase& prepared, double time_limit) {

@@ -4,6 +4,7 @@
 
 #include "support/files.hpp"
 #include "support/names.hpp"
+#include "support/platform.hpp"
 
 namespace bagcheck {
 namespace {
@@ -43,7 +44,7 @@ Installation Installation::around(const fs::path& bin) {
 }
 
 Installation Installation::of_this_program() {
-  return around(fs::read_symlink("/proc/self/exe").parent_path());
+  return around(platform::program_path().parent_path());
 }
 
 bool Installation::has_native_runner() const {

@@ -14,6 +14,7 @@
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/limits.hpp"
+#include "support/platform.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck::cli {
@@ -113,7 +114,7 @@ Exit draft(const ExpectFlags& flags) {
     return Exit::Passed;
   }
   std::vector<Expectation> entries;
-  if (std::filesystem::is_regular_file(flags.out) && !descriptor_behind(flags.out)) {
+  if (std::filesystem::is_regular_file(flags.out) && !platform::descriptor_behind(flags.out)) {
     const std::string text = read_file(flags.out, limits::kHandWrittenFileBytes);
     const Json json = parse_json(text, flags.out);
     if (has_comments(text)) {

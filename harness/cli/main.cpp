@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <malloc.h>
 #include <CLI/CLI.hpp>
 
 #include <csignal>
@@ -7,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "support/errors.hpp"
+#include "support/platform.hpp"
 
 namespace bagcheck::cli {
 namespace {
@@ -18,8 +18,8 @@ std::string examples_text(const std::vector<std::string>& examples) {
 }
 
 /// Fails on the first word that no option took, and suggests the one that was meant.
-void refuse_extras(const CLI::App& app) {
-  for (const CLI::App* chosen : app.get_subcommands()) refuse_extras(*chosen);
+void reject_unknown_arguments(const CLI::App& app) {
+  for (const CLI::App* chosen : app.get_subcommands()) reject_unknown_arguments(*chosen);
   const std::vector<std::string> extras = app.remaining();
   if (extras.empty() || extras == std::vector<std::string>{"--"}) return;
   const bool is_flag = extras.front().starts_with('-');
@@ -54,12 +54,12 @@ Exit dispatch_command(int argc, char** argv) {
       app.exit(error);
       return Exit::Passed;
     }
-    refuse_extras(app);
+    reject_unknown_arguments(app);
     const std::vector<CLI::App*> chosen = app.get_subcommands();
     throw InputError(fmt::format("{}; see bagcheck {}--help", error.what(),
                                  chosen.empty() ? "" : chosen.front()->get_name() + " "));
   }
-  refuse_extras(app);
+  reject_unknown_arguments(app);
   for (const Command& command : commands) {
     if (command.app->parsed()) return command.action();
   }
@@ -80,10 +80,7 @@ int main(int argc, char** argv) {
   // A write past a limit on file size or to a closed pipe must fail like one to a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
-  // Otherwise glibc hands each large tensor back to the kernel, and faults it in again for the
-  // next.
-  ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  platform::keep_freed_memory();
   try {
     const cli::Exit exit = cli::dispatch_command(argc, argv);
     cli::require_all_printed();

@@ -7,6 +7,7 @@
 #include "catalog/catalog.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/platform.hpp"
 
 namespace bagcheck::cli {
 namespace {
@@ -41,7 +42,7 @@ void check_outputs(const std::vector<OutputFile>& outputs, const Paths& inputs) 
                            input.string()));
       }
     }
-    const bool replaces = !descriptor_behind(output.path);
+    const bool replaces = !platform::descriptor_behind(output.path);
     for (const OutputFile& other : outputs) {
       if (&other != &output &&
           (other.path == output.path || (replaces && is_same_file(output.path, other.path)))) {

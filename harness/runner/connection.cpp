@@ -16,7 +16,7 @@ using std::chrono::milliseconds;
 
 constexpr milliseconds kPollInterval{50};
 /// With more replies than this to come, waking for each one would cost more than judging it.
-constexpr std::size_t kWorthANap = 32;
+constexpr std::size_t kBatchWorthSleeping = 32;
 
 }  // namespace
 
@@ -33,7 +33,7 @@ void Connection::send_some() {
   if (outgoing_.empty()) return;
   const ssize_t size = ::write(requests_.get(), outgoing_.data() + sent_, outgoing_.size() - sent_);
   if (size > 0) sent_ += static_cast<std::size_t>(size);
-  // Of a worker that no longer reads, the replies that it did send are still wanted.
+  // A worker that has stopped reading may still have sent replies, so this is no error.
   if (sent_ == outgoing_.size() || (size < 0 && errno == EPIPE)) {
     outgoing_.clear();
     sent_ = 0;
@@ -52,7 +52,7 @@ bool Connection::read_some() {
 void Connection::throw_closed() {
   // The pipe closes a moment before the process can be reaped.
   for (const auto deadline = from_now(2); Clock::now() < deadline && !supervisor_.lost();) {
-    if (const auto ending = supervisor_.worker_ending()) throw WorkerLost(Status::Crashed, *ending);
+    if (const auto ending = supervisor_.worker_exit()) throw WorkerLost(Status::Crashed, *ending);
     std::this_thread::sleep_for(milliseconds(1));
   }
   throw WorkerLost(Status::Crashed, "closes its pipe");
@@ -75,7 +75,8 @@ protocol::FrameReader Connection::receive(std::uint64_t size_limit, const TimeLi
     if (!timeout) {
       timeout = from_now(limits.timeout);
       next_check = now + kPollInterval;
-      if (awaited > kWorthANap && unread.empty()) std::this_thread::sleep_for(milliseconds(1));
+      if (awaited > kBatchWorthSleeping && unread.empty())
+        std::this_thread::sleep_for(milliseconds(1));
     }
     std::array<pollfd, 3> waits = {{{replies_.get(), POLLIN, 0},
                                     {outgoing_.empty() ? -1 : requests_.get(), POLLOUT, 0},
@@ -92,7 +93,7 @@ protocol::FrameReader Connection::receive(std::uint64_t size_limit, const TimeLi
     }
     // A child of the worker may hold the pipe open after the worker itself has died.
     if (now > next_check) {
-      ending = supervisor_.worker_ending();
+      ending = supervisor_.worker_exit();
       next_check = now + 4 * kPollInterval;
     }
   }

@@ -10,6 +10,7 @@
 #include "runner/operator_descriptions.hpp"
 #include "support/errors.hpp"
 #include "support/interrupt.hpp"
+#include "support/platform.hpp"
 #include "support/resources.hpp"
 #include "support/text.hpp"
 
@@ -41,7 +42,7 @@ Invocation invocation_of(const Launch& launch, const Installation& installation)
     invocation.env.emplace("PYTHONUNBUFFERED", "1");
   }
   Launch settings = launch;
-  // They are in the environment already, and a command line is for all to see.
+  // They are in the environment already, and other users can read a command line.
   settings.env.clear();
   settings.command.clear();
   Json json = launch_to_json(settings);
@@ -49,14 +50,7 @@ Invocation invocation_of(const Launch& launch, const Installation& installation)
   invocation.argv.push_back(compact_json(json));
   // Each case sets its own number of threads. These would let the user's shell overrule it.
   for (const auto& [name, value] : kThreadSettings) invocation.env.emplace(name, value);
-  // Otherwise glibc hands each large tensor back to the kernel, and faults it in again for the
-  // next.
-  if (std::getenv("GLIBC_TUNABLES") == nullptr) {
-    invocation.env.emplace(
-        "GLIBC_TUNABLES",
-        "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=67108864:"
-        "glibc.malloc.mxfast=0");
-  }
+  invocation.env.merge(platform::keep_freed_memory_variables());
   return invocation;
 }
 
@@ -110,10 +104,11 @@ class ProcessRunner final : public Runner {
         outcomes.push_back(protocol::decode_reply(frame, *call));
       }
     } catch (const WorkerLost& loss) {
-      if (loss.status) outcomes.push_back(death(*loss.status, loss.what()));
+      if (loss.status) outcomes.push_back(lost_worker_outcome(*loss.status, loss.what()));
       discard_worker();
     } catch (const protocol::ProtocolError& error) {
-      outcomes.push_back(death(Status::Crashed, fmt::format("sends {}", error.what())));
+      outcomes.push_back(
+          lost_worker_outcome(Status::Crashed, fmt::format("sends {}", error.what())));
       discard_worker();
     }
     return outcomes;
@@ -136,7 +131,7 @@ class ProcessRunner final : public Runner {
   }
 
  private:
-  Outcome death(Status status, std::string_view how) {
+  Outcome lost_worker_outcome(Status status, std::string_view how) {
     Outcome outcome;
     outcome.status = status;
     outcome.aborted = status == Status::Crashed && supervisor_->worker_aborted();
@@ -183,12 +178,12 @@ class ProcessRunner final : public Runner {
 
   Connection& connect() {
     if (connection_) return *connection_;
-    // A supervisor that worked before may have been killed since; a new one gets one chance.
+    // A supervisor that worked before may have been killed since; a new one is tried once.
     if (!spawn_worker() && (!hello_ || interrupted() || !spawn_worker())) {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
       fail(fmt::format(
           "{} {}", invocation_.argv.front(),
-          supervisor_->own_ending().value_or("did not answer as a runner does, or not in time")));
+          supervisor_->own_exit().value_or("did not answer as a runner does, or not in time")));
     }
     hello_ = receive_json(FrameKind::Hello, read_hello);
     return *connection_;

@@ -8,9 +8,9 @@
 namespace bagcheck {
 namespace {
 
-protocol::Call plainest_call() {
+protocol::Call simplest_call() {
   const Json json = {{"op", "embedding"}, {"input", {0}}, {"weight", {{1}}}, {"autograd", "off"}};
-  return PreparedCase(read_case(JsonNode(json, "the canary"))).call();
+  return PreparedCase(read_case(JsonNode(json, "the health check"))).call();
 }
 
 }  // namespace
@@ -21,8 +21,8 @@ bool RestartingRunner::device_still_works(double timeout) {
   return !outcomes.empty() && outcomes.front().status == Status::Completed;
 }
 
-bool RestartingRunner::was_poisoned(double timeout) {
-  if (!health_check_ && !std::exchange(health_check_tried_, true)) health_check_ = plainest_call();
+bool RestartingRunner::restart_if_unusable(double timeout) {
+  if (!health_check_ && !std::exchange(health_check_tried_, true)) health_check_ = simplest_call();
   if (!health_check_ || device_still_works(timeout)) return false;
   runner_->discard_worker();
   if (device_still_works(timeout)) return true;
@@ -34,7 +34,7 @@ void RestartingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& lim
   std::vector<const protocol::Call*> pending;
   std::ranges::remove_copy(calls, std::back_inserter(pending), nullptr);
   std::size_t slot = 0;
-  std::optional<Outcome> death;
+  std::optional<Outcome> crash_or_hang;
   const auto deliver = [&](Outcome answer) {
     while (calls[slot] == nullptr) ++slot;
     outcomes[slot++] = std::move(answer);
@@ -43,7 +43,7 @@ void RestartingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& lim
     std::vector<Outcome> answers = runner_->run(left, limits);
     const bool died = !answers.empty() && answers.back().died();
     if (died) {
-      death = std::move(answers.back());
+      crash_or_hang = std::move(answers.back());
       answers.pop_back();
       left = left.first(answers.size());
     }
@@ -54,14 +54,14 @@ void RestartingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& lim
     if (alive && healthy > 0 && (healthy < answers.size() || !health_check_))
       health_check_ = *left[healthy - 1];
     // Of the errors at the end, only the first is sure to be its own call's. Once the worker is
-    // gone, nothing can tell whether that one had poisoned the device.
-    if (healthy < answers.size() && (!alive || was_poisoned(limits.timeout)))
+    // gone, nothing can tell whether that one left the device unusable.
+    if (healthy < answers.size() && (!alive || restart_if_unusable(limits.timeout)))
       answers.resize(healthy + 1);
     for (Outcome& answer : answers) deliver(std::move(answer));
     if (cut_short) return;
     left = left.subspan(answers.size());
   }
-  if (death) deliver(*std::move(death));
+  if (crash_or_hang) deliver(*std::move(crash_or_hang));
 }
 
 }  // namespace bagcheck

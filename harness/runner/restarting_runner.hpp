@@ -13,7 +13,7 @@ using Calls = std::span<const protocol::Call* const>;
 using Outcomes = std::span<std::optional<Outcome>>;
 
 /// A runner that is restarted when an error leaves its device unusable, as a failed assertion in a
-/// CUDA kernel does, so that the cases after it do not take the blame.
+/// CUDA kernel does, so that the cases after it do not fail because of it.
 class RestartingRunner {
  public:
   explicit RestartingRunner(std::unique_ptr<Runner> runner) : runner_(std::move(runner)) {}
@@ -25,11 +25,11 @@ class RestartingRunner {
 
  private:
   bool device_still_works(double timeout);
-  /// If so, the worker has been replaced.
-  bool was_poisoned(double timeout);
+  /// True if the device was unusable, and works in the new worker.
+  bool restart_if_unusable(double timeout);
 
   std::unique_ptr<Runner> runner_;
-  /// A call that is known to work on a healthy device, or at first only hoped to.
+  /// A call that has worked on this device. Until one has, the simplest possible call.
   std::optional<protocol::Call> health_check_;
   bool health_check_tried_ = false;
 };

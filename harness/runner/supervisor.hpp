@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runner/runner.hpp"
-#include "support/descriptor.hpp"
+#include "support/child_process.hpp"
 
 namespace bagcheck {
 
@@ -16,12 +16,12 @@ struct Invocation {
   std::vector<std::string> argv;
   /// On top of the harness's own environment.
   std::map<std::string, std::string> env;
-  /// Handed over as a file, if there are any.
+  /// The Python runner's sources, passed as an unnamed file. Empty for the native runner.
   std::string_view sources;
 };
 
 /// A runner's long-lived process, which loads torch once and forks one worker at a time. It and
-/// each worker lead a process group, so that whatever they start goes with them.
+/// each worker lead a process group, so that the processes that they start are killed with them.
 class Supervisor {
  public:
   explicit Supervisor(const Invocation& invocation);
@@ -34,12 +34,12 @@ class Supervisor {
   bool lost() const { return lost_; }
 
   /// How the worker ended, if it has: "is killed by SIGSEGV (Segmentation fault)".
-  std::optional<std::string> worker_ending();
+  std::optional<std::string> worker_exit();
   /// Whether that was by SIGABRT.
   bool worker_aborted() const { return worker_aborted_; }
   void kill_worker();
   /// How the supervisor itself ended, if it has.
-  std::optional<std::string> own_ending();
+  std::optional<std::string> own_exit();
 
   /// Readable when the supervisor or a worker has printed something.
   int log_descriptor() const { return log_open_ ? log_pipe_.get() : -1; }
@@ -55,7 +55,7 @@ class Supervisor {
   Descriptor log_pipe_;
   bool log_open_ = true;
   std::string log_;
-  pid_t process_ = -1;
+  std::optional<ChildProcess> process_;
   pid_t worker_ = -1;
   bool worker_aborted_ = false;
   bool lost_ = false;

@@ -2,15 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <system_error>
 
 #include "support/errors.hpp"
+#include "support/platform.hpp"
 
 namespace bagcheck {
 namespace {
@@ -39,22 +37,24 @@ Descriptor::~Descriptor() {
 
 void Descriptor::set_nonblocking() const { ::fcntl(number_, F_SETFL, O_NONBLOCK); }
 
+std::vector<Descriptor> Descriptor::occupy_inherited_numbers() {
+  std::vector<Descriptor> placeholders(kLowestOwnDescriptor);
+  for (Descriptor& each : placeholders) each.number_ = ::open("/dev/null", O_RDONLY | O_CLOEXEC);
+  return placeholders;
+}
+
 Pipe open_pipe() {
-  std::array<int, 2> ends{};
-  require_success(::pipe2(ends.data(), O_CLOEXEC) == 0);
-  // A whole batch fits, so that neither side waits for the other. A smaller pipe is only slower.
-  ::fcntl(ends[0], F_SETPIPE_SZ, 1 << 18);
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
+  const auto [read_end, write_end] = platform::open_pipe();
+  return {Descriptor(read_end), Descriptor(write_end)};
 }
 
 Pipe open_socket_pair() {
-  std::array<int, 2> ends{};
-  require_success(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0);
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
+  const auto [one_end, other_end] = platform::open_socket_pair();
+  return {Descriptor(one_end), Descriptor(other_end)};
 }
 
 Descriptor open_memory_file(std::string_view content) {
-  Descriptor file(::memfd_create("bagcheck", MFD_CLOEXEC));
+  Descriptor file(platform::open_unnamed_file());
   require_success(::write(file.get(), content.data(), content.size()) == std::ssize(content));
   return file;
 }

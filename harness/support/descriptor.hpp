@@ -2,6 +2,7 @@
 
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace bagcheck {
 
@@ -17,6 +18,9 @@ class Descriptor {
     return *this;
   }
   ~Descriptor();
+
+  /// Opens /dev/null under each free number that a child may inherit a descriptor as.
+  static std::vector<Descriptor> occupy_inherited_numbers();
 
   int get() const { return number_; }
   void set_nonblocking() const;

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "support/errors.hpp"
+#include "support/platform.hpp"
 
 namespace bagcheck {
 namespace {
@@ -23,8 +24,8 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
-std::error_code write_through(const fs::path& path, std::string_view content) {
-  const auto descriptor = descriptor_behind(path);
+std::error_code write_in_place(const fs::path& path, std::string_view content) {
+  const auto descriptor = platform::descriptor_behind(path);
   // Opening its path anew would empty the file behind a descriptor.
   const File file(descriptor ? ::fdopen(::dup(*descriptor), "wb")
                              : std::fopen(path.c_str(), "wbe"));
@@ -38,18 +39,18 @@ std::error_code write_through(const fs::path& path, std::string_view content) {
 
 enum class Commit { Replace, Discard };
 
-void write_beside(const fs::path& path, std::string_view content, Commit commit) {
+void write_atomically(const fs::path& path, std::string_view content, Commit commit) {
   std::error_code error;
   const fs::file_status old = fs::status(path, error);
   if (fs::is_directory(old)) {
     error = std::make_error_code(std::errc::is_a_directory);
-  } else if (fs::is_other(old) || descriptor_behind(path)) {
+  } else if (fs::is_other(old) || platform::descriptor_behind(path)) {
     // Renaming would replace /dev/stdout or a pipe instead of writing to it.
-    error = commit == Commit::Replace ? write_through(path, content) : std::error_code();
+    error = commit == Commit::Replace ? write_in_place(path, content) : std::error_code();
   } else if (const fs::path target = fs::weakly_canonical(path, error); !error) {
     const fs::path scratch = fmt::format("{}.{}.tmp", target.string(), ::getpid());
     std::error_code ignored;
-    error = write_through(scratch, content);
+    error = write_in_place(scratch, content);
     if (fs::exists(old)) fs::permissions(scratch, old.permissions(), ignored);
     if (!error && commit == Commit::Replace) fs::rename(scratch, target, error);
     fs::remove(scratch, ignored);
@@ -81,23 +82,12 @@ std::string read_file(const fs::path& path, std::size_t limit) {
   return content;
 }
 
-std::optional<int> descriptor_behind(const fs::path& path) {
-  constexpr int kMostLinks = 40;
-  std::error_code error;
-  fs::path link = fs::absolute(path, error);
-  for (int links = 0; links < kMostLinks && fs::is_symlink(link, error); ++links) {
-    if (fs::equivalent(link.parent_path(), "/dev/fd", error)) return std::stoi(link.filename());
-    link = link.parent_path() / fs::read_symlink(link, error);
-  }
-  return std::nullopt;
-}
-
 void write_file(const fs::path& path, std::string_view content) {
-  write_beside(path, content, Commit::Replace);
+  write_atomically(path, content, Commit::Replace);
 }
 
 void require_writable(const fs::path& path) {
-  write_beside(path, std::string(std::size_t{1} << 14, ' '), Commit::Discard);
+  write_atomically(path, std::string(std::size_t{1} << 14, ' '), Commit::Discard);
 }
 
 }  // namespace bagcheck

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,9 +9,6 @@ namespace bagcheck {
 
 /// Throws InputError if the file is unreadable or longer than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::size_t limit);
-
-/// The descriptor of this process that a path such as /dev/stdout stands for, if any.
-std::optional<int> descriptor_behind(const std::filesystem::path& path);
 
 /// Replaces the file atomically: after a RunError the old one is whole. What stands for a
 /// descriptor is written to where that is, so that `>> log` adds to the log.

@@ -9,8 +9,9 @@ add_executable(bagcheck-native-runner
   supervisor.cpp
   trace.cpp
   worker.cpp
+  "${PROJECT_SOURCE_DIR}/harness/support/linux.cpp"
 )
-# Only headers of the harness: an old libtorch may need another C++ ABI than the harness has.
+# It links nothing of the harness: an old libtorch may need another C++ ABI than the harness has.
 target_include_directories(bagcheck-native-runner PRIVATE "${PROJECT_SOURCE_DIR}/harness")
 target_link_libraries(bagcheck-native-runner PRIVATE
   Torch::Torch Boost::headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

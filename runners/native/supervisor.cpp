@@ -1,6 +1,5 @@
 #include "supervisor.hpp"
 
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -8,13 +7,11 @@
 
 #include <array>
 #include <csignal>
-#include <fstream>
-#include <iterator>
 #include <optional>
 #include <set>
-#include <string>
 
 #include "protocol/frame.hpp"
+#include "support/platform.hpp"
 
 namespace bagcheck::native {
 namespace {
@@ -53,17 +50,12 @@ pid_t spawn(const Order& order, const std::function<void(int, int)>& work) {
   return worker;
 }
 
-std::set<pid_t> children() {
-  std::ifstream list("/proc/self/task/" + std::to_string(::getpid()) + "/children");
-  return {std::istream_iterator<pid_t>(list), std::istream_iterator<pid_t>()};
-}
-
 /// Kills the worker's group, and then the children that left it, which a subreaper inherits.
 void kill_descendants(pid_t worker, const std::set<pid_t>& spared) {
   ::kill(-worker, SIGKILL);
   for (bool killed = true; killed;) {
     killed = false;
-    for (const pid_t child : children()) {
+    for (const pid_t child : platform::child_processes()) {
       if (spared.contains(child) || ::kill(child, SIGKILL) != 0) continue;
       ::waitpid(child, nullptr, 0);
       killed = true;
@@ -77,9 +69,9 @@ void supervise(const std::function<void(int, int)>& work) {
   // A core dump of libtorch takes seconds, and crashes are routine here.
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
-  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  platform::adopt_orphans();
   // What the profile's command started, such as a simulator, must outlive each worker.
-  const std::set<pid_t> spared = children();
+  const std::set<pid_t> spared = platform::child_processes();
   pid_t worker = -1;
   while (const auto order = receive_order()) {
     std::int64_t answer = protocol::kStillRunning;
