@@ -12,7 +12,7 @@ struct Installation {
   /// For Python backends whose profile names no interpreter.
   std::string python;
 
-  /// Of a bagcheck that is installed in the folder `bin`.
+  /// The installation whose `bagcheck` program is in the folder `bin`.
   static Installation around(const std::filesystem::path& bin);
   static Installation of_this_program();
 

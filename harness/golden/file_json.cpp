@@ -198,7 +198,7 @@ File read_golden(const JsonNode& node) {
   }
   auto file = read_as<File>(node);
   if (file.entries.empty()) node.at("cases").fail("there is no case");
-  // Last, as the faults above come with their place.
+  // Checked last, because the errors above can name their place.
   if (read_digest(node.at("checksum")) != checksum_of(node.json())) {
     node.at("checksum")
         .fail("the content has been edited or damaged; restore the file, or record it again");

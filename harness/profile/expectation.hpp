@@ -19,7 +19,7 @@ BOOST_DEFINE_ENUM_CLASS(RunnerKind, Native, Python)
 using Version = std::array<int, 3>;
 std::optional<Version> parse_version(std::string_view text);
 
-/// How the cases that meet an entry's condition came out in the run that it was drafted from.
+/// The outcomes of an entry's matching cases in the run that it was drafted from.
 struct SeenCases {
   Failures failed;
   /// Those that did not show the entry's fault.
@@ -44,21 +44,21 @@ struct Expectation {
   std::optional<Version> torch_from;
   std::optional<Version> torch_below;
   std::optional<RunnerKind> runner;
-  /// Of a CPU deviation: the fault lies above the dispatcher, so every device has it, each in the
-  /// way that its kernels take the damaged arguments.
+  /// For a CPU deviation: the fault is above the dispatcher, so every device has it. The symptom
+  /// depends on how each kernel handles the wrong arguments.
   bool in_frontend = false;
 
   SeenCases seen;
 
   /// "FILE: at expectations[3]"
   std::string place;
-  /// Ships with bagcheck, so that being stale is a notice and no failure.
+  /// Ships with bagcheck, so a stale entry gives a notice instead of a failure.
   bool shipped = false;
 
   bool applies_to(const std::optional<Version>& torch, RunnerKind kind) const;
   bool explains(const Features& features, const Symptom& symptom) const;
   bool has_kind(Kind kind) const;
-  /// A digest of what it excuses, by which a later run knows it again.
+  /// A digest of the failures that it matches. It identifies the entry in later runs.
   std::string id() const;
   /// Cases that it matches may corrupt memory or stall a runner.
   bool is_hazard() const { return has_kind(Kind::Crash) || has_kind(Kind::Hang); }

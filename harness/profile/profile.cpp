@@ -27,7 +27,7 @@ std::string resolve_module(const std::filesystem::path& folder, const std::strin
   return module.ends_with(".py") ? resolve_path(folder, module) : module;
 }
 
-/// Not what follows the colon of a URL, nor a folder that the system has on every machine.
+/// An absolute path, except for system folders and the "//host" part of a URL.
 bool is_machine_specific(const std::string& path, const std::filesystem::path& folder) {
   constexpr std::array kSystem = {"//",      "/usr/", "/opt/", "/lib/",
                                   "/lib64/", "/bin/", "/etc/", "/dev/"};

@@ -15,7 +15,7 @@ namespace bagcheck {
 
 BOOST_DEFINE_ENUM_CLASS(SparseGradient, Sparse, Dense)
 
-/// What a backend claims, and is held to.
+/// What a backend supports, and what is required of it.
 struct Capabilities {
   /// Empty for all. It limits floating and integer dtypes separately, each only if it lists one.
   std::vector<DType> dtypes;
@@ -41,10 +41,10 @@ struct Launch {
   std::string plugin;
   std::vector<std::string> command;
   std::map<std::string, std::string> env;
-  /// Where the profile lies; Python modules are looked for there too.
+  /// The profile's folder; Python modules are looked for there too.
   std::string folder;
 
-  /// With the paths that a profile in `profile_folder` means.
+  /// With relative paths resolved against `profile_folder`.
   Launch resolved(const std::filesystem::path& profile_folder) const;
   bool operator==(const Launch&) const = default;
 };
@@ -68,7 +68,7 @@ struct Profile {
   std::optional<Size> size;
   /// The launch as reports store it: with no path of this machine, and relative to the file.
   Launch portable_launch;
-  /// Of what the file says, apart from its layout and its note.
+  /// A digest of the file's content. Formatting and the note do not change it.
   std::string digest;
 };
 

@@ -12,11 +12,11 @@
 
 namespace bagcheck {
 
-/// One element as each side has it.
+/// One element's value from the oracle, the CPU and the backend.
 struct ElementEvidence {
   Shape index;
   double expected = 0;
-  /// How far a right value may be off; infinite where anything goes.
+  /// How far a right value may be off; infinite if any value is accepted.
   double bound = 0;
   std::optional<double> cpu;
   std::optional<double> actual;
@@ -32,7 +32,7 @@ struct TensorEvidence {
   std::vector<ElementEvidence> elements;
 };
 
-/// What the oracle, the CPU and the backend made of one case.
+/// The results of the oracle, the CPU and the backend for one case.
 struct Evidence {
   /// Each in a few words: "returns", "raises in backward: ...".
   std::string expected;

@@ -19,14 +19,14 @@ const std::array<Feature, kCellDigits>& cell_features();
 
 /// Of an optional choice, only whether it is set counts.
 Cell cell_of(const Features& features);
-/// Null if the digits are no values of the features.
+/// Null if a digit is outside its feature's range.
 std::optional<Features> features_of_cell(Cell cell);
 
 /// How one pass, forward or backward, was executed over a run.
 struct PassExecution {
-  /// Of cases, in the order of Execution.
+  /// Numbers of cases, in the order of Execution.
   std::array<std::int64_t, 3> counts{};
-  /// Kept only for a backend that can tell. A cell may be in both.
+  /// Kept only for a backend that reports fallbacks. A cell may be in both.
   std::set<Cell> native;
   std::set<Cell> fallback;
 

@@ -9,8 +9,8 @@
 namespace bagcheck {
 namespace {
 
-/// Without what the operator and the symptom say already.
-Condition essentials(const Condition& condition, const Symptom& symptom) {
+/// Without the terms that the operator and the symptom imply.
+Condition displayed_terms(const Condition& condition, const Symptom& symptom) {
   Condition shown = without_implied_terms(condition);
   shown.drop(feature::kOp);
   if (symptom.kind == Kind::WrongGradient || symptom.phase == Phase::Backward) {
@@ -26,8 +26,8 @@ Condition essentials(const Condition& condition, const Symptom& symptom) {
 }  // namespace
 
 Condition causal_terms(const Condition& trigger) {
-  // A kernel's own limits begin with a vector or a tile. Below that, a size only makes room for a
-  // mistake to show, and another axis would often do as well.
+  // A kernel's size thresholds are at least a vector or a tile wide. A smaller minimum size only
+  // makes the fault visible, and is not its cause.
   constexpr std::int64_t kSmallestThreshold = 5;
   Condition causal;
   for (const Term& term : trigger.terms()) {
@@ -46,7 +46,7 @@ Condition causal_terms(const Condition& trigger) {
 std::string finding_id(std::string_view op, const Symptom& symptom, const Condition& trigger) {
   const std::string site = symptom.site();
   return fmt::format("{}/{}/{}/{}", op, name_of(symptom.kind), site.empty() ? "-" : site,
-                     filter_text(essentials(causal_terms(trigger), symptom)));
+                     filter_text(displayed_terms(causal_terms(trigger), symptom)));
 }
 
 std::string repro_command(const Finding& finding, const std::vector<std::string>& selector,
@@ -88,7 +88,7 @@ std::string Finding::summary() const {
                            : symptom.tensor.empty()            ? ""
                            : symptom.kind == Kind::WrongOutput ? ""
                                                                : " of " + symptom.tensor;
-  const Condition shown = essentials(scope, symptom);
+  const Condition shown = displayed_terms(scope, symptom);
   const bool unconditional = shown.terms().empty();
   const std::string when = !unconditional                ? " " + condition_words(shown)
                            : symptom.kind == Kind::Flaky ? ""

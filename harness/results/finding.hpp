@@ -20,12 +20,12 @@ struct Finding {
   Symptom symptom;
   /// What the shrunk case needs in order to fail.
   Condition trigger;
-  /// The trigger, widened to take in every case that was put down to this finding.
+  /// The trigger, widened to match every case that was assigned to this finding.
   Condition scope;
   std::string detail;
 
   std::int64_t count = 0;
-  /// Of those, the ones that were taken to crash or hang like the others without being run.
+  /// How many of them were not run, but assumed to crash or hang like the others.
   std::int64_t not_run = 0;
   /// Other ways in which the same cases failed.
   std::set<Kind> also;
@@ -34,19 +34,19 @@ struct Finding {
   Failures failures;
   /// Its cases fail in the same way each time that they run.
   bool stable = true;
-  /// They do not even fail each time. Otherwise, in an unstable finding only the values vary.
+  /// Its cases sometimes pass. If false in an unstable finding, only the wrong values vary.
   bool by_chance = false;
 
   bool expected = false;
   /// Expected because the CPU reference has the same known deviation.
   bool inherited = false;
-  /// The id of the entry that excuses it.
+  /// The id of the expectation that matches it.
   std::string expectation;
   std::string reason;
   std::string link;
   /// Set if the run had a baseline.
   std::optional<bool> is_new;
-  /// Its cases lie within a known fault, but passed or failed in another way when that was
+  /// Its cases match an expectation, but passed or failed differently when that was
   /// recorded. Its example is not shrunk, as shrinking would lead to the known fault.
   bool changed = false;
   /// In a golden check: the stored results are wrong, and the new ones right.
@@ -65,17 +65,17 @@ struct Finding {
   bool same_symptom(const Finding& other) const {
     return expected == other.expected && op() == other.op() && symptom == other.symptom;
   }
-  /// It strikes by chance, or only after another call.
+  /// It fails at random, or only after another call.
   bool is_intermittent() const { return symptom.kind == Kind::Flaky || !example.after.empty(); }
   /// Sets `changed`, with an id that the known fault's own finding cannot have.
   void mark_changed();
-  /// Takes over the failures of a finding with the same cause.
+  /// Merges in the failures of a finding with the same cause.
   void absorb(const Finding& other);
   /// "embedding: wrong-gradient of weight when padding_idx is set"
   std::string summary() const;
 };
 
-/// The terms of a trigger that say something of the cause. The others depend on which of several
+/// The terms of a trigger that point to the cause. The others depend on which of several
 /// minimal cases shrinking happened to reach.
 Condition causal_terms(const Condition& trigger);
 

@@ -20,7 +20,7 @@ BOOST_DEFINE_ENUM_CLASS(Source, Generated, Named, All)
 
 struct Counts {
   std::array<std::int64_t, 5> by_grade{};
-  /// Of the cases above, those in which an operator fell back.
+  /// How many of the cases above had an operator that fell back.
   std::int64_t fallback = 0;
 
   std::int64_t& operator[](Grade grade) { return by_grade.at(static_cast<std::size_t>(grade)); }
@@ -58,7 +58,7 @@ struct Selection {
   bool operator==(const Selection&) const = default;
 };
 
-/// An expectation whose witness passes.
+/// An expectation whose "witness" case now passes.
 struct StaleExpectation {
   std::string place;
   std::string reason;
@@ -85,12 +85,12 @@ struct ExpectationUse {
   std::string reason;
   /// It is a known deviation of the CPU, and none of the profile's own entries.
   bool inherited = false;
-  /// Of the cases that meet its condition: those that it excused, and those that were right.
+  /// Cases that match its condition: those that failed as expected, and those that passed.
   std::int64_t excused = 0;
   std::int64_t passing = 0;
 };
 
-/// How the cases came out that did not fail. The others are in the findings.
+/// The cases that did not fail. Failed cases are in the findings.
 struct CaseOutcomes {
   /// Unspecified ones too: they ran, and nothing was wrong.
   CaseKeys passed;
@@ -143,10 +143,10 @@ struct BackendReport {
   /// Each says which cases the baseline or the golden file ran, and this run left out.
   std::vector<std::string> lost_coverage;
   Matrix matrix = empty_matrix();
-  /// What the file holds in place of `launch`.
+  /// `launch` without absolute paths, as the report file stores it.
   Launch portable_launch;
 
-  /// Of those whose outcomes it holds.
+  /// Only those whose outcomes the report stores.
   CaseKeys cases_that_ran() const;
   /// Whether it makes the run fail.
   bool fails() const;
@@ -156,7 +156,7 @@ struct BackendReport {
 inline bool blocks(const Finding& finding) { return finding.is_new.value_or(!finding.expected); }
 
 struct Report {
-  /// Of the bagcheck that made it.
+  /// The version of bagcheck that wrote it.
   std::string version;
   Selection selection;
   bool strict = false;

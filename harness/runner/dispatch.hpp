@@ -10,7 +10,7 @@ namespace bagcheck {
 
 BOOST_DEFINE_ENUM_CLASS(Resolution, Kernel, Composite, Fallback, Missing)
 
-/// What the dispatcher's table of one operator has for the dispatch key.
+/// How one operator's dispatch table resolves the dispatch key.
 Resolution resolution_in(std::string_view table, std::string_view key);
 
 /// Of the embedding operators and their inner and backward ones.

@@ -20,14 +20,14 @@ inline Clock::time_point from_now(double seconds) {
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(Seconds(seconds));
 }
 
-/// What a runner says of itself once its device is up.
+/// What a runner reports about itself once its device is ready.
 struct Hello {
   Environment environment;
   bool tracks_fallback = false;
   std::vector<std::string> accelerators;
   /// It runs PyTorch's own kernels, which have nothing to fall back on.
   bool always_native = false;
-  /// Those that the entry lacks, where nothing of the backend's would run in their place.
+  /// Operators that the entry module lacks, and that the backend has no other way to run.
   std::vector<std::string> missing_operators{};
 };
 
@@ -40,7 +40,7 @@ struct DispatchTables {
 struct TimeLimits {
   /// For each call.
   double timeout;
-  /// For all; what is unanswered by then is dropped.
+  /// For all calls together. Calls without a reply by then are dropped.
   Clock::time_point deadline = Clock::time_point::max();
 };
 

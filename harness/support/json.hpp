@@ -14,11 +14,11 @@ using Json = nlohmann::ordered_json;
 /// The version that every file written by this release carries as "schema".
 inline constexpr int kSchemaVersion = 1;
 
-/// Parses JSON as people save it: with a byte-order mark, comments, trailing commas, or NaN and
+/// Parses JSON leniently: with a byte-order mark, comments, trailing commas, or NaN and
 /// Infinity as Python writes them. A repeated key is an error. Errors start with `source`.
 Json parse_json(std::string_view text, std::string_view source);
 
-/// Of text that `parse_json` accepts.
+/// `text` must be something that `parse_json` accepts.
 bool has_comments(std::string_view text);
 
 Json read_json(const std::filesystem::path& path, std::size_t limit);

@@ -18,7 +18,7 @@ namespace bagcheck {
 
 class JsonFields;
 
-/// A JSON value that knows its file and place, so that every complaint names both.
+/// A JSON value that knows its file and place, so that every error names both.
 class JsonNode {
  public:
   JsonNode(const Json& value, std::string_view source) : value_(&value), source_(source) {}
@@ -27,7 +27,7 @@ class JsonNode {
   /// "FILE: at PLACE"
   std::string location() const;
   [[noreturn]] void fail(std::string_view cause) const;
-  /// Another value, whose faults are reported at this place.
+  /// A node for another value, whose errors name this place.
   JsonNode standing_for(const Json& value) const { return child(value, place_); }
 
   /// Fails unless this is an object with no other keys than these and "$schema".

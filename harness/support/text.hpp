@@ -7,8 +7,8 @@
 
 namespace bagcheck {
 
-/// Valid UTF-8, whatever bytes come in. Of the characters that steer a terminal or reorder text,
-/// only newline and tab are left.
+/// Valid UTF-8, whatever bytes come in. Control characters other than newline and tab,
+/// and characters that reorder text, are replaced.
 std::string printable(std::string_view bytes);
 
 /// The printable first line of `text`, cut to about `length` bytes.
