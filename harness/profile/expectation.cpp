@@ -26,7 +26,7 @@ std::string version_text(const Version& version) {
 }  // namespace
 
 template <>
-inline constexpr auto kJsonNotation<Version> = std::pair{read_version, version_text};
+inline constexpr auto kJsonNotation<Version> = std::make_pair(read_version, version_text);
 
 BOOST_DESCRIBE_STRUCT(SeenCases, (), (failed, passed))
 

@@ -11,19 +11,19 @@
 namespace bagcheck {
 
 template <>
-inline constexpr auto kJsonNotation<Case> = std::pair{read_case, case_to_json};
+inline constexpr auto kJsonNotation<Case> = std::make_pair(read_case, case_to_json);
 template <>
-inline constexpr auto kJsonNotation<CaseKeys> = std::pair{read_keys, keys_text};
+inline constexpr auto kJsonNotation<CaseKeys> = std::make_pair(read_keys, keys_text);
 template <>
-inline constexpr auto kJsonNotation<Condition> = std::pair{read_condition, condition_to_json};
+inline constexpr auto kJsonNotation<Condition> = std::make_pair(read_condition, condition_to_json);
 template <>
-inline constexpr auto kJsonNotation<Failure> =
-    std::pair{[](const JsonNode& node) { return read_failure(node.items()); }, failure_to_json};
+inline constexpr auto kJsonNotation<Failure> = std::make_pair(
+    [](const JsonNode& node) { return read_failure(node.items()); }, failure_to_json);
 template <>
-inline constexpr auto kJsonNotation<Failures> = std::pair{read_failures, failures_to_json};
+inline constexpr auto kJsonNotation<Failures> = std::make_pair(read_failures, failures_to_json);
 template <>
-inline constexpr auto kJsonNotation<Features> = std::pair{read_features, features_to_json};
+inline constexpr auto kJsonNotation<Features> = std::make_pair(read_features, features_to_json);
 template <>
-inline constexpr auto kJsonNotation<Shape> = std::pair{read_shape, shape_to_json};
+inline constexpr auto kJsonNotation<Shape> = std::make_pair(read_shape, shape_to_json);
 
 }  // namespace bagcheck

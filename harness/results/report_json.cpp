@@ -89,7 +89,7 @@ void require_consistent_verdict(const JsonNode& node, Report report) {
 }  // namespace
 
 template <>
-inline constexpr auto kJsonNotation<Matrix> = std::pair{read_matrix, matrix_to_json};
+inline constexpr auto kJsonNotation<Matrix> = std::make_pair(read_matrix, matrix_to_json);
 
 BOOST_DESCRIBE_STRUCT(CaseOutcomes, (), (passed, excluded))
 BOOST_DESCRIBE_STRUCT(CoverageCount, (), (valid, covered))

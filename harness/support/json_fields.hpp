@@ -23,7 +23,7 @@
 // undeclared key is an error. Signed integers are read as counts, and a single value as a list.
 namespace bagcheck {
 
-/// Specialise it as `std::pair{read, write}` for a type that has a notation of its own.
+/// Specialise it as `std::make_pair(read, write)` for a type that has a notation of its own.
 template <typename T>
 inline constexpr auto kJsonNotation = nullptr;
 
