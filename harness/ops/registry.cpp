@@ -51,11 +51,11 @@ const Vocabulary kVocabulary;
 
 void check_case(const Case& test_case, const JsonNode& place) {
   const OperatorSpec& op = operator_of(test_case);
+  if (op.check) op.check(test_case, place);
   if (op.largest_result(test_case) > limits::kElements) {
     place.fail(fmt::format("indices or bags times columns is above the limit of {} elements",
                            limits::kElements));
   }
-  if (op.check) op.check(test_case, place);
 }
 
 }  // namespace
