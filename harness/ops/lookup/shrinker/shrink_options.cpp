@@ -153,6 +153,15 @@ void add_structure_edits(const Lookup& model, Edits& edits) {
       return lookup;
     });
   }
+  if (!model.bagged() && model.input.count() == 0 && model.rows() > 0) {
+    edits.emplace_back([](Lookup lookup) {
+      const auto row =
+          static_cast<double>(lookup.padding_row().value_or(0) == 0 ? lookup.rows() - 1 : 0);
+      lookup.input = Tensor(lookup.input.dtype(), {1}, std::vector{row});
+      lookup.grad_output.reset();
+      return lookup;
+    });
+  }
   if (model.offsets) {
     for (const EmptyBag place :
          {EmptyBag::None, EmptyBag::First, EmptyBag::Last, EmptyBag::Middle}) {
