@@ -2,3 +2,4 @@
 // Append only: stored reports hold an operator's position in this list.
 BAGCHECK_OPERATOR(embedding_bag)
 BAGCHECK_OPERATOR(embedding)
+BAGCHECK_OPERATOR(index_select)
