@@ -23,6 +23,7 @@ std::uint64_t read_digest(const JsonNode& node) {
 
 ResultName read_result_name(std::string_view label, const JsonNode& place, const Case& test_case) {
   std::vector<ResultName> names;
+  names.reserve(test_case.signature->outputs.size());
   for (const Output& output : test_case.signature->outputs)
     names.push_back({Role::Output, output.name});
   for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
