@@ -11,8 +11,8 @@
 
 #include "catalog/catalog.hpp"
 #include "ops/registry.hpp"
-#include "report/digest.hpp"
 #include "report/formats.hpp"
+#include "report/wording.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/limits.hpp"

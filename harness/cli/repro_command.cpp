@@ -6,10 +6,10 @@
 #include "cli/output.hpp"
 #include "judge/evidence.hpp"
 #include "ops/registry.hpp"
-#include "report/digest.hpp"
-#include "report/paint.hpp"
+#include "report/color.hpp"
 #include "report/reproducer.hpp"
 #include "report/side_by_side.hpp"
+#include "report/wording.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/interrupt.hpp"
@@ -53,7 +53,7 @@ std::vector<ReproJob> jobs_from(const Report& report, const ReproFlags& flags) {
       job.recorded = Profile{.name = backend.name,
                              .selector = backend.selector,
                              .launch = backend.launch,
-                             .capabilities = demands_on(backend),
+                             .capabilities = capabilities_judged_by(backend),
                              .portable_launch = backend.portable_launch};
       job.backends.selectors = {backend.selector[1]};
       if (backend.selector.size() > 3 && job.backends.python.empty()) {
@@ -109,8 +109,8 @@ void show_observation(Backend& backend, const Observation& observation) {
                                : std::string(name_of(assessment.grade));
   if (assessment.inherited && !failed) verdict += ", inherited from CPU";
   std::string text =
-      fmt::format("{}: {}\n", painted(shortened(backend.profile.name, 60), Ink::Bold, color),
-                  painted(verdict, failed ? Ink::Red : Ink::Green, color));
+      fmt::format("{}: {}\n", colored(shortened(backend.profile.name, 60), TextStyle::Bold, color),
+                  colored(verdict, failed ? TextStyle::Red : TextStyle::Green, color));
   text += fmt::format("  case      {}\n",
                       shortened(compact_json(case_to_json(observation.prepared.test_case())), 600));
   for (const Discrepancy& discrepancy : assessment.discrepancies) {
@@ -123,7 +123,7 @@ void show_observation(Backend& backend, const Observation& observation) {
   if (assessment.grade == Grade::Unspecified &&
       loses_to_narrow_sums(observation.prepared, observation.outcome, rules.capabilities,
                            rules.access)) {
-    text += fmt::format("  note      {}\n", accumulator_words(1));
+    text += fmt::format("  note      {}\n", accumulator_text(1));
   }
   Evidence evidence = gather_evidence(observation.prepared, rules.capabilities.accumulator,
                                       observation.outcome, observation.reference);

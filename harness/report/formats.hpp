@@ -4,16 +4,16 @@
 
 #include "results/report.hpp"
 
-// The reports for people and their tools. Whatever a backend said stays text in each.
+// The report files other than JSON. Each escapes all text that comes from a backend or a user.
 namespace bagcheck {
 
-/// A suite for each backend. It has failures if a backend fails, and errors if the verdict is that.
+/// One test suite for each backend, and one more with an error if the verdict is "error".
 std::string junit_report(const Report& report);
 
 /// For the summary of a CI job.
 std::string markdown_report(const Report& report);
 
-/// One page that needs no other file, and no script to be read.
+/// One self-contained page, readable without JavaScript.
 std::string html_report(const Report& report);
 
 }  // namespace bagcheck

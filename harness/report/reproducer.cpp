@@ -25,17 +25,17 @@ std::string reproducer(const Case& test_case, const Launch& launch,
          program::cpp_program({test_case, Launch(), Capabilities()});
 }
 
-Capabilities demands_on(const BackendReport& backend) {
+Capabilities capabilities_judged_by(const BackendReport& backend) {
   const auto states = [&](const std::string& key, auto value) {
     const auto found = backend.environment.find(key);
     return found != backend.environment.end() && found->second == name_of(value);
   };
-  Capabilities demands;
-  if (states("accumulator", Accumulator::Float32)) demands.accumulator = Accumulator::Float32;
+  Capabilities capabilities;
+  if (states("accumulator", Accumulator::Float32)) capabilities.accumulator = Accumulator::Float32;
   if (states("sparse_gradient", SparseGradient::Dense)) {
-    demands.sparse_gradient = SparseGradient::Dense;
+    capabilities.sparse_gradient = SparseGradient::Dense;
   }
-  return demands;
+  return capabilities;
 }
 
 }  // namespace bagcheck

@@ -14,7 +14,7 @@ enum class Language { Python, Cpp };
 std::string reproducer(const Case& test_case, const Launch& launch,
                        const Capabilities& capabilities, Language language);
 
-/// What decides whether a result is right, of the capabilities that the backend was judged by.
-Capabilities demands_on(const BackendReport& backend);
+/// The backend's capabilities that affect its checks, as the report records them.
+Capabilities capabilities_judged_by(const BackendReport& backend);
 
 }  // namespace bagcheck

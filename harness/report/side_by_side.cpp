@@ -3,9 +3,9 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "core/values_json.hpp"
-#include "report/digest.hpp"
-#include "report/paint.hpp"
+#include "report/color.hpp"
 #include "report/table.hpp"
+#include "report/wording.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck {
@@ -17,13 +17,13 @@ std::string tensor_table(const TensorEvidence& tensor, bool color) {
   };
   std::vector<TableRow> rows = {{"element", "expected", "cpu", "actual"}};
   for (const ElementEvidence& element : tensor.elements) {
-    rows.push_back({shape_text(element.index), expected_text(element, tensor.dtype),
+    rows.push_back({shape_text(element.index), oracle_text(element, tensor.dtype),
                     text_of(element.cpu), text_of(element.actual)});
   }
   const std::int64_t size = element_count(tensor.shape);
-  std::string text = painted(fmt::format("\n{}: {} {}", printable(tensor.label),
+  std::string text = colored(fmt::format("\n{}: {} {}", printable(tensor.label),
                                          name_of(tensor.dtype), shape_text(tensor.shape)),
-                             Ink::Bold, color);
+                             TextStyle::Bold, color);
   if (tensor.differing > 0) {
     text += fmt::format(", {} of {} differ", tensor.differing, counted(size, "element"));
   }
@@ -32,15 +32,15 @@ std::string tensor_table(const TensorEvidence& tensor, bool color) {
   const std::vector<std::string> lines = aligned(rows);
   for (std::size_t row = 0; row < lines.size() && size > 0; ++row) {
     const bool differs = row > 0 && tensor.elements[row - 1].differs;
-    text += fmt::format("  {}\n",
-                        differs ? painted(lines[row] + "  <- wrong", Ink::Red, color) : lines[row]);
+    text += fmt::format(
+        "  {}\n", differs ? colored(lines[row] + "  <- wrong", TextStyle::Red, color) : lines[row]);
   }
   return text;
 }
 
 }  // namespace
 
-std::string expected_text(const ElementEvidence& element, DType dtype) {
+std::string oracle_text(const ElementEvidence& element, DType dtype) {
   if (std::isinf(element.bound)) return "any";
   const std::string value = value_text(rounded(element.expected, dtype), dtype);
   return element.bound > 0 && std::isfinite(element.expected)

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
-#include "report/digest.hpp"
-#include "report/paint.hpp"
+#include "report/color.hpp"
 #include "report/side_by_side.hpp"
 #include "report/table.hpp"
+#include "report/wording.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck {
@@ -24,8 +24,9 @@ class Page {
   void gap() {
     if (!text_.empty() && !text_.ends_with("\n\n")) line("");
   }
-  void tagged(std::string_view tag, Ink ink, const BackendReport& backend, std::string_view text) {
-    line(fmt::format("{} {}: {}", painted(fmt::format("{:<9}", tag), ink, style_.color),
+  void tagged(std::string_view tag, TextStyle style, const BackendReport& backend,
+              std::string_view text) {
+    line(fmt::format("{} {}: {}", colored(fmt::format("{:<9}", tag), style, style_.color),
                      shortened(backend.name, 60), shortened(text, 400)));
   }
 
@@ -40,7 +41,7 @@ class Page {
       rows.push_back(std::move(row));
     }
     const std::vector<std::string> lines = aligned(rows);
-    line(painted(lines[0], Ink::Bold, style_.color));
+    line(colored(lines[0], TextStyle::Bold, style_.color));
     for (std::size_t row = 1; row < lines.size(); ++row) line(lines[row]);
   }
 
@@ -63,30 +64,32 @@ class Page {
                                : passing.contains(id)
                                    ? "; it covers " + counted(passing[id], "passing case")
                                    : "";
-      tagged("known", Ink::Dim, backend,
+      tagged("known", TextStyle::Dim, backend,
              fmt::format("{} ({}{})", shortened(reason, 200), counted(count, "case"), more));
     }
   }
 
-  void remarks(const BackendReport& backend) {
+  void notes(const BackendReport& backend) {
     const std::vector<FallbackRule>& rules = backend.fallback_rules;
     for (std::size_t index = 0; index < std::min(rules.size(), kShownRules); ++index) {
-      tagged("fallback", Ink::Dim, backend, rules[index].words());
+      tagged("fallback", TextStyle::Dim, backend, rules[index].words());
     }
     if (rules.size() > kShownRules) {
-      tagged("fallback", Ink::Dim, backend, "the JSON report lists more");
+      tagged("fallback", TextStyle::Dim, backend, "the JSON report lists more");
     }
-    if (backend.cpu_deviations > 0) tagged("note", Ink::Dim, backend, cpu_deviation_words(backend));
+    if (backend.cpu_deviations > 0)
+      tagged("note", TextStyle::Dim, backend, cpu_deviation_text(backend));
     if (backend.accumulator_losses > 0)
-      tagged("note", Ink::Dim, backend, accumulator_words(backend.accumulator_losses));
-    for (const std::string& notice : backend.notices) tagged("note", Ink::Yellow, backend, notice);
+      tagged("note", TextStyle::Dim, backend, accumulator_text(backend.accumulator_losses));
+    for (const std::string& notice : backend.notices)
+      tagged("note", TextStyle::Yellow, backend, notice);
   }
 
   void changes(const BackendReport& backend) {
-    for (const std::string& id : backend.fixed) tagged("fixed", Ink::Green, backend, id);
+    for (const std::string& id : backend.fixed) tagged("fixed", TextStyle::Green, backend, id);
     for (const Finding& finding : backend.findings) {
       if (!finding.expected && !blocks(finding)) {
-        tagged("unchanged", Ink::Yellow, backend, headline(finding));
+        tagged("unchanged", TextStyle::Yellow, backend, headline(finding));
       }
     }
   }
@@ -94,17 +97,17 @@ class Page {
   void failures(const BackendReport& backend) {
     for (const StaleExpectation& entry : backend.stale) {
       gap();
-      tagged(entry.shipped ? "note" : "STALE", entry.shipped ? Ink::Yellow : Ink::Red, backend,
-             "an expected failure no longer happens: " + entry.reason);
+      tagged(entry.shipped ? "note" : "STALE", entry.shipped ? TextStyle::Yellow : TextStyle::Red,
+             backend, "an expected failure no longer happens: " + entry.reason);
       if (!entry.shipped) line("  remove the entry from " + printable(entry.place));
     }
     for (const FallbackRule& rule : backend.lost_kernels) {
       gap();
-      tagged("NEW", Ink::Red, backend, "lost a native kernel: " + rule.words());
+      tagged("NEW", TextStyle::Red, backend, "lost a native kernel: " + rule.words());
     }
     for (const std::string& text : backend.lost_coverage) {
       gap();
-      tagged("LOST", Ink::Red, backend, "lost coverage: " + text);
+      tagged("LOST", TextStyle::Red, backend, "lost coverage: " + text);
       line(fmt::format("  {}", kAllowLostCoverage));
     }
     std::size_t shown = 0;
@@ -114,7 +117,7 @@ class Page {
       tagged(finding.fix      ? "FIXED"
              : finding.is_new ? "NEW"
                               : "FAIL",
-             finding.fix ? Ink::Green : Ink::Red, backend, headline(finding));
+             finding.fix ? TextStyle::Green : TextStyle::Red, backend, headline(finding));
       if (shown <= kShownFindings) details(finding);
     }
   }
@@ -139,15 +142,15 @@ class Page {
       line("  ATen ops: " + printable(operators_line(finding.evidence)));
     std::vector<std::string> log;
     const std::string tail = printable(trimmed(finding.log));
-    for (const auto piece : std::views::split(std::string_view(tail), '\n')) {
-      log.emplace_back(piece.begin(), piece.end());
+    for (const auto part : std::views::split(std::string_view(tail), '\n')) {
+      log.emplace_back(part.begin(), part.end());
     }
     for (std::size_t index = log.size() - std::min(log.size(), kLogLines); index < log.size();
          ++index) {
-      line(painted("  | " + shortened(log[index], 160), Ink::Dim, style_.color));
+      line(colored("  | " + shortened(log[index], 160), TextStyle::Dim, style_.color));
     }
-    const bool unwieldy = finding.repro.size() > 1000 && !style_.report_path.empty();
-    line("  " + printable(unwieldy
+    const bool too_long = finding.repro.size() > 1000 && !style_.report_path.empty();
+    line("  " + printable(too_long
                               ? fmt::format("bagcheck repro {} --finding {}",
                                             shell_word(style_.report_path), shell_word(finding.id))
                               : finding.repro));
@@ -176,7 +179,7 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
     stale += std::ranges::count(backend.stale, false, &StaleExpectation::shipped);
   }
   std::string text = counted(findings - fixes, old > 0 ? "new finding" : "finding");
-  if (fixes > 0) text += fmt::format(", {} to accept", fixes_words(fixes));
+  if (fixes > 0) text += fmt::format(", {} to accept", fixes_text(fixes));
   if (lost_coverage) text += ", lost coverage";
   if (old > 0) text += fmt::format(", {} unchanged", old);
   if (lost > 0) text += ", " + counted(lost, "lost kernel");
@@ -187,20 +190,20 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
   if (!report.complete) text += "; incomplete";
   if (!style.report_path.empty()) text += "; report in " + printable(style.report_path);
   const std::string word =
-      report.verdict == Verdict::Pass   ? painted("PASS", Ink::Green, style.color)
-      : report.verdict == Verdict::Fail ? painted("FAIL", Ink::Red, style.color)
-                                        : painted("ERROR", Ink::Red, style.color);
+      report.verdict == Verdict::Pass   ? colored("PASS", TextStyle::Green, style.color)
+      : report.verdict == Verdict::Fail ? colored("FAIL", TextStyle::Red, style.color)
+                                        : colored("ERROR", TextStyle::Red, style.color);
   return fmt::format("{}: {}\n", word, text);
 }
 
 std::string terminal_summary(const Report& report, const TerminalStyle& style) {
   Page page(style);
   page.counts(report);
-  if (report.coverage) page.line("covered: " + coverage_words(*report.coverage));
+  if (report.coverage) page.line("covered: " + coverage_text(*report.coverage));
   page.gap();
   for (const BackendReport& backend : report.backends) {
     page.known_faults(backend);
-    page.remarks(backend);
+    page.notes(backend);
     page.changes(backend);
   }
   for (const BackendReport& backend : report.backends) page.failures(backend);
@@ -212,7 +215,7 @@ std::string terminal_changes(const Report& report, const TerminalStyle& style) {
   for (const BackendReport& backend : report.backends) {
     page.changes(backend);
     for (const std::string& notice : backend.notices) {
-      page.tagged("note", Ink::Yellow, backend, notice);
+      page.tagged("note", TextStyle::Yellow, backend, notice);
     }
   }
   for (const BackendReport& backend : report.backends) page.failures(backend);

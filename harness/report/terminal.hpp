@@ -12,7 +12,7 @@ struct TerminalStyle {
   std::string report_path;
 };
 
-/// The counts, then what is known, then what is wrong, and the verdict last.
+/// The counts, the known failures, the new failures and the verdict.
 std::string terminal_summary(const Report& report, const TerminalStyle& style);
 
 /// The last line of the summary.

@@ -1,149 +1,100 @@
-#include <fmt/format.h>
-
+#include <algorithm>
 #include <set>
 
-#include "report/digest.hpp"
+#include "core/values_json.hpp"
+#include "ops/registry.hpp"
 #include "report/formats.hpp"
-#include "report/html/parts.hpp"
-#include "support/resources.hpp"
-#include "support/text.hpp"
+#include "report/html/matrix.hpp"
+#include "report/reproducer.hpp"
+#include "report/side_by_side.hpp"
+#include "report/template_data.hpp"
+#include "report/wording.hpp"
 
 namespace bagcheck {
 namespace html {
 namespace {
 
-std::string_view asset(const std::string& name) { return *resource("harness/report/html/" + name); }
+/// The page has no reproducer for a case or a result with more elements, as it would get slow.
+constexpr std::int64_t kMostElements = 5000;
 
-std::string alerts(const Report& report) {
-  std::string text;
-  for (const std::string& error : errors_of(report)) {
-    text += fmt::format("<pre class=\"alert\">{}</pre>\n", escaped(error));
-  }
-  for (const BackendReport& backend : report.backends) {
-    for (const Complaint& complaint : complaints_about(backend)) {
-      text += fmt::format("<p class=\"alert\"><b>{}</b> {}</p>\n", escaped(backend.name),
-                          escaped(complaint.text));
-    }
-  }
-  return text;
+Json tensor_data(const TensorEvidence& tensor) {
+  const auto text_of = [&](const std::optional<double>& value) {
+    return value ? value_text(*value, tensor.dtype) : "–";
+  };
+  const auto element_data = [&](const ElementEvidence& element) -> Json {
+    return {{"position", shape_text(element.index)},
+            {"oracle", oracle_text(element, tensor.dtype)},
+            {"cpu", text_of(element.cpu)},
+            {"actual", text_of(element.actual)},
+            {"differs", element.differs}};
+  };
+  const std::int64_t size = element_count(tensor.shape);
+  return {{"label", tensor.label},
+          {"dtype", name_of(tensor.dtype)},
+          {"shape", shape_text(tensor.shape)},
+          {"size", size},
+          {"differing", tensor.differing},
+          {"shown", tensor.elements.size()},
+          {"truncated", std::ssize(tensor.elements) < size},
+          {"elements", json_list(tensor.elements, element_data)}};
 }
 
-std::string count_rows(const Report& report) {
-  std::string rows;
-  for (const BackendReport& backend : report.backends) {
-    const Counts& counts = backend.counts;
-    const std::string torch = torch_version_of(backend);
-    rows += fmt::format(R"(<tr><th scope="row">{} <small>{}</small></th><td>{}</td>)",
-                        escaped(backend.name), torch.empty() ? "" : "torch " + escaped(torch),
-                        counts.total());
-    for (std::size_t grade = 0; grade < counts.by_grade.size(); ++grade) {
-      const std::int64_t count = counts.by_grade.at(grade);
-      rows += fmt::format(R"(<td class="{}">{}</td>)",
-                          count == 0 ? "zero" : name_of(static_cast<Grade>(grade)), count);
-    }
-    rows += "</tr>\n";
+/// The data of finding.html.tmpl. `index` is the backend's position in the report.
+Json card_data(const BackendReport& backend, std::size_t index, const Finding& finding) {
+  const Evidence& evidence = finding.evidence;
+  const Case& example = finding.example;
+  // A reproducer checks results, and those of a fallback are right.
+  const bool reproducible = finding.symptom.kind != Kind::Fallback;
+  const bool too_large = std::max(element_count(example),
+                                  operator_of(example).largest_result(example)) > kMostElements;
+  Json card = finding_data(backend, finding);
+  card.update(
+      {{"index", index},
+       {"link", finding.link},
+       // Any other scheme could run a script.
+       {"is_web_link", finding.link.starts_with("https://") || finding.link.starts_with("http://")},
+       {"oracle", evidence.expected},
+       {"cpu", evidence.cpu},
+       {"actual", evidence.actual},
+       {"outcomes_differ", evidence.actual != evidence.expected || evidence.actual != evidence.cpu},
+       {"error", has_more_of_error(evidence, evidence.actual) ? evidence.error : ""},
+       {"operators", operators_line(evidence)},
+       {"tensors", json_list(evidence.tensors, tensor_data)},
+       {"too_large_for_program", reproducible && too_large},
+       {"program", ""}});
+  if (reproducible && !too_large) {
+    card["program"] =
+        reproducer(example, backend.launch, capabilities_judged_by(backend), Language::Python);
   }
-  return rows;
+  return card;
 }
 
-std::string coverage_part(const std::optional<Coverage>& coverage) {
-  if (!coverage) return "";
-  const std::string line = "Covered " + coverage_words(*coverage);
-  if (coverage->holes.empty()) return "<p class=\"quiet\">" + line + "</p>";
-  std::string holes;
-  for (const std::string& hole : coverage->holes) holes += "<li>" + escaped(hole) + "</li>\n";
-  return fmt::format(
-      "<details><summary>{}</summary><p>Among those left out:</p><ul>{}</ul></details>", line,
-      holes);
-}
-
-std::string filter_options(const Report& report) {
-  std::string backends;
-  std::set<Kind> found;
+Json page_data(const Report& report) {
+  Json page = report_data(report);
+  std::vector<Json> cards;
+  std::set<Kind> kinds;
   for (std::size_t index = 0; index < report.backends.size(); ++index) {
     const BackendReport& backend = report.backends[index];
-    backends += fmt::format(R"(<option value="{}">{}</option>)", index, escaped(backend.name));
-    for (const Finding& finding : backend.findings) found.insert(finding.symptom.kind);
-  }
-  std::string kinds;
-  for (const Kind kind : found) kinds += fmt::format("<option>{}</option>", name_of(kind));
-  return fmt::format(
-      R"(<select name="backend" aria-label="Backend"><option value="">All backends</option>{}</select>
-<select name="kind" aria-label="Kind"><option value="">All kinds</option>{}</select>)",
-      backends, kinds);
-}
-
-/// Those that fail the run come first.
-std::string finding_cards(const Report& report) {
-  std::string blocking;
-  std::string known;
-  for (std::size_t index = 0; index < report.backends.size(); ++index) {
-    const BackendReport& backend = report.backends[index];
+    page["backends"][index]["index"] = index;
     for (const Finding& finding : backend.findings) {
-      (blocks(finding) ? blocking : known) += finding_card(backend, index, finding);
+      cards.push_back(card_data(backend, index, finding));
+      kinds.insert(finding.symptom.kind);
     }
   }
-  return blocking.empty() && known.empty() ? "<p class=\"quiet\">None.</p>" : blocking + known;
-}
-
-std::string titled_list(std::string_view title, const std::vector<std::string>& lines) {
-  if (lines.empty()) return "";
-  std::string items;
-  for (const std::string& line : lines) items += "<li>" + escaped(line) + "</li>\n";
-  return fmt::format("<h4>{}</h4><ul>\n{}</ul>\n", title, items);
-}
-
-std::vector<std::string> pair_lines(const std::map<std::string, std::string>& pairs) {
-  std::vector<std::string> lines;
-  lines.reserve(pairs.size());
-  for (const auto& [name, value] : pairs) lines.push_back(fmt::format("{}: {}", name, value));
-  return lines;
-}
-
-std::string backend_cards(const Report& report) {
-  std::string text;
-  for (const BackendReport& backend : report.backends) {
-    std::vector<std::string> rules;
-    rules.reserve(backend.fallback_rules.size());
-    for (const FallbackRule& rule : backend.fallback_rules) rules.push_back(rule.words());
-    text += fmt::format(
-        "<article><h3>{}</h3>\n{}{}<details><summary>Environment and disputed cases</summary>{}{}"
-        "</details></article>\n",
-        escaped(backend.name), titled_list("Fallbacks", rules),
-        titled_list("Notes", remarks_on(backend)),
-        titled_list("Environment", pair_lines(backend.environment)),
-        titled_list("Disputed cases", pair_lines(backend.disputed)));
-  }
-  return text;
+  std::ranges::stable_partition(cards, [](const Json& card) { return card["known"] == false; });
+  page.update({{"findings", cards},
+               {"kinds", json_list(kinds, name_of<Kind>)},
+               {"main_features", matrix_data(report, FeatureSet::Main)},
+               {"other_features", matrix_data(report, FeatureSet::Other)}});
+  return page;
 }
 
 }  // namespace
-
-std::string escaped(std::string_view text) {
-  constexpr std::string_view kMarkup = "&<>\"'";
-  constexpr std::array<std::string_view, 5> kEntities = {"&amp;", "&lt;", "&gt;", "&quot;",
-                                                         "&#39;"};
-  std::string safe;
-  for (const char letter : printable(text)) {
-    const std::size_t at = kMarkup.find(letter);
-    safe += at == std::string_view::npos ? std::string_view(&letter, 1) : kEntities.at(at);
-  }
-  return safe;
-}
-
 }  // namespace html
 
 std::string html_report(const Report& report) {
-  return fmt::format(
-      fmt::runtime(html::asset("page.html")), fmt::arg("style", html::asset("page.css")),
-      fmt::arg("script", html::asset("page.js")), fmt::arg("verdict", name_of(report.verdict)),
-      fmt::arg("outcome", outcome_line(report)), fmt::arg("run", html::escaped(run_line(report))),
-      fmt::arg("alerts", html::alerts(report)), fmt::arg("counts", html::count_rows(report)),
-      fmt::arg("coverage", html::coverage_part(report.coverage)),
-      fmt::arg("filters", html::filter_options(report)),
-      fmt::arg("findings", html::finding_cards(report)),
-      fmt::arg("matrix", html::feature_matrix(report)),
-      fmt::arg("backends", html::backend_cards(report)));
+  const auto file = [](std::string_view name) { return std::string(template_file(name)); };
+  return render("page.html", html::page_data(report), {xml_escaped, {{"file", file}}});
 }
 
 }  // namespace bagcheck

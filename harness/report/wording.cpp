@@ -1,4 +1,4 @@
-#include "report/digest.hpp"
+#include "report/wording.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,41 +10,39 @@
 
 namespace bagcheck {
 
-std::vector<Complaint> complaints_about(const BackendReport& backend) {
-  std::vector<Complaint> complaints;
+std::vector<OtherFailure> other_failures_of(const BackendReport& backend) {
+  std::vector<OtherFailure> failures;
   for (const StaleExpectation& entry : backend.stale) {
     if (entry.shipped) continue;
-    complaints.push_back(
-        {"stale-expectation",
-         fmt::format("an expected failure no longer happens: {} (remove it from {})", entry.reason,
-                     entry.place)});
+    failures.push_back({"stale-expectation",
+                        fmt::format("an expected failure no longer happens: {} (remove it from {})",
+                                    entry.reason, entry.place)});
   }
   for (const FallbackRule& rule : backend.lost_kernels) {
-    complaints.push_back({"lost-kernel", "lost a native kernel: " + rule.words()});
+    failures.push_back({"lost-kernel", "lost a native kernel: " + rule.words()});
   }
   for (const std::string& text : backend.lost_coverage) {
-    complaints.push_back(
+    failures.push_back(
         {"lost-coverage", fmt::format("lost coverage: {}; {}", text, kAllowLostCoverage)});
   }
-  return complaints;
+  return failures;
 }
 
-std::vector<std::string> remarks_on(const BackendReport& backend) {
-  std::vector<std::string> remarks = backend.notices;
-  for (const std::string& id : backend.fixed) remarks.push_back("fixed since the baseline: " + id);
+std::vector<std::string> notes_of(const BackendReport& backend) {
+  std::vector<std::string> notes = backend.notices;
+  for (const std::string& id : backend.fixed) notes.push_back("fixed since the baseline: " + id);
   for (const StaleExpectation& entry : backend.stale) {
-    if (entry.shipped) remarks.push_back("an expected failure no longer happens: " + entry.reason);
+    if (entry.shipped) notes.push_back("an expected failure no longer happens: " + entry.reason);
   }
-  if (backend.cpu_deviations > 0) remarks.push_back(cpu_deviation_words(backend));
-  if (backend.accumulator_losses > 0)
-    remarks.push_back(accumulator_words(backend.accumulator_losses));
+  if (backend.cpu_deviations > 0) notes.push_back(cpu_deviation_text(backend));
+  if (backend.accumulator_losses > 0) notes.push_back(accumulator_text(backend.accumulator_losses));
   for (const ExpectationUse& use : backend.expectations) {
     if (use.inherited || use.excused + use.passing == 0) continue;
-    remarks.push_back(fmt::format("an expectation excuses {} and covers {}: {}",
-                                  counted(use.excused, "case"),
-                                  counted(use.passing, "passing case"), use.reason));
+    notes.push_back(fmt::format("an expectation excuses {} and covers {}: {}",
+                                counted(use.excused, "case"), counted(use.passing, "passing case"),
+                                use.reason));
   }
-  return remarks;
+  return notes;
 }
 
 std::vector<std::string> errors_of(const Report& report) {
@@ -57,24 +55,24 @@ std::vector<std::string> errors_of(const Report& report) {
   return errors;
 }
 
-std::string fixes_words(std::int64_t fixes) {
+std::string fixes_text(std::int64_t fixes) {
   return fmt::format("{} fix{}", fixes, fixes == 1 ? "" : "es");
 }
 
 std::string outcome_line(const Report& report) {
   std::int64_t findings = 0;
   std::int64_t fixes = 0;
-  std::int64_t complaints = 0;
+  std::int64_t failures = 0;
   std::int64_t cases = 0;
   for (const BackendReport& backend : report.backends) {
     findings += std::ranges::count_if(backend.findings, blocks);
     fixes += std::ranges::count(backend.findings, true, &Finding::fix);
-    complaints += std::ssize(complaints_about(backend));
+    failures += std::ssize(other_failures_of(backend));
     cases += backend.counts.total();
   }
   return fmt::format("{}{}{} in {} on {}", counted(findings - fixes, "finding"),
-                     fixes > 0 ? fmt::format(", {} to accept", fixes_words(fixes)) : "",
-                     complaints > 0 ? " and " + counted(complaints, "other failure") : "",
+                     fixes > 0 ? fmt::format(", {} to accept", fixes_text(fixes)) : "",
+                     failures > 0 ? " and " + counted(failures, "other failure") : "",
                      counted(cases, "case"), counted(std::ssize(report.backends), "backend"));
 }
 
@@ -90,16 +88,16 @@ std::string run_line(const Report& report) {
   return line + ", bagcheck " + report.version;
 }
 
-std::string coverage_words(const Coverage& coverage) {
+std::string coverage_text(const Coverage& coverage) {
   return fmt::format("{} of {} pairs and {} of {} triples of options", coverage.pairs.covered,
                      coverage.pairs.valid, coverage.triples.covered, coverage.triples.valid);
 }
 
-std::string cpu_deviation_words(const BackendReport& backend) {
+std::string cpu_deviation_text(const BackendReport& backend) {
   return fmt::format("right in {} where the CPU is wrong", counted(backend.cpu_deviations, "case"));
 }
 
-std::string accumulator_words(std::int64_t cases) {
+std::string accumulator_text(std::int64_t cases) {
   return fmt::format(
       R"({} would fail if 16-bit sums had to be added in float32: in the dtype's own accumulator the bound says nothing. Set "accumulator": "float32" in the profile to demand that.)",
       counted(cases, "unspecified case"));

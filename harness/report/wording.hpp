@@ -5,22 +5,22 @@
 
 #include "results/report.hpp"
 
-// What several reports say, as plain text.
+// Sentences that several report formats share, as plain text.
 namespace bagcheck {
 
 /// A reason other than a finding for which a backend fails.
-struct Complaint {
+struct OtherFailure {
   std::string kind;
   std::string text;
 };
 
 inline constexpr std::string_view kAllowLostCoverage = "--allow-lost-coverage accepts that";
 
-/// The user's stale expectations, and the native kernels and the cases that the baseline had.
-std::vector<Complaint> complaints_about(const BackendReport& backend);
+/// The user's stale expectations, and the native kernels and cases lost since the baseline.
+std::vector<OtherFailure> other_failures_of(const BackendReport& backend);
 
-/// What is worth knowing but fails nothing.
-std::vector<std::string> remarks_on(const BackendReport& backend);
+/// Notes do not fail the run.
+std::vector<std::string> notes_of(const BackendReport& backend);
 
 /// Why the verdict is "error", each cause once.
 std::vector<std::string> errors_of(const Report& report);
@@ -28,28 +28,28 @@ std::vector<std::string> errors_of(const Report& report);
 /// "2 findings in 3000 cases on 2 backends"
 std::string outcome_line(const Report& report);
 
-/// "seed 0, bagcheck 1.0.0", and what else set the run apart.
+/// "seed 0, bagcheck 1.0.0", and the filter, shard and flags if there are any.
 std::string run_line(const Report& report);
 
 /// "90 of 100 pairs and 200 of 300 triples of options"
-std::string coverage_words(const Coverage& coverage);
+std::string coverage_text(const Coverage& coverage);
 
 /// "right in 3 cases where the CPU is wrong"
-std::string cpu_deviation_words(const BackendReport& backend);
+std::string cpu_deviation_text(const BackendReport& backend);
 
-/// That so many cases pass only because their bound says nothing, and how to change that.
-std::string accumulator_words(std::int64_t cases);
+/// Says how many cases pass only because 16-bit sums are allowed, and how to forbid those.
+std::string accumulator_text(std::int64_t cases);
 
 /// "aten::embedding_bag, aten::_embedding_bag"
 std::string operators_line(const Evidence& evidence);
 
 /// "1 fix", "2 fixes"
-std::string fixes_words(std::int64_t fixes);
+std::string fixes_text(std::int64_t fixes);
 
 /// "new", "failed", "fixed", "unchanged", "expected" or "inherited".
 std::string_view status_of(const Finding& finding);
 
-/// "" if the runner never told.
+/// "" if the runner did not report it.
 std::string torch_version_of(const BackendReport& backend);
 
 }  // namespace bagcheck
