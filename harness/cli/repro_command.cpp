@@ -121,8 +121,8 @@ void show_observation(Backend& backend, const Observation& observation) {
   }
   const JudgingRules& rules = backend.rules;
   if (assessment.grade == Grade::Unspecified &&
-      loses_to_narrow_sums(observation.prepared, observation.outcome, rules.capabilities,
-                           rules.access)) {
+      fails_with_float32_sums(observation.prepared, observation.outcome, rules.capabilities,
+                              rules.access)) {
     text += fmt::format("  note      {}\n", accumulator_text(1));
   }
   Evidence evidence = gather_evidence(observation.prepared, rules.capabilities.accumulator,

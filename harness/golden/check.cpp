@@ -24,8 +24,8 @@ struct Cluster {
   std::vector<std::string> ids;
 };
 
-/// After this many in one operator that the file does not have, its other cases are not run.
-bool is_enough_deaths(const Finding& finding) {
+/// After this many new crashes or hangs in one operator, its other cases are not run.
+bool has_reached_crash_limit(const Finding& finding) {
   return finding.symptom.is_death() &&
          finding.count >= (finding.symptom.kind == Kind::Hang ? 2 : 12);
 }
@@ -43,7 +43,7 @@ Evidence evidence_of(const Entry& entry, const Observation& observation,
   return evidence;
 }
 
-/// Holds one backend against the entries, whose cases come to it in their order.
+/// Compares one backend with the entries. The cases arrive in the order of the entries.
 class Checker final : public Recorder {
  public:
   Checker(Backend& backend, const File& file, const CheckPlan& plan)
@@ -52,7 +52,7 @@ class Checker final : public Recorder {
         plan_(plan),
         report_(backend.blank_report()),
         judge_(backend, file, plan.match) {
-    // They excuse differences here, and nothing counts the cases that they cover.
+    // Expectations apply here too, but the cases that they cover are not counted.
     report_.expectations.clear();
   }
 
@@ -62,7 +62,7 @@ class Checker final : public Recorder {
     const EntryChange change = judge_.change_of(entry, observation);
     Grade grade = Grade::Passed;
     if (!change.differences.empty()) {
-      grade = change.excuse != nullptr ? Grade::Expected : Grade::Failed;
+      grade = change.expectation != nullptr ? Grade::Expected : Grade::Failed;
       add(entry, observation, change);
     } else if (is_incomparable(prepared, file_.traits, traits_of(backend_)) ||
                (prepared.validity().requirement == Requirement::Open &&
@@ -78,19 +78,20 @@ class Checker final : public Recorder {
   void record_unsupported(const PreparedCase& prepared) override {
     const Entry& entry = file_.entries[next_++];
     // Release 0.1.0 ran PyTorch's own kernel in place of a missing one.
-    const bool stood_in = !file_.provenance && backend_.lacks_operator(prepared);
-    (backend_.excludes(prepared) && judge_.is_same_backend() && !stood_in ? lost_ : skipped_)
+    const bool ran_pytorchs_kernel = !file_.provenance && backend_.lacks_operator(prepared);
+    (backend_.excludes(prepared) && judge_.is_same_backend() && !ran_pytorchs_kernel ? lost_
+                                                                                     : skipped_)
         .push_back(entry.id);
     tally(report_, backend_, prepared, Grade::Unsupported, nullptr);
   }
 
   bool presumes(const PreparedCase& prepared) const override {
-    return deadly_cluster(prepared).has_value();
+    return crashing_cluster(prepared).has_value();
   }
 
   void record_presumed(const PreparedCase& prepared) override {
     ++next_;
-    Finding& finding = clusters_[*deadly_cluster(prepared)].finding;
+    Finding& finding = clusters_[*crashing_cluster(prepared)].finding;
     ++finding.count;
     ++finding.not_run;
     tally(report_, backend_, prepared, finding.expected ? Grade::Expected : Grade::Failed, nullptr);
@@ -116,22 +117,22 @@ class Checker final : public Recorder {
     if (!lost_.empty()) {
       note_lost_coverage(report_,
                          fmt::format("the profile now excludes {} of the golden file: {}",
-                                     counted(std::ssize(lost_), "case"), some_of(lost_)),
+                                     counted(std::ssize(lost_), "case"), first_few(lost_)),
                          plan_.lost_coverage);
     }
     if (!skipped_.empty()) {
       report_.notices.push_back(fmt::format("{} of the golden file did not run here: {}",
                                             counted(std::ssize(skipped_), "case"),
-                                            some_of(skipped_)));
+                                            first_few(skipped_)));
     }
     return std::move(report_);
   }
 
  private:
-  std::optional<std::size_t> deadly_cluster(const PreparedCase& prepared) const {
+  std::optional<std::size_t> crashing_cluster(const PreparedCase& prepared) const {
     for (std::size_t index = 0; index < clusters_.size(); ++index) {
       const Finding& finding = clusters_[index].finding;
-      if (is_enough_deaths(finding) &&
+      if (has_reached_crash_limit(finding) &&
           finding.example.signature == prepared.test_case().signature &&
           (!finding.expected || finding.trigger.matches(prepared.features()))) {
         return index;
@@ -143,16 +144,16 @@ class Checker final : public Recorder {
   Cluster& cluster_for(const Observation& observation, const EntryChange& change) {
     const Symptom& symptom = change.differences.front().symptom;
     const auto [position, is_first] = positions_.try_emplace(
-        {observation.prepared.test_case().signature, symptom, change.excuse, change.is_fix},
+        {observation.prepared.test_case().signature, symptom, change.expectation, change.is_fix},
         clusters_.size());
     if (!is_first) return clusters_[position->second];
     Finding& finding = clusters_.emplace_back().finding;
     finding.symptom = symptom;
     finding.fix = change.is_fix;
     finding.scope = unusual_features(observation.prepared.features());
-    if (change.excuse != nullptr) {
-      finding.trigger = change.excuse->when;
-      mark_expected(finding, *change.excuse, observation.assessment.inherited);
+    if (change.expectation != nullptr) {
+      finding.trigger = change.expectation->when;
+      mark_expected(finding, *change.expectation, observation.assessment.inherited);
     }
     return clusters_.back();
   }
@@ -199,14 +200,14 @@ class Checker final : public Recorder {
   Finding completed(Cluster cluster) {
     Finding& finding = cluster.finding;
     if (!finding.expected) {
-      finding.trigger = telling_terms(finding.scope, agreeing_[finding.example.signature]);
+      finding.trigger = distinguishing_terms(finding.scope, agreeing_[finding.example.signature]);
       add_trace(backend_, finding);
     }
     finding.scope = finding.trigger;
     finding.id =
         finding_id(finding.op(), finding.symptom, finding.trigger) + (finding.fix ? "+fixed" : "");
     std::erase(cluster.ids, cluster.shown_id);
-    if (!cluster.ids.empty()) finding.detail += "; also in " + some_of(cluster.ids);
+    if (!cluster.ids.empty()) finding.detail += "; also in " + first_few(cluster.ids);
     finding.repro = with_backend(fmt::format("bagcheck golden check --golden {} --case {}",
                                              shell_word(plan_.path), shell_word(cluster.shown_id)));
     if (plan_.match == Match::Exact) finding.repro += " --exact";

@@ -31,7 +31,7 @@ std::string heading_of(const Case& test_case, const Symptom& symptom) {
 std::string absent_text(std::string_view file, const std::vector<std::string>& ids) {
   if (ids.empty()) return "";
   return fmt::format("only in the {} file ({})\n  {}\n\n", file, counted(std::ssize(ids), "case"),
-                     some_of(ids));
+                     first_few(ids));
 }
 
 }  // namespace

@@ -7,15 +7,6 @@
 namespace bagcheck::golden {
 namespace {
 
-Symptom symptom_of_status(const Signature& signature, const Snapshot& before,
-                          const Snapshot& after) {
-  if (after.status == Status::Crashed) return {Kind::Crash};
-  if (after.status == Status::Hung) return {Kind::Hang};
-  if (after.status == Status::Raised) return {Kind::UnexpectedError, "", after.phase};
-  if (before.status == Status::Raised) return {Kind::MissingError};
-  return {Kind::WrongOutput, std::string(signature.outputs.front().name)};
-}
-
 bool shapes_only(const Traits& before, const Traits& after) {
   return before.access == ValueAccess::ShapesOnly || after.access == ValueAccess::ShapesOnly;
 }
@@ -29,7 +20,7 @@ class ResultComparer {
     const StoredResult* was = before_.snapshot.find(name);
     const StoredResult* now = after_.snapshot.find(name);
     if (was != nullptr && now != nullptr) return compare(*was, *now);
-    if (const auto implied = stand_in(was != nullptr ? *was : *now)) {
+    if (const auto implied = implied_result(was != nullptr ? *was : *now)) {
       return was != nullptr ? compare(*was, *implied) : compare(*implied, *now);
     }
     return Difference{
@@ -38,8 +29,8 @@ class ResultComparer {
   }
 
  private:
-  /// What it means that one side lacks a result which the other has.
-  std::optional<StoredResult> stand_in(const StoredResult& other) const {
+  /// The result that one side implies by leaving out one that the other side has.
+  std::optional<StoredResult> implied_result(const StoredResult& other) const {
     if (auto sent = as_sent(prepared_, other.name)) {
       return {{{other.name, sent->dtype, sent->shape, Form::Dense, std::move(sent->values)}}};
     }
@@ -51,40 +42,23 @@ class ResultComparer {
     return {{{other.name, other.dtype, other.shape, other.form, zeros}}};
   }
 
-  bool forms_agree(Form was, Form now) const {
-    if (was == now) return true;
-    if (was != Form::Dense && now != Form::Dense) return match_ == Match::Bounded;
-    return (was == Form::Dense ? before_ : after_).traits.sparse_gradient == SparseGradient::Dense;
-  }
-
-  std::string changed_frame(const StoredResult& was, const StoredResult& now) const {
-    if (was.defect.empty() != now.defect.empty()) {
-      return now.defect.empty() ? "is usable, but was not: it " + shortened(was.defect, 200)
-                                : shortened(now.defect, 200) + ", but was usable";
-    }
-    if (was.shape != now.shape) {
-      return fmt::format("has the shape {}, had {}", shape_text(now.shape), shape_text(was.shape));
-    }
-    if (was.dtype != now.dtype) {
-      return fmt::format("is {}, was {}", name_of(now.dtype), name_of(was.dtype));
-    }
-    if (!forms_agree(was.form, now.form)) {
-      return fmt::format("is {}, was {}", name_of(now.form), name_of(was.form));
-    }
-    if (was.has_contents() != now.has_contents() && !shapes_only(before_.traits, after_.traits)) {
-      return was.has_contents() ? "has no values, but had some" : "has values, but had none";
-    }
-    return "";
+  static Metadata metadata(const StoredResult& result, const Side& side) {
+    Metadata metadata = metadata_of(result, side.traits.sparse_gradient);
+    metadata.has_values = result.has_contents();
+    return metadata;
   }
 
   std::optional<Difference> compare(const StoredResult& was, const StoredResult& now) const {
-    const ResultName& name = was.name;
-    if (const std::string change = changed_frame(was, now); !change.empty()) {
-      const Kind kind = name.role >= Role::InputAfter ? Kind::MutatedInput : Kind::WrongShape;
-      return Difference{{kind, std::string(name.tensor)}, label_of(name) + " " + change};
+    const bool no_values = shapes_only(before_.traits, after_.traits);
+    const std::string change =
+        compare_metadata(metadata(now, after_), metadata(was, before_),
+                         {.stored = true,
+                          .exact_form = match_ == Match::Exact,
+                          .access = no_values ? ValueAccess::ShapesOnly : ValueAccess::Available});
+    if (!change.empty()) {
+      return Difference{symptom_of_metadata(was.name), label_of(was.name) + " " + change};
     }
-    if (!was.has_contents() || !now.has_contents()) return std::nullopt;
-    if (shapes_only(before_.traits, after_.traits)) return std::nullopt;
+    if (no_values || !now.has_contents()) return std::nullopt;
     return value_difference(prepared_, was, now, match_);
   }
 
@@ -94,7 +68,7 @@ class ResultComparer {
   Match match_;
 };
 
-/// Those that either side has: changed inputs first, as all else is computed from them.
+/// The results of both sides. Changed inputs come first, as the others are computed from them.
 std::vector<ResultName> result_names(const Snapshot& before, const Snapshot& after) {
   std::vector<ResultName> names;
   for (const Snapshot* snapshot : {&before, &after}) {
@@ -129,9 +103,13 @@ std::vector<Difference> differences(const PreparedCase& prepared, const Side& be
   const bool died = now.status == Status::Crashed || now.status == Status::Hung;
   if (is_incomparable(prepared, before.traits, after.traits) && !died) return {};
   if (was.status != now.status || was.phase != now.phase) {
-    return {{symptom_of_status(*prepared.test_case().signature, was, now),
-             fmt::format("the call {} now, and {} in the old results", status_words(now),
-                         status_words(was))}};
+    // If the stored call crashed or hung, there is no error to miss.
+    const bool recovered = now.status == Status::Completed && was.status != Status::Raised;
+    const std::string_view output = prepared.test_case().signature->outputs.front().name;
+    const Symptom symptom = recovered ? symptom_of_values({Role::Output, output})
+                                      : symptom_of_status(now.status, now.phase);
+    return {{symptom, fmt::format("the call {} now, and {} in the old results", status_words(now),
+                                  status_words(was))}};
   }
   std::vector<Difference> found;
   const ResultComparer comparer(prepared, before, after, match);

@@ -13,7 +13,7 @@ enum class Match {
   Exact     ///< They are identical.
 };
 
-/// One of the two things that are compared.
+/// The old or the new results of a case.
 struct Side {
   const Snapshot& snapshot;
   Traits traits;
@@ -23,12 +23,11 @@ struct Difference {
   Symptom symptom;
   /// "weight.grad[3, 0] is 1, was 1.5"
   std::string detail;
-  /// Of the elements that differ, if they are the difference. `expected` is the old value.
+  /// Of the elements that differ, if they are the difference. Their reference is the old value.
   std::optional<TensorEvidence> elements{};
 };
 
-/// Whether there is nothing to compare, as only values could show that the case is invalid and one
-/// side has none.
+/// Whether only values show that the case is invalid, and one side has no values.
 bool is_incomparable(const PreparedCase& prepared, const Traits& before, const Traits& after);
 
 /// Causes come before their effects.

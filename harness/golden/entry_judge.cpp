@@ -21,14 +21,14 @@ bool EntryJudge::is_known_to_vary(const Entry& entry, const Observation& observa
     return unstable_.contains({entry.test_case.signature, mode.symptom});
   };
   if (match_ == Match::Exact || !std::ranges::all_of(now, varies)) return false;
-  // A fault that strikes by chance may have spared this case then, or spare it now.
+  // An intermittent fault may have missed this case when it was recorded, or may miss it now.
   if (!entry.stable) return true;
   return !now.empty() && !is_stable(backend_, observation, WorkerPool::Worker::Fresh);
 }
 
-const Expectation* EntryJudge::excuse_for(const Assessment& assessment) const {
+const Expectation* EntryJudge::expectation_for(const Assessment& assessment) const {
   if (assessment.grade != Grade::Expected) return nullptr;
-  // A new entry is how a change is accepted. One that was there already is about another fault.
+  // Only a new expectation accepts a change. An older one is about another fault.
   const bool was_there =
       is_same_backend() && file_.provenance &&
       std::ranges::count(file_.provenance->expectations, assessment.entry->id()) > 0;
@@ -54,9 +54,9 @@ EntryChange EntryJudge::change_of(const Entry& entry, const Observation& observa
   const bool right =
       assessment.grade == Grade::Passed &&
       (now.status == Status::Completed || prepared.validity().requirement == Requirement::Refuse);
-  // Without a record of it: two right results never differ by more than the bounds.
+  // Files of 0.1.0 store no failures, but two right results never differ beyond the bounds.
   const bool was_wrong = file_.provenance ? !entry.failure.empty() : match_ == Match::Bounded;
-  return {std::move(found), excuse_for(assessment), right && was_wrong};
+  return {std::move(found), expectation_for(assessment), right && was_wrong};
 }
 
 }  // namespace bagcheck::golden

@@ -11,13 +11,13 @@ namespace bagcheck::golden {
 struct EntryChange {
   /// Empty if the case came out as stored.
   std::vector<Difference> differences;
-  /// The expectation by which they do not fail the check.
-  const Expectation* excuse = nullptr;
+  /// If set, the differences are an expected failure.
+  const Expectation* expectation = nullptr;
   /// What was stored is wrong, and the new result right.
   bool is_fix = false;
 };
 
-/// Holds a case that has run against its stored entry, by the rules of the baseline.
+/// Compares a case that has run with its stored entry, by the same rules as for a baseline.
 class EntryJudge {
  public:
   EntryJudge(Backend& backend, const File& file, Match match);
@@ -27,12 +27,12 @@ class EntryJudge {
 
  private:
   bool is_known_to_vary(const Entry& entry, const Observation& observation);
-  const Expectation* excuse_for(const Assessment& assessment) const;
+  const Expectation* expectation_for(const Assessment& assessment) const;
 
   Backend& backend_;
   const File& file_;
   Match match_;
-  /// Those of the entries that did not come out the same when they were repeated.
+  /// The operators and symptoms of the entries whose failure varied when it was repeated.
   std::set<std::pair<const Signature*, Symptom>> unstable_;
 };
 

@@ -8,7 +8,7 @@
 #include "judge/compare.hpp"
 #include "results/report.hpp"
 
-// Golden files: cases with what one backend made of them. docs/golden.md describes the format.
+// Golden files: cases with one backend's results. docs/golden.md describes the format.
 namespace bagcheck::golden {
 
 /// What a backend's profile declares about the results that it gives.
@@ -28,7 +28,7 @@ struct Entry {
   bool stable = true;
 };
 
-/// What release 0.1.0 did not store. Without it, the entries say nothing of their failures either.
+/// Files of release 0.1.0 have none, and their entries have no `failure` either.
 struct Provenance {
   /// The flags of `golden record` that chose the cases.
   std::vector<std::string> flags;

@@ -72,7 +72,7 @@ Summary read_summary(const JsonNode& node, const StoredResult& result) {
   };
   Summary summary{read_digest(node.at("digest"))};
   for (const JsonNode& row : rows("strays")) {
-    summary.strays[position(row)] = rounded(row.item(1).number(), result.value_dtype());
+    summary.wrong_elements[position(row)] = rounded(row.item(1).number(), result.value_dtype());
   }
   for (const JsonNode& row : rows("blocks")) {
     if (position(row) % Summary::kBlockSize != 0) row.fail("no block starts at this position");
@@ -83,7 +83,7 @@ Summary read_summary(const JsonNode& node, const StoredResult& result) {
 
 Json summary_to_json(const Summary& summary, DType dtype) {
   Json json = {{"digest", digest_text(summary.digest)}};
-  for (const auto& [flat, value] : summary.strays) {
+  for (const auto& [flat, value] : summary.wrong_elements) {
     json["strays"].push_back({flat, number_to_json(shortest(value, dtype))});
   }
   for (const auto& [start, block] : summary.blocks) {

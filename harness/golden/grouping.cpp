@@ -8,7 +8,7 @@
 
 namespace bagcheck::golden {
 
-Condition telling_terms(const Condition& common, std::span<const Features> agreeing) {
+Condition distinguishing_terms(const Condition& common, std::span<const Features> agreeing) {
   constexpr std::size_t kMostTerms = 3;
   std::vector<Features> left(agreeing.begin(), agreeing.end());
   const auto excluded_by = [&](const Term& term) {
@@ -25,7 +25,7 @@ Condition telling_terms(const Condition& common, std::span<const Features> agree
   return chosen.terms().empty() ? common : chosen;
 }
 
-std::string some_of(std::span<const std::string> ids) {
+std::string first_few(std::span<const std::string> ids) {
   const std::size_t named = std::min<std::size_t>(ids.size(), 3);
   std::string text;
   for (const std::string& id : ids.first(named)) {

@@ -8,10 +8,10 @@
 // Says in a few words which cases differ.
 namespace bagcheck::golden {
 
-/// Of the terms that all differing cases meet, the few that best tell them from those that agree.
-Condition telling_terms(const Condition& common, std::span<const Features> agreeing);
+/// Up to three terms of `common` that rule out the most cases in `agreeing`.
+Condition distinguishing_terms(const Condition& common, std::span<const Features> agreeing);
 
 /// "a, b, c and 7 more"
-std::string some_of(std::span<const std::string> ids);
+std::string first_few(std::span<const std::string> ids);
 
 }  // namespace bagcheck::golden

@@ -25,31 +25,32 @@ Failure symptoms_of(const Observation& observation) {
   return failure;
 }
 
-class Archivist final : public Recorder {
+class EntryRecorder final : public Recorder {
  public:
-  Archivist(Backend& backend, Recording& recording) : backend_(backend), recording_(recording) {}
+  EntryRecorder(Backend& backend, Recording& recording)
+      : backend_(backend), recording_(recording) {}
 
   void record(const Observation& observation) override {
     const PreparedCase& prepared = observation.prepared;
     recording_.file.entries.push_back({id_of(prepared.test_case()), prepared.test_case(),
-                                       condensed(prepared, snapshot_of(backend_, observation)),
+                                       with_summaries(prepared, snapshot_of(backend_, observation)),
                                        symptoms_of(observation)});
     Entry& entry = recording_.file.entries.back();
     entry.stable =
         entry.failure.empty() || is_stable(backend_, observation, worker_for_repeats(observation));
     recording_.wrong += observation.assessment.discrepancies.empty() ? 0 : 1;
   }
-  void record_unsupported(const PreparedCase& /*trial*/) override { ++recording_.unsupported; }
+  void record_unsupported(const PreparedCase& /*prepared*/) override { ++recording_.unsupported; }
 
-  /// What corrupts memory need not do the same thing twice, so it is neither run nor stored.
+  /// A case that may corrupt memory is not repeatable, so it is neither run nor stored.
   bool presumes(const PreparedCase& prepared) const override {
     return prepared.validity().requirement == Requirement::Disputed ||
            backend_.rules.hazard_of(prepared) != nullptr;
   }
-  void record_presumed(const PreparedCase& /*trial*/) override { ++recording_.hazardous; }
+  void record_presumed(const PreparedCase& /*prepared*/) override { ++recording_.hazardous; }
 
  private:
-  /// Values may differ only from process to process, but a new one for each case would be slow.
+  /// Some values vary only between processes. Starting one is slow, so it is done once per symptom.
   WorkerPool::Worker worker_for_repeats(const Observation& observation) {
     const bool first = symptoms_
                            .emplace(observation.prepared.test_case().signature,
@@ -98,8 +99,8 @@ Recording record(Session& session, const RunPlan& plan, std::vector<std::string>
   const BackendReport blank = backend.blank_report();
   for (const ExpectationUse& use : blank.expectations) provenance.expectations.push_back(use.id);
   recording.notices = blank.notices;
-  Archivist archivist(backend, recording);
-  const std::array backends_under_test = {BackendUnderTest{&backend, &archivist}};
+  EntryRecorder recorder(backend, recording);
+  const std::array backends_under_test = {BackendUnderTest{&backend, &recorder}};
 
   CaseSource source(plan.selection, listed_cases(plan));
   Schedule schedule{session.batch_size()};

@@ -20,15 +20,14 @@ struct Recording {
 
 Traits traits_of(const Backend& backend);
 
-/// What is kept of a case that has run. An abort that the profile allows is a refusal like any
-/// other.
+/// What is stored of a case that has run. An abort that the profile allows counts as a refusal.
 Snapshot snapshot_of(const Backend& backend, const Observation& observation);
 
-/// Whether a failure comes out the same several times, the first of them in this worker.
+/// Whether a failure repeats several times. The first repeat runs in `worker`.
 bool is_stable(Backend& backend, const Observation& observation, WorkerPool::Worker worker);
 
-/// Runs the plan's cases on the session's only backend. Throws RunError if that does not come to
-/// its end, or leaves nothing to store. `flags` are those that chose the cases.
+/// Runs the plan's cases on the session's only backend. Throws RunError if the run is incomplete or
+/// there is nothing to store. `flags` are the command-line flags that chose the cases.
 Recording record(Session& session, const RunPlan& plan, std::vector<std::string> flags);
 
 }  // namespace bagcheck::golden

@@ -10,22 +10,20 @@ namespace {
 constexpr std::size_t kMostListedValues = 128;
 
 /// Runners also send an input back when they cannot tell cheaply whether it has changed.
-bool is_untouched_input(const PreparedCase& prepared, const Result& result) {
+bool is_unchanged_input(const PreparedCase& prepared, const Result& result) {
   const std::optional<OracleTensor> sent = as_sent(prepared, result.name);
-  if (!sent || !result.defect.empty() || result.dtype != sent->dtype ||
-      result.shape != sent->shape) {
-    return false;
-  }
-  for (std::size_t flat = 0; result.values && flat < result.values->size(); ++flat) {
-    if (!is_right((*result.values)[flat], *sent, flat)) return false;
-  }
-  return true;
+  if (!sent) return false;
+  Metadata reference = metadata_of(*sent);
+  reference.form = result.form;
+  reference.has_values = result.values.has_value();
+  return compare_metadata(metadata_of(result, {}), reference).empty() &&
+         (!result.values || compare_values(*result.values, *sent).empty());
 }
 
-bool has_misshapen_output(const PreparedCase& prepared, const Outcome& outcome) {
+bool has_output_of_wrong_shape(const PreparedCase& prepared, const Outcome& outcome) {
   return std::ranges::any_of(outcome.results, [&](const Result& result) {
-    const OracleTensor* right = prepared.oracle(Accumulator::Own).find(result.name);
-    return result.name.role == Role::Output && right != nullptr && result.shape != right->shape;
+    const OracleTensor* oracle = prepared.oracle(Accumulator::Own).find(result.name);
+    return result.name.role == Role::Output && oracle != nullptr && result.shape != oracle->shape;
   });
 }
 
@@ -37,21 +35,21 @@ const StoredResult* Snapshot::find(const ResultName& name) const {
 }
 
 std::optional<OracleTensor> as_sent(const PreparedCase& prepared, const ResultName& name) {
-  return required_result(prepared, OracleResult(), name);
+  return reference_for(prepared, OracleResult(), name);
 }
 
 Snapshot snapshot_of(const PreparedCase& prepared, const Outcome& outcome) {
-  // Messages are not stored, and this error is no refusal.
+  // Messages are not stored, so as an error this would pass for a refusal.
   if (outcome.status == Status::Raised && is_illegal_access(outcome)) return {Status::Crashed};
   Snapshot snapshot{outcome.status};
   if (outcome.status == Status::Raised) snapshot.phase = outcome.phase;
-  // What comes of a call that should be refused may be read from anywhere in memory.
+  // The results of a call that should be refused may come from anywhere in memory.
   if (prepared.validity().requirement == Requirement::Refuse) return snapshot;
-  // So may the gradients of a kernel that has lost a bag.
-  const bool misshapen = has_misshapen_output(prepared, outcome);
+  // So may the gradients of an output that has the wrong shape.
+  const bool wrong_shape = has_output_of_wrong_shape(prepared, outcome);
   for (const Result& result : outcome.results) {
-    if (misshapen && result.name.role == Role::Gradient) continue;
-    if (!is_untouched_input(prepared, result) && snapshot.find(result.name) == nullptr) {
+    if (wrong_shape && result.name.role == Role::Gradient) continue;
+    if (!is_unchanged_input(prepared, result) && snapshot.find(result.name) == nullptr) {
       snapshot.results.push_back({result});
     }
   }
@@ -61,7 +59,7 @@ Snapshot snapshot_of(const PreparedCase& prepared, const Outcome& outcome) {
   return snapshot;
 }
 
-Snapshot condensed(const PreparedCase& prepared, Snapshot snapshot) {
+Snapshot with_summaries(const PreparedCase& prepared, Snapshot snapshot) {
   for (StoredResult& result : snapshot.results) {
     if (!result.values || result.values->size() <= kMostListedValues) continue;
     result.summary =

@@ -10,27 +10,27 @@
 namespace bagcheck::golden {
 namespace {
 
-/// Those of a block add up to less than one, so that a sum cannot overflow.
+/// The weights of a block add up to less than one, so that a sum cannot overflow.
 double weight_at(std::size_t flat) {
   constexpr std::size_t kSize = Summary::kBlockSize;
   return static_cast<double>(kSize + flat % kSize) / (2 * kSize * kSize);
 }
 
-std::size_t block_end(std::size_t start, const OracleTensor& oracle_values) {
-  return std::min(start + Summary::kBlockSize, oracle_values.values.size());
+std::size_t block_end(std::size_t start, const OracleTensor& oracle) {
+  return std::min(start + Summary::kBlockSize, oracle.values.size());
 }
 
 }  // namespace
 
 OracleTensor oracle_values_for(const PreparedCase& prepared, const ResultName& name,
                                const Shape& shape) {
-  const OracleResult& oracle = prepared.oracle(Accumulator::Own);
+  const OracleResult& results = prepared.oracle(Accumulator::Own);
   double tolerance = kUnspecified;
-  if (oracle.validity.has_results()) {
+  if (results.validity.has_results()) {
     tolerance = 0;
-    if (std::optional<OracleTensor> expected = required_result(prepared, oracle, name)) {
-      if (expected->shape == shape) return *std::move(expected);
-      for (const double each : expected->tolerance) tolerance = std::max(tolerance, each);
+    if (std::optional<OracleTensor> reference = reference_for(prepared, results, name)) {
+      if (reference->shape == shape) return *std::move(reference);
+      for (const double each : reference->tolerance) tolerance = std::max(tolerance, each);
     }
   }
   const auto size = static_cast<std::size_t>(element_count(shape));
@@ -47,30 +47,28 @@ std::uint64_t digest_of_values(std::span<const double> values) {
   return digest_of(bytes);
 }
 
-Summary summarise(std::span<const double> values, const OracleTensor& oracle_values) {
+Summary summarise(std::span<const double> values, const OracleTensor& oracle) {
   Summary summary{digest_of_values(values)};
-  for (std::size_t flat = 0; flat < values.size(); ++flat) {
-    if (is_right(values[flat], oracle_values, flat)) continue;
+  for (const std::size_t flat : compare_values(values, oracle).elements) {
     const std::size_t start = flat - flat % Summary::kBlockSize;
-    if (summary.strays.size() < Summary::kListedStrays) {
-      summary.strays[flat] = values[flat];
+    if (summary.wrong_elements.size() < Summary::kListedElements) {
+      summary.wrong_elements[flat] = values[flat];
     } else if (!summary.blocks.contains(start)) {
-      summary.blocks[start] = block_sum(values, start, oracle_values);
+      summary.blocks[start] = block_sum(values, start, oracle);
     }
   }
   return summary;
 }
 
-BlockSum block_sum(std::span<const double> values, std::size_t start,
-                   const OracleTensor& oracle_values) {
+BlockSum block_sum(std::span<const double> values, std::size_t start, const OracleTensor& oracle) {
   BlockSum block;
-  for (std::size_t flat = start; flat < block_end(start, oracle_values); ++flat) {
+  for (std::size_t flat = start; flat < block_end(start, oracle); ++flat) {
     const double value = values[flat];
-    if (oracle_values.tolerance_at(flat) == kUnspecified) continue;
+    if (oracle.tolerance_at(flat) == kUnspecified) continue;
     if (std::isfinite(value)) {
       // Fused everywhere, so that no compiler's choice changes the file.
       block.sum = std::fma(weight_at(flat), value, block.sum);
-    } else if (!is_right(value, oracle_values, flat)) {
+    } else if (!is_right(value, oracle, flat)) {
       const auto place = static_cast<std::int64_t>(flat - start + 1);
       block.non_finite += place * place * (std::isnan(value) ? 1 : value > 0 ? 2 : 3);
     }
@@ -79,21 +77,19 @@ BlockSum block_sum(std::span<const double> values, std::size_t start,
 }
 
 bool sums_agree(const BlockSum& one, const BlockSum& other, std::size_t start,
-                const OracleTensor& oracle_values) {
+                const OracleTensor& oracle) {
   double tolerance = 0;
   double magnitude = std::max(std::abs(one.sum), std::abs(other.sum));
-  for (std::size_t flat = start; flat < block_end(start, oracle_values); ++flat) {
-    if (oracle_values.tolerance_at(flat) == kUnspecified ||
-        !std::isfinite(oracle_values.values[flat])) {
+  for (std::size_t flat = start; flat < block_end(start, oracle); ++flat) {
+    if (oracle.tolerance_at(flat) == kUnspecified || !std::isfinite(oracle.values[flat])) {
       continue;
     }
-    tolerance += 2 * weight_at(flat) * oracle_values.tolerance_at(flat);
+    tolerance += 2 * weight_at(flat) * oracle.tolerance_at(flat);
     // A block has a sum only if it has wrong elements.
-    tolerance +=
-        2 * weight_at(flat) * oracle_values.rounding_of_wrong_sum(oracle_values.values[flat]);
-    magnitude += weight_at(flat) * std::abs(oracle_values.values[flat]);
+    tolerance += 2 * weight_at(flat) * oracle.rounding_of_wrong_sum(oracle.values[flat]);
+    magnitude += weight_at(flat) * std::abs(oracle.values[flat]);
   }
-  // The sums are rounded themselves, but alike where their terms must be equal.
+  // The sums have rounding errors of their own, unless their terms must be identical.
   if (tolerance > 0) tolerance += 2 * Summary::kBlockSize * 0x1p-53 * magnitude;
   return one.non_finite == other.non_finite && std::abs(one.sum - other.sum) <= tolerance;
 }

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <set>
+#include <algorithm>
 
 #include "core/values_json.hpp"
 #include "judge/compare.hpp"
@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kShownElements = 32;
 
-std::string duty_words(const Validity& validity) {
+std::string requirement_text(const Validity& validity) {
   switch (validity.requirement) {
     case Requirement::Compute:
       return "returns";
@@ -30,49 +30,51 @@ std::string duty_words(const Validity& validity) {
   return fmt::format("disputed, so only a crash or hang counts: {}", validity.reason);
 }
 
-const std::vector<double>* comparable_values(const Outcome* outcome, const PreparedCase& prepared,
-                                             const OracleTensor& expected) {
-  if (outcome == nullptr) return nullptr;
-  const Result* result = outcome->find(expected.name);
-  if (result != nullptr && result->shape != expected.shape) return nullptr;
-  return values_in(*outcome, prepared, expected.name);
+TensorEvidence result_evidence(const PreparedCase& prepared, const OracleTensor& reference,
+                               const Outcome& outcome, const Outcome* cpu) {
+  const auto comparable_values = [&](const Outcome& side) {
+    const Result* result = side.find(reference.name);
+    const bool comparable = result == nullptr || result->shape == reference.shape;
+    return comparable ? values_in(side, prepared, reference.name) : nullptr;
+  };
+  const std::vector<double>* actual = comparable_values(outcome);
+  auto [wrong, tie_groups] = actual != nullptr ? compare_values(*actual, reference) : WrongValues();
+  for (const WrongTieGroup& tie : tie_groups) {
+    wrong.insert(wrong.end(), tie.group->elements.begin(), tie.group->elements.end());
+  }
+  std::ranges::sort(wrong);
+  wrong.erase(std::ranges::unique(wrong).begin(), wrong.end());
+  return tensor_evidence(reference, actual, cpu != nullptr ? comparable_values(*cpu) : nullptr,
+                         wrong, Listing::AllIfSmall);
 }
 
-TensorEvidence tensor_evidence(const PreparedCase& prepared, const OracleTensor& expected,
-                               const Outcome& outcome, const Outcome* reference) {
-  const std::vector<double>* actual = comparable_values(&outcome, prepared, expected);
-  const std::vector<double>* cpu = comparable_values(reference, prepared, expected);
-  std::set<std::size_t> wrong_shares;
-  for (const TieGroup& tie_group : expected.tie_groups) {
-    if (actual == nullptr || excess_of(tie_group, *actual) == 0) continue;
-    wrong_shares.insert(tie_group.elements.begin(), tie_group.elements.end());
-  }
-  const auto differs = [&](std::size_t flat) {
-    return actual != nullptr &&
-           (!is_right((*actual)[flat], expected, flat) || wrong_shares.contains(flat));
-  };
-  const std::size_t size = expected.values.size();
-  TensorEvidence tensor{label_of(expected.name), expected.dtype, expected.shape};
-  for (std::size_t flat = 0; flat < size; ++flat) tensor.differing += differs(flat) ? 1 : 0;
-  const bool only_differing = size > kShownElements && tensor.differing > 0;
-  for (std::size_t flat = 0; flat < size && tensor.elements.size() < kShownElements; ++flat) {
-    if (only_differing && !differs(flat)) continue;
-    ElementEvidence element{coordinates_of(static_cast<std::int64_t>(flat), expected.shape),
-                            expected.values[flat], expected.tolerance_at(flat)};
+}  // namespace
+
+TensorEvidence tensor_evidence(const OracleTensor& reference, const std::vector<double>* actual,
+                               const std::vector<double>* cpu, std::span<const std::size_t> wrong,
+                               Listing listing) {
+  const std::size_t size = reference.values.size();
+  const bool all = wrong.empty() || (listing == Listing::AllIfSmall && size <= kShownElements);
+  TensorEvidence tensor{label_of(reference.name), reference.dtype, reference.shape,
+                        std::ssize(wrong)};
+  for (std::size_t row = 0; row < std::min(all ? size : wrong.size(), kShownElements); ++row) {
+    const std::size_t flat = all ? row : wrong[row];
+    ElementEvidence element{coordinates_of(static_cast<std::int64_t>(flat), reference.shape),
+                            reference.values[flat], reference.tolerance_at(flat)};
     if (cpu != nullptr) element.cpu = (*cpu)[flat];
     if (actual != nullptr) element.actual = (*actual)[flat];
-    element.differs = differs(flat);
+    element.differs = std::ranges::binary_search(wrong, flat);
     tensor.elements.push_back(element);
   }
   return tensor;
 }
 
-}  // namespace
-
 std::string observation_of(const Outcome& outcome) {
-  // A reply lists the outputs first.
-  const Result* output = outcome.results.empty() ? nullptr : &outcome.results.front();
-  if (outcome.status != Status::Completed || output == nullptr) return outcome_words(outcome);
+  const auto output = std::ranges::find(outcome.results, Role::Output,
+                                        [](const Result& result) { return result.name.role; });
+  if (outcome.status != Status::Completed || output == outcome.results.end()) {
+    return outcome_words(outcome);
+  }
   if (!output->values || output->values->empty() || output->values->size() > kShownElements) {
     return "returns an output of shape " + shape_text(output->shape);
   }
@@ -82,18 +84,18 @@ std::string observation_of(const Outcome& outcome) {
 }
 
 Evidence gather_evidence(const PreparedCase& prepared, Accumulator accumulator,
-                         const Outcome& outcome, const Outcome* reference) {
+                         const Outcome& outcome, const Outcome* cpu) {
   const OracleResult& oracle = prepared.oracle(accumulator);
   const auto words = oracle.validity.has_results() ? outcome_words : observation_of;
-  Evidence evidence{duty_words(oracle.validity),
-                    reference != nullptr ? words(*reference) : "did not run", words(outcome)};
-  for (const OracleTensor& expected : oracle.results) {
-    evidence.tensors.push_back(tensor_evidence(prepared, expected, outcome, reference));
+  Evidence evidence{requirement_text(oracle.validity), cpu != nullptr ? words(*cpu) : "did not run",
+                    words(outcome)};
+  for (const OracleTensor& reference : oracle.results) {
+    evidence.tensors.push_back(result_evidence(prepared, reference, outcome, cpu));
   }
   for (const Result& result : outcome.results) {
     if (!oracle.validity.has_results() || oracle.find(result.name) != nullptr) continue;
-    if (const auto original = required_result(prepared, oracle, result.name)) {
-      TensorEvidence tensor = tensor_evidence(prepared, *original, outcome, reference);
+    if (const auto original = reference_for(prepared, oracle, result.name)) {
+      TensorEvidence tensor = result_evidence(prepared, *original, outcome, cpu);
       if (tensor.differing > 0) evidence.tensors.push_back(std::move(tensor));
     }
   }

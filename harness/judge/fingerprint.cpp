@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "judge/compare.hpp"
 #include "support/split_mix.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 namespace {
@@ -32,7 +32,7 @@ void add_distance(Fingerprint& fingerprint, std::uint64_t position, double dista
   fingerprint.marks += static_cast<std::uint32_t>(SplitMix(random.next() + sort).next());
 }
 
-/// A report keeps only the digits that the tolerance leaves a meaning.
+/// Drops the digits that are far below the tolerance, to keep reports short.
 Fingerprint with_few_digits(Fingerprint fingerprint) {
   if (!std::isnormal(fingerprint.sum) || !std::isnormal(fingerprint.tolerance)) return fingerprint;
   const double digits = 2 + std::log10(std::abs(fingerprint.sum) / fingerprint.tolerance);
@@ -46,22 +46,32 @@ Fingerprint with_few_digits(Fingerprint fingerprint) {
 
 }  // namespace
 
-Fingerprint fingerprint_of(const OracleTensor& expected, const std::vector<double>& actual) {
+Fingerprint fingerprint_of_values(std::span<const double> actual, const OracleTensor& reference,
+                                  const WrongValues& wrong) {
   Fingerprint fingerprint;
-  for (std::size_t flat = 0; flat < actual.size(); ++flat) {
-    if (is_right(actual[flat], expected, flat)) continue;
-    const double error = actual[flat] - expected.values[flat];
-    add_distance(fingerprint, flat, error - std::copysign(expected.tolerance_at(flat), error),
-                 expected.rounding_of_wrong(flat, actual[flat]));
+  for (const std::size_t flat : wrong.elements) {
+    const double error = actual[flat] - reference.values[flat];
+    add_distance(fingerprint, flat, error - std::copysign(reference.tolerance_at(flat), error),
+                 reference.rounding_of_wrong(flat, actual[flat]));
   }
-  for (const TieGroup& tie_group : expected.tie_groups) {
-    if (const double excess = excess_of(tie_group, actual); excess != 0) {
-      add_distance(fingerprint,
-                   actual.size() * tie_group.elements.size() + tie_group.elements.front(), excess,
-                   expected.rounding_of_wrong_sum(tie_group.total + excess));
-    }
+  for (const auto& [group, sum, excess] : wrong.tie_groups) {
+    add_distance(fingerprint, actual.size() * group->elements.size() + group->elements.front(),
+                 excess, reference.rounding_of_wrong_sum(group->total + excess));
   }
   return with_few_digits(fingerprint);
+}
+
+Fingerprint fingerprint_of_metadata(const Result& result, const OracleTensor& reference) {
+  Fingerprint fingerprint;
+  if (result.values && result.shape == reference.shape) {
+    fingerprint =
+        fingerprint_of_values(*result.values, reference, compare_values(*result.values, reference));
+  }
+  // The text of a defect is left out, as it may quote uninitialised memory.
+  fingerprint.marks += static_cast<std::uint32_t>(
+      digest_of(fmt::format("{} {} {} {}", shape_text(result.shape), name_of(result.dtype),
+                            result.form == Form::Dense, result.defect.empty())));
+  return fingerprint;
 }
 
 }  // namespace bagcheck

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <vector>
-
 #include "core/failure.hpp"
-#include "ops/oracle_result.hpp"
+#include "judge/compare_tensors.hpp"
 
 namespace bagcheck {
 
-/// Of a result that has the expected shape. Elements that are right leave no trace in it.
-Fingerprint fingerprint_of(const OracleTensor& expected, const std::vector<double>& actual);
+/// Only the wrong elements and tie groups contribute to it.
+Fingerprint fingerprint_of_values(std::span<const double> actual, const OracleTensor& reference,
+                                  const WrongValues& wrong);
+
+/// Of a result whose metadata is wrong. Its values count too if its shape is right.
+Fingerprint fingerprint_of_metadata(const Result& result, const OracleTensor& reference);
 
 }  // namespace bagcheck

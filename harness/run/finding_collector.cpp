@@ -118,8 +118,9 @@ void FindingCollector::record_pass(const Observation& observation) {
   if (keeps_outcome_of(prepared)) report_.cases->passed.insert(prepared.key());
   if (observation.assessment.grade == Grade::Unspecified) {
     report_.accumulator_losses +=
-        loses_to_narrow_sums(prepared, observation.outcome, rules.capabilities, rules.access) ? 1
-                                                                                              : 0;
+        fails_with_float32_sums(prepared, observation.outcome, rules.capabilities, rules.access)
+            ? 1
+            : 0;
     return;
   }
   for (std::size_t index = 0; index < rules.expectations.size(); ++index) {

@@ -11,25 +11,24 @@ namespace {
 constexpr double kGoldenNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kGoldenInf = std::numeric_limits<double>::infinity();
 
-PreparedCase golden_trial(std::string_view text) {
+PreparedCase golden_case(std::string_view text) {
   const Json json = parse_json(text, "case");
   return PreparedCase(read_case(JsonNode(json, "case")));
 }
 
 /// Its output has 2 x 300 elements, each a rounded sum.
 PreparedCase large_rounded_sums() {
-  return golden_trial(R"({"op": "embedding_bag", "mode": "sum", "autograd": "off",
+  return golden_case(R"({"op": "embedding_bag", "mode": "sum", "autograd": "off",
       "input": [[0, 1, 2, 2, 0, 1, 1, 0], [2, 2, 1, 0, 0, 1, 2, 2]],
       "weight": {"shape": [3, 300], "fill": "uniform", "low": 1, "high": 2, "seed": 1}})");
 }
 
 Snapshot right_snapshot(const PreparedCase& prepared) {
   Snapshot snapshot;
-  for (OracleTensor expected : prepared.oracle(Accumulator::Own).results) {
-    for (double& value : expected.values) value = rounded(value, expected.dtype);
-    const Form form = expected.sparse ? Form::Coo : Form::Dense;
-    snapshot.results.push_back(
-        {{expected.name, expected.dtype, expected.shape, form, expected.values}});
+  for (OracleTensor oracle : prepared.oracle(Accumulator::Own).results) {
+    for (double& value : oracle.values) value = rounded(value, oracle.dtype);
+    const Form form = oracle.sparse ? Form::Coo : Form::Dense;
+    snapshot.results.push_back({{oracle.name, oracle.dtype, oracle.shape, form, oracle.values}});
   }
   return snapshot;
 }
@@ -39,7 +38,7 @@ std::vector<double>& output_values(Snapshot& snapshot) { return *snapshot.result
 double next_float32(double value) { return std::nextafter(static_cast<float>(value), 1e30F); }
 
 File golden_file_of(const PreparedCase& prepared, const Snapshot& snapshot) {
-  return {.entries = {{"only", prepared.test_case(), condensed(prepared, snapshot)}}};
+  return {.entries = {{"only", prepared.test_case(), with_summaries(prepared, snapshot)}}};
 }
 
 File through_golden_text(const std::string& text) {
@@ -66,7 +65,7 @@ std::string golden_change(const PreparedCase& prepared, const Snapshot& before,
 
 TEST(GoldenFile, KeepsEveryValueOfEveryDType) {
   const PreparedCase prepared =
-      golden_trial(R"({"op": "embedding", "input": [0], "weight": [[1]]})");
+      golden_case(R"({"op": "embedding", "input": [0], "weight": [[1]]})");
   for (std::size_t index = 0; index < names_of<DType>().size(); ++index) {
     const auto dtype = static_cast<DType>(index);
     std::vector<double> values = {0, 1};
@@ -90,7 +89,7 @@ TEST(GoldenFile, KeepsEveryValueOfEveryDType) {
 
 TEST(GoldenFile, KeepsASparseSumThatItsDTypeCannotHold) {
   const PreparedCase prepared =
-      golden_trial(R"({"op": "embedding", "input": [0], "weight": [[1]]})");
+      golden_case(R"({"op": "embedding", "input": [0], "weight": [[1]]})");
   const Snapshot snapshot{
       .results = {{{{Role::Gradient, "weight"}, DType::BFloat16, {1, 1}, Form::Coo, {{257.0}}}}}};
   const StoredResult read = stored_and_read(prepared, snapshot).results.at(0);
@@ -100,7 +99,7 @@ TEST(GoldenFile, KeepsASparseSumThatItsDTypeCannotHold) {
 
 TEST(GoldenFile, RefusesEveryTruncationAndEveryChangedDigit) {
   const PreparedCase prepared =
-      golden_trial(R"({"op": "embedding", "input": [1], "weight": [[3], [4.5]]})");
+      golden_case(R"({"op": "embedding", "input": [1], "weight": [[3], [4.5]]})");
   const std::string text =
       compact_json(file_to_json(golden_file_of(prepared, right_snapshot(prepared))));
   EXPECT_NO_THROW(through_golden_text(text));
@@ -169,7 +168,7 @@ TEST(GoldenSummary, SeesChangesInAResultThatIsWrongThroughout) {
 }
 
 TEST(GoldenDifference, AnotherWinnerOfATieAgreesUnlessExact) {
-  const PreparedCase prepared = golden_trial(
+  const PreparedCase prepared = golden_case(
       R"({"op": "embedding_bag", "mode": "max", "input": [[0, 1]], "weight": [[2], [2]]})");
   Snapshot first = right_snapshot(prepared);
   Snapshot second = first;
@@ -180,9 +179,9 @@ TEST(GoldenDifference, AnotherWinnerOfATieAgreesUnlessExact) {
             "weight.grad[0, 0] is 0, was 1; 2 of 2 elements differ");
 }
 
-TEST(GoldenDifference, SeesAllThatIsNoValue) {
+TEST(GoldenDifference, SeesChangesOtherThanValues) {
   const PreparedCase prepared =
-      golden_trial(R"({"op": "embedding", "input": [0], "weight": [[-0.0]], "sparse": true})");
+      golden_case(R"({"op": "embedding", "input": [0], "weight": [[-0.0]], "sparse": true})");
   const Snapshot before = right_snapshot(prepared);
   const auto change_by = [&](auto edit) {
     Snapshot after = before;
@@ -210,7 +209,7 @@ TEST(GoldenDifference, SeesAllThatIsNoValue) {
 
 TEST(GoldenDiff, MatchesCasesByContent) {
   const auto entry = [](const std::string& id, std::string_view text) {
-    const PreparedCase prepared = golden_trial(text);
+    const PreparedCase prepared = golden_case(text);
     return Entry{id, prepared.test_case(), right_snapshot(prepared)};
   };
   const Entry listed = entry("a", R"({"op": "embedding", "input": [0], "weight": [[1]]})");

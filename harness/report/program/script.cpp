@@ -46,10 +46,10 @@ void add_input_checks(Script& script, const PreparedCase& prepared, const Oracle
   const Tensor& tensor = variable.tensor;
   if (oracle.find({Role::InputAfter, name}) != nullptr) {
     if (variable.is_view()) {
-      add_check(script, *required_result(prepared, oracle, {Role::StorageAfter, name}));
+      add_check(script, *reference_for(prepared, oracle, {Role::StorageAfter, name}));
     }
   } else if (variable.skipped_rows > 0) {
-    add_check(script, *required_result(prepared, oracle, {Role::InputAfter, name}));
+    add_check(script, *reference_for(prepared, oracle, {Role::InputAfter, name}));
   } else if (!script.needs(Need::NoValues)) {
     script.untouched.push_back(variable.name);
     if (variable.is_view()) script.untouched.push_back(storage_name(name));
