@@ -38,13 +38,14 @@ namespace bagcheck {
 namespace templates {
 namespace {
 
-/// Without the indentation and the newline of the lines that only open, close or include.
-std::string source_of(std::string_view name) {
-  const std::string_view file = template_file(std::string(name) + ".tmpl");
+/// Drops comments, and the white space of the lines that only open, close or include.
+std::string format_string_of(std::string_view file) {
   std::string source;
-  for (const auto part : std::views::split(file.substr(0, file.rfind('\n')), '\n')) {
+  for (const auto part :
+       std::views::split(file.substr(0, file.size() - (file.ends_with('\n') ? 1 : 0)), '\n')) {
     const std::string_view line(part.begin(), part.end());
     const std::string_view tag = trimmed(line);
+    if (tag.starts_with("{#")) continue;
     const bool opens =
         tag.starts_with('{') && (tag.ends_with(':') || tag.ends_with(":?") || tag.ends_with(":!"));
     source += opens || tag == "}" || tag.starts_with("{include:") ? std::string(tag)
@@ -79,7 +80,9 @@ struct Scope {
         return filter.second(Scope{format, data, outer, false}.expand(body));
       });
     }
-    add("include", [&](std::string_view name) { return expand(source_of(name)); });
+    add("include", [&](std::string_view name) {
+      return expand(format_string_of(template_file(std::string(name) + ".tmpl")));
+    });
     return fmt::vformat(source, fields);
   }
 
@@ -89,9 +92,8 @@ struct Scope {
   }
 
   std::string section(const Json& value, std::string_view body) const {
-    const bool absent = value.empty() || value == false || value == 0 || value == Json("");
-    if (body.starts_with('!')) return absent ? expand(body.substr(1)) : "";
-    if (absent) return "";
+    if (body.starts_with('!')) return is_present(value) ? "" : expand(body.substr(1));
+    if (!is_present(value)) return "";
     if (body.starts_with('?')) return expand(body.substr(1));
     if (value.is_object()) return Scope{format, value, this, escapes}.expand(body);
     if (!value.is_array()) return expand(body);
@@ -108,8 +110,16 @@ std::string_view template_file(std::string_view name) {
   return resource("harness/report/templates/" + std::string(name)).value();
 }
 
+bool is_present(const Json& value) {
+  return !value.empty() && value != false && value != 0 && value != Json("");
+}
+
+std::string render_text(std::string_view text, const Json& data, const TextFormat& format) {
+  return templates::Scope{format, data}.expand(templates::format_string_of(text));
+}
+
 std::string render(std::string_view name, const Json& data, const TextFormat& format) {
-  return templates::Scope{format, data}.expand(templates::source_of(name));
+  return render_text(template_file(std::string(name) + ".tmpl"), data, format);
 }
 
 }  // namespace bagcheck
