@@ -6,7 +6,9 @@ namespace bagcheck::html {
 namespace {
 
 /// These are always shown. The others are collapsed.
-constexpr auto kMainFeatures = std::to_array<std::string_view>({"op", "mode", "dtype", "sparse", "padding_idx", "max_norm", "scale_grad_by_freq", "per_sample_weights"});
+constexpr auto kMainFeatures =
+    std::to_array<std::string_view>({"op", "mode", "dtype", "sparse", "padding_idx", "max_norm",
+                                     "scale_grad_by_freq", "per_sample_weights"});
 
 /// "wrong" if any case failed, else what most cases did.
 std::string_view state_of(const Counts& counts) {

@@ -7,7 +7,6 @@
 
 #include "core/values_json.hpp"
 #include "support/errors.hpp"
-#include "support/text.hpp"
 
 namespace bagcheck::program {
 namespace {
@@ -16,7 +15,6 @@ using Values = std::span<const double>;
 
 constexpr std::size_t kListedValues = 48;
 constexpr std::size_t kLongestPeriod = 256;
-constexpr std::size_t kLineWidth = 96;
 
 std::string flat_values(Language language, Values values, DType dtype) {
   std::string text;
@@ -106,9 +104,11 @@ struct ArgumentText {
   Language language;
   std::string_view name;
 
-  std::string operator()(std::monostate /*absent*/) const { return ""; }
+  std::string operator()(std::monostate /*absent*/) const {
+    return language == Language::Python ? "None" : "std::nullopt";
+  }
   std::string operator()(bool flag) const {
-    if (language == kPython) return flag ? "True" : "False";
+    if (language == Language::Python) return flag ? "True" : "False";
     return flag ? "true" : "false";
   }
   std::string operator()(std::int64_t integer) const { return std::to_string(integer); }
@@ -116,7 +116,7 @@ struct ArgumentText {
     return number_literal(language, real, DType::Float64);
   }
   std::string operator()(const EnumValue& choice) const {
-    if (language == kPython) return string_literal(language, choice.name);
+    if (language == Language::Python) return string_literal(language, choice.name);
     if (choice.cpp.empty()) {
       throw InputError(fmt::format("--emit cpp: C++ has no way to name an unknown {}", name));
     }
@@ -134,10 +134,10 @@ std::string number_literal(Language language, double value, DType dtype) {
     return fmt::format("{}{}", value < 0 ? "-" : "", python ? "torch.inf" : "INFINITY");
   }
   if (!is_floating(dtype)) return fmt::format("{}", value);
-  // PyTorch narrows by way of float32, and rounding twice may end elsewhere.
-  const double brief = shortest(value, dtype);
-  const bool survives = rounded(rounded(brief, DType::Float32), dtype) == value;
-  const std::string text = fmt::format("{}", survives ? brief : value);
+  // PyTorch converts through float32, and rounding twice may give another value.
+  const double shorter = shortest(value, dtype);
+  const bool round_trips = rounded(rounded(shorter, DType::Float32), dtype) == value;
+  const std::string text = fmt::format("{}", round_trips ? shorter : value);
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
@@ -181,35 +181,6 @@ std::string tensor_literal(Language language, Values values, const Shape& shape,
 
 std::string argument_literal(Language language, std::string_view name, const Argument& argument) {
   return std::visit(ArgumentText{language, name}, argument);
-}
-
-std::string comment(Language language, std::string_view text) {
-  std::string line = printable(text);
-  std::ranges::replace(line, '\n', ' ');
-  // In C++ a backslash at the end would swallow the next line.
-  line.erase(line.find_last_not_of("\\ \t") + 1);
-  return fmt::format("{} {}\n", language == Language::Python ? "#" : "//", line);
-}
-
-std::string wrapped(std::string_view statement) {
-  std::string text;
-  while (statement.size() > kLineWidth) {
-    std::size_t comma = statement.rfind(", ", kLineWidth - 4);
-    if (comma == std::string_view::npos) comma = statement.find(", ");
-    if (comma == std::string_view::npos) break;
-    text.append(statement.substr(0, comma)).append(",\n    ");
-    statement.remove_prefix(comma + 2);
-  }
-  return text.append(statement) + "\n";
-}
-
-std::string indented(std::string_view lines, std::size_t columns) {
-  std::string text;
-  for (const char letter : lines) {
-    if (letter != '\n' && (text.empty() || text.back() == '\n')) text.append(columns, ' ');
-    text += letter;
-  }
-  return text;
 }
 
 }  // namespace bagcheck::program

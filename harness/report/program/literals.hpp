@@ -9,9 +9,6 @@
 // Values as source text.
 namespace bagcheck::program {
 
-inline constexpr Language kCpp = Language::Cpp;
-inline constexpr Language kPython = Language::Python;
-
 /// Reads back as the same value of the dtype.
 std::string number_literal(Language language, double value, DType dtype);
 /// Holds the same bytes, whatever they are.
@@ -25,13 +22,7 @@ inline std::string shape_literal(Language language, const Shape& shape) {
 std::string tensor_literal(Language language, std::span<const double> values, const Shape& shape,
                            DType dtype);
 
-/// A tensor is the variable of its name, and an absent argument is "".
+/// A tensor is the variable of its name.
 std::string argument_literal(Language language, std::string_view name, const Argument& argument);
-
-/// One line of comment, whatever the text holds.
-std::string comment(Language language, std::string_view text);
-/// The statement, broken after commas where it is long. Its strings must hold none.
-std::string wrapped(std::string_view statement);
-std::string indented(std::string_view lines, std::size_t columns);
 
 }  // namespace bagcheck::program

@@ -1,0 +1,124 @@
+#include <algorithm>
+
+#include "judge/compare.hpp"
+#include "report/program/literals.hpp"
+#include "report/program/program_data.hpp"
+
+namespace bagcheck::program {
+namespace {
+
+bool all_zero(const std::vector<double>& values) {
+  return std::ranges::count(values, 0) == std::ssize(values);
+}
+
+bool checks_signed_zeros(const OracleTensor& reference) {
+  return reference.copied && reference.tolerance.empty() &&
+         std::ranges::count(reference.values, 0) > 0;
+}
+
+/// The variable that holds the whole storage of a view.
+std::string storage_name(std::string_view name) { return std::string(name) + "_storage"; }
+
+/// One number if all elements have the same tolerance, and empty if that is 0.
+std::string tolerance_literal(const OracleTensor& reference, Language language) {
+  const std::vector<double>& tolerance = reference.tolerance;
+  if (all_zero(tolerance)) return "";
+  const bool uniform = std::ranges::count(tolerance, tolerance.front()) == std::ssize(tolerance);
+  if (!uniform) return tensor_literal(language, tolerance, reference.shape, DType::Float64);
+  return language == Language::Python
+             ? number_literal(language, tolerance.front(), DType::Float64)
+             : tensor_literal(language, {tolerance.data(), 1}, {}, DType::Float64);
+}
+
+Json check_data(const Case& test_case, const OracleTensor& reference, Language language) {
+  const auto tie_data = [&](const TieGroup& group) -> Json {
+    return {{"shape", shape_literal(language, {std::ssize(group.elements)})},
+            {"positions", list_literal(language, group.elements)},
+            {"total", number_literal(language, group.total, DType::Float64)},
+            {"tolerance", number_literal(language, group.tolerance, DType::Float64)}};
+  };
+  const auto fits = [&](double value) { return identical(rounded(value, reference.dtype), value); };
+  // The values are written in their own dtype if it holds them, as that is shorter.
+  const DType dtype =
+      std::ranges::all_of(reference.values, fits) ? reference.dtype : DType::Float64;
+  const auto [role, name] = reference.name;
+  const Tensor* argument = test_case.tensor(name);
+  Json data = {{"dtype", dtype == reference.dtype ? "" : dtype_literal(language, reference.dtype)},
+               {"tolerance", tolerance_literal(reference, language)},
+               {"sparse", reference.sparse},
+               {"skipped_rows", argument != nullptr ? argument->skipped_rows() : 0},
+               {"signed_zeros", checks_signed_zeros(reference)},
+               {"ties", json_list(reference.tie_groups, tie_data)}};
+  data.update({{"has_rules", std::ranges::any_of(data, is_present)},
+               {"label", string_literal(language, label_of(reference.name))},
+               {"variable", role == Role::StorageAfter ? storage_name(name) : std::string(name)},
+               {"is_gradient", role == Role::Gradient},
+               {"values", tensor_literal(language, reference.values, reference.shape, dtype)}});
+  return data;
+}
+
+struct Checks {
+  std::vector<OracleTensor> references;
+  /// The variables that are compared with a copy from before the call.
+  std::vector<std::string> unchanged{};
+  bool unchanged_have_zeros = false;
+};
+
+Checks checks_of(const PreparedCase& prepared, const OracleResult& oracle, bool is_meta) {
+  Checks checks{oracle.results};
+  const Case call = with_shifted_indices(prepared.test_case());
+  for (const Parameter& parameter : call.signature->parameters) {
+    const Tensor* tensor = call.tensor(parameter.name);
+    if (tensor == nullptr) continue;
+    const auto check_as_sent = [&](Role role) {
+      checks.references.push_back(*reference_for(prepared, oracle, {role, parameter.name}));
+    };
+    if (oracle.find({Role::InputAfter, parameter.name}) != nullptr) {
+      if (is_view(*tensor)) check_as_sent(Role::StorageAfter);
+    } else if (tensor->skipped_rows() > 0) {
+      check_as_sent(Role::InputAfter);
+    } else if (!is_meta) {
+      checks.unchanged.emplace_back(parameter.name);
+      if (is_view(*tensor)) checks.unchanged.push_back(storage_name(parameter.name));
+      checks.unchanged_have_zeros |=
+          is_floating(tensor->dtype()) && std::ranges::count(tensor->values(), 0) > 0;
+    }
+  }
+  return checks;
+}
+
+}  // namespace
+
+Json checks_data(const PreparedCase& prepared, const Capabilities& capabilities, bool is_meta,
+                 Language language) {
+  Validity validity = prepared.validity();
+  if (is_meta && validity.by_values) validity.requirement = Requirement::Open;
+  const bool must_raise = validity.requirement == Requirement::Refuse;
+  Json data = {{"must_raise", must_raise},
+               {"unspecified", !must_raise && !validity.has_results()},
+               {"has_results", validity.has_results()},
+               {"reason", validity.reason}};
+  if (!validity.has_results()) return data;
+
+  const Checks checks = checks_of(prepared, prepared.oracle(capabilities.accumulator), is_meta);
+  const auto any = [&](auto test) { return std::ranges::any_of(checks.references, test); };
+  // The program's `check` function has only the parts that these flags ask for.
+  data.update({{"any_zero_gradient", any([](const OracleTensor& each) {
+                  return each.name.role == Role::Gradient && all_zero(each.values);
+                })},
+               {"any_sparse", any(&OracleTensor::sparse)},
+               {"any_ties", any([](const OracleTensor& each) { return !each.tie_groups.empty(); })},
+               {"any_signed_zeros", any(checks_signed_zeros) || checks.unchanged_have_zeros},
+               {"any_skipped_rows", prepared.is_huge()},
+               {"may_densify", capabilities.sparse_gradient == SparseGradient::Dense},
+               {"unchanged", checks.unchanged},
+               {"output_checks", nullptr},
+               {"other_checks", nullptr}});
+  for (const OracleTensor& reference : checks.references) {
+    data[reference.name.role == Role::Output ? "output_checks" : "other_checks"].push_back(
+        check_data(prepared.test_case(), reference, language));
+  }
+  return data;
+}
+
+}  // namespace bagcheck::program

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "report/reproducer.hpp"
+#include "report/template.hpp"
+
+namespace bagcheck::program {
+
+/// The filters of the reproducer templates. If the call `may_raise`, `exit_if_refused` makes an
+/// error in its statements end the program with 0.
+TextFormat text_format(Language language, bool may_raise);
+
+}  // namespace bagcheck::program
