@@ -48,12 +48,12 @@ install(FILES "${CMAKE_BINARY_DIR}/libexec/bagcheck/python-path" DESTINATION lib
   COMPONENT runners)
 
 if(NOT SKBUILD)
-  install(TARGETS bagcheck_checks bagcheck_gtest EXPORT bagcheckTargets
+  install(TARGETS bagcheck_checks bagcheck_gtest bagcheck_gen EXPORT bagcheckTargets
     LIBRARY DESTINATION lib COMPONENT gtest INCLUDES DESTINATION include)
-  install(DIRECTORY harness/gtest/include/ DESTINATION include COMPONENT gtest)
+  install(DIRECTORY harness/gtest/include/ harness/gen/include/ DESTINATION include COMPONENT gtest)
   install(DIRECTORY harness/gtest/adapter examples DESTINATION share/bagcheck COMPONENT gtest)
   install(EXPORT bagcheckTargets NAMESPACE bagcheck:: DESTINATION lib/cmake/bagcheck COMPONENT gtest)
-  # The header only ever grows, so any later release will do.
+  # The headers only ever grow, so any later release will do.
   write_basic_package_version_file(bagcheckConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
   install(FILES cmake/bagcheckConfig.cmake "${PROJECT_BINARY_DIR}/bagcheckConfigVersion.cmake"
     DESTINATION lib/cmake/bagcheck COMPONENT gtest)

@@ -1,4 +1,5 @@
-# Defines bagcheck::gtest, the GoogleTest front door, and bagcheck::bagcheck, the program.
+# Defines bagcheck::gtest, the GoogleTest adapter, bagcheck::gen, the RapidCheck generators, and
+# bagcheck::bagcheck, the program.
 
 include(CMakeFindDependencyMacro)
 # A project that builds GoogleTest itself has the target already.

@@ -1,5 +1,6 @@
-"""The archive, and the GoogleTest example built against it. ci/packages checks the wheel."""
+"""The archive, and the examples built against it. ci/packages checks the wheel."""
 
+import json
 import os
 import re
 import shlex
@@ -51,13 +52,14 @@ class TestArchive:
         run(CMAKE_CACHE["CMAKE_COMMAND"], "--install", BUILD, "--prefix", Path.cwd())
         assert files_in(Path.cwd()) == files_in(prefix)
 
-    def test_has_readable_copies_and_one_header(self, prefix):
+    def test_has_readable_copies_and_the_public_headers(self, prefix):
         for folder in ("cases", "docs", "golden", "runners/profiles"):
             assert files_in(prefix / "share/bagcheck" / folder) == files_in(ROOT / folder)
         assert files_in(prefix / "share/bagcheck/schemas") == {
             Path(each.name) for each in ROOT.glob("schemas/*.json")
         }
-        assert files_in(prefix / "include") == {Path("bagcheck/gtest.hpp")}
+        headers = {"gtest.hpp", "gen.hpp", "gen_case.hpp", "detail/gen_library.hpp"}
+        assert files_in(prefix / "include") == {Path("bagcheck", name) for name in headers}
 
     @pytest.mark.parametrize("binary", ["bin/bagcheck", "lib/libbagcheck_checks.so"])
     def test_needs_only_the_systems_libraries_and_its_own(self, prefix, binary):
@@ -94,6 +96,16 @@ class TestArchive:
         assert cpu["counts"]["total"] == 100
 
 
+def build_project(folder, prefix, *packages):
+    """Nothing of the toolchain is on the search path but these packages."""
+    tools = ["CMAKE_CXX_COMPILER", "CMAKE_MAKE_PROGRAM", *(f"{name}_DIR" for name in packages)]
+    options = [f"-D{name}={CMAKE_CACHE[name]}" for name in tools]
+    options += [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror"]
+    cmake = CMAKE_CACHE["CMAKE_COMMAND"]
+    run(cmake, "-G", CMAKE_CACHE["CMAKE_GENERATOR"], "-S", folder, "-B", folder / "build", *options)
+    run(cmake, "--build", folder / "build")
+
+
 class Example:
     """The example project. It reads its profile when it starts, so a test can change that."""
 
@@ -102,13 +114,7 @@ class Example:
         self.build = folder / "build"
         self.binary = self.build / "acme_tests"
         self.profile = read_json(self.source / "acme.json")
-        # Nothing of the toolchain is on the search path but GoogleTest.
-        tools = ("CMAKE_CXX_COMPILER", "CMAKE_MAKE_PROGRAM", "GTest_DIR")
-        options = [f"-D{name}={CMAKE_CACHE[name]}" for name in tools]
-        options += [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror"]
-        cmake = CMAKE_CACHE["CMAKE_COMMAND"]
-        run(cmake, "-G", CMAKE_CACHE["CMAKE_GENERATOR"], "-S", folder, "-B", self.build, *options)
-        run(cmake, "--build", self.build)
+        build_project(folder, prefix, "GTest")
 
     def change_profile(self, **fields):
         write_json(self.source / "acme.json", {**self.profile, **fields})
@@ -208,3 +214,29 @@ class TestGoogleTest:
         output = run(*ctest, "-R", "named_(mean_skips_padding|sparse_sum)$")
         assert re.search(rf"{OWN_CASE} \.* +Passed", output)
         assert re.search(r"bagcheck_acme.named_sparse_sum \.*\*+Skipped", output)
+
+
+@pytest.fixture(scope="module")
+def properties(prefix, tmp_path_factory):
+    """The RapidCheck example, with the tests of the header itself."""
+    folder = tmp_path_factory.mktemp("properties") / "acme"
+    shutil.copytree(prefix / "share/bagcheck/examples/rapidcheck", folder)
+    with (folder / "properties.cpp").open("a") as source:
+        source.write(f'#include "{ROOT}/tests/e2e/gen_header_test.cpp"\n')
+    build_project(folder, prefix, "GTest", "rapidcheck")
+    return folder / "build/acme_properties"
+
+
+class TestGenerators:
+    def test_true_properties_hold(self, properties):
+        assert "[  PASSED  ] 6 tests" in run(properties, env={"RC_PARAMS": "seed=1"})
+
+    def test_a_counterexample_is_small_meets_the_condition_and_replays(self, properties, prefix):
+        env = {"RC_PARAMS": "seed=1", "ACME_BUG": "1"}
+        output = run(properties, "--gtest_filter=Acme.TheMaximum*", env=env, exits=1)
+        text = re.search(r'^{"op".*}$', output, re.M)[0]
+        case = json.loads(text)
+        assert (case["mode"], len(case["input"]), len(case["weight"])) == ("max", 1, 1)
+        replay = [prefix / "bin/bagcheck", "repro", text, "--backend", "sample"]
+        run(*replay)
+        run(*replay, env=sample_faults("max-starts-from-zero"), exits=1)

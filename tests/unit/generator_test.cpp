@@ -1,6 +1,11 @@
 #include <set>
 
 #include "generate/draw.hpp"
+#include "generate/dtypes.hpp"
+#include "generate/indices.hpp"
+#include "generate/layouts.hpp"
+#include "generate/sizes.hpp"
+#include "generate/values.hpp"
 #include "ops/lookup/generator/sizes.hpp"
 #include "ops/lookup/generator/violations.hpp"
 #include "ops/registry.hpp"
@@ -137,6 +142,46 @@ TEST(Generator, LargeCasesReadBackFromTheirFiles) {
   generate(2, Size::All, 120, [](const Case& test_case) {
     EXPECT_TRUE(case_from(text_of(test_case)) == test_case) << text_of(test_case);
   });
+}
+
+TEST(Generator, BetweenHasBothEndsAtRapidChecksSmallestSize) {
+  std::set<std::int64_t> seen;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) seen.insert(between(-1, 2)(seed, 0).value());
+  EXPECT_EQ(seen, (std::set<std::int64_t>{-1, 0, 1, 2}));
+}
+
+TEST(Generator, ChanceHasItsProbability) {
+  Draw draw(1);
+  const auto hits = [&](double probability) {
+    int count = 0;
+    for (int trial = 0; trial < 2000; ++trial) count += draw(chance(probability)) ? 1 : 0;
+    return count;
+  };
+  EXPECT_EQ(hits(0), 0);
+  EXPECT_NEAR(hits(0.3), 600, 80);
+  EXPECT_EQ(hits(1), 2000);
+}
+
+RC_GTEST_PROP(Generator, IndicesOfAnySizeAndLayoutStayInTheTable, ()) {
+  Draw draw(*any_seed());
+  const std::int64_t rows = draw(any_size(64));
+  const Shape shape = {draw(any_size(300))};
+  const Tensor indices = draw(in_any_layout(index_tensor(draw(any_index_dtype()), shape, rows)));
+  RC_ASSERT(rows <= 64);
+  RC_ASSERT(indices.count() == shape[0]);
+  RC_ASSERT(std::ranges::min(indices.values()) >= 0);
+  RC_ASSERT(std::ranges::max(indices.values()) < static_cast<double>(rows));
+}
+
+TEST(Generator, ALongSumOfSummableValuesIsExactInEachDType) {
+  Draw draw(1);
+  for (const DType dtype : kFloatingDTypes) {
+    const Tensor terms = draw(summable_tensor(dtype, {5000}, 5000));
+    double magnitudes = 0;
+    for (const double term : terms.values()) magnitudes += std::abs(term);
+    EXPECT_GT(magnitudes, 0);
+    EXPECT_LE(magnitudes, 1 / format_of(dtype).unit_roundoff);
+  }
 }
 
 RC_GTEST_PROP(Generator, AViolationBreaksTheRuleItIsAskedTo, ()) {

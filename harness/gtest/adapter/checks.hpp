@@ -10,7 +10,7 @@
 #error "bagcheck::gtest needs libstdc++'s C++11 ABI; give it a test binary that links no libtorch"
 #endif
 
-// All that libbagcheck_checks.so exports. Only register_suite.cpp of the same release may use it.
+// What libbagcheck_checks.so exports for register_suite.cpp of the same release; not for other use.
 // The library has its own C++ runtime, so errors cross as values and never as exceptions.
 namespace bagcheck::gtest {
 
