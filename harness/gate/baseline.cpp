@@ -31,6 +31,9 @@ bool is_related(const Finding& now, const Finding& old) {
   if (now.op() != old.op() || (old.expected && !now.expected)) return false;
   // One run may take a fault for certain, and the next see that it is not.
   if (now.is_intermittent() || old.is_intermittent()) {
+    // A fault that never misses, in many more cases, is another. The flaky one only disturbs its
+    // values.
+    if (!now.by_chance && now.count >= old.count + kBeyondChance) return false;
     return !now.stable && !old.stable && now.symptom.site() == old.symptom.site();
   }
   return (shows(old, now.symptom) || shows(now, old.symptom)) &&
