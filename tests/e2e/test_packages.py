@@ -236,7 +236,7 @@ class TestGenerators:
         output = run(properties, "--gtest_filter=Acme.TheMaximum*", env=env, exits=1)
         text = re.search(r'^{"op".*}$', output, re.M)[0]
         case = json.loads(text)
-        assert (case["mode"], len(case["input"]), len(case["weight"])) == ("max", 1, 1)
+        assert (case["mode"], case["input"], case["weight"]["values"]) == ("max", [0], [[-1]])
         replay = [prefix / "bin/bagcheck", "repro", text, "--backend", "sample"]
         run(*replay)
         run(*replay, env=sample_faults("max-starts-from-zero"), exits=1)
