@@ -29,6 +29,16 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(Threads REQUIRED)
 
+# conda-forge has RapidCheck as a shared library only, so it is shipped beside the program. Then
+# fmt may as well be, which takes a quarter off the time to compile.
+get_target_property(rapidcheck_type rapidcheck TYPE)
+if(rapidcheck_type STREQUAL SHARED_LIBRARY)
+  set(BAGCHECK_FMT fmt::fmt)
+  set(BAGCHECK_SHARED_LIBRARIES rapidcheck fmt::fmt)
+else()
+  set(BAGCHECK_FMT fmt::fmt-header-only)
+endif()
+
 if(BAGCHECK_NATIVE)
   find_package(Torch REQUIRED)
   add_subdirectory(runners/native)

@@ -12,17 +12,17 @@ endif()
 
 install(TARGETS bagcheck EXPORT bagcheckTargets DESTINATION "${bin}" COMPONENT program)
 
-# conda-forge has RapidCheck as a shared library only.
-get_target_property(rapidcheck_type rapidcheck TYPE)
-if(rapidcheck_type STREQUAL SHARED_LIBRARY)
-  install(IMPORTED_RUNTIME_ARTIFACTS rapidcheck LIBRARY DESTINATION "${root}lib/bagcheck"
+foreach(library IN LISTS BAGCHECK_SHARED_LIBRARIES)
+  install(IMPORTED_RUNTIME_ARTIFACTS ${library} LIBRARY DESTINATION "${root}lib/bagcheck"
     COMPONENT program)
+  list(APPEND shared_files "$<TARGET_SONAME_FILE:${library}>")
+endforeach()
+if(BAGCHECK_SHARED_LIBRARIES)
   set_target_properties(bagcheck bagcheck_checks PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/bagcheck")
   # The build tree has the same RPATH.
   add_custom_target(bagcheck_runtime_libraries
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${CMAKE_BINARY_DIR}/lib/bagcheck"
-    COMMAND "${CMAKE_COMMAND}" -E copy_if_different "$<TARGET_SONAME_FILE:rapidcheck>"
-            "${CMAKE_BINARY_DIR}/lib/bagcheck")
+    COMMAND "${CMAKE_COMMAND}" -E copy_if_different ${shared_files} "${CMAKE_BINARY_DIR}/lib/bagcheck")
   add_dependencies(bagcheck bagcheck_runtime_libraries)
   add_dependencies(bagcheck_checks bagcheck_runtime_libraries)
 endif()

@@ -3,7 +3,7 @@ include(BagcheckResources)
 
 add_library(bagcheck_dependencies INTERFACE)
 target_link_libraries(bagcheck_dependencies INTERFACE
-  Boost::headers fmt::fmt-header-only nlohmann_json::nlohmann_json rapidcheck Threads::Threads)
+  Boost::headers ${BAGCHECK_FMT} nlohmann_json::nlohmann_json rapidcheck Threads::Threads)
 target_compile_options(bagcheck_dependencies INTERFACE -fno-semantic-interposition)
 
 # In the order of docs/architecture.md.

@@ -190,7 +190,9 @@ Report run_suite(Session& session, const RunPlan& plan) {
   Schedule schedule{session.batch_size()};
   if (plan.selection.seconds) schedule.deadline = from_now(*plan.selection.seconds);
   schedule.on_batch = [&](const Batch& batch) {
-    if (batch.generated) report.coverage = batch.coverage;
+    // An operator with only random cases has no pairs to cover.
+    if (batch.generated && batch.coverage && batch.coverage->pairs.valid > 0)
+      report.coverage = batch.coverage;
     if (plan.on_progress) plan.on_progress(progress_of(batch, collecting, plan.selection, start));
   };
   execute_into(report, source, collecting.backends_under_test, schedule);

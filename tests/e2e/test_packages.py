@@ -64,7 +64,7 @@ class TestArchive:
     @pytest.mark.parametrize("binary", ["bin/bagcheck", "lib/libbagcheck_checks.so"])
     def test_needs_only_the_systems_libraries_and_its_own(self, prefix, binary):
         needed = re.findall(r"NEEDED.*\[(lib[\w+]+)", run("readelf", "-d", prefix / binary))
-        assert set(needed) <= {"libc", "libm", "libdl", "libpthread", "librapidcheck"}
+        assert set(needed) <= {"libc", "libm", "libdl", "libpthread", "librapidcheck", "libfmt"}
         if "librapidcheck" in needed:
             assert f"librapidcheck.so => {prefix}/" in run("ldd", prefix / binary)
 
