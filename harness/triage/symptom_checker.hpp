@@ -11,7 +11,7 @@ struct Method {
   WorkerPool::Worker worker = WorkerPool::Worker::Warm;
   /// It shows if any of this many runs does.
   int tries = 1;
-  /// If set, the case's twin of this kind runs first.
+  /// If set, the case's lookalike of this kind runs first.
   std::optional<std::size_t> lookalike{};
 };
 
