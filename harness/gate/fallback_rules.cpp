@@ -59,7 +59,7 @@ Condition generalized(const Features& seed, const Samples& examples,
       if (matches_among(wider, counterexamples) > 0) continue;
       // An option that is on is the likelier cause, so of equals the plain one goes.
       const std::int64_t score =
-          2 * matches_among(wider, examples) + (term.allows(term.feature->plain()) ? 1 << 20 : 0);
+          2 * matches_among(wider, examples) + (term.allows(term.feature->plain) ? 1 << 20 : 0);
       if (score > most) std::tie(best, most) = std::pair(wider, score);
     }
     if (!best) return rule;
@@ -72,7 +72,7 @@ std::vector<Condition> cover(Samples examples, const Samples& counterexamples) {
   // The plainest example has one cause; one with every option on has them all.
   std::ranges::stable_sort(examples, {}, [](const Features& sample) {
     return std::ranges::count_if(cell_features(),
-                                 [&](Feature each) { return sample[each] != each->plain(); });
+                                 [&](Feature each) { return sample[each] != each->plain; });
   });
   std::vector<Condition> rules;
   while (!examples.empty()) {

@@ -28,6 +28,8 @@ struct FeatureSpec {
   FeatureType type = FeatureType::Flag;
   /// Of a flag or a choice.
   Names values = is_count() ? Names() : Names(kFlagValues);
+  /// The value that shrinking moves towards.
+  std::int64_t plain = is_count() ? 1 : 0;
   /// How a summary says that it has the value 0 or 1, if "name is value" reads badly.
   std::array<std::string_view, 2> phrases{};
   /// A case that has this feature has those too, so a summary need not name them.
@@ -51,8 +53,6 @@ struct FeatureSpec {
   constexpr bool is_count() const { return type >= FeatureType::Count; }
   /// A choice that is either "none" or set, and can be written like a flag.
   bool is_optional() const { return type == FeatureType::Choice && values.front() == "none"; }
-  /// The value that shrinking moves towards.
-  std::int64_t plain() const { return is_count() ? 1 : 0; }
 };
 
 /// Refers to a FeatureSpec.

@@ -72,7 +72,7 @@ std::int64_t differentiable_arguments(const Case& test_case) {
 auto simplicity_of(const Finding& finding) {
   const Condition cause = without_implied_terms(terms_of_cause(finding.trigger, finding.symptom));
   const auto needs = std::ranges::count_if(
-      cause.terms(), [](const Term& term) { return !term.allows(term.feature->plain()); });
+      cause.terms(), [](const Term& term) { return !term.allows(term.feature->plain); });
   return std::tuple(finding.symptom.kind == Kind::Flaky, writes_in_place(finding.example), needs,
                     finding.symptom.kind, differentiable_arguments(finding.example),
                     element_count(finding.example), finding.id, key_of(finding.example));

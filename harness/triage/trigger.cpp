@@ -65,7 +65,7 @@ Condition unusual_features(const Features& features) {
   Condition condition;
   for (const FeatureSpec& spec : feature_specs()) {
     const std::int64_t value = features[spec];
-    if (spec == feature::kOp || value == kAbsent || value == spec.plain()) continue;
+    if (spec == feature::kOp || value == kAbsent || value == spec.plain) continue;
     Term term = Term::equal(spec, value);
     if (spec.is_count() && value > 0) term.most = kUnbounded;
     condition.require(term);

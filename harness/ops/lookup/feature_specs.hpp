@@ -39,10 +39,14 @@ inline constinit const FeatureSpec kMode{.name = "mode",
                                          .type = FeatureType::Choice,
                                          .values = names_of<lookup::Mode>().first(3),
                                          .selects_kernel = true};
-inline constinit const FeatureSpec kIndexDType{
-    .name = "index_dtype", .type = FeatureType::Choice, .values = names_of<DType>()};
-inline constinit const FeatureSpec kOffsetsDType{
-    .name = "offsets_dtype", .type = FeatureType::Choice, .values = names_of<DType>()};
+inline constinit const FeatureSpec kIndexDType{.name = "index_dtype",
+                                               .type = FeatureType::Choice,
+                                               .values = names_of<DType>(),
+                                               .plain = static_cast<std::int64_t>(DType::Int64)};
+inline constinit const FeatureSpec kOffsetsDType{.name = "offsets_dtype",
+                                                 .type = FeatureType::Choice,
+                                                 .values = names_of<DType>(),
+                                                 .plain = static_cast<std::int64_t>(DType::Int64)};
 inline constinit const FeatureSpec kSparse{.name = "sparse", .selects_kernel = true};
 inline constinit const FeatureSpec kScaleGradByFreq{.name = "scale_grad_by_freq"};
 inline constinit const FeatureSpec kIncludeLastOffset{.name = "include_last_offset"};

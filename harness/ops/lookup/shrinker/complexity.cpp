@@ -17,7 +17,7 @@ std::int64_t option_weight(Feature feature, std::int64_t value) {
   if (value == kAbsent || std::ranges::count(kUnweighted, feature) > 0) return 0;
   if (feature == feature::kInputRank) return value == 0 ? 1 : value == 1 ? 0 : value;
   if (feature->is_count()) return value == 0 ? 1 : 0;
-  return value;
+  return std::abs(value - feature->plain);
 }
 
 std::int64_t empty_bag_weight(const Features& features) {
