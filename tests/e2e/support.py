@@ -56,3 +56,17 @@ def entry_profile(source, name="mine", **fields):
 def sample_faults(*names):
     """The environment that switches on faults of the sample device."""
     return {"BAGCHECK_SAMPLE_FAULTS": ",".join(names)}
+
+
+def run_cpp(source):
+    """Compiles and runs an emitted C++ program."""
+    lines = (BUILD / "CMakeCache.txt").read_text().splitlines()
+    cache = {line.split(":")[0]: line.partition("=")[2] for line in lines}
+    library = (Path(cache["BAGCHECK_TORCH_ROOT"]) / "lib" / "libc10.so").resolve().parent
+    Path("bug.cpp").write_text(source)
+    # The command that the program's own comment gives.
+    flags = source[source.index("g++") + 3 : source.index("./bug")].replace("//", "").split()
+    flags = [flag.replace("$TORCH", str(library.parent)) for flag in flags]
+    compiler = [cache["CMAKE_CXX_COMPILER"], "-O0", "-Wl,--allow-shlib-undefined"]
+    subprocess.run([*compiler, *flags], check=True, timeout=900)
+    return subprocess.run(["./bug"], capture_output=True, text=True, timeout=300, check=False)

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from support import TORCH_PYTHON, bagcheck, entry_profile, findings_of, report_of
+from support import TORCH_PYTHON, bagcheck, entry_profile, findings_of, report_of, run_cpp
 
 from schemas import violations
 
@@ -62,6 +62,12 @@ def test_a_fault_is_shrunk_and_reproduced(tmp_path):
     done = subprocess.run([TORCH_PYTHON, program], capture_output=True, text=True, check=False)
     assert done.returncode == 1
     assert "input.grad is" in done.stderr
+
+
+def test_the_cpp_program_checks_the_gradient():
+    source = bagcheck("repro", json.dumps(CASE), "--backend", "cpu", "--emit", "cpp").stdout
+    assert 'check("input.grad"' in source
+    assert run_cpp(source).returncode == 0
 
 
 @pytest.mark.parametrize(

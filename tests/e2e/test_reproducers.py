@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BUILD, TORCH_PYTHON, bagcheck, entry_profile, sample_faults, write_json
+from support import TORCH_PYTHON, bagcheck, entry_profile, run_cpp, sample_faults, write_json
 
 SCALAR_BUG = {"op": "embedding", "input": 0, "weight": [[1]], "padding_idx": 0, "sparse": True}
 TABLE = [[1, 2], [3, 4], [5, 6]]
@@ -161,17 +161,7 @@ def test_cpp_says_when_it_cannot_reach_the_backend():
 
 
 def test_cpp_ends_in_pytorchs_own_error():
-    lines = (BUILD / "CMakeCache.txt").read_text().splitlines()
-    cache = {line.split(":")[0]: line.partition("=")[2] for line in lines}
-    library = (Path(cache["BAGCHECK_TORCH_ROOT"]) / "lib" / "libc10.so").resolve().parent
-    source = emitted(SCALAR_BUG, language="cpp")
-    Path("bug.cpp").write_text(source)
-    # The command that the program's own comment gives.
-    flags = source[source.index("g++") + 3 : source.index("./bug")].replace("//", "").split()
-    flags = [flag.replace("$TORCH", str(library.parent)) for flag in flags]
-    compiler = [cache["CMAKE_CXX_COMPILER"], "-O0", "-Wl,--allow-shlib-undefined"]
-    subprocess.run([*compiler, *flags], check=True, timeout=900)
-    done = subprocess.run(["./bug"], capture_output=True, text=True, timeout=300, check=False)
+    done = run_cpp(emitted(SCALAR_BUG, language="cpp"))
     assert done.returncode != 0
     assert "c10::IndexError" in done.stderr
     assert "too many indices" in done.stderr
