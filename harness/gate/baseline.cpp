@@ -27,10 +27,15 @@ bool shows(const Finding& finding, const Symptom& symptom) {
                                    : std::ranges::any_of(finding.failures, has));
 }
 
+/// The trigger of a fault that strikes by chance differs from run to run, and so says nothing.
+bool is_matched_by_site(const Finding& now, const Finding& old) {
+  return now.is_intermittent() || old.is_intermittent() || (now.by_chance && old.by_chance);
+}
+
 bool is_related(const Finding& now, const Finding& old) {
   if (now.op() != old.op() || (old.expected && !now.expected)) return false;
   // One run may take a fault for certain, and the next see that it is not.
-  if (now.is_intermittent() || old.is_intermittent()) {
+  if (is_matched_by_site(now, old)) {
     // A fault that never misses, in many more cases, is another. The flaky one only disturbs its
     // values.
     if (!now.by_chance && now.count >= old.count + kBeyondChance) return false;
@@ -75,14 +80,18 @@ ComparedCases compare_cases(const Baseline& baseline, const Finding& finding) {
   return cases;
 }
 
-/// Of a finding that is not stable: whether so many changes are to be expected of the old fault.
-bool may_be_chance(const ComparedCases& cases, const std::vector<const Finding*>& olds) {
-  if (std::ranges::all_of(olds, &Finding::stable)) return std::ssize(cases.changed) < kBeyondChance;
+/// Whether so many changes are to be expected of the old fault alone.
+bool may_be_chance(const Finding& finding, const ComparedCases& cases,
+                   const std::vector<const Finding*>& olds) {
+  const bool by_chance = std::ranges::any_of(olds, &Finding::by_chance);
+  const bool few = std::ssize(cases.changed) < kBeyondChance;
+  // A fault that seldom misses may not miss at all in one run.
+  if (finding.stable) return by_chance && few;
+  if (std::ranges::all_of(olds, &Finding::stable)) return few;
   std::int64_t old_cases = 0;
   for (const Finding* old : olds) old_cases += old->count;
   // A fault of chance strikes about as often in each run, but in other cases. Values that vary are
   // right by luck in only a few.
-  const bool by_chance = std::ranges::any_of(olds, &Finding::by_chance);
   return cases.passed_before < kBeyondChance + (by_chance ? 3 * old_cases : old_cases / 4);
 }
 
@@ -131,7 +140,7 @@ void mark_new(const BackendReport& old, bool same, BackendReport& now,
     if (!baseline.applies_to(finding)) continue;
     const std::vector<const Finding*> olds = baseline.predecessors_of(finding);
     ComparedCases cases = compare_cases(baseline, finding);
-    if (!finding.stable && may_be_chance(cases, olds)) {
+    if (may_be_chance(finding, cases, olds)) {
       cases.any_unknown |= !cases.changed.empty();
       cases.changed.clear();
     }
@@ -236,7 +245,7 @@ std::vector<const Finding*> Baseline::predecessors_of(const Finding& finding) co
   for (const Finding& old : old_.findings) {
     if (!is_related(finding, old)) continue;
     olds.push_back(&old);
-    same_id |= old.id == finding.id || old.is_intermittent() || finding.is_intermittent();
+    same_id |= old.id == finding.id || is_matched_by_site(finding, old);
     const Condition cause = terms_of_cause(old.scope, old.symptom);
     if (!reach) reach = cause;
     reach->cover(cause);
