@@ -46,6 +46,21 @@ void add_largest_targets(const ChoiceSpace& space, Axis axis, std::vector<Target
   }
 }
 
+/// Empty bags among a few tiles of indices, for each mode. About half have one on a tile's edge.
+void add_tile_edge_targets(const ChoiceSpace& space, std::vector<Target>& targets) {
+  const ChoiceSet ragged = values_of(space, Choice::EmptyBag, EmptyBag::Middle);
+  if ((ragged & space.everything()).none()) return;
+  const ChoiceSet plain = values_of(space, Choice::Values, Values::Integers) |
+                          values_of(space, Choice::OffsetsLayout, Layout::Contiguous);
+  for (const Mode mode : {Mode::Sum, Mode::Mean, Mode::Max}) {
+    for (const std::int64_t indices : {257, 513, 1025}) {
+      targets.insert(targets.end(), 5,
+                     {LargeAxis{Axis::Indices, indices},
+                      ragged | plain | values_of(space, Choice::Mode, mode)});
+    }
+  }
+}
+
 void add_rule_targets(const ChoiceSpace& space, Rule rule, std::vector<Target>& targets) {
   // Each kernel checks indices and offsets for itself; the frontend checks the rest once.
   const bool per_kernel = rule == Rule::IndexTooLarge || rule == Rule::NegativeIndex ||
@@ -88,6 +103,7 @@ std::vector<Target> targets_of(const ChoiceSpace& space, std::span<const Rule> r
     // Covering takes only the rows so far.
     if (size != Size::Small && axis != Axis::Rows) add_largest_targets(space, axis, targets);
   }
+  if (size != Size::Small) add_tile_edge_targets(space, targets);
   for (const Rule rule : rules) add_rule_targets(space, rule, targets);
   for (const Grads grads : {Grads::None, Grads::Weight, Grads::Both}) {
     const ChoiceSet pinned = values_of(space, Choice::Grads, grads);

@@ -28,7 +28,7 @@ std::int64_t empty_bag_weight(const Features& features) {
 
 std::int64_t value_weight(double value, double plain) {
   if (identical(value, plain)) return 0;
-  if (!std::isfinite(value)) return value < 0 ? 65 : 64;
+  if (!std::isfinite(value)) return std::isnan(value) ? 66 : value < 0 ? 65 : 64;
   return 1 + (std::abs(value) == 1 ? 0 : 1) + (std::signbit(value) ? 4 : 0) +
          (std::trunc(value) == value ? 0 : 8) + (is_wide(value) ? 16 : 0);
 }

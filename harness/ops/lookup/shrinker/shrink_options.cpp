@@ -60,6 +60,15 @@ void add_switches(Edits& edits) {
     lookup.max_norm.reset();
     lookup.norm_type = 2;
   }));
+  // Rescaling may matter only because it leaves values that use every bit.
+  edits.push_back(changing([](Lookup& lookup) {
+    if (!lookup.max_norm) return;
+    lookup.max_norm.reset();
+    lookup.norm_type = 2;
+    std::vector<double> values = plain_like(lookup.weight, feature::kWeightLayout).values();
+    for (double& value : values) value += 0.1;
+    lookup.weight = lookup.weight.with_values(std::move(values));
+  }));
   edits.push_back(changing([](Lookup& lookup) { lookup.autograd = Autograd::Once; }));
   edits.push_back(changing([](Lookup& lookup) { lookup.scale_grad_by_freq = false; }));
   edits.push_back(changing([](Lookup& lookup) { lookup.sparse = false; }));

@@ -16,6 +16,8 @@ std::vector<std::int64_t> ladder_below(std::int64_t size) {
   for (std::int64_t power = 2; power < size; power *= 2) {
     sizes.insert(sizes.end(), {power, power + 1});
   }
+  for (std::int64_t power = 10; power < size; power *= 10) sizes.push_back(power + 1);
+  std::ranges::sort(sizes);
   for (std::int64_t step = size / 2; step > 0; step /= 2) sizes.push_back(size - step);
   std::erase_if(sizes, [&](std::int64_t smaller) { return smaller >= size; });
   return sizes;
@@ -71,6 +73,19 @@ Lookup with_merged_bags(const Lookup& lookup, std::int64_t first, std::int64_t e
   return rebagged(lookup, bagging);
 }
 
+/// Each run of empty bags becomes one bag, and so does each run of the others. Every empty bag that
+/// is left starts where one did before.
+Lookup with_merged_runs(const Lookup& lookup) {
+  const Bounds bounds = *bounds_of(lookup);
+  const auto is_empty = [&](std::int64_t bag) { return bounds[bag] == bounds[bag + 1]; };
+  Bagging bagging;
+  for (std::int64_t bag = 0, next = 0; bag + 1 < std::ssize(bounds); bag = next) {
+    while (next + 1 < std::ssize(bounds) && is_empty(next) == is_empty(bag)) ++next;
+    bagging.add(bag, bounds[bag], bounds[next]);
+  }
+  return rebagged(lookup, bagging);
+}
+
 /// Each bag shorter than `spared` keeps only its first index.
 Lookup with_shortened_bags(const Lookup& lookup, std::int64_t spared) {
   const Bounds bounds = *bounds_of(lookup);
@@ -94,6 +109,7 @@ void add_bag_edits(const Lookup& model, Edits& edits) {
     edits.emplace_back([=](const Lookup& lookup) { return with_merged_bags(lookup, first, end); });
   };
   if (bags > 1) add_merge(0, bags);
+  if (bags > 3) edits.emplace_back(with_merged_runs);
   for (const std::int64_t spared : {longest + 1, longest}) {
     edits.emplace_back([=](const Lookup& lookup) { return with_shortened_bags(lookup, spared); });
   }

@@ -61,12 +61,14 @@ void add_index_edits(const Lookup& model, Edits& edits) {
 }  // namespace
 
 void add_value_edits(const Lookup& lookup, Edits& edits) {
-  static constexpr std::array<Simplify, 8> kWays = {
-      [](double, double plain) { return plain; },
-      [](double, double) { return 1.0; },
+  static constexpr std::array<Simplify, 10> kWays = {
+      [](double, double plain) { return plain; }, [](double, double) { return 1.0; },
       [](double value, double) { return std::abs(value); },
       [](double, double plain) { return -plain; },
       [](double value, double plain) { return std::isfinite(value) ? plain : value; },
+      // Large, and yet exact in every dtype.
+      [](double value, double) { return std::clamp(value, -0x1p15, 0x1p15); },
+      [](double value, double) { return std::isnan(value) ? INFINITY : value; },
       [](double value, double) { return std::copysign(std::exp2(std::logb(value)), value); },
       [](double, double plain) { return plain + 0.5; },
       [](double, double plain) { return plain + 0.1; }};
