@@ -26,11 +26,14 @@ venv_env() {
   pip_install "$1" "${@:3}"
 }
 
+# site_packages FOLDER: prints where that environment keeps its packages.
+site_packages() { "$1/bin/python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
+
 # on_python_start FOLDER NAME LINE: has that environment's Python run LINE, which must begin with
 # `import`, whenever it starts. This stands in for activation.
 on_python_start() {
   local site
-  site=$("$1/bin/python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  site=$(site_packages "$1")
   printf '%s\n' "$3" >"$site/bagcheck-$2.pth"
 }
 

@@ -7,7 +7,7 @@ import importlib
 from typing import Any
 
 # Importing these starts no thread and opens no device. A backend's own module may do either.
-_SAFE_BEFORE_FORK = ("torch", "torch_xla")
+_SAFE_BEFORE_FORK = ("torch", "torch_xla", "executorch", "jax", "onnxscript", "torchax", "triton")
 
 
 def preload(settings: dict[str, Any]) -> None:
