@@ -34,12 +34,22 @@ bool same_values(const PreparedCase& prepared, const ResultName& name, const Out
   const std::vector<double>* left = values_in(ours, prepared, name);
   const std::vector<double>* right = values_in(theirs, prepared, name);
   if (left == nullptr || right == nullptr || left->size() != right->size()) return left == right;
-  const OracleTensor* expected = prepared.oracle(Accumulator::Own).find(name);
+  const OracleTensor* right_values = prepared.oracle(Accumulator::Own).find(name);
   for (std::size_t flat = 0; flat < left->size(); ++flat) {
-    const double tolerance = expected != nullptr ? 2 * expected->tolerance_at(flat) : 0;
+    const double tolerance = right_values != nullptr ? 2 * right_values->tolerance_at(flat) : 0;
     if (!within((*left)[flat], (*right)[flat], tolerance)) return false;
   }
   return true;
+}
+
+/// A fallback copies its arguments to the CPU. The copies are contiguous, and so may reach an error
+/// in a fast path that the reference, with the case's own strides, passes by.
+bool may_raise_on_copies(const Case& test_case, const Symptom& symptom) {
+  return symptom.kind == Kind::UnexpectedError &&
+         std::ranges::any_of(test_case.arguments, [](const Argument& argument) {
+           const auto* tensor = std::get_if<Tensor>(&argument);
+           return tensor != nullptr && tensor->layout() > Layout::Offset;
+         });
 }
 
 bool deviates_alike(const PreparedCase& prepared, const Discrepancy& ours, const Outcome& outcome,
@@ -90,7 +100,8 @@ Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const Ju
     const Expectation* entry =
         own != nullptr ? own : explanation_in(rules.cpu_deviations, prepared, mode).entry;
     // What corrupts memory need not do the same thing twice.
-    if (own == nullptr && entry != nullptr && !entry->is_hazard() && !entry->in_frontend) {
+    if (own == nullptr && entry != nullptr && !entry->is_hazard() && !entry->in_frontend &&
+        !may_raise_on_copies(prepared.test_case(), discrepancy.symptom)) {
       const Outcome* cpu = reference();
       if (cpu == nullptr || !deviates_alike(prepared, discrepancy, outcome, *cpu)) entry = nullptr;
     }

@@ -44,6 +44,20 @@ std::string verdict_with(const Case& test_case, Kind kind, const JudgingRules& r
 
 }  // namespace
 
+TEST(Verdict, AKnownErrorIsInheritedWhereOnlyAViewSparesTheCpu) {
+  const JudgingRules known{
+      .cpu_deviations = expectations_from(
+          R"([{"kind": "unexpected-error", "reason": "known", "when": "mode=sum"}])")};
+  const auto verdict = [](const Case& test_case, const JudgingRules& rules) {
+    const Outcome right = right_outcome(test_case);
+    return verdict_on(test_case, {Status::Raised, Phase::Forward}, rules, &right);
+  };
+  const Case strided = bag_case(R"("per_sample_weights": {"values": [1, 2, 3], "strides": [2]})");
+  EXPECT_EQ(verdict(strided, known), "inherited unexpected-error/forward");
+  EXPECT_EQ(verdict(strided, {}), "failed unexpected-error/forward");
+  EXPECT_EQ(verdict(bag_case(), known), "failed unexpected-error/forward");
+}
+
 TEST(Verdict, FollowsTheTable) {
   const Outcome right = with_first_output(1);
   const Outcome wrong = with_first_output(2);
