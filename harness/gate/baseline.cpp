@@ -131,6 +131,19 @@ Finding split_off(const ComparedCases& cases, const Baseline& baseline, Finding&
   return finding;
 }
 
+/// A fault that seldom misses can be a certain finding and a flaky one in one run, and only the
+/// certain one in the next. Its few new failures are then the cases that it missed before.
+bool absorbed_flaky_finding(const Finding& finding, const ComparedCases& cases,
+                            const BackendReport& old, const BackendReport& now) {
+  const auto is_flaky_alike = [&](const Finding& other) {
+    return other.is_intermittent() && other.op() == finding.op() &&
+           other.symptom.site() == finding.symptom.site();
+  };
+  return cases.unchanged >= kBeyondChance && cases.passed_before == std::ssize(cases.changed) &&
+         cases.passed_before < kBeyondChance && std::ranges::any_of(old.findings, is_flaky_alike) &&
+         std::ranges::none_of(now.findings, is_flaky_alike);
+}
+
 void mark_new(const BackendReport& old, bool same, BackendReport& now,
               const BaselineOptions& options) {
   const Baseline baseline(old);
@@ -140,7 +153,7 @@ void mark_new(const BackendReport& old, bool same, BackendReport& now,
     if (!baseline.applies_to(finding)) continue;
     const std::vector<const Finding*> olds = baseline.predecessors_of(finding);
     ComparedCases cases = compare_cases(baseline, finding);
-    if (may_be_chance(finding, cases, olds)) {
+    if (may_be_chance(finding, cases, olds) || absorbed_flaky_finding(finding, cases, old, now)) {
       cases.any_unknown |= !cases.changed.empty();
       cases.changed.clear();
     }
