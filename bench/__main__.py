@@ -93,7 +93,8 @@ def main() -> None:
     parser.add_argument("--scale", type=int, default=1000, help="of the case counts (1000)")
     options = parser.parse_args()
     path = os.pathsep.join(filter(None, (str(ROOT), os.environ.get("PYTHONPATH"))))
-    os.environ.update(OMP_NUM_THREADS="1", PYTHONPATH=path)
+    # As in the runners. Threads that spin between the threaded cases would inflate the floor.
+    os.environ.update(OMP_NUM_THREADS="1", OMP_WAIT_POLICY="passive", PYTHONPATH=path)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         bench = Bench(options.build, Path(scratch))
