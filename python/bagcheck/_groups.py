@@ -1,0 +1,92 @@
+"""The groups of features that pytest shows as tests, and which findings belong to each."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from bagcheck._report import BackendReport, Finding
+
+# The values in a report's matrix at which a feature is not in use.
+_PLAIN_VALUES = ("false", "none", "contiguous")
+_CLAUSE = re.compile(r"(\w+)(!?=)?([\w|:]*)")
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    features: tuple[str, ...]
+    # Without one, any value that is not plain.
+    value: str | None = None
+
+    def is_needed_by(self, finding: Finding) -> bool:
+        # An id ends in the clauses of the trigger that cause the failure, without incidental ones.
+        for clause in finding["id"].split("/", 3)[3].split(","):
+            feature, comparison, values = _CLAUSE.findall(clause)[0]
+            if feature in self.features and self._is_meant_by(comparison, values.split("|")):
+                return True
+        return False
+
+    def _is_meant_by(self, comparison: str, values: list[str]) -> bool:
+        if not comparison:
+            return True
+        if self.value:
+            return (self.value in values) == (comparison == "=")
+        return any(value in _PLAIN_VALUES for value in values) == (comparison == "!=")
+
+    def has_passing_case(self, backend: BackendReport) -> bool:
+        if self is SIZES:  # The matrix has no rows for counts.
+            return backend["counts"]["passed"] > 0
+        return any(
+            passed > 0 and (value == self.value if self.value else value not in _PLAIN_VALUES)
+            for feature in self.features
+            for value, (passed, *_) in backend["matrix"].get(feature, {}).items()
+        )
+
+
+def _group(feature: str, *related: str) -> Group:
+    return Group(feature, (feature, *related))
+
+
+# These two take the findings that need no other group.
+FORWARD = Group("forward", ("invalid",), "none")
+BACKWARD = Group("backward", ("backward",))
+SIZES = Group(
+    "sizes",
+    ("rows", "columns", "input_rank", "indices", "bags", "bag_length", "row_uses", "threads"),
+)
+
+_TENSORS = ("weight", "input", "offsets", "per_sample_weights", "grad_output")
+_DTYPES = ("float32", "float64", "float16", "bfloat16")
+_LOOKUP_GROUPS = (
+    *(Group(dtype, ("dtype",), dtype) for dtype in _DTYPES),
+    Group("int32_indices", ("index_dtype", "offsets_dtype"), "int32"),
+    _group("padding_idx", "padding_used", "padding_only_bag"),
+    _group("max_norm", "wide_max_norm"),
+    _group("sparse"),
+    _group("scale_grad_by_freq"),
+    Group("layouts", tuple(f"{tensor}_layout" for tensor in _TENSORS)),
+    Group("values", ("negative_values", "negative_zero", "nonfinite_values", "wide_values")),
+    SIZES,
+    _group("invalid"),
+)
+_BAG_GROUPS = (
+    *(Group(f"mode_{mode}", ("mode",), mode) for mode in ("sum", "mean", "max")),
+    _group("per_sample_weights", "per_sample_weights_grad"),
+    _group("include_last_offset"),
+    _group("empty_bag", "empty_first_bag", "empty_middle_bag", "empty_last_bag"),
+)
+
+GROUPS = {
+    "embedding": (FORWARD, BACKWARD, *_LOOKUP_GROUPS),
+    "embedding_bag": (FORWARD, BACKWARD, *_BAG_GROUPS, *_LOOKUP_GROUPS),
+}
+
+
+def groups_of(finding: Finding) -> list[Group]:
+    """At least one."""
+    specific = (group for group in GROUPS[finding["op"]] if group not in (FORWARD, BACKWARD))
+    in_backward = finding["kind"] == "wrong-gradient" or finding.get("phase") == "backward"
+    return [group for group in specific if group.is_needed_by(finding)] or [
+        BACKWARD if in_backward else FORWARD
+    ]

@@ -1,0 +1,149 @@
+"""`import bagcheck` and the pytest plugin, from the source tree. ci/packages checks the wheel."""
+
+import importlib
+import inspect
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from support import BAGCHECK, ROOT, bagcheck, read_json, sample_faults, write_json
+
+from schemas import SCHEMAS
+
+FEW = {"cases": 150, "size": "small"}
+SAMPLE = read_json(ROOT / "runners/profiles/sample.json")
+MAX_FAULT = sample_faults("max-starts-from-zero")
+
+
+@pytest.fixture(autouse=True)
+def package(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "python")
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"))
+    monkeypatch.setenv("PATH", str(BAGCHECK.parent), prepend=os.pathsep)
+    return importlib.import_module("bagcheck")
+
+
+class TestRun:
+    def test_returns_the_report_that_the_program_writes(self, package, monkeypatch, capfd):
+        monkeypatch.setenv(*MAX_FAULT.copy().popitem())
+        only = ["embedding_bag", "dtype=float32"]
+        report = package.run(["sample"], only=only, seed=3, report=Path("kept.json"), **FEW)
+        assert report == read_json("kept.json")
+        assert (report["verdict"], report["seed"]) == ("fail", 3)
+        assert report["selection"]["only"] == {"op": "embedding_bag", "dtype": "float32"}
+        assert report["backends"][0]["findings"][0]["case"]["mode"] == "max"
+        assert capfd.readouterr().out == ""
+
+    def test_has_a_keyword_for_each_flag(self, package):
+        flags = set(re.findall(r"^ +--([a-z-]+)", bagcheck("run", "--help").stdout, re.M))
+        keywords = inspect.signature(package.run).parameters.keys() - {"verbose"}
+        assert {name.replace("_", "-") for name in keywords} == flags
+
+    def test_its_types_agree_with_the_schema(self, package):
+        schema = SCHEMAS["report.schema.json"]
+        backend = schema["$defs"]["backend"]
+        for typed, described in (
+            (package.Report, schema),
+            (package.BackendReport, backend),
+            (package.Counts, backend["properties"]["counts"]),
+            (package.Finding, schema["$defs"]["finding"]),
+        ):
+            assert typed.__required_keys__ == set(described["required"])
+            assert typed.__optional_keys__ <= described["properties"].keys()
+
+    def test_bad_input_raises_with_the_programs_message(self, package):
+        write_json("mine.json", {"name": "mine", "devise": "cpu"})
+        with pytest.raises(package.InputError, match=r"mine\.json.*devise"):
+            package.run(Path("mine.json"))
+
+    def test_a_backend_that_does_not_start_raises_with_the_report(self, package):
+        write_json("mine.json", {**SAMPLE, "plugin": "missing.so"})
+        with pytest.raises(package.RunError, match=r"missing\.so") as raised:
+            package.run("mine.json", **FEW)
+        assert raised.value.report["verdict"] == "error"
+
+    def test_an_older_report_is_not_taken_for_this_runs(self, package):
+        write_json("old.json", {"verdict": "pass"})
+        with pytest.raises(package.RunError, match="cannot write") as raised:
+            package.run("sample", report="old.json", html="no/such/folder.html")
+        assert raised.value.report is None
+
+
+def run_pytest(profile, *arguments, exits=0, env=None):
+    """For each test, its outcome and message."""
+    command = [sys.executable, "-m", "pytest", "-p", "bagcheck.pytest_plugin", "--junitxml=out.xml"]
+    command += ["--bagcheck", profile, "--bagcheck-args=--cases 150 --size small", *arguments]
+    environment = {**os.environ, "PYTEST_ADDOPTS": "", **(env or {})}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == exits, done.stdout + done.stderr
+    results = {}
+    for test in ElementTree.parse("out.xml").iter("testcase"):
+        name = f"{test.get('classname').rpartition('.')[2]}::{test.get('name')}"
+        results[name] = ("passed", "")
+        for each in test:
+            results[name] = (each.get("type", each.tag).removeprefix("pytest."), each.text or "")
+            if results[name][0] == "xfail":
+                results[name] = ("xfail", each.get("message"))
+    return results
+
+
+def having(outcome, results):
+    return {name: text for name, (found, text) in results.items() if found == outcome}
+
+
+class TestPlugin:
+    def test_a_fault_fails_its_own_group_and_shows_the_shrunk_case(self):
+        Path("test_own.py").write_text("def test_own(): pass")
+        results = run_pytest("sample", env=MAX_FAULT, exits=1)
+        failures = having("failure", results)
+        assert failures.keys() == {"embedding_bag::mode_max", "embedding_bag::values"}
+        for name in ("embedding_bag::sparse", "embedding::backward", "test_own::test_own"):
+            assert results[name][0] == "passed"
+        repro = shlex.split(
+            re.search(r"bagcheck (repro .*)", failures["embedding_bag::mode_max"])[1]
+        )
+        assert '"weight":[[-1]]' in repro[1]
+        bagcheck(*repro, env=MAX_FAULT, exits=1)
+
+    def test_an_expectation_is_an_xfail_until_it_is_stale(self):
+        witness = read_json(ROOT / "cases/embedding_bag/xla-max-starts-from-zero.json")
+        entry = {"when": "mode=max", "kind": ["wrong-output", "wrong-gradient"], "witness": witness}
+        write_json("known.json", {"schema": 1, "expectations": [{**entry, "reason": "from zero"}]})
+        write_json("mine.json", {**SAMPLE, "expectations": "known.json"})
+        results = run_pytest("mine.json", "-k", "embedding_bag", env=MAX_FAULT)
+        assert results["embedding_bag::mode_max"] == ("xfail", "from zero")
+
+        failures = having("failure", run_pytest("mine.json", "-k", "embedding_bag", exits=1))
+        assert list(failures) == ["embedding_bag::gate"]
+        assert "known.json" in failures["embedding_bag::gate"]
+
+    def test_what_a_backend_lacks_is_skipped(self):
+        capabilities = {**SAMPLE["capabilities"], "unsupported": ["embedding", "max_norm"]}
+        write_json("mine.json", {**SAMPLE, "capabilities": capabilities})
+        results = run_pytest("mine.json", "-k", "forward or max_norm")
+        assert having("passed", results).keys() == {"embedding_bag::forward"}
+        assert {"embedding::forward", "embedding_bag::max_norm"} <= having("skip", results).keys()
+
+    def test_a_bad_profile_fails_every_test(self):
+        results = run_pytest("missing.json", exits=1)
+        assert all("missing.json" in text for text in having("failure", results).values())
+        assert having("failure", results).keys() == results.keys()
+
+    def test_collecting_starts_nothing(self):
+        write_json(
+            "mine.json", {**SAMPLE, "command": ["sh", "-c", 'touch started; exec "$@"', "sh"]}
+        )
+        run_pytest("mine.json", "--collect-only")
+        assert not Path("started").exists()
+
+    def test_the_groups_name_the_default_runs_operators_and_real_features(self, package):
+        groups = importlib.import_module("bagcheck._groups").GROUPS
+        matrix = package.run("sample", **FEW)["backends"][0]["matrix"]
+        assert matrix["op"].keys() <= groups.keys()
+        features = {name for each in groups.values() for group in each for name in group.features}
+        assert features <= SCHEMAS["condition.schema.json"]["properties"].keys()
