@@ -27,5 +27,7 @@ Command add_expect(CLI::App& app);
 Command add_backends(CLI::App& app);
 Command add_dispatch(CLI::App& app);
 Command add_init(CLI::App& app);
+/// Takes what follows "--" off the command line, as CLI11 would split a word such as "[a,b]".
+Command add_capture(CLI::App& app, int& argc, char** argv);
 
 }  // namespace bagcheck::cli
