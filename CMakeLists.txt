@@ -1,13 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
 
 option(BAGCHECK_SET_UP "Install the compiler and the C++ libraries, and build with those" OFF)
-if(BAGCHECK_SET_UP)
+if(BAGCHECK_SET_UP AND CMAKE_HOST_LINUX)
   include(cmake/BagcheckToolchain.cmake)
 endif()
 
 project(bagcheck VERSION 0.2.0 LANGUAGES CXX)
 
-option(BAGCHECK_NATIVE "Build the libtorch runner and the sample device" ON)
+option(BAGCHECK_NATIVE "Build the libtorch runner and the sample device" ${LINUX})
 option(BAGCHECK_TESTS "Define the tests target" ON)
 set(BAGCHECK_PYTHON "" CACHE STRING "The interpreter for Python backends that name none")
 

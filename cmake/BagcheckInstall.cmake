@@ -18,7 +18,11 @@ foreach(library IN LISTS BAGCHECK_SHARED_LIBRARIES)
   list(APPEND shared_files "$<TARGET_SONAME_FILE:${library}>")
 endforeach()
 if(BAGCHECK_SHARED_LIBRARIES)
-  set_target_properties(bagcheck bagcheck_checks PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/bagcheck")
+  set(origin "$ORIGIN")
+  if(APPLE)
+    set(origin "@loader_path")
+  endif()
+  set_target_properties(bagcheck bagcheck_checks PROPERTIES INSTALL_RPATH "${origin}/../lib/bagcheck")
   # The build tree has the same RPATH.
   add_custom_target(bagcheck_runtime_libraries
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${CMAKE_BINARY_DIR}/lib/bagcheck"
@@ -59,7 +63,7 @@ if(NOT SKBUILD)
     DESTINATION lib/cmake/bagcheck COMPONENT gtest)
 
   set(CPACK_GENERATOR TGZ)
-  set(CPACK_SYSTEM_NAME "linux-${CMAKE_SYSTEM_PROCESSOR}")
+  string(TOLOWER "${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" CPACK_SYSTEM_NAME)
   set(CPACK_STRIP_FILES ON)
   include(CPack)
 endif()

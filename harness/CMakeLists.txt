@@ -4,7 +4,8 @@ include(BagcheckResources)
 add_library(bagcheck_dependencies INTERFACE)
 target_link_libraries(bagcheck_dependencies INTERFACE
   Boost::headers ${BAGCHECK_FMT} nlohmann_json::nlohmann_json rapidcheck Threads::Threads)
-target_compile_options(bagcheck_dependencies INTERFACE -fno-semantic-interposition)
+target_compile_options(bagcheck_dependencies INTERFACE
+  $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
 
 # In the order of docs/architecture.md.
 bagcheck_folder(support)
@@ -37,8 +38,10 @@ set_target_properties(bagcheck_harness PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # So that what is shipped runs on machines with an older libstdc++.
 add_library(bagcheck_own_runtime INTERFACE)
-target_link_options(bagcheck_own_runtime INTERFACE
-  -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+if(LINUX)
+  target_link_options(bagcheck_own_runtime INTERFACE
+    -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+endif()
 
 bagcheck_folder(cli USES golden report)
 target_link_libraries(bagcheck_cli PUBLIC CLI11::CLI11)

@@ -50,6 +50,12 @@ python_env() {
   fi
 }
 
+# pypi_env FOLDER REQUIREMENT...: a recipe for `cached`, for tools that any recent Python runs.
+pypi_env() {
+  python_env "$1" 3.12 3.11 3.13
+  pip_install "$@"
+}
+
 # numpy_for TORCH_VERSION: a requirement. Old releases were built against NumPy 1.
 numpy_for() {
   case $1 in

@@ -52,7 +52,7 @@ void require_one_run(const std::vector<ReportFile>& shards) {
           fmt::format("{}: not a shard of the same run as {}: {}", shard.path, first.path, cause));
     }
   }
-  for (std::int64_t due = 1; due <= std::max(count, std::ssize(shards)); ++due) {
+  for (std::int64_t due = 1; due <= std::max<std::int64_t>(count, std::ssize(shards)); ++due) {
     const std::int64_t index =
         due <= std::ssize(shards) ? shards[due - 1].report.selection.shard.index : count + 1;
     if (index > due) throw InputError(fmt::format("shard {}/{} is missing", due, count));

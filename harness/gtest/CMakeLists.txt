@@ -3,8 +3,10 @@
 add_library(bagcheck_checks SHARED checks.cpp results.cpp)
 target_include_directories(bagcheck_checks PRIVATE include ..)
 target_link_libraries(bagcheck_checks PRIVATE bagcheck_harness bagcheck_own_runtime ${CMAKE_DL_LIBS})
-target_link_options(bagcheck_checks PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:--no-undefined)
+if(LINUX)
+  target_link_options(bagcheck_checks PRIVATE
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:--no-undefined)
+endif()
 set_target_properties(bagcheck_checks PROPERTIES
   UNITY_BUILD ON
   EXPORT_NAME checks

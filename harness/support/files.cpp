@@ -34,7 +34,8 @@ std::error_code write_in_place(const fs::path& path, std::string_view content) {
     return last_error();
   }
   // Pipes and terminals cannot be synchronised.
-  return ::fsync(fileno(file.get())) == 0 || errno == EINVAL ? std::error_code() : last_error();
+  if (::fsync(fileno(file.get())) == 0 || errno == EINVAL || errno == ENOTSUP) return {};
+  return last_error();
 }
 
 enum class Commit { Replace, Discard };

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <system_error>
 
@@ -12,6 +13,13 @@
 
 namespace bagcheck {
 namespace {
+
+std::atomic<pid_t> foreground_child = 0;
+
+void forward_signal(int number, siginfo_t* info, void* /*context*/) {
+  // What the terminal sends has reached the child already. macOS marks the rest by their sender.
+  if (info->si_code == SI_USER || info->si_pid != 0) ::kill(foreground_child, number);
+}
 
 sigset_t signal_set(std::initializer_list<int> numbers) {
   sigset_t set;
@@ -44,18 +52,19 @@ pid_t spawn_with_mask(std::vector<std::string>& argv, const sigset_t& mask) {
 int run_in_foreground(std::vector<std::string> argv) {
   // Where it is ignored, the child's status is thrown away.
   std::signal(SIGCHLD, SIG_DFL);
-  const sigset_t awaited =
-      signal_set({SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
+  const auto forwarded = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+  const sigset_t blocked = signal_set(forwarded);
   sigset_t original;
-  ::pthread_sigmask(SIG_BLOCK, &awaited, &original);
-  const pid_t child = spawn_with_mask(argv, original);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, &original);
+  foreground_child = spawn_with_mask(argv, original);
+  struct sigaction action{};
+  action.sa_sigaction = forward_signal;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  for (const int number : forwarded) ::sigaction(number, &action, nullptr);
+  ::pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
   int status = 0;
-  while (::waitpid(child, &status, WNOHANG) == 0) {
-    siginfo_t info{};
-    const int number = ::sigwaitinfo(&awaited, &info);
-    // What the terminal sends has reached the child already.
-    if (number > 0 && number != SIGCHLD && info.si_code == SI_USER) ::kill(child, number);
-  }
+  ::waitpid(foreground_child, &status, 0);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

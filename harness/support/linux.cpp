@@ -1,3 +1,5 @@
+#ifdef __linux__
+
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -71,3 +73,5 @@ std::set<int> child_processes() {
 }
 
 }  // namespace bagcheck::platform
+
+#endif

@@ -7,8 +7,8 @@
 #include <set>
 #include <string>
 
-// What POSIX does not offer. linux.cpp implements it; a port needs a counterpart of that file.
-// The native runner compiles that file too, so it uses only the standard library.
+// What POSIX does not offer. linux.cpp and macos.cpp implement it. The native runner compiles
+// linux.cpp too, so that uses only the standard library.
 namespace bagcheck::platform {
 
 /// These return -1 for each descriptor on failure, and set errno. Children inherit none of them.
@@ -29,6 +29,8 @@ double available_memory();
 void keep_freed_memory();
 /// The environment variables that do the same in a child, unless the user has set them.
 std::map<std::string, std::string> keep_freed_memory_variables();
+
+// Only the native runner needs these two, and it is built only on Linux.
 
 /// Descendants that lose their parent become children of this process.
 void adopt_orphans();

@@ -86,7 +86,7 @@ void describe_bags(const Lookup& lookup, const Bounds& bounds, Features& feature
   for (std::int64_t bag = 0; bag < bags; ++bag) {
     const std::span indices(lookup.input.values().begin() + bounds[bag],
                             lookup.input.values().begin() + bounds[bag + 1]);
-    longest = std::max(longest, std::ssize(indices));
+    longest = std::max<std::int64_t>(longest, std::ssize(indices));
     if (indices.empty()) {
       features.set(feature::kEmptyBag, true);
       if (bag == 0) features.set(feature::kEmptyFirstBag, true);

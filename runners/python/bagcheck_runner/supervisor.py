@@ -30,7 +30,8 @@ def supervise(work: Work) -> NoReturn:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Collections would copy every page of the imported modules into each worker.
     gc.freeze()
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
     # What the profile's command started, such as a simulator, must outlive each worker.
     spared = _children()
     control = socket.socket(fileno=_CONTROL_FD)
@@ -83,7 +84,7 @@ def _work_and_exit(work: Work, pipes: list[int]) -> NoReturn:
 
 
 def _children() -> set[int]:
-    # A kernel may be built without this list; then only the worker's group is killed.
+    # macOS and some Linux kernels lack this list; then only the worker's group is killed.
     with contextlib.suppress(OSError), open(f"/proc/self/task/{os.getpid()}/children") as file:
         return set(map(int, file.read().split()))
     return set()
