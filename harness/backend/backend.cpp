@@ -35,12 +35,20 @@ Outcomes::iterator first_death(Outcomes outcomes) {
                               [](const auto& outcome) { return outcome && outcome->died(); });
 }
 
-/// For a huge table and its gradient on both sides, with a little to spare.
+/// For a huge table and its gradient on one side, with a little to spare.
 double memory_needed(const PreparedCase& prepared) {
   const Tensor& table = *huge_tensor(prepared.test_case());
   const double bytes = static_cast<double>(element_count(table.full_shape())) *
                        static_cast<double>(byte_size(table.dtype()));
-  return bytes * (runs_backward(prepared.test_case()) ? 4.5 : 2.5);
+  return bytes * (runs_backward(prepared.test_case()) ? 2.25 : 1.25);
+}
+
+/// The host holds the reference's tensors, and a copy of the backend's.
+bool fits_in_memory(const PreparedCase& prepared, const Hello& hello) {
+  if (!prepared.is_huge()) return true;
+  const double needed = memory_needed(prepared);
+  return 2 * needed < platform::available_memory() &&
+         (!hello.free_memory || needed < static_cast<double>(*hello.free_memory));
 }
 
 }  // namespace
@@ -137,8 +145,7 @@ bool Backend::supports(const PreparedCase& prepared) const {
   if (profile.launch.runner == RunnerKind::Native && needs_python(prepared.test_case())) {
     return false;
   }
-  return !excludes(prepared) &&
-         (!prepared.is_huge() || memory_needed(prepared) < platform::available_memory());
+  return !excludes(prepared) && fits_in_memory(prepared, hello);
 }
 
 std::optional<Outcome> Backend::run_one(const PreparedCase& prepared, double time_limit) {

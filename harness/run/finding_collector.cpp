@@ -165,7 +165,8 @@ void FindingCollector::record_unsupported(const PreparedCase& prepared) {
     }
   } else if (prepared.is_huge()) {
     report_.notices.emplace_back(
-        "a case with a huge table was skipped: there is not enough free memory");
+        "a case with a huge table was skipped: there is not enough free memory on the host or the "
+        "device");
   }
   tally(report_, backend_, prepared, Grade::Unsupported, nullptr);
 }

@@ -56,9 +56,11 @@ Invocation invocation_of(const Launch& launch, const Installation& installation)
 
 Hello read_hello(const JsonNode& node) {
   if (node.at("protocol").integer() != protocol::kVersion) node.fail("another protocol version");
-  return {node.string_map("environment"), node.flag("tracks_fallback"),
-          node.strings("accelerators"), node.flag("always_native"),
-          node.strings("missing_operators")};
+  Hello hello{node.string_map("environment"), node.flag("tracks_fallback"),
+              node.strings("accelerators"), node.flag("always_native"),
+              node.strings("missing_operators")};
+  if (const auto bytes = node.find("free_memory")) hello.free_memory = bytes->integer();
+  return hello;
 }
 
 /// A Python stack dump ends in the runner's own frames, which would crowd out the backend's.

@@ -29,6 +29,8 @@ struct Hello {
   bool always_native = false;
   /// Operators that the entry module lacks, and that the backend has no other way to run.
   std::vector<std::string> missing_operators{};
+  /// In bytes, of a device that can tell.
+  std::optional<std::int64_t> free_memory{};
 };
 
 /// What the dispatcher prints for each operator, and the device's key in those tables.

@@ -1,6 +1,7 @@
 #include "device.hpp"
 
 #include <ATen/ops/zeros.h>
+#include <c10/core/DeviceGuard.h>
 #include <dlfcn.h>
 #include <torch/csrc/lazy/core/metrics.h>
 #include <torch/csrc/lazy/ts_backend/ts_backend_impl.h>
@@ -47,10 +48,25 @@ void Device::load(const std::string& plugin) {
   }
   plugin_fallback_ops_ = symbol<const char*()>(library, "bagcheck_fallback_ops");
   plugin_synchronize_ = symbol<void()>(library, "bagcheck_synchronize");
+  plugin_free_memory_ = symbol<std::int64_t()>(library, "bagcheck_free_memory");
 }
 
 bool Device::tracks_fallback() const {
   return device_.is_lazy() || plugin_fallback_ops_ != nullptr;
+}
+
+std::optional<std::int64_t> Device::free_memory() const {
+  if (plugin_free_memory_ != nullptr) return plugin_free_memory_();
+  if (!device_.is_cuda()) return std::nullopt;
+  // libtorch has loaded the runtime, whose headers this build may lack.
+  for (const char* name : {"cudaMemGetInfo", "hipMemGetInfo"}) {
+    auto* query = symbol<int(std::size_t*, std::size_t*)>(RTLD_DEFAULT, name);
+    const c10::DeviceGuard current(device_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    if (query != nullptr && query(&free, &total) == 0) return static_cast<std::int64_t>(free);
+  }
+  return std::nullopt;
 }
 
 void Device::synchronize() const {

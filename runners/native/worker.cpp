@@ -66,10 +66,12 @@ class Channel {
 };
 
 json hello(const Device& device) {
+  const auto free_memory = device.free_memory();
   return {{"protocol", protocol::kVersion},
           {"environment", {{"torch", TORCH_VERSION}}},
           {"tracks_fallback", device.tracks_fallback()},
           {"always_native", device.always_native()},
+          {"free_memory", free_memory ? json(*free_memory) : json()},
           {"accelerators", torch::cuda::is_available() ? json::array({"cuda"}) : json::array()}};
 }
 

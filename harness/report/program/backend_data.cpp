@@ -42,6 +42,7 @@ Json backend_data(const Launch& launch, Language language) {
             {"is_python_path", variable.first == "PYTHONPATH"}};
   };
   const std::string type = device_type(launch);
+  const bool is_gpu = type == "cuda" || type == "xpu" || type == "mps";
   return {{"command", start_command(launch, language)},
           {"native_runner", launch.runner == RunnerKind::Native},
           {"environment", json_list(launch.env, variable_data)},
@@ -55,10 +56,14 @@ Json backend_data(const Launch& launch, Language language) {
            !launch.imports.empty() || !launch.hooks.empty() || !launch.entry.empty()},
           {"imports_files", std::ranges::any_of(launch.imports, is_file) || is_file(launch.hooks) ||
                                 is_file(launch.entry)},
-          {"synchronizes", !launch.hooks.empty() || type == "xla"},
+          {"synchronizes", !launch.hooks.empty() || type == "xla" || is_gpu},
+          // That of `mps` takes no device.
+          {"gpu_synchronize",
+           is_gpu ? "torch." + type + ".synchronize(" + (type == "mps" ? ")" : "device)") : ""},
           {"device", literal(launch.device)},
           {"device_type", literal(type)},
           {"is_cpu", launch.device == "cpu"},
+          {"is_cuda", type == "cuda"},
           {"is_lazy", type == "lazy"},
           {"is_meta", type == "meta"},
           {"is_xla", type == "xla"}};

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 from enum import IntEnum
 from typing import Any
@@ -46,14 +47,31 @@ class Backend:
             raise ImportError(f"the entry {entry.__name__} defines none of {', '.join(missing)}")
         # On the CPU, the stand-in for what an entry lacks would be PyTorch's own kernel.
         self.missing_operators = missing if self.on_cpu else []
-        own = None if self.on_cpu else getattr(torch, self.device.type, None)
-        self._synchronize = getattr(hooks, "synchronize", getattr(own, "synchronize", None))
+        self._hooks = hooks
+        self._device_module = None if self.on_cpu else getattr(torch, self.device.type, None)
+        synchronize = getattr(self._device_module, "synchronize", None)
+        # Without an argument it waits for device 0. That of `mps` takes none.
+        if synchronize is not None and self.device.index:
+            synchronize = functools.partial(synchronize, self.device)
+        self._synchronize = getattr(hooks, "synchronize", synchronize)
         self._fallback_ops = getattr(hooks, "fallback_ops", None)
         self.tracks_fallback = self._fallback_ops is not None
         self.always_native = entry is None and self.device.type in ("cpu", "cuda")
         self._untracked = Execution.NATIVE if self.always_native else Execution.UNKNOWN
         # An absent device must stop the run here, and not fail case after case.
         torch.zeros(1, device="cpu").to(self.device)
+
+    def free_memory(self) -> int | None:
+        """In bytes; None if the device cannot tell."""
+        if hook := getattr(self._hooks, "free_memory", None):
+            return int(hook())
+        if self.device.type == "mps" and hasattr(torch.mps, "recommended_max_memory"):
+            return int(torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory())
+        if mem_get_info := getattr(self._device_module, "mem_get_info", None):
+            # Some of Intel's GPUs refuse the query.
+            with contextlib.suppress(RuntimeError):
+                return int(mem_get_info(self.device.index or 0)[0])
+        return None
 
     def settle(self) -> Execution:
         """Waits for the device, and tells how the operators since the last call were executed."""
