@@ -2,6 +2,7 @@
 # which harness/support/resources.hpp declares. Included, this defines the rule; with -P, it is the rule.
 
 set(BAGCHECK_DATA_GLOBS cases/*.json golden/expectations/*.json runners/profiles/*.json
+  runners/python/bagcheck_runner/functions/*.py
   python/capture/*.py
   harness/report/templates/*.tmpl harness/report/templates/*.css harness/report/templates/*.js)
 

@@ -42,6 +42,12 @@ void add_arguments(Json& schema) {
           parameter.required ? schema_of(parameter)
                              : any_of({schema_of(parameter), Json{{"type", "null"}}});
     }
+    Json& calls = own["properties"]["call"] = {{"enum", Json::array({kFunctionCall})}};
+    for (const Signature& other : op->signature.other_calls)
+      calls["enum"].push_back(other.call.name);
+    Json& transforms = own["properties"]["transform"] = {{"enum", Json::array({"none"})}};
+    for (const Transform each : op->signature.transforms)
+      transforms["enum"].push_back(name_of(each));
     Json branch;
     branch["if"]["properties"]["op"]["const"] = op->signature.name;
     branch["then"] = own;

@@ -68,12 +68,12 @@ std::string missing_operator_notice(std::string_view op) {
 WorkerPool::WorkerPool(const RunnerFactory& factory, Launch launch, int jobs,
                        double startup_timeout, double timeout)
     : launch(std::move(launch)), timeout(timeout) {
-  for (int job = 0; job < jobs; ++job) runners.emplace_back(factory(this->launch, startup_timeout));
+  for (int job = 0; job < jobs; ++job) runners.emplace_back(factory, this->launch, startup_timeout);
 }
 
-void WorkerPool::start_worker(Worker worker) {
+void WorkerPool::start_worker(Worker worker, const PreparedCase& next) {
   if (worker == Worker::Fresh) discard_worker();
-  runners.front().runner().hello();
+  runners.front().start_worker_for(next.call());
 }
 
 std::optional<Outcome> WorkerPool::run_one(const PreparedCase& prepared, double time_limit) {
@@ -133,7 +133,10 @@ bool Backend::is_hazardous(const PreparedCase& prepared) const {
 }
 
 bool Backend::lacks_operator(const PreparedCase& prepared) const {
-  return std::ranges::count(hello.missing_operators, prepared.test_case().signature->name) > 0;
+  const Case& test_case = prepared.test_case();
+  // With a claim, the entry's module is taken to have registered kernels of its own.
+  if (test_case.call != kFunctionCall && rules.claims(prepared)) return false;
+  return std::ranges::count(hello.missing_operators, test_case.called().name) > 0;
 }
 
 bool Backend::excludes(const PreparedCase& prepared) const {
@@ -142,7 +145,8 @@ bool Backend::excludes(const PreparedCase& prepared) const {
 }
 
 bool Backend::supports(const PreparedCase& prepared) const {
-  if (profile.launch.runner == RunnerKind::Native && needs_python(prepared.test_case())) {
+  if (profile.launch.runner == RunnerKind::Native && !prepared.beyond_version_1() &&
+      needs_python(prepared.test_case())) {
     return false;
   }
   return !excludes(prepared) && fits_in_memory(prepared, hello);
@@ -173,7 +177,7 @@ BackendReport Backend::blank_report() const {
   report.environment["sparse_gradient"] = name_of(profile.capabilities.sparse_gradient);
   report.portable_launch = profile.portable_launch;
   report.profile = {profile.digest, profile.cases, profile.size, {}};
-  for (const std::string& op : hello.missing_operators | std::views::filter(is_in_default_run)) {
+  for (const std::string& op : hello.missing_operators | std::views::filter(is_in_version_1)) {
     report.profile->missing_operators.push_back(op);
     report.notices.push_back(missing_operator_notice(op));
   }
@@ -209,7 +213,7 @@ std::unique_ptr<Backend> BackendStarter::start(Profile profile) {
 void BackendStarter::await(Backend& backend) const {
   const Profile& profile = backend.profile;
   try {
-    for (RestartingRunner& each : backend.workers.runners) backend.hello = each.runner().hello();
+    for (RoutingRunner& each : backend.workers.runners) backend.hello = each.runner().hello();
   } catch (const RunError& error) {
     throw RunError(unusable_message(profile, error.what()));
   }
@@ -226,7 +230,12 @@ void BackendStarter::await(Backend& backend) const {
   rules.access = profile.launch.device == "meta" ? ValueAccess::ShapesOnly : ValueAccess::Available;
   rules.strict = options_.strict;
   std::ranges::copy_if(profile.expectations, std::back_inserter(rules.expectations), applies);
-  std::ranges::copy_if(cpu_deviations(), std::back_inserter(rules.cpu_deviations), applies);
+  rules.runner = profile.launch.runner;
+  // Any backend has some cases that run in Python.
+  std::ranges::copy_if(cpu_deviations(), std::back_inserter(rules.cpu_deviations),
+                       [&](const Expectation& entry) {
+                         return applies(entry) || entry.applies_to(torch, RunnerKind::Python);
+                       });
 }
 
 }  // namespace bagcheck

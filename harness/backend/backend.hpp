@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "judge/assessment.hpp"
-#include "runner/restarting_runner.hpp"
+#include "runner/routing_runner.hpp"
 
 namespace bagcheck {
 
@@ -18,12 +18,12 @@ struct WorkerPool {
   /// Runs the case's prelude and then the case. Null on an interrupt.
   std::optional<Outcome> run_one(const PreparedCase& prepared, double time_limit);
   /// So that the next call's time is its own.
-  void start_worker(Worker worker);
-  void discard_worker() { runners.front().runner().discard_worker(); }
+  void start_worker(Worker worker, const PreparedCase& next);
+  void discard_worker() { runners.front().discard_workers(); }
 
   Launch launch;
   double timeout;
-  std::vector<RestartingRunner> runners;
+  std::vector<RoutingRunner> runners;
 };
 
 /// The CPU of the backend's own torch. Backends with one torch share it. When it is out of
@@ -63,7 +63,7 @@ struct Backend {
 
   /// Whether the case may leave its worker unfit for others.
   bool is_hazardous(const PreparedCase& prepared) const;
-  /// Its entry does not define the case's operator.
+  /// Its entry does not define the case's operator, or would leave the call to PyTorch's own CPU.
   bool lacks_operator(const PreparedCase& prepared) const;
   /// The profile does not claim the case, or the entry lacks its operator.
   bool excludes(const PreparedCase& prepared) const;

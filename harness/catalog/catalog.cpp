@@ -37,6 +37,11 @@ void require_known_tensor(const Expectation& entry) {
   };
   for (const OperatorSpec* op : operators()) {
     for (const Output& output : op->signature.outputs) add(output.name);
+    for (const Signature& other : op->signature.other_calls) {
+      for (const Output& output : other.outputs) {
+        if (output.gradient_of.empty()) add(output.name);
+      }
+    }
     for (const Parameter& parameter : op->signature.parameters) {
       if (parameter.is_tensor()) add(parameter.name);
     }

@@ -28,7 +28,7 @@ std::int64_t element_count(const Case& test_case) {
 }
 
 bool runs_backward(const Case& test_case) {
-  return test_case.autograd != Autograd::Off &&
+  return test_case.autograd != Autograd::Off && test_case.transform != Transform::Jvp &&
          std::ranges::any_of(test_case.arguments, [](const Argument& argument) {
            const auto* tensor = std::get_if<Tensor>(&argument);
            return tensor != nullptr && tensor->requires_grad();
@@ -42,6 +42,9 @@ bool writes_in_place(const Case& test_case) {
 }
 
 bool needs_python(const Case& test_case) {
+  if (test_case.transform != Transform::None || test_case.called().call.cpp_function.empty()) {
+    return true;
+  }
   return std::ranges::any_of(test_case.arguments, [](const Argument& argument) {
     const auto* choice = std::get_if<EnumValue>(&argument);
     return choice != nullptr && choice->cpp.empty();
@@ -72,6 +75,45 @@ Case with_shifted_indices(const Case& test_case) {
     }
   }
   return shifted;
+}
+
+Case as_called(const Case& test_case) {
+  Case shifted = with_shifted_indices(test_case);
+  const Signature& signature = test_case.called();
+  if (&signature == test_case.signature) return shifted;
+  Case called = shifted;
+  called.signature = &signature;
+  called.arguments.clear();
+  for (const Parameter& parameter : signature.parameters) {
+    Argument& argument = called.arguments.emplace_back();
+    if (!shifted.signature->has(parameter.name)) continue;
+    const std::size_t slot = shifted.signature->slot_of(parameter.name);
+    argument = parameter.required ? shifted.value_of(slot) : shifted.arguments[slot];
+    if (const Tensor* tensor = shifted.tensor(slot); tensor && !parameter.differentiable) {
+      argument = tensor->with_grad(false);
+    }
+  }
+  if (signature.call.derive_arguments != nullptr) signature.call.derive_arguments(shifted, called);
+  return called;
+}
+
+std::vector<ResultName> result_names(const Case& test_case) {
+  std::vector<ResultName> names;
+  for (const Output& output : test_case.called().outputs) {
+    if (output.auxiliary || !output.gradient_of.empty()) continue;
+    names.push_back({Role::Output, output.name});
+    if (test_case.transform == Transform::Jvp) names.push_back({Role::Tangent, output.name});
+    if (test_case.transform == Transform::DoubleBackward) {
+      names.push_back({Role::Gradient, output.upstream});
+    }
+  }
+  for (const Parameter& parameter : test_case.signature->parameters) {
+    if (test_case.tensor(parameter.name) == nullptr) continue;
+    for (const Role role : {Role::Gradient, Role::InputAfter, Role::StorageAfter}) {
+      names.push_back({role, parameter.name});
+    }
+  }
+  return names;
 }
 
 }  // namespace bagcheck

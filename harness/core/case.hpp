@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/outcome.hpp"
 #include "core/signature.hpp"
 
 namespace bagcheck {
@@ -27,6 +28,9 @@ struct Case {
   Autograd autograd = Autograd::Once;
   /// For torch.set_num_threads. Kernels split their work, and so change path, from 2 on.
   std::int64_t threads = 1;
+  /// The name of the signature's own call, or of one of its other calls.
+  std::string_view call = kFunctionCall;
+  Transform transform = Transform::None;
   /// Cases that run first in the same process, for faults that need state.
   std::vector<Case> after;
 
@@ -41,6 +45,8 @@ struct Case {
   /// The argument, or else the parameter's default.
   const Argument& value_of(std::size_t slot) const;
   const Parameter& parameter(std::size_t slot) const { return signature->parameters[slot]; }
+  /// What the runner calls.
+  const Signature& called() const { return signature->called_as(call); }
   bool operator==(const Case&) const = default;
 };
 
@@ -52,7 +58,7 @@ bool runs_backward(const Case& test_case);
 /// Whether the call writes to one of its arguments, as a lookup with max_norm does.
 bool writes_in_place(const Case& test_case);
 
-/// Whether an argument has a value that only Python can pass.
+/// Whether only Python can make the call, run its transform, or pass one of its arguments.
 bool needs_python(const Case& test_case);
 
 /// The argument that has skipped rows, or null. There is at most one.
@@ -60,5 +66,11 @@ const Tensor* huge_tensor(const Case& test_case);
 
 /// The case as the backend sees it: with its row numbers moved past the skipped rows.
 Case with_shifted_indices(const Case& test_case);
+
+/// The case as a runner makes it: with shifted indices, and with the signature that is called.
+Case as_called(const Case& test_case);
+
+/// Each name that a result of the case can have.
+std::vector<ResultName> result_names(const Case& test_case);
 
 }  // namespace bagcheck

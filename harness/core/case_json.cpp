@@ -59,14 +59,18 @@ Argument read_argument(const JsonNode& node, const Case& test_case, std::size_t 
   const TensorDefaults defaults = tensor_defaults(test_case, slot);
   Tensor tensor = read_tensor(node, defaults, room);
   if (tensor.requires_grad() && !defaults.requires_grad) node.fail("this cannot require grad");
+  if (type == ParameterType::Indices && is_complex(tensor.dtype())) {
+    node.fail("indices cannot be complex");
+  }
   return tensor;
 }
 
 const Signature& read_signature(const JsonNode& node,
                                 std::span<const Signature* const> signatures) {
   std::vector<std::string_view> operators;
-  std::vector<std::string_view> keys = {"schema",   "op",           "name",  "source", "note",
-                                        "autograd", "skipped_rows", "after", "threads"};
+  std::vector<std::string_view> keys = {"schema",  "op",       "name",         "source",
+                                        "note",    "autograd", "skipped_rows", "after",
+                                        "threads", "call",     "transform"};
   for (const Signature* signature : signatures) operators.push_back(signature->name);
   const auto named = node.find("op");
   const Signature* chosen = named ? signatures[named->choice("operator", operators)] : nullptr;
@@ -78,6 +82,22 @@ const Signature& read_signature(const JsonNode& node,
   node.allow_keys(keys);
   if (chosen == nullptr) node.fail(R"("op" is missing)");
   return *chosen;
+}
+
+std::string_view read_call(const JsonNode& node, const Signature& signature) {
+  std::vector<std::string_view> names = {signature.call.name};
+  for (const Signature& other : signature.other_calls) names.push_back(other.call.name);
+  return names[node.choice(fmt::format("call of {}", signature.name), names)];
+}
+
+Transform read_transform(const JsonNode& node, const Case& test_case) {
+  const auto transform = node.choice<Transform>("transform");
+  if (transform != Transform::None &&
+      std::ranges::count(test_case.called().transforms, transform) == 0) {
+    node.fail(fmt::format(R"({} with the call "{}" is not modelled under {})",
+                          test_case.signature->name, test_case.call, name_of(transform)));
+  }
+  return transform;
 }
 
 Case read_one_case(const JsonNode& node, std::span<const Signature* const> signatures,
@@ -96,6 +116,10 @@ Case read_one_case(const JsonNode& node, std::span<const Signature* const> signa
   if (const auto skipped = node.find("skipped_rows")) read_skipped_rows(*skipped, test_case);
   if (const auto threads = node.find("threads")) {
     test_case.threads = threads->integer(1, limits::kThreads);
+  }
+  if (const auto call = node.find("call")) test_case.call = read_call(*call, *test_case.signature);
+  if (const auto transform = node.find("transform")) {
+    test_case.transform = read_transform(*transform, test_case);
   }
   test_case.name = node.string_or_empty("name");
   test_case.source = node.string_or_empty("source");
@@ -135,6 +159,8 @@ Json case_to_json(const Case& test_case) {
   if (!test_case.name.empty()) json["name"] = test_case.name;
   if (!test_case.source.empty()) json["source"] = test_case.source;
   if (!test_case.note.empty()) json["note"] = test_case.note;
+  if (test_case.call != kFunctionCall) json["call"] = test_case.call;
+  if (test_case.transform != Transform::None) json["transform"] = name_of(test_case.transform);
   for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
     Json value =
         std::visit(ArgumentWriter{tensor_defaults(test_case, slot)}, test_case.arguments[slot]);

@@ -30,6 +30,8 @@ class ContentHash {
     const Tensor* huge = huge_tensor(test_case);
     add(huge != nullptr ? huge->skipped_rows() : 0);
     add(test_case.threads);
+    if (test_case.call != kFunctionCall) add(digest_of(test_case.call));
+    if (test_case.transform != Transform::None) add(digest_of(name_of(test_case.transform)));
     for (const Case& earlier : test_case.after) add_case(earlier);
   }
 
@@ -46,6 +48,7 @@ class ContentHash {
     for (const std::int64_t stride : tensor.view().strides) add(stride);
     add(tensor.view().offset);
     for (const double value : tensor.values()) (*this)(value);
+    for (const double value : tensor.imaginary()) (*this)(value);
   }
 
  private:

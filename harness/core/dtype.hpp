@@ -14,15 +14,22 @@ namespace bagcheck {
 
 /// The runner protocol sends these numbers: append only.
 BOOST_DEFINE_ENUM_CLASS(DType, Float32, Float64, Float16, BFloat16, Int64, Int32, Int16, Int8,
-                        UInt8, Bool)
+                        UInt8, Bool, Complex64, Complex128)
 
 inline constexpr std::array kFloatingDTypes = {DType::Float32, DType::Float64, DType::Float16,
                                                DType::BFloat16};
 
 constexpr bool is_floating(DType dtype) { return dtype <= DType::BFloat16; }
+constexpr bool is_complex(DType dtype) { return dtype >= DType::Complex64; }
+
+/// The dtype of a complex number's two parts. Any other dtype is its own.
+constexpr DType real_dtype(DType dtype) {
+  if (!is_complex(dtype)) return dtype;
+  return dtype == DType::Complex64 ? DType::Float32 : DType::Float64;
+}
 
 constexpr std::size_t byte_size(DType dtype) {
-  constexpr std::array<std::size_t, 10> kSizes = {4, 8, 2, 2, 8, 4, 2, 1, 1, 1};
+  constexpr std::array<std::size_t, 12> kSizes = {4, 8, 2, 2, 8, 4, 2, 1, 1, 1, 8, 16};
   return kSizes[static_cast<std::size_t>(dtype)];
 }
 
@@ -49,6 +56,7 @@ constexpr FloatFormat format_of(DType dtype) {
 
 /// The nearest value of a floating dtype, ties to even. Integer dtypes truncate.
 inline double rounded(double value, DType dtype) {
+  dtype = real_dtype(dtype);
   if (dtype == DType::Float64 || !std::isfinite(value)) return value;
   if (!is_floating(dtype)) return std::trunc(value) + 0.0;
   const FloatFormat format = format_of(dtype);

@@ -18,7 +18,7 @@ BOOST_DEFINE_ENUM_CLASS(Phase, Setup, Forward, Backward)
 BOOST_DEFINE_ENUM_CLASS(Step, CopyToDevice, Forward, Backward, Fetch)
 constexpr char word_separator(Step) { return '-'; }
 BOOST_DEFINE_ENUM_CLASS(Execution, Unknown, Native, Fallback)
-enum class Role { Output, Gradient, InputAfter, StorageAfter };
+enum class Role { Output, Gradient, InputAfter, StorageAfter, Tangent };
 BOOST_DEFINE_ENUM_CLASS(Form, Dense, Coo, Subclass)
 
 /// Which of a call's results is meant.
@@ -26,17 +26,21 @@ struct ResultName {
   Role role = Role::Output;
   /// The name of an output or of a parameter, which lives as long as its signature.
   std::string_view tensor = "output";
+
+  /// Whether it is an argument, or its storage, after the call.
+  bool is_input() const { return role == Role::InputAfter || role == Role::StorageAfter; }
   bool operator==(const ResultName&) const = default;
 };
 
 /// "output", "weight.grad", "weight afterwards".
 inline std::string label_of(const ResultName& name) {
-  constexpr std::array<std::string_view, 4> kSuffixes = {"", ".grad", " afterwards",
-                                                         "'s storage afterwards"};
+  constexpr std::array<std::string_view, 5> kSuffixes = {"", ".grad", " afterwards",
+                                                         "'s storage afterwards", "'s tangent"};
   return std::string(name.tensor).append(kSuffixes[static_cast<std::size_t>(name.role)]);
 }
 
-/// A tensor that a runner sent back. Sparse ones have been added up in float64.
+/// A tensor that a runner sent back. Sparse ones have been added up in float64. Complex ones have a
+/// last dimension of 2, as torch.view_as_real gives them.
 struct Result {
   ResultName name;
   DType dtype = DType::Float32;
@@ -46,6 +50,14 @@ struct Result {
   std::optional<std::vector<double>> values;
   /// What makes it unusable, such as a wrong device or sparse indices outside the shape.
   std::string defect;
+};
+
+/// The dtype and shape of an auxiliary output, such as "int64 [2, 3]".
+struct AuxiliaryOutput {
+  std::string_view name;
+  std::string real;
+  /// Under FakeTensorMode, which is what torch.compile plans with.
+  std::string fake;
 };
 
 /// What came of running one case.
@@ -67,6 +79,11 @@ struct Outcome {
   bool aborted = false;
   /// The ATen operators that ran, if the call was traced.
   std::vector<std::string> operators{};
+  /// Of the first output.
+  bool contiguous = true;
+  std::vector<AuxiliaryOutput> auxiliary{};
+  /// No runner can make this call. `message` says why.
+  bool unavailable = false;
 
   /// Where it raised.
   Step step() const { return in_fetch ? Step::Fetch : static_cast<Step>(phase); }

@@ -9,6 +9,21 @@
 
 namespace bagcheck {
 
+struct Case;
+
+/// What PyTorch wraps around the call. The runner protocol sends these numbers: append only.
+BOOST_DEFINE_ENUM_CLASS(Transform, None,
+                        DoubleBackward,  ///< The backward is differentiated in its turn.
+                        Jvp,             ///< Forward mode.
+                        Vmap,
+                        PerSampleGrad,  ///< vmap of grad.
+                        Autocast,
+                        Jagged  ///< The indices are a nested tensor.
+)
+
+/// The `call` of a case that names none.
+inline constexpr std::string_view kFunctionCall = "function";
+
 /// One value of an argument that Python takes as a string, such as a mode.
 struct EnumValue {
   std::string_view name;
@@ -45,29 +60,45 @@ struct Parameter {
   /// It holds row numbers of the parameter of this name.
   std::string_view rows_of{};
   std::vector<EnumValue> choices{};
+  /// The function does not get it. It is there for a transform, or for the call's `prepared_by`.
+  bool withheld = false;
 
   bool is_tensor() const { return type <= ParameterType::Upstream; }
+  bool is_passed() const { return type != ParameterType::Upstream && !withheld; }
 };
 
 struct Output {
   std::string_view name;
   /// The Upstream parameter that holds its gradient. Empty if it is not differentiable.
   std::string_view upstream{};
+  /// For a backward kernel: the operator's parameter whose gradient this is.
+  std::string_view gradient_of{};
+  /// Only the backend's own backward reads it, so its values are not judged.
+  bool auxiliary = false;
 };
 
 /// How the runners and the reproducers reach an operator.
 struct CallSpelling {
-  /// It has a function of the operator's name.
-  std::string_view python_module;
-  std::string_view cpp_header;
-  std::string_view cpp_function;
+  /// The value of a case's `call` that selects it.
+  std::string_view name = kFunctionCall;
+  /// It has a function of the signature's name. Empty if only a profile's entry can have one.
+  /// Reproducers copy the source of a module of bagcheck_runner.functions.
+  std::string_view python_module{};
+  std::string_view cpp_header{};
+  /// Empty if only Python can make the call.
+  std::string_view cpp_function{};
   /// The type that holds the optional arguments in C++. Without one, all go by position.
   std::string_view cpp_options{};
   /// The native runner calls this through the dispatcher, with the parameters in their order.
   /// Empty for a function of the C++ frontend, which runners/native/frontend.cpp calls.
   std::string_view aten{};
   /// The ATen operators that a finding's trace and `bagcheck dispatch` name.
-  std::vector<std::string_view> kernels;
+  std::vector<std::string_view> kernels{};
+  /// The signature, by name, whose auxiliary outputs replace the arguments of the same names, if
+  /// the backend has it and they are not empty.
+  std::string_view prepared_by{};
+  /// Sets the arguments of `called` that it cannot take from the case by name.
+  void (*derive_arguments)(const Case& test_case, Case& called) = nullptr;
 };
 
 /// What an operator takes and returns.
@@ -77,10 +108,19 @@ struct Signature {
   /// With more than one, the function returns a tuple.
   std::vector<Output> outputs;
   CallSpelling call;
+  /// The other ways to call the operator, such as a module or one kernel. A case always has the
+  /// operator's own parameters, and `as_called` turns it into a call of one of these. Their names
+  /// are unique among all signatures.
+  std::vector<Signature> other_calls{};
+  /// Those that its function can run under.
+  std::vector<Transform> transforms{};
 
   /// Its position in `parameters`, or their number if there is none of that name.
   std::size_t slot_of(std::string_view parameter) const;
   bool has(std::string_view parameter) const { return slot_of(parameter) < parameters.size(); }
+  /// Itself, or the one of `other_calls` whose call has this name.
+  const Signature& called_as(std::string_view call_name) const;
+  bool has_auxiliary_outputs() const;
 };
 
 }  // namespace bagcheck

@@ -10,6 +10,13 @@ std::vector<double> all_rounded(std::vector<double> values, DType dtype) {
   return values;
 }
 
+/// Of elements that share storage, the last one decides.
+void share_overlaps(const Shape& shape, const View& view, std::vector<double>& values) {
+  std::vector<double> shared(static_cast<std::size_t>(storage_size(shape, view)));
+  for_each_position(shape, view, [&](auto flat, auto at) { shared[at] = values[flat]; });
+  for_each_position(shape, view, [&](auto flat, auto at) { values[flat] = shared[at]; });
+}
+
 }  // namespace
 
 Tensor::Tensor(DType dtype, Shape shape, std::vector<double> values,
@@ -24,17 +31,18 @@ Tensor::Tensor(DType dtype, Shape shape, const Fill& fill) : dtype_(dtype) {
 }
 
 void Tensor::assign(Shape shape, std::optional<View> view, std::vector<double> values,
-                    const std::optional<Fill>& origin) {
+                    const std::optional<Fill>& origin, std::vector<double> imaginary) {
+  imaginary.resize(is_complex(dtype_) ? values.size() : 0);
   auto data = std::make_shared<Data>();
   data->layout = view ? layout_of(shape, *view) : Layout::Contiguous;
   data->view = view ? *std::move(view) : contiguous_view(shape);
   if (data->layout == Layout::Broadcast) {
-    std::vector<double> shared(static_cast<std::size_t>(storage_size(shape, data->view)));
-    for_each_position(shape, data->view, [&](auto flat, auto at) { shared[at] = values[flat]; });
-    for_each_position(shape, data->view, [&](auto flat, auto at) { values[flat] = shared[at]; });
+    share_overlaps(shape, data->view, values);
+    if (!imaginary.empty()) share_overlaps(shape, data->view, imaginary);
   }
   data->shape = std::move(shape);
   data->values = std::move(values);
+  data->imaginary = all_rounded(std::move(imaginary), dtype_);
   data->origin = origin;
   data_ = std::move(data);
 }
@@ -73,7 +81,9 @@ Tensor Tensor::with_skipped_rows(std::int64_t rows) const {
 
 Tensor Tensor::with_view(View view) const {
   Tensor result = *this;
-  if (view != this->view()) result.assign(shape(), std::move(view), values(), origin());
+  if (view != this->view()) {
+    result.assign(shape(), std::move(view), values(), origin(), imaginary());
+  }
   return result;
 }
 
@@ -85,11 +95,17 @@ Tensor Tensor::with_values(std::vector<double> values) const {
   return with_contents(shape(), std::move(values));
 }
 
+Tensor Tensor::with_imaginary(std::vector<double> imaginary) const {
+  Tensor result = *this;
+  result.assign(shape(), view(), values(), origin(), std::move(imaginary));
+  return result;
+}
+
 Tensor Tensor::with_contents(Shape shape, std::vector<double> values) const {
   Tensor result = *this;
   std::optional<View> view = view_for(shape);
-  result.assign(std::move(shape), std::move(view), all_rounded(std::move(values), dtype_),
-                origin());
+  result.assign(std::move(shape), std::move(view), all_rounded(std::move(values), dtype_), origin(),
+                imaginary());
   return result;
 }
 
@@ -97,7 +113,7 @@ Tensor Tensor::with_contents(Shape shape, const Fill& fill) const {
   Tensor result = *this;
   std::optional<View> view = view_for(shape);
   std::vector<double> values = expand(fill, element_count(shape), dtype_);
-  result.assign(std::move(shape), std::move(view), std::move(values), fill);
+  result.assign(std::move(shape), std::move(view), std::move(values), fill, imaginary());
   return result;
 }
 
@@ -106,18 +122,40 @@ Tensor Tensor::taken(std::int64_t dim, std::span<const std::int64_t> picks) cons
   new_shape[dim] = std::ssize(picks);
   const std::int64_t inner = element_count(Shape(shape().begin() + dim + 1, shape().end()));
   const std::int64_t outer = element_count(Shape(shape().begin(), shape().begin() + dim));
-  std::vector<double> picked;
-  picked.reserve(static_cast<std::size_t>(element_count(new_shape)));
-  for (std::int64_t block = 0; block < outer; ++block) {
-    for (const std::int64_t pick : picks) {
-      const auto first = values().begin() + (block * size(dim) + pick) * inner;
-      picked.insert(picked.end(), first, first + inner);
+  const auto take = [&](const std::vector<double>& all) {
+    std::vector<double> picked;
+    picked.reserve(static_cast<std::size_t>(element_count(new_shape)));
+    for (std::int64_t block = 0; block < outer; ++block) {
+      for (const std::int64_t pick : picks) {
+        const auto first = all.begin() + (block * size(dim) + pick) * inner;
+        picked.insert(picked.end(), first, first + inner);
+      }
     }
+    return picked;
+  };
+  const Tensor result = with_contents(new_shape, take(values()));
+  return is_complex(dtype_) ? result.with_imaginary(take(imaginary())) : result;
+}
+
+Tensor Tensor::as_real() const {
+  if (!is_complex(dtype_)) return *this;
+  Shape pairs_shape = shape();
+  pairs_shape.push_back(2);
+  View pairs_view{view().strides, 2 * view().offset};
+  for (std::int64_t& stride : pairs_view.strides) stride *= 2;
+  pairs_view.strides.push_back(1);
+  std::vector<double> pairs;
+  pairs.reserve(2 * values().size());
+  for (std::size_t flat = 0; flat < values().size(); ++flat) {
+    pairs.insert(pairs.end(), {values()[flat], imaginary()[flat]});
   }
-  return with_contents(std::move(new_shape), std::move(picked));
+  return Tensor(real_dtype(dtype_), pairs_shape, std::move(pairs))
+      .with_view(pairs_view)
+      .with_grad(requires_grad_);
 }
 
 std::vector<double> Tensor::storage() const {
+  if (is_complex(dtype_)) return as_real().storage();
   // No integer tensor holds a NaN, so there it marks the gaps that are still to fill.
   const double gap = is_floating(dtype_) ? kGapMarker : std::numeric_limits<double>::quiet_NaN();
   std::vector<double> stored(static_cast<std::size_t>(storage_size(shape(), view())), gap);
@@ -133,7 +171,8 @@ std::vector<double> Tensor::storage() const {
 bool Tensor::operator==(const Tensor& other) const {
   return dtype_ == other.dtype_ && requires_grad_ == other.requires_grad_ &&
          skipped_rows_ == other.skipped_rows_ && shape() == other.shape() &&
-         view() == other.view() && std::ranges::equal(values(), other.values(), identical);
+         view() == other.view() && std::ranges::equal(values(), other.values(), identical) &&
+         std::ranges::equal(imaginary(), other.imaginary(), identical);
 }
 
 }  // namespace bagcheck

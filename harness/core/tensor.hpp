@@ -32,8 +32,10 @@ class Tensor {
   std::int64_t skipped_rows() const { return skipped_rows_; }
   /// The shape that the backend sees.
   Shape full_shape() const;
-  /// In row-major order.
+  /// In row-major order. Of a complex tensor, the real parts.
   const std::vector<double>& values() const { return data_->values; }
+  /// Empty unless it is complex.
+  const std::vector<double>& imaginary() const { return data_->imaginary; }
   /// The recipe that most values came from, if any.
   const std::optional<Fill>& origin() const { return data_->origin; }
 
@@ -48,14 +50,17 @@ class Tensor {
   Tensor with_view(View view) const;
   Tensor with_layout(Layout layout, std::uint64_t variant = 0) const;
   Tensor with_values(std::vector<double> values) const;
-  /// These two keep the kind of view.
+  Tensor with_imaginary(std::vector<double> imaginary) const;
+  /// These two keep the kind of view, and the imaginary parts as far as there are any.
   Tensor with_contents(Shape shape, std::vector<double> values) const;
   Tensor with_contents(Shape shape, const Fill& fill) const;
   /// The slices at `picks` along `dim`.
   Tensor taken(std::int64_t dim, std::span<const std::int64_t> picks) const;
+  /// As torch.view_as_real gives it, with a last dimension of 2. A real tensor stays as it is.
+  Tensor as_real() const;
 
   /// The storage behind the view, with markers in its gaps that make a kernel which ignores the
-  /// view give a visibly wrong answer.
+  /// view give a visibly wrong answer. A complex element takes two places.
   std::vector<double> storage() const;
 
   bool operator==(const Tensor& other) const;
@@ -66,11 +71,12 @@ class Tensor {
     View view;
     Layout layout = Layout::Contiguous;
     std::vector<double> values;
+    std::vector<double> imaginary;
     std::optional<Fill> origin;
   };
   /// Takes values that are already rounded.
   void assign(Shape shape, std::optional<View> view, std::vector<double> values,
-              const std::optional<Fill>& origin);
+              const std::optional<Fill>& origin, std::vector<double> imaginary = {});
   std::optional<View> view_for(const Shape& new_shape) const;
 
   DType dtype_;

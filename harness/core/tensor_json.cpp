@@ -43,7 +43,7 @@ std::string fill_misfit(const Fill& fill, DType dtype, std::int64_t count) {
   if (!std::isfinite(span) || span < 0 || (whole && span > limits::kExactInteger)) {
     return R"("low" and "high" must be finite and in order)";
   }
-  if (!whole && !is_floating(dtype)) return "this fill needs a floating dtype";
+  if (!whole && !is_floating(real_dtype(dtype))) return "this fill needs a floating dtype";
   const double last = std::max(0.0, static_cast<double>(count) - 1);
   const double repeats = fill.pattern == Pattern::Steps ? last : 1;
   const double top =
@@ -152,6 +152,15 @@ Tensor read_tensor_object(const JsonNode& node, DType dtype, std::int64_t& room)
   return viewed;
 }
 
+Tensor with_imaginary_parts(const Tensor& tensor, const JsonNode& node, std::int64_t& room) {
+  if (!is_complex(tensor.dtype())) node.fail("this needs a complex dtype");
+  const Tensor parts = read_tensor(node, {real_dtype(tensor.dtype()), false}, room);
+  if (parts.shape() != tensor.shape()) {
+    node.fail(fmt::format("expected the shape {}", shape_text(tensor.shape())));
+  }
+  return tensor.with_imaginary(parts.values());
+}
+
 /// `recipe` with the elements in which `tensor` differs from `base`; null if those are many.
 Json with_patches(Json recipe, const Tensor& base, const Tensor& tensor) {
   const std::vector<double>& values = tensor.values();
@@ -217,15 +226,17 @@ Tensor read_tensor(const JsonNode& node, TensorDefaults defaults, std::int64_t& 
         .with_grad(defaults.requires_grad && is_floating(defaults.dtype));
   }
   node.allow_keys({"values", "shape", "fill", "seed", "low", "high", "density", "set", "dtype",
-                   "requires_grad", "strides", "storage_offset"});
+                   "requires_grad", "strides", "storage_offset", "imag"});
   const auto named = node.find("dtype");
   const DType dtype = named ? named->choice<DType>("dtype") : defaults.dtype;
   const auto wanted = node.find("requires_grad");
-  if (wanted && wanted->boolean() && !is_floating(dtype)) {
+  if (wanted && wanted->boolean() && !is_floating(real_dtype(dtype))) {
     wanted->fail(fmt::format("a tensor of dtype {} cannot require grad", name_of(dtype)));
   }
-  return read_tensor_object(node, dtype, room)
-      .with_grad(wanted ? wanted->boolean() : defaults.requires_grad && is_floating(dtype));
+  Tensor tensor = read_tensor_object(node, dtype, room);
+  if (const auto imag = node.find("imag")) tensor = with_imaginary_parts(tensor, *imag, room);
+  return tensor.with_grad(wanted ? wanted->boolean()
+                                 : defaults.requires_grad && is_floating(dtype));
 }
 
 void require_fills_to_fit(const JsonNode& node) {
@@ -243,6 +254,10 @@ Json tensor_to_json(const Tensor& tensor, TensorDefaults defaults) {
     if (!recipe.is_null()) json.update(recipe);
   } else {
     json["values"] = values_to_json(tensor.values(), tensor.shape(), tensor.dtype());
+  }
+  if (!std::ranges::all_of(tensor.imaginary(), [](double part) { return identical(part, 0); })) {
+    const DType real = real_dtype(tensor.dtype());
+    json["imag"] = tensor_to_json({real, tensor.shape(), tensor.imaginary()}, {real, false});
   }
   if (tensor.dtype() != defaults.dtype) json["dtype"] = name_of(tensor.dtype());
   if (tensor.requires_grad() != (defaults.requires_grad && is_floating(tensor.dtype()))) {

@@ -44,6 +44,7 @@ void append_values(const JsonNode& node, std::size_t dim, DType dtype, NestedVal
 }  // namespace
 
 double shortest(double value, DType dtype) {
+  dtype = real_dtype(dtype);
   if (dtype == DType::Float64 || !std::isfinite(value) || std::trunc(value) == value) return value;
   // Short binary fractions such as 0.4375 read best in full.
   if (std::trunc(value * 64) == value * 64) return value;
@@ -70,7 +71,7 @@ Json values_to_json(std::span<const double> values, const Shape& shape, DType dt
 }
 
 std::string misfit(double value, DType dtype) {
-  if (is_floating(dtype)) {
+  if (is_floating(real_dtype(dtype))) {
     const bool overflows = std::isfinite(value) && !std::isfinite(rounded(value, dtype));
     return overflows ? fmt::format("{} is too large for {}", value, name_of(dtype)) : "";
   }

@@ -69,7 +69,7 @@ class ResultComparer {
 };
 
 /// The results of both sides. Changed inputs come first, as the others are computed from them.
-std::vector<ResultName> result_names(const Snapshot& before, const Snapshot& after) {
+std::vector<ResultName> names_in_either(const Snapshot& before, const Snapshot& after) {
   std::vector<ResultName> names;
   for (const Snapshot* snapshot : {&before, &after}) {
     for (const StoredResult& result : snapshot->results) {
@@ -77,7 +77,7 @@ std::vector<ResultName> result_names(const Snapshot& before, const Snapshot& aft
     }
   }
   std::ranges::sort(names, {}, [](const ResultName& name) {
-    return std::tuple(name.role < Role::InputAfter, name.role, name.tensor);
+    return std::tuple(!name.is_input(), name.role, name.tensor);
   });
   return names;
 }
@@ -113,7 +113,7 @@ std::vector<Difference> differences(const PreparedCase& prepared, const Side& be
   }
   std::vector<Difference> found;
   const ResultComparer comparer(prepared, before, after, match);
-  for (const ResultName& name : result_names(was, now)) {
+  for (const ResultName& name : names_in_either(was, now)) {
     if (auto difference = comparer.compare(name)) found.push_back(*std::move(difference));
   }
   return found;

@@ -22,16 +22,7 @@ std::uint64_t read_digest(const JsonNode& node) {
 }
 
 ResultName read_result_name(std::string_view label, const JsonNode& place, const Case& test_case) {
-  std::vector<ResultName> names;
-  names.reserve(test_case.signature->outputs.size());
-  for (const Output& output : test_case.signature->outputs)
-    names.push_back({Role::Output, output.name});
-  for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
-    if (test_case.tensor(slot) == nullptr) continue;
-    for (const Role role : {Role::Gradient, Role::InputAfter, Role::StorageAfter}) {
-      names.push_back({role, test_case.parameter(slot).name});
-    }
-  }
+  const std::vector<ResultName> names = result_names(test_case);
   const auto found = std::ranges::find(names, label, label_of);
   if (found == names.end()) place.fail("the case has no such result");
   return *found;

@@ -1,5 +1,7 @@
 #include "judge/assessment.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace bagcheck {
@@ -10,13 +12,14 @@ struct Explanation {
   const Expectation* contradicted = nullptr;
 };
 
-Explanation explanation_in(const std::vector<Expectation>& entries, const PreparedCase& prepared,
-                           const FailureMode& mode) {
+Explanation explanation_in(const std::vector<Expectation>& entries, const JudgingRules& rules,
+                           const PreparedCase& prepared, const FailureMode& mode) {
   const Expectation* contradicted = nullptr;
   const Expectation* drafted = nullptr;
   const Expectation* plain = nullptr;
   for (const Expectation& entry : entries) {
-    if (!entry.explains(prepared.features(), mode.symptom)) continue;
+    if (!entry.explains(prepared.features(), mode.symptom) || !rules.concerns(entry, prepared))
+      continue;
     const auto seen = entry.seen.failed.find(prepared.key());
     if (seen != entry.seen.failed.end() && has_mode(seen->second, mode)) return {&entry};
     const Expectation*& first = entry.seen.empty()               ? plain
@@ -61,13 +64,48 @@ bool deviates_alike(const PreparedCase& prepared, const Discrepancy& ours, const
   return !ours.result || same_values(prepared, *ours.result, outcome, reference);
 }
 
+/// Drops what only a claim makes a fault. True if that leaves the case unsupported.
+bool excuse_unclaimed(const PreparedCase& prepared, const Outcome& outcome, Comparison& comparison,
+                      std::vector<std::string>& notices) {
+  if (is_illegal_access(outcome)) return false;
+  bool unsupported = outcome.status == Status::Raised && prepared.validity().has_results();
+  std::erase_if(comparison.discrepancies, [&](const Discrepancy& each) {
+    const Kind kind = each.symptom.kind;
+    const bool about_errors = kind == Kind::UnexpectedError || kind == Kind::MissingError;
+    unsupported |= about_errors;
+    if (each.auxiliary) {
+      notices.push_back(fmt::format(
+          "an auxiliary output of {} has another shape or dtype than under FakeTensorMode, which "
+          "misleads torch.compile; claim the call to make that a finding",
+          prepared.test_case().call));
+    }
+    return about_errors || kind == Kind::Fallback || each.auxiliary;
+  });
+  return unsupported;
+}
+
+bool is_less_contiguous(const Outcome& outcome, const ReferenceSource& reference) {
+  if (outcome.contiguous) return false;
+  const Outcome* cpu = reference();
+  return cpu != nullptr && cpu->status == Status::Completed && cpu->contiguous;
+}
+
 }  // namespace
+
+bool JudgingRules::claims(const PreparedCase& prepared) const {
+  return !prepared.beyond_version_1() || any_matches(capabilities.claims, prepared.features());
+}
+
+bool JudgingRules::concerns(const Expectation& entry, const PreparedCase& prepared) const {
+  const bool in_python = prepared.call().python != protocol::PythonUse::None;
+  return !entry.runner || entry.runner == (in_python ? RunnerKind::Python : runner);
+}
 
 const Expectation* JudgingRules::hazard_of(const PreparedCase& prepared) const {
   for (const auto* entries : {&expectations, &cpu_deviations}) {
     for (const Expectation& entry : *entries) {
       if (!entry.is_hazard() || !entry.when.matches(prepared.features())) continue;
-      if (!entry.seen.passed.contains(prepared.key())) return &entry;
+      if (concerns(entry, prepared) && !entry.seen.passed.contains(prepared.key())) return &entry;
     }
   }
   return nullptr;
@@ -80,9 +118,19 @@ const Discrepancy* Assessment::find(const Symptom& symptom) const {
 
 Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const JudgingRules& rules,
                   const ReferenceSource& reference) {
+  if (outcome.unavailable) return {.grade = Grade::Unsupported, .notices = {outcome.message}};
   Comparison comparison = compare(prepared, outcome, rules.capabilities, rules.access);
+  Assessment right{comparison.unspecified ? Grade::Unspecified : Grade::Passed};
+  if (!rules.claims(prepared) && excuse_unclaimed(prepared, outcome, comparison, right.notices)) {
+    right.grade = Grade::Unsupported;
+  }
   if (comparison.discrepancies.empty()) {
-    return {comparison.unspecified ? Grade::Unspecified : Grade::Passed};
+    if (is_less_contiguous(outcome, reference)) {
+      right.notices.push_back(fmt::format(
+          "the output of {} is not always contiguous where the CPU's is, so a view of it may fail",
+          prepared.test_case().signature->name));
+    }
+    return right;
   }
   const Failure failure = failure_of(comparison.discrepancies);
   if (rules.strict) {
@@ -96,9 +144,9 @@ Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const Ju
   for (Discrepancy& discrepancy : comparison.discrepancies) {
     const FailureMode& mode =
         *std::ranges::find(failure, discrepancy.symptom, &FailureMode::symptom);
-    const auto [own, contradicted] = explanation_in(rules.expectations, prepared, mode);
+    const auto [own, contradicted] = explanation_in(rules.expectations, rules, prepared, mode);
     const Expectation* entry =
-        own != nullptr ? own : explanation_in(rules.cpu_deviations, prepared, mode).entry;
+        own != nullptr ? own : explanation_in(rules.cpu_deviations, rules, prepared, mode).entry;
     // What corrupts memory need not do the same thing twice.
     if (own == nullptr && entry != nullptr && !entry->is_hazard() && !entry->in_frontend &&
         !may_raise_on_copies(prepared.test_case(), discrepancy.symptom)) {

@@ -18,6 +18,13 @@ struct JudgingRules {
   /// Expectations then excuse nothing, though they still say which cases are hazardous.
   bool strict = false;
 
+  /// That of its profile. A native backend hands some cases to Python.
+  RunnerKind runner = RunnerKind::Native;
+
+  /// Whether an error in the case is a finding: it is of version 1, or the profile claims it.
+  bool claims(const PreparedCase& prepared) const;
+  /// Whether the entry is about the runner that makes the case's call.
+  bool concerns(const Expectation& entry, const PreparedCase& prepared) const;
   /// The entry by which the case may crash the backend or its reference, if any. One that
   /// has seen this very case pass does not count.
   const Expectation* hazard_of(const PreparedCase& prepared) const;
@@ -35,6 +42,8 @@ struct Assessment {
   const Expectation* contradicted = nullptr;
   /// All the ways in which the case failed, explained or not.
   Failure failure{};
+  /// What is worth telling, once in a run, although it is no fault.
+  std::vector<std::string> notices{};
 
   const Discrepancy* find(const Symptom& symptom) const;
 };

@@ -59,7 +59,9 @@ class Comparer {
 
   Comparison run() && {
     const Validity& validity = oracle_.validity;
-    if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
+    if (outcome_.unavailable) {
+      comparison_.unspecified = true;
+    } else if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
       comparison_.unspecified = validity.by_values && access_ == ValueAccess::ShapesOnly;
     } else if (outcome_.died()) {
       add(symptom_of_status(outcome_.status, outcome_.phase), outcome_.message);
@@ -88,7 +90,7 @@ class Comparer {
 
   void compare_results() {
     for (const Result& result : outcome_.results) {
-      if (result.name.role >= Role::InputAfter && oracle_.find(result.name) == nullptr) {
+      if (result.name.is_input() && oracle_.find(result.name) == nullptr) {
         compare_unchanged_input(result.name);
       }
     }
@@ -105,6 +107,16 @@ class Comparer {
     }
     if (!raised && any_matches(capabilities_.require_native, prepared_.features()))
       require_native();
+    compare_auxiliary_outputs();
+  }
+
+  void compare_auxiliary_outputs() {
+    for (const auto& [name, real, fake] : outcome_.auxiliary) {
+      if (real == fake) continue;
+      add({Kind::WrongShape, std::string(name)},
+          fmt::format("{} is {}, but FakeTensorMode gives {}", name, real, fake));
+      comparison_.discrepancies.back().auxiliary = true;
+    }
   }
 
   void compare_unchanged_input(const ResultName& name) {
@@ -204,19 +216,20 @@ std::optional<OracleTensor> reference_for(const PreparedCase& prepared, const Or
                                           const ResultName& name) {
   if (const OracleTensor* result = oracle.find(name)) return *result;
   const Tensor* tensor = prepared.test_case().tensor(name.tensor);
-  if (tensor == nullptr || name.role < Role::InputAfter) return std::nullopt;
+  if (tensor == nullptr || !name.is_input()) return std::nullopt;
   const bool huge = prepared.is_huge();
   const Case sent = huge ? with_shifted_indices(prepared.test_case()) : prepared.test_case();
-  tensor = sent.tensor(name.tensor);
-  OracleTensor original{name, tensor->dtype(), tensor->shape(), tensor->values()};
+  const Tensor real = sent.tensor(name.tensor)->as_real();
+  OracleTensor original{name, tensor->dtype(), real.shape(), real.values()};
   // A huge table comes back as its rows that are not zero, which loses the sign of the others.
   original.copied = !huge;
   if (name.role == Role::StorageAfter) {
     // Only the gaps: the elements are judged as the tensor.
-    original.values = tensor->storage();
+    original.values = real.storage();
     original.shape = {std::ssize(original.values)};
+    if (is_complex(original.dtype)) original.shape = {original.shape[0] / 2, 2};
     original.tolerance.resize(original.values.size());
-    for_each_position(tensor->shape(), tensor->view(),
+    for_each_position(real.shape(), real.view(),
                       [&](auto /*flat*/, auto at) { original.tolerance[at] = kUnspecified; });
   }
   return original;
@@ -227,12 +240,12 @@ const std::vector<double>* values_in(const Outcome& outcome, const PreparedCase&
   if (const Result* result = outcome.find(name)) return result->values ? &*result->values : nullptr;
   if (name.role != Role::InputAfter || outcome.status != Status::Completed) return nullptr;
   const Tensor* tensor = prepared.test_case().tensor(name.tensor);
-  return tensor != nullptr ? &tensor->values() : nullptr;
+  return tensor != nullptr && !is_complex(tensor->dtype()) ? &tensor->values() : nullptr;
 }
 
 std::string outcome_words(const Outcome& outcome) {
   if (outcome.status == Status::Completed) return "returns";
-  if (outcome.died()) return printable(outcome.message);
+  if (outcome.died() || outcome.unavailable) return printable(outcome.message);
   const std::string where =
       outcome.phase == Phase::Setup ? "while its arguments are copied to the device"
       : outcome.in_fetch ? fmt::format("while a result is fetched after {}", name_of(outcome.phase))

@@ -17,6 +17,8 @@ struct Discrepancy {
   /// Set if it is about the contents of a result.
   std::optional<ResultName> result{};
   Fingerprint fingerprint{};
+  /// It is about an auxiliary output, and so matters only to torch.compile.
+  bool auxiliary = false;
 };
 
 struct Comparison {

@@ -107,14 +107,13 @@ std::string value_with_tolerance(double value, DType dtype, double tolerance) {
 }
 
 Symptom symptom_of_metadata(const ResultName& name) {
-  return {name.role >= Role::InputAfter ? Kind::MutatedInput : Kind::WrongShape,
-          std::string(name.tensor)};
+  return {name.is_input() ? Kind::MutatedInput : Kind::WrongShape, std::string(name.tensor)};
 }
 
 Symptom symptom_of_values(const ResultName& name) {
-  const Kind kind = name.role == Role::Output     ? Kind::WrongOutput
-                    : name.role == Role::Gradient ? Kind::WrongGradient
-                                                  : Kind::MutatedInput;
+  const Kind kind = name.is_input()             ? Kind::MutatedInput
+                    : name.role == Role::Output ? Kind::WrongOutput
+                                                : Kind::WrongGradient;
   return {kind, std::string(name.tensor)};
 }
 

@@ -3,6 +3,16 @@
 #include "ops/registry.hpp"
 
 namespace bagcheck {
+namespace {
+
+protocol::PythonUse python_use_of(const Case& test_case) {
+  using enum protocol::PythonUse;
+  if (needs_python(test_case)) return Required;
+  // Only Python has FakeTensorMode.
+  return test_case.called().has_auxiliary_outputs() ? IfAvailable : None;
+}
+
+}  // namespace
 
 PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing) : key_(key_of(test_case)) {
   oracle_results_[0] = oracle_result_of(test_case, Accumulator::Own);
@@ -13,6 +23,17 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing) : key_(key
                                                                     : protocol::Passes::All;
   const std::int64_t largest_result = operator_of(test_case).largest_result(test_case);
   call_ = protocol::encode_call(std::move(test_case), passes, largest_result, tracing);
+  beyond_version_1_ = term_beyond_version_1(call_.test_case, features_);
+  if (beyond_version_1_) {
+    call_.revision = protocol::kRevision;
+    call_.python = python_use_of(call_.test_case);
+  }
+  // Earlier calls leave their state only in their own process.
+  for (const protocol::Call& earlier : prelude_) {
+    call_.revision = std::max(call_.revision, earlier.revision);
+    call_.python = std::max(call_.python, earlier.python);
+  }
+  for (protocol::Call& earlier : prelude_) earlier.python = call_.python;
 }
 
 const OracleResult& PreparedCase::oracle(Accumulator accumulator) const {

@@ -7,6 +7,7 @@
 #include "core/case_key.hpp"
 #include "ops/oracle_result.hpp"
 #include "protocol/call.hpp"
+#include "query/condition.hpp"
 
 namespace bagcheck {
 
@@ -20,6 +21,8 @@ class PreparedCase {
   /// Its table takes gigabytes.
   bool is_huge() const { return huge_tensor(test_case()) != nullptr; }
   CaseKey key() const { return key_; }
+  /// What it needs that version 1 never generated, if anything.
+  const std::optional<Term>& beyond_version_1() const { return beyond_version_1_; }
   const Validity& validity() const { return oracle(Accumulator::Own).validity; }
   /// Not thread-safe the first time that an accumulator other than the dtype's own is asked for.
   const OracleResult& oracle(Accumulator accumulator) const;
@@ -31,6 +34,7 @@ class PreparedCase {
  private:
   Features features_;
   CaseKey key_;
+  std::optional<Term> beyond_version_1_;
   mutable std::array<std::optional<OracleResult>, 2> oracle_results_;
   protocol::Call call_;
   std::vector<protocol::Call> prelude_;

@@ -33,6 +33,8 @@ Features features_of(const Case& test_case, const Validity& validity) {
   Features features;
   set_by_name(features, feature::kOp, test_case.signature->name);
   set_by_name(features, feature::kInvalid, validity.broken_rule.name());
+  set_by_name(features, feature::kCall, test_case.call);
+  features.set(feature::kTransform, test_case.transform);
   features.set(feature::kBackward, runs_backward(test_case));
   features.set(feature::kAutograd, test_case.autograd);
   features.set(feature::kThreads, test_case.threads);
@@ -46,7 +48,7 @@ void describe_values(const Tensor& tensor, Features& features) {
   bool wide = features.has(feature::kWideValues);
   bool non_finite = features.has(feature::kNonFiniteValues);
   bool negative_zero = features.has(feature::kNegativeZero);
-  if (is_floating(tensor.dtype())) {
+  if (is_floating(real_dtype(tensor.dtype()))) {
     for (const double value : tensor.values()) {
       negative |= value < 0;
       wide = wide || is_wide(value);

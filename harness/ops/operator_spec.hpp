@@ -34,6 +34,10 @@ struct OperatorSpec {
   Signature signature;
   /// If not, it runs only where `--only` names it.
   bool in_default_run = true;
+  /// Release 0.1.0 had it. An error in any other operator counts only if the profile claims it.
+  bool in_version_1 = false;
+  /// The dtypes of its table that release 0.1.0 generated, in valid or invalid cases.
+  std::vector<DType> version_1_dtypes{};
 
   /// Its own features. It may list common ones too, to give them their place in the order.
   std::vector<Feature> features{};

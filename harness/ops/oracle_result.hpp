@@ -15,7 +15,7 @@ namespace bagcheck {
 /// What a right backend does with a case.
 enum class Requirement {
   Compute,
-  ComputeOrRefuse,  ///< The meaning is clear, but PyTorch does not implement the backward.
+  ComputeOrRefuse,  ///< The meaning is clear, but PyTorch does not implement it.
   Refuse,
   Open,     ///< The definition says nothing.
   Disputed  ///< Nor does it here, and PyTorch's own kernels may corrupt memory.
@@ -97,8 +97,8 @@ struct OracleTensor {
   }
   /// Not a bound, as what a wrong kernel adds is unknown, but well above the usual error.
   double rounding_of_wrong_sum(double actual) const {
-    if (!is_floating(dtype)) return 0;
-    const FloatFormat format = format_of(dtype);
+    if (!is_floating(real_dtype(dtype))) return 0;
+    const FloatFormat format = format_of(real_dtype(dtype));
     return format.unit_roundoff * (format.smallest_normal + sums.terms * sums.largest_term +
                                    (1 + std::sqrt(sums.terms)) * std::abs(actual));
   }

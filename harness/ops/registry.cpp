@@ -27,10 +27,17 @@ class Vocabulary {
     using namespace feature;
     register_feature(kOp);
     register_feature(kInvalid);
+    register_feature(kCall);
+    register_feature(kTransform);
     for (const OperatorSpec* op : operators()) {
       operator_names_.push_back(op->signature.name);
       for (const std::string_view rule : op->rules) {
         if (std::ranges::count(rule_names_, rule) == 0) rule_names_.push_back(rule);
+      }
+      for (const Signature& other : op->signature.other_calls) {
+        if (std::ranges::count(call_names_, other.call.name) == 0) {
+          call_names_.push_back(other.call.name);
+        }
       }
       std::ranges::for_each(op->features, register_feature);
     }
@@ -40,11 +47,13 @@ class Vocabulary {
     }
     kOp.values = operator_names_;
     kInvalid.values = rule_names_;
+    kCall.values = call_names_;
   }
 
  private:
   std::vector<std::string_view> operator_names_;
   std::vector<std::string_view> rule_names_;
+  std::vector<std::string_view> call_names_ = {kFunctionCall};
 };
 
 const Vocabulary kVocabulary;
@@ -84,6 +93,24 @@ bool is_in_default_run(std::string_view name) {
   return std::ranges::any_of(operators(), [&](const OperatorSpec* op) {
     return op->signature.name == name && op->in_default_run;
   });
+}
+
+bool is_in_version_1(std::string_view name) {
+  return std::ranges::any_of(operators(), [&](const OperatorSpec* op) {
+    return op->signature.name == name && op->in_version_1;
+  });
+}
+
+std::optional<Term> term_beyond_version_1(const Case& test_case, const Features& features) {
+  const auto term = [&](Feature feature) { return Term::equal(feature, features[feature]); };
+  const OperatorSpec& op = operator_of(test_case);
+  if (!op.in_version_1) return term(feature::kOp);
+  if (test_case.call != kFunctionCall) return term(feature::kCall);
+  if (test_case.transform != Transform::None) return term(feature::kTransform);
+  if (std::ranges::count(op.version_1_dtypes, static_cast<DType>(features[feature::kDType])) == 0) {
+    return term(feature::kDType);
+  }
+  return std::nullopt;
 }
 
 Case read_case(const JsonNode& node) {

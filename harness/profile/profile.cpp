@@ -54,6 +54,7 @@ std::map<std::string, std::string> read_env(const JsonNode& node) {
 
 /// These may stand in the profile itself or in its "capabilities".
 void requirement_fields(JsonFields& json, Capabilities& capabilities) {
+  json.optional("claims", capabilities.claims);
   json.optional("require_native", capabilities.require_native);
   json.optional("sparse_gradient", capabilities.sparse_gradient);
   json.optional("accumulator", capabilities.accumulator);

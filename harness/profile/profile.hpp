@@ -20,6 +20,8 @@ struct Capabilities {
   /// Empty for all. It limits floating and integer dtypes separately, each only if it lists one.
   std::vector<DType> dtypes;
   std::vector<Condition> unsupported;
+  /// The cases beyond version 1 in which an error is a finding.
+  std::vector<Condition> claims;
   std::vector<Condition> require_native;
   SparseGradient sparse_gradient = SparseGradient::Sparse;
   Accumulator accumulator = Accumulator::Own;

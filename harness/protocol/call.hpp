@@ -9,12 +9,18 @@
 
 namespace bagcheck::protocol {
 
+/// Whether a native backend hands a call to the Python runner of its torch.
+enum class PythonUse { None, IfAvailable, Required };
+
 /// A case as a runner takes it.
 struct Call {
   Case test_case;
   std::string frame;
   /// A runner sends larger results without their values.
   std::int64_t element_limit = 0;
+  /// The least revision of the protocol that a runner needs for it.
+  std::int64_t revision = 0;
+  PythonUse python = PythonUse::None;
 
   std::uint64_t reply_size_limit() const;
 };

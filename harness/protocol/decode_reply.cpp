@@ -12,19 +12,33 @@ namespace {
 
 constexpr std::int64_t kMostResults = 64;
 
-std::size_t slot_named(const Case& test_case, std::string_view name) {
-  for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
-    if (test_case.tensor(slot) != nullptr && test_case.parameter(slot).name == name) return slot;
-  }
-  throw ProtocolError("a result for a tensor that was not sent");
-}
-
-std::string_view output_named(const Signature& signature, std::string_view name) {
+const Output& output_named(const Signature& signature, std::string_view name) {
   // Version 1 of the protocol lets a runner call an only output what it likes.
-  if (signature.outputs.size() == 1) return signature.outputs.front().name;
+  if (signature.outputs.size() == 1) return signature.outputs.front();
   const auto output = std::ranges::find(signature.outputs, name, &Output::name);
   if (output == signature.outputs.end()) throw ProtocolError("an output that the call lacks");
-  return output->name;
+  return *output;
+}
+
+/// Without a tensor for an argument that only the call has, and not the case.
+ResultName decode_name(FrameReader& frame, const Case& test_case) {
+  const Role role = frame.enumerator(Role::Tangent);
+  const std::string_view name = frame.text();
+  const Signature& called = test_case.called();
+  if (role == Role::Output || role == Role::Tangent) {
+    const Output& output = output_named(called, name);
+    return output.gradient_of.empty() ? ResultName{role, output.name}
+                                      : ResultName{Role::Gradient, output.gradient_of};
+  }
+  const Signature& signature = *test_case.signature;
+  const bool second_derivative = test_case.transform == Transform::DoubleBackward &&
+                                 role == Role::Gradient && signature.has(name) &&
+                                 std::ranges::count(signature.outputs, name, &Output::upstream) > 0;
+  if (test_case.tensor(name) != nullptr || second_derivative) {
+    return {role, test_case.parameter(signature.slot_of(name)).name};
+  }
+  if (&called != &signature && called.has(name)) return {role, ""};
+  throw ProtocolError("a result for a tensor that was not sent");
 }
 
 Shape decode_shape(FrameReader& frame) {
@@ -41,7 +55,7 @@ Shape decode_shape(FrameReader& frame) {
 std::vector<double> decode_values(FrameReader& frame, std::int64_t count, DType dtype,
                                   const Call& call) {
   if (count > call.element_limit) throw ProtocolError("more values than were asked for");
-  return unpack(frame.blob(static_cast<std::size_t>(count) * byte_size(dtype)), dtype);
+  return unpack(frame.blob(static_cast<std::size_t>(count) * byte_size(real_dtype(dtype))), dtype);
 }
 
 /// Adds the entries up in float64: coalescing in the dtype would round.
@@ -87,24 +101,18 @@ void decode_sparse(FrameReader& frame, const Call& call, std::int64_t skipped_ro
 
 Result decode_result(FrameReader& frame, const Call& call) {
   Result result;
-  result.name.role = frame.enumerator(Role::StorageAfter);
-  const std::string_view name = frame.text();
-  std::int64_t skipped_rows = 0;
-  if (result.name.role == Role::Output) {
-    result.name.tensor = output_named(*call.test_case.signature, name);
-  } else {
-    const std::size_t slot = slot_named(call.test_case, name);
-    result.name.tensor = call.test_case.parameter(slot).name;
-    skipped_rows = call.test_case.tensor(slot)->skipped_rows();
-  }
+  result.name = decode_name(frame, call.test_case);
+  const Tensor* argument = call.test_case.tensor(result.name.tensor);
+  const std::int64_t skipped_rows = argument != nullptr ? argument->skipped_rows() : 0;
 
   const Contents contents = frame.enumerator(Contents::Defect);
   if (contents == Contents::Defect) {
     result.defect = shortened(frame.text(), 200);
     return result;
   }
-  result.dtype = frame.enumerator(DType::Bool);
+  result.dtype = frame.enumerator(DType::Complex128);
   result.shape = decode_shape(frame);
+  if (is_complex(result.dtype)) result.shape.push_back(2);
   result.form = frame.enumerator(Form::Subclass);
   if (!result.shape.empty() && result.shape[0] >= skipped_rows) result.shape[0] -= skipped_rows;
   if (contents == Contents::Dense) {
@@ -113,6 +121,21 @@ Result decode_result(FrameReader& frame, const Call& call) {
     decode_sparse(frame, call, skipped_rows, result);
   }
   return result;
+}
+
+void decode_additions(FrameReader& frame, const Signature& called, Outcome& outcome) {
+  if (!frame.has_words()) return;
+  outcome.in_fetch = frame.word() != 0;
+  outcome.operators.resize(static_cast<std::size_t>(frame.word_up_to(kMostResults)));
+  for (std::string& name : outcome.operators) name = shortened(frame.text(), 200);
+  if (!frame.has_words()) return;
+  outcome.contiguous = frame.word() != 0;
+  outcome.auxiliary.resize(static_cast<std::size_t>(frame.word_up_to(kMostResults)));
+  for (AuxiliaryOutput& output : outcome.auxiliary) {
+    output.name = output_named(called, frame.text()).name;
+    output.real = shortened(frame.text(), 200);
+    output.fake = shortened(frame.text(), 200);
+  }
 }
 
 }  // namespace
@@ -132,10 +155,14 @@ Outcome decode_reply(FrameReader& frame, const Call& call) {
   while (std::ssize(outcome.results) < results) {
     outcome.results.push_back(decode_result(frame, call));
   }
-  if (!frame.has_words()) return outcome;
-  outcome.in_fetch = frame.word() != 0;
-  outcome.operators.resize(static_cast<std::size_t>(frame.word_up_to(kMostResults)));
-  for (std::string& name : outcome.operators) name = shortened(frame.text(), 200);
+  std::erase_if(outcome.results, [](const Result& result) { return result.name.tensor.empty(); });
+  const Signature& called = call.test_case.called();
+  decode_additions(frame, called, outcome);
+  // To a runner, a backward kernel is a function like any other.
+  if (!called.outputs.front().gradient_of.empty()) {
+    std::swap(outcome.forward, outcome.backward);
+    if (outcome.phase == Phase::Forward) outcome.phase = Phase::Backward;
+  }
   return outcome;
 }
 

@@ -42,8 +42,10 @@ template <typename Use>
 void with_codec(DType dtype, Use use) {
   switch (dtype) {
     case DType::Float32:
+    case DType::Complex64:
       return use(PlainCodec<float>());
     case DType::Float64:
+    case DType::Complex128:
       return use(PlainCodec<double>());
     case DType::Float16:
       return use(Float16Codec());
@@ -76,7 +78,7 @@ void pack(std::span<const double> values, DType dtype, char* out) {
 }
 
 std::vector<double> unpack(std::string_view bytes, DType dtype) {
-  std::vector<double> values(bytes.size() / byte_size(dtype));
+  std::vector<double> values(bytes.size() / byte_size(real_dtype(dtype)));
   with_codec(dtype, [&](auto codec) {
     typename decltype(codec)::Bits bits{};
     for (std::size_t index = 0; index < values.size(); ++index) {

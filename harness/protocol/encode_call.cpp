@@ -35,7 +35,8 @@ struct ArgumentEncoder {
     for (const std::int64_t stride : tensor.view().strides) frame.word(stride);
     frame.word(tensor.view().offset);
     frame.word(tensor.skipped_rows() > 0 ? tensor.skipped_rows() * tensor.size(1) : 0);
-    if (tensor.layout() == Layout::Contiguous && tensor.view().offset == 0) {
+    if (tensor.layout() == Layout::Contiguous && tensor.view().offset == 0 &&
+        !is_complex(tensor.dtype())) {
       add_storage(tensor.values(), tensor.dtype());
     } else {
       add_storage(tensor.storage(), tensor.dtype());
@@ -43,8 +44,9 @@ struct ArgumentEncoder {
   }
 
   void add_storage(std::span<const double> storage, DType dtype) const {
-    frame.word(storage.size());
-    pack(storage, dtype, frame.blob(storage.size() * byte_size(dtype)));
+    const std::size_t bytes = storage.size() * byte_size(real_dtype(dtype));
+    frame.word(bytes / byte_size(dtype));
+    pack(storage, dtype, frame.blob(bytes));
   }
 };
 
@@ -68,6 +70,7 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
   }
   frame.word(test_case.threads);
   frame.word(tracing);
+  if (test_case.transform != Transform::None) frame.word(test_case.transform);
   std::string bytes;
   frame.finish(FrameKind::Call, bytes);
   return bytes;
@@ -84,10 +87,9 @@ std::uint64_t Call::reply_size_limit() const {
 Call encode_call(Case test_case, Passes passes, std::int64_t largest_result, Tracing tracing) {
   Call call;
   call.element_limit = 4096 + 4 * std::max(largest_result, element_count(test_case));
-  call.frame =
-      huge_tensor(test_case) != nullptr
-          ? call_frame(with_shifted_indices(test_case), passes, call.element_limit, tracing)
-          : call_frame(test_case, passes, call.element_limit, tracing);
+  call.frame = huge_tensor(test_case) != nullptr || test_case.call != kFunctionCall
+                   ? call_frame(as_called(test_case), passes, call.element_limit, tracing)
+                   : call_frame(test_case, passes, call.element_limit, tracing);
   call.test_case = std::move(test_case);
   return call;
 }

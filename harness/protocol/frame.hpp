@@ -12,6 +12,8 @@
 namespace bagcheck::protocol {
 
 inline constexpr std::int64_t kVersion = 1;
+/// Counts the additions to version 1 that a runner must not ignore. 1: all cases beyond version 1.
+inline constexpr std::int64_t kRevision = 1;
 
 /// The descriptors that a runner inherits.
 inline constexpr int kControlFd = 3;

@@ -6,9 +6,12 @@
 // The features that the cases of every operator have.
 namespace bagcheck::feature {
 
-// The registry fills in the values of these two: the operators' names, and their rules.
+// The registry fills in the values of these three: the operators' names, rules and calls.
 inline constinit FeatureSpec kOp{.name = "op", .type = FeatureType::Choice};
 inline constinit FeatureSpec kInvalid{.name = "invalid", .type = FeatureType::Choice};
+inline constinit FeatureSpec kCall{.name = "call", .type = FeatureType::Choice};
+inline constinit const FeatureSpec kTransform{
+    .name = "transform", .type = FeatureType::Choice, .values = names_of<Transform>()};
 
 /// Of the first parameter of type Values.
 inline constinit const FeatureSpec kDType{

@@ -171,7 +171,9 @@ Condition parse_filter(std::string_view text, std::string_view source) {
 
 Features read_features(const JsonNode& node) {
   Features features;
-  // Reports of 0.1.0 do not name it.
+  // Reports of 0.1.0 do not name these.
+  features.set(feature::kCall, 0);
+  features.set(feature::kTransform, Transform::None);
   features.set(feature::kThreads, 1);
   for (const auto& [name, value] : node.members()) {
     const FeatureSpec& spec = read_feature_name(name, node);

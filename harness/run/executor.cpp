@@ -131,8 +131,13 @@ class BatchRun {
         if (late) reference = &*late;
         return reference;
       });
-      recorder.record({prepared, *own.outcomes[index], reference, assessment,
-                       std::span(batch_.cases).first(index)});
+      const Observation observation{prepared, *own.outcomes[index], reference, assessment,
+                                    std::span(batch_.cases).first(index)};
+      if (assessment.grade == Grade::Unsupported) {
+        recorder.record_declined(observation);
+      } else {
+        recorder.record(observation);
+      }
     }
     return true;
   }

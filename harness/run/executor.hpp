@@ -16,6 +16,10 @@ class Recorder {
 
   virtual void record(const Observation& observation) = 0;
   virtual void record_unsupported(const PreparedCase& prepared) = 0;
+  /// The case is beyond version 1, and was refused without a claim, or had no runner.
+  virtual void record_declined(const Observation& observation) {
+    record_unsupported(observation.prepared);
+  }
   /// Whether the case is so sure to crash or hang that it need not be run.
   virtual bool presumes(const PreparedCase& /*trial*/) const { return false; }
   virtual void record_presumed(const PreparedCase& /*trial*/) {}

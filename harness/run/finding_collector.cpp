@@ -1,10 +1,12 @@
 #include "run/finding_collector.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "gate/fallback_rules.hpp"
 #include "judge/evidence.hpp"
+#include "query/condition_text.hpp"
 #include "run/tally.hpp"
 #include "support/limits.hpp"
 #include "triage/grouping.hpp"
@@ -136,6 +138,7 @@ void FindingCollector::record_pass(const Observation& observation) {
 void FindingCollector::record(const Observation& observation) {
   const PreparedCase& prepared = observation.prepared;
   if (options_.observer) options_.observer(backend_, observation);
+  for (const std::string& notice : observation.assessment.notices) note(notice);
   Grade grade = observation.assessment.grade;
   if (grade == Grade::Failed || grade == Grade::Expected) {
     grade = record_failure(observation).expected ? Grade::Expected : Grade::Failed;
@@ -155,13 +158,28 @@ void FindingCollector::record(const Observation& observation) {
   tally(report_, backend_, prepared, grade, &observation.outcome);
 }
 
+void FindingCollector::note(const std::string& notice) {
+  if (std::ranges::count(report_.notices, notice) == 0) report_.notices.push_back(notice);
+}
+
+void FindingCollector::record_declined(const Observation& observation) {
+  const PreparedCase& prepared = observation.prepared;
+  if (options_.observer) options_.observer(backend_, observation);
+  for (const std::string& notice : observation.assessment.notices) note(notice);
+  if (!observation.outcome.unavailable) {
+    unclaimed_.insert(filter_text({*prepared.beyond_version_1()}));
+    if (keeps_outcome_of(prepared)) report_.cases->excluded.insert(prepared.key());
+  }
+  tally(report_, backend_, prepared, Grade::Unsupported, nullptr);
+}
+
 void FindingCollector::record_unsupported(const PreparedCase& prepared) {
   if (backend_.excludes(prepared)) {
     if (keeps_outcome_of(prepared)) report_.cases->excluded.insert(prepared.key());
-    if (backend_.lacks_operator(prepared)) {
-      std::string notice = missing_operator_notice(prepared.test_case().signature->name);
-      if (std::ranges::count(report_.notices, notice) == 0)
-        report_.notices.push_back(std::move(notice));
+    if (backend_.lacks_operator(prepared) && backend_.rules.claims(prepared)) {
+      note(missing_operator_notice(prepared.test_case().signature->name));
+    } else if (backend_.lacks_operator(prepared)) {
+      unclaimed_.insert(filter_text({*prepared.beyond_version_1()}));
     }
   } else if (prepared.is_huge()) {
     report_.notices.emplace_back(
@@ -223,6 +241,11 @@ BackendReport FindingCollector::finish() && {
   if (report_.counts.total() > limits::kRecordedCases) {
     report_.notices.push_back(fmt::format(
         "only the first {} cases are kept one by one for the gate", limits::kRecordedCases));
+  }
+  if (!unclaimed_.empty()) {
+    note(fmt::format(R"(cases beyond version 1 count as unsupported, as the profile's "claims" do )"
+                     "not cover them: {}",
+                     fmt::join(unclaimed_, ", ")));
   }
   report_.fallback_rules = fallback_rules(report_.execution);
   if (const std::string& outage = backend_.reference->outage(); !outage.empty()) {

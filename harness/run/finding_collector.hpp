@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "run/executor.hpp"
 #include "triage/causes.hpp"
@@ -31,6 +32,7 @@ class FindingCollector final : public Recorder {
 
   void record(const Observation& observation) override;
   void record_unsupported(const PreparedCase& prepared) override;
+  void record_declined(const Observation& observation) override;
   bool presumes(const PreparedCase& prepared) const override {
     return presumed_cause(prepared).has_value();
   }
@@ -55,6 +57,7 @@ class FindingCollector final : public Recorder {
 
   const Finding& record_failure(const Observation& observation);
   void record_pass(const Observation& observation);
+  void note(const std::string& notice);
   Repeat repeat(const Observation& observation);
   std::optional<Cause> presumed_cause(const PreparedCase& prepared) const;
   bool keeps_outcome_of(const PreparedCase& prepared) const;
@@ -69,6 +72,8 @@ class FindingCollector final : public Recorder {
   std::map<Cause, Deaths> deaths_;
   /// How many errors in a row came again when they were repeated.
   std::map<std::pair<const Signature*, Phase>, int> repeated_errors_;
+  /// What the cases beyond version 1 needed that count as unsupported for want of a claim.
+  std::set<std::string> unclaimed_;
   bool stopped_ = false;
 };
 

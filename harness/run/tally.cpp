@@ -25,7 +25,9 @@ void tally(BackendReport& report, const Backend& backend, const PreparedCase& pr
   if (outcome != nullptr && outcome->status == Status::Completed &&
       prepared.validity().has_results()) {
     // With nothing to compute, a backend may well skip the kernel that it lacks.
-    const bool telling = backend.hello.tracks_fallback && has_work(prepared.test_case());
+    // A cell does not say under which call or transform it ran.
+    const bool telling = backend.hello.tracks_fallback && !prepared.beyond_version_1() &&
+                         has_work(prepared.test_case());
     const auto cell = telling ? std::optional(cell_of(features)) : std::nullopt;
     tally_pass(report.execution.forward, outcome->forward, cell);
     if (features.has(feature::kBackward)) {

@@ -5,23 +5,36 @@
 #include "ops/registry.hpp"
 
 namespace bagcheck {
+namespace {
+
+Json description_of(const Signature& signature) {
+  Json json = {{"call", signature.call.name},
+               {"module", signature.call.python_module},
+               {"aten", signature.call.aten},
+               {"kernels", signature.call.kernels},
+               {"prepared_by", signature.call.prepared_by},
+               {"positional", std::ranges::count(signature.parameters, true, &Parameter::required)},
+               {"withheld", Json::array()}};
+  for (const Parameter& parameter : signature.parameters) {
+    if (parameter.type == ParameterType::Upstream) continue;
+    json[parameter.withheld ? "withheld" : "parameters"].push_back(parameter.name);
+  }
+  for (const Output& output : signature.outputs) {
+    json["outputs"].push_back(
+        {{"name", output.name}, {"upstream", output.upstream}, {"auxiliary", output.auxiliary}});
+  }
+  return json;
+}
+
+}  // namespace
 
 Json operator_descriptions() {
   Json descriptions = Json::object();
   for (const OperatorSpec* op : operators()) {
-    const Signature& signature = op->signature;
-    Json json = {
-        {"module", signature.call.python_module},
-        {"aten", signature.call.aten},
-        {"kernels", signature.call.kernels},
-        {"positional", std::ranges::count(signature.parameters, true, &Parameter::required)}};
-    for (const Parameter& parameter : signature.parameters) {
-      if (parameter.type != ParameterType::Upstream) json["parameters"].push_back(parameter.name);
+    descriptions[std::string(op->signature.name)] = description_of(op->signature);
+    for (const Signature& other : op->signature.other_calls) {
+      descriptions[std::string(other.name)] = description_of(other);
     }
-    for (const Output& output : signature.outputs) {
-      json["outputs"].push_back({{"name", output.name}, {"upstream", output.upstream}});
-    }
-    descriptions[std::string(signature.name)] = std::move(json);
   }
   return descriptions;
 }

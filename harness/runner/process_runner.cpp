@@ -60,6 +60,7 @@ Hello read_hello(const JsonNode& node) {
               node.strings("accelerators"), node.flag("always_native"),
               node.strings("missing_operators")};
   if (const auto bytes = node.find("free_memory")) hello.free_memory = bytes->integer();
+  if (const auto revision = node.find("revision")) hello.revision = revision->count();
   return hello;
 }
 

@@ -37,7 +37,7 @@ SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
                                                 WorkerPool::Worker worker) {
   const double limit = time_limit();
   // Earlier cases get a fresh worker anyway.
-  if (prepared.prelude().empty()) backend_.workers.start_worker(worker);
+  if (prepared.prelude().empty()) backend_.workers.start_worker(worker, prepared);
   const auto start = Clock::now();
   std::optional<Outcome> outcome = backend_.run_one(prepared, limit);
   if (!outcome) return Answer::Unknown;

@@ -103,6 +103,9 @@ c10::IValue Arguments::boxed(std::string_view name) const {
 }
 
 at::Tensor Arguments::tensor(std::string_view name) const {
+  for (const auto& [key, replacement] : replacements_) {
+    if (key == name) return replacement;
+  }
   for (const TensorArgument& argument : tensors_) {
     if (argument.name == name) return argument.leaf;
   }

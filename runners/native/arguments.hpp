@@ -14,9 +14,9 @@
 namespace bagcheck::native {
 
 /// In the order of the protocol's dtypes.
-inline constexpr std::array kScalarTypes = {at::kFloat, at::kDouble, at::kHalf,  at::kBFloat16,
-                                            at::kLong,  at::kInt,    at::kShort, at::kChar,
-                                            at::kByte,  at::kBool};
+inline constexpr std::array kScalarTypes = {
+    at::kFloat, at::kDouble, at::kHalf, at::kBFloat16, at::kLong,         at::kInt,
+    at::kShort, at::kChar,   at::kByte, at::kBool,     at::kComplexFloat, at::kComplexDouble};
 
 /// A tensor as the harness sent it, and the leaf that was made of it.
 struct TensorArgument {
@@ -53,6 +53,11 @@ class Arguments {
   /// Undefined if it is not given.
   at::Tensor tensor(std::string_view name) const;
 
+  /// From now on the name stands for this tensor.
+  void replace(std::string_view name, const at::Tensor& tensor) {
+    replacements_.emplace_back(name, tensor);
+  }
+
   /// None if it is not given.
   c10::IValue boxed(std::string_view name) const;
 
@@ -68,6 +73,7 @@ class Arguments {
   using Scalar = std::variant<bool, std::int64_t, double, std::string_view>;
   std::vector<std::pair<std::string_view, Scalar>> scalars_;
   std::vector<TensorArgument> tensors_;
+  std::vector<std::pair<std::string_view, at::Tensor>> replacements_;
 };
 
 }  // namespace bagcheck::native

@@ -23,10 +23,12 @@ class CallRun {
         passes_(request.word()),
         grad_enabled_(request.word() != 0),
         results_(device.get(), request.word()),
-        arguments_(request) {
+        arguments_(request),
+        preparation_(operator_.prepared_by.empty() ? nullptr
+                                                   : &operators.named(operator_.prepared_by)) {
     const auto threads = static_cast<int>(request.word());
     if (threads != at::get_num_threads()) at::set_num_threads(threads);
-    if (request.word() != 0) trace_.emplace();
+    traced_ = request.word() != 0;
   }
 
   /// Throws only what is no fault of the backend's.
@@ -39,6 +41,8 @@ class CallRun {
       for (TensorArgument& argument : arguments_.tensors()) {
         argument.move_to(device_.get(), std::exchange(*storage++, {}));
       }
+      if (preparation_ != nullptr) prepare();
+      if (traced_) trace_.emplace();
       const Tensors outputs = forward();
       if (passes_ > 0) backward(outputs);
       outcome_.in_fetch = true;
@@ -64,6 +68,8 @@ class CallRun {
         trace_ ? trace_->operators(operator_.kernels) : std::vector<std::string>();
     reply.word(operators.size());
     for (const std::string& name : operators) reply.text(name);
+    reply.word(outcome_.contiguous);
+    reply.word(0);  // Auxiliary outputs, which only Python can compare with fake ones.
   }
 
  private:
@@ -71,6 +77,19 @@ class CallRun {
     device_.synchronize();
     device_.take_execution();
     outcome_.phase = phase;
+  }
+
+  /// The form of auxiliary outputs is the backend's own affair, so its backward gets its own.
+  void prepare() try {
+    const Tensors outputs = preparation_->call(arguments_);
+    for (std::size_t index = 0; index < preparation_->outputs.size(); ++index) {
+      const Operator::Output& output = preparation_->outputs[index];
+      if (output.auxiliary && outputs.at(index).numel() > 0)
+        arguments_.replace(output.name, outputs[index]);
+    }
+  } catch (const std::exception&) {
+    // Its forward is not written yet. The arguments that the harness sent stand in.
+    device_.drain_error();
   }
 
   Tensors forward() {
@@ -81,8 +100,11 @@ class CallRun {
     outcome_.forward = device_.take_execution();
     outcome_.in_fetch = true;
     for (std::size_t index = 0; index < operator_.outputs.size(); ++index) {
+      if (operator_.outputs[index].auxiliary) continue;
       results_.add({Role::Output, operator_.outputs[index].name}, outputs.at(index));
     }
+    outcome_.contiguous =
+        outputs.front().layout() != at::kStrided || outputs.front().is_contiguous();
     return outputs;
   }
 
@@ -120,7 +142,9 @@ class CallRun {
   bool grad_enabled_;
   Results results_;
   Arguments arguments_;
+  const Operator* preparation_;
   Outcome outcome_;
+  bool traced_ = false;
   std::optional<OperatorTrace> trace_;
 };
 

@@ -29,10 +29,10 @@ Tensors Operator::call(const Arguments& arguments) const {
 
 Operators::Operators(const nlohmann::json& descriptions) {
   for (const auto& [name, description] : descriptions.items()) {
-    Operator op{
-        name, description.at("aten"), description.at("parameters"), {}, description.at("kernels")};
+    Operator op{name, description.at("aten"),    description.at("parameters"),
+                {},   description.at("kernels"), description.at("prepared_by")};
     for (const auto& output : description.at("outputs")) {
-      op.outputs.push_back({output.at("name"), output.at("upstream")});
+      op.outputs.push_back({output.at("name"), output.at("upstream"), output.at("auxiliary")});
     }
     operators_.emplace(name, std::move(op));
   }

@@ -19,6 +19,8 @@ struct Operator {
     std::string name;
     /// The argument that holds its gradient. Empty if it is not differentiable.
     std::string upstream;
+    /// Only the backend's own backward reads it.
+    bool auxiliary = false;
   };
 
   /// One tensor for each of `outputs`.
@@ -30,6 +32,8 @@ struct Operator {
   std::vector<std::string> parameters{};
   std::vector<Output> outputs = {{"output", "grad_output"}};
   std::vector<std::string> kernels{};
+  /// The operator whose auxiliary outputs it takes, if any.
+  std::string prepared_by{};
 };
 
 class Operators {

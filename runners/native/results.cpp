@@ -10,7 +10,7 @@ namespace {
 using protocol::Contents;
 
 at::Tensor on_host(const at::Tensor& tensor) {
-  return (tensor.is_cpu() ? tensor : tensor.cpu()).contiguous();
+  return (tensor.is_cpu() ? tensor : tensor.cpu()).resolve_conj().contiguous();
 }
 
 std::string_view bytes_of(const at::Tensor& contiguous) {

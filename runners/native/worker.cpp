@@ -68,6 +68,7 @@ class Channel {
 json hello(const Device& device) {
   const auto free_memory = device.free_memory();
   return {{"protocol", protocol::kVersion},
+          {"revision", protocol::kRevision},
           {"environment", {{"torch", TORCH_VERSION}}},
           {"tracks_fallback", device.tracks_fallback()},
           {"always_native", device.always_native()},

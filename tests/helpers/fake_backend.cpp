@@ -43,7 +43,9 @@ class FakeRunner final : public Runner {
 
   const std::vector<Fault>& faults_;
   std::atomic<int>* deaths_;
-  Hello hello_{{{"torch", "2.14.1"}}, true};
+  Hello hello_{.environment = {{"torch", "2.14.1"}},
+               .tracks_fallback = true,
+               .revision = protocol::kRevision};
   FakeWorker worker_;
 };
 

@@ -11,6 +11,7 @@ const OperatorSpec& spec() {
       .own_parameters = {},
       .cpp_function = "F::embedding",
       .cpp_options = "F::EmbeddingFuncOptions",
+      .version_1_dtypes = {kFloatingDTypes.begin(), kFloatingDTypes.end()},
       .validity = validity,
       .generator = generator,
   });

@@ -174,6 +174,8 @@ OperatorSpec lookup_spec(const Definition& definition) {
   const ValidityOf validity = definition.validity;
   return {
       .signature = signature_of(definition),
+      .in_version_1 = true,
+      .version_1_dtypes = definition.version_1_dtypes,
       .features = lookup_features(),
       .describe = [](const Case& each, Features& features) { describe(from_case(each), features); },
       .rules = names_of<Rule>(),

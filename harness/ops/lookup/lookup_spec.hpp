@@ -12,6 +12,7 @@ struct Definition {
   std::vector<Parameter> own_parameters;
   std::string_view cpp_function;
   std::string_view cpp_options;
+  std::vector<DType> version_1_dtypes;
   Validity (*validity)(const Lookup&);
   const CaseGenerator& (*generator)();
 };

@@ -5,12 +5,24 @@
 
 #include "report/program/literals.hpp"
 #include "report/program/program_data.hpp"
+#include "support/errors.hpp"
+#include "support/resources.hpp"
 
 namespace bagcheck::program {
 namespace {
 
 /// Programs in both languages call this namespace F.
 constexpr std::string_view kFunctional = "torch.nn.functional";
+/// A program has no access to these modules, and so gets a copy of their source.
+constexpr std::string_view kOwnFunctions = "bagcheck_runner.functions.";
+
+/// Without the docstring and the `__future__` import, which only a file's start may have.
+std::string_view source_of(std::string_view module) {
+  const std::string path = boost::replace_all_copy(std::string(module), ".", "/");
+  const std::string_view source = *resource(fmt::format("runners/python/{}.py", path));
+  constexpr std::string_view kPreamble = "from __future__ import annotations\n";
+  return trimmed(source.substr(source.find(kPreamble) + kPreamble.size()));
+}
 
 /// A view has the values of its whole storage.
 Json variable_data(std::string_view name, const Tensor& tensor, Language language) {
@@ -41,7 +53,7 @@ Json arguments_data(const Case& call, Language language) {
     if (const Tensor* tensor = call.tensor(slot)) {
       variables.push_back(variable_data(parameter.name, *tensor, language));
     }
-    if (parameter.type == ParameterType::Upstream) continue;
+    if (!parameter.is_passed()) continue;
     const std::string value = argument_literal(language, parameter.name, call.value_of(slot));
     if (parameter.required || all_positional) {
       positional.push_back(value);
@@ -54,7 +66,7 @@ Json arguments_data(const Case& call, Language language) {
 
 /// One call of `backward` for each pass and differentiable output.
 Json backward_calls(const PreparedCase& prepared) {
-  const Case& call = prepared.test_case();
+  const Case call = as_called(prepared.test_case());
   Json calls;
   if (!runs_backward(call) || prepared.validity().requirement == Requirement::Refuse) return calls;
   for (int pass = 0; pass < (call.autograd == Autograd::Twice ? 2 : 1); ++pass) {
@@ -72,16 +84,24 @@ Json backward_calls(const PreparedCase& prepared) {
 }  // namespace
 
 Json call_data(const PreparedCase& prepared, Language language) {
-  const Case call = with_shifted_indices(prepared.test_case());
+  const Case call = as_called(prepared.test_case());
   const Signature& signature = *call.signature;
+  if (language == Language::Cpp &&
+      (signature.call.cpp_function.empty() || call.transform != Transform::None)) {
+    throw InputError("--emit cpp: only Python has this call or transform; use --emit python");
+  }
   std::string function(signature.call.cpp_function);
   std::string full_name = boost::replace_first_copy(function, "F::", "torch::nn::functional::");
   if (language == Language::Python) {
     full_name = fmt::format("{}.{}", signature.call.python_module, signature.name);
     function = boost::replace_first_copy(full_name, kFunctional, "F");
+    if (signature.call.python_module.starts_with(kOwnFunctions)) function = signature.name;
+    if (signature.call.python_module.empty()) function = fmt::format("entry.{}", signature.name);
+    if (!function.starts_with("F.") && !function.starts_with("torch.")) full_name = function;
   }
   Json data = arguments_data(call, language);
   data.update({{"op", signature.name},
+               {"goes_to_entry", call.call == kFunctionCall},
                {"full_name", full_name},
                {"function", function},
                {"options_type", signature.call.cpp_options},
@@ -96,17 +116,26 @@ Json call_data(const PreparedCase& prepared, Language language) {
 
 Json imports_data(const Case& test_case, Language language) {
   std::set<std::string_view> imports;
+  std::set<std::string_view> sources;
   bool uses_functional = false;
   const auto add = [&](const CallSpelling& call) {
     uses_functional |= call.cpp_function.starts_with("F::");
+    if (language == Language::Python && call.python_module.starts_with(kOwnFunctions)) {
+      sources.insert(source_of(call.python_module));
+      return;
+    }
     imports.insert(language == Language::Cpp           ? call.cpp_header
                    : call.python_module == kFunctional ? "torch.nn.functional as F"
                                                        : call.python_module);
   };
-  add(test_case.signature->call);
-  for (const Case& earlier : test_case.after) add(earlier.signature->call);
-  imports.erase("torch");
-  return {{"operator_imports", imports}, {"uses_functional", uses_functional}};
+  add(test_case.called().call);
+  for (const Case& earlier : test_case.after) add(earlier.called().call);
+  std::erase_if(imports, [](std::string_view name) {
+    return name.empty() || name == "torch" || name.starts_with("torch.ops.");
+  });
+  return {{"operator_imports", imports},
+          {"function_sources", sources},
+          {"uses_functional", uses_functional}};
 }
 
 }  // namespace bagcheck::program

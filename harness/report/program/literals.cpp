@@ -156,8 +156,9 @@ std::string string_literal(Language language, std::string_view bytes) {
 }
 
 std::string dtype_literal(Language language, DType dtype) {
-  constexpr std::array<std::string_view, 10> kScalarTypes = {
-      "Float", "Double", "Half", "BFloat16", "Long", "Int", "Short", "Char", "Byte", "Bool"};
+  constexpr std::array<std::string_view, 12> kScalarTypes = {
+      "Float", "Double", "Half", "BFloat16", "Long",         "Int",
+      "Short", "Char",   "Byte", "Bool",     "ComplexFloat", "ComplexDouble"};
   return language == Language::Python
              ? fmt::format("torch.{}", name_of(dtype))
              : fmt::format("at::k{}", kScalarTypes.at(static_cast<std::size_t>(dtype)));

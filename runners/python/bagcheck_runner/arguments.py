@@ -23,6 +23,8 @@ DTYPES = (
     torch.int8,
     torch.uint8,
     torch.bool,
+    torch.complex64,
+    torch.complex128,
 )
 HOST = torch.device("cpu")
 _FLAG, _INTEGER, _REAL, _TEXT, _TENSOR, _UPSTREAM = range(6)

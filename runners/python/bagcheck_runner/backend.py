@@ -12,6 +12,7 @@ import torch
 
 from bagcheck_runner.modules import import_module
 from bagcheck_runner.operators import Operator
+from bagcheck_runner.plugin import load_plugin
 
 _DEVICES_WITH_HOOKS = ("lazy", "xla")
 
@@ -29,8 +30,10 @@ class Backend:
         for name in settings.get("import", ()):
             import_module(name)
         device_type = settings["device"].partition(":")[0]
-        hooks = None
-        if "hooks" in settings:
+        hooks: object = None
+        if "plugin" in settings:
+            hooks = load_plugin(settings["plugin"], device_type)
+        elif "hooks" in settings:
             hooks = import_module(settings["hooks"])
         elif device_type in _DEVICES_WITH_HOOKS:
             hooks = import_module(f"{__package__}.hooks.{device_type}")
@@ -42,11 +45,14 @@ class Backend:
             name: Operator(name, description, entry)
             for name, description in settings["operators"].items()
         }
-        missing = [name for name in self.operators if entry and not hasattr(entry, name)]
+        missing = [each for each in self.operators.values() if each.replacement is None]
         if entry and len(missing) == len(self.operators):
-            raise ImportError(f"the entry {entry.__name__} defines none of {', '.join(missing)}")
+            names = ", ".join(each.name for each in missing if each.is_function)
+            raise ImportError(f"the entry {entry.__name__} defines none of {names}")
         # On the CPU, the stand-in for what an entry lacks would be PyTorch's own kernel.
-        self.missing_operators = missing if self.on_cpu else []
+        self.missing_operators = [
+            each.name for each in missing if (entry and self.on_cpu) or not each.module
+        ]
         self._hooks = hooks
         self._device_module = None if self.on_cpu else getattr(torch, self.device.type, None)
         synchronize = getattr(self._device_module, "synchronize", None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 
 from bagcheck_runner.arguments import decode_arguments
+from bagcheck_runner.auxiliary import beside_fake_outputs, own_auxiliary_outputs
 from bagcheck_runner.backend import Backend, Execution
 from bagcheck_runner.frames import Reply, Request
 from bagcheck_runner.results import Results, Role
@@ -27,6 +28,8 @@ class _Call:
         self.threads, self.traced = next(words), next(words)
         self.phase, self.fetching = _SETUP, False
         self.forward = self.backward = Execution.UNKNOWN
+        self.contiguous = True
+        self.auxiliary: list[tuple[str, str, str]] = []
 
     def attempt(self) -> str:
         """The backend's error, or "" if there is none."""
@@ -45,6 +48,9 @@ class _Call:
             (upstreams if argument.upstream else keywords)[argument.name] = argument.move_to(
                 backend
             )
+        if self.operator.prepared_by:
+            forward = backend.operators[self.operator.prepared_by]
+            keywords |= own_auxiliary_outputs(forward, keywords, backend)
         backend.settle()
 
         self.phase = _FORWARD
@@ -53,10 +59,14 @@ class _Call:
         self.forward = backend.settle()
         self.fetching = True
         roots = []
-        for (name, upstream), output in zip(self.operator.outputs, outputs):
-            self.results.add(Role.OUTPUT, name, output)
+        for (name, upstream, auxiliary), output in zip(self.operator.outputs, outputs):
+            if not auxiliary:
+                self.results.add(Role.OUTPUT, name, output)
             if upstream:
                 roots.append((output, upstreams.get(upstream)))
+        self.contiguous = _is_contiguous(outputs[0])
+        if self.operator.outputs[-1].auxiliary and backend.device.type != "meta":
+            self.auxiliary = beside_fake_outputs(self.operator, keywords, outputs)
         if self.passes and all(_fits(*root) for root in roots):
             self._run_backward(roots)
         for argument in self.tensors:
@@ -76,6 +86,12 @@ class _Call:
                 self.results.add(Role.GRADIENT, argument.name, gradient, huge=argument.leading > 0)
 
 
+def _is_contiguous(output: object) -> bool:
+    if not isinstance(output, torch.Tensor) or output.layout is not torch.strided:
+        return True
+    return output.is_contiguous()
+
+
 def _fits(output: object, upstream: torch.Tensor | None) -> bool:
     """An output of the wrong type or shape is the finding, and autograd would only raise."""
     return isinstance(output, torch.Tensor) and (upstream is None or upstream.shape == output.shape)
@@ -92,8 +108,10 @@ def answer_call(request: Request, backend: Backend) -> Reply:
 
     reply = call.results.reply
     reply.words[:0] = (call.results.count, bool(message), call.phase, call.forward, call.backward)
-    reply.words += (call.fetching, len(operators))
+    reply.words += (call.fetching, len(operators), call.contiguous, len(call.auxiliary))
     reply.texts = [message, *reply.texts, *operators]
+    for texts in call.auxiliary:
+        reply.texts += texts
     return reply
 
 

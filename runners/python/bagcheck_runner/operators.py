@@ -2,25 +2,49 @@
 
 from __future__ import annotations
 
-import importlib
+import functools
+import pkgutil
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Output(NamedTuple):
+    name: str
+    # The argument that holds its gradient, or "" if it has none.
+    upstream: str
+    # Only the backend's own backward reads it.
+    auxiliary: bool
 
 
 class Operator:
-    __slots__ = ("function", "kernels", "outputs", "positional")
-
     def __init__(self, name: str, description: dict[str, Any], entry: ModuleType | None) -> None:
-        # On a device, an operator that the entry lacks goes to that device's own kernel.
-        stock = getattr(importlib.import_module(description["module"]), name)
-        self.function = getattr(entry, name, stock)
-        self.positional: list[str] = description["parameters"][: description["positional"]]
-        # Each output's name, and the argument that holds its gradient, if it has one.
-        self.outputs = [(each["name"], each["upstream"]) for each in description["outputs"]]
-        self.kernels = {f"aten::{kernel}" for kernel in description["kernels"]}
+        self.name = name
+        self.module: str = description["module"]
+        # An entry replaces an operator's function, but not its module or its kernels.
+        self.is_function = description["call"] == "function"
+        self.replacement = getattr(entry, name, None) if self.is_function else None
+        parameters: list[str] = description["parameters"]
+        self.positional = parameters[: description["positional"]]
+        self.named = frozenset(parameters[description["positional"] :])
+        self.outputs = [Output(**each) for each in description["outputs"]]
+        self.kernels = {
+            each if "::" in each else f"aten::{each}" for each in description["kernels"]
+        }
+        self.prepared_by: str = description["prepared_by"]
 
-    def call(self, keywords: dict[str, Any]) -> tuple[Any, ...]:
-        """One result for each of `outputs`."""
-        positional = [keywords.pop(name) for name in self.positional]
-        result = self.function(*positional, **keywords)
+    @functools.cached_property
+    def function(self) -> Callable[..., Any]:
+        # On a device, an operator that the entry lacks goes to that device's own kernel.
+        function: Callable[..., Any] = self.replacement or getattr(
+            pkgutil.resolve_name(self.module), self.name
+        )
+        return function
+
+    def call(self, arguments: dict[str, Any]) -> tuple[Any, ...]:
+        """One result for each of `outputs`. Arguments that are not its own are left out."""
+        result = self.function(
+            *[arguments.get(name) for name in self.positional],
+            **{name: value for name, value in arguments.items() if name in self.named},
+        )
         return (result,) if len(self.outputs) == 1 else tuple(result)

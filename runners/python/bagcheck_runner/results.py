@@ -22,6 +22,7 @@ class Role(IntEnum):
     GRADIENT = 1
     INPUT_AFTER = 2
     STORAGE_AFTER = 3
+    TANGENT = 4
 
 
 class Results:
@@ -138,6 +139,6 @@ def _bytes_of(tensor: torch.Tensor) -> bytes:
         tensor = tensor.as_subclass(torch.Tensor)
     elif not tensor.is_cpu:
         tensor = tensor.detach().cpu()
-    if not tensor.is_contiguous() or tensor.is_neg():
-        tensor = tensor.detach().resolve_neg().contiguous()
+    if not tensor.is_contiguous() or tensor.is_neg() or tensor.is_conj():
+        tensor = tensor.detach().resolve_conj().resolve_neg().contiguous()
     return ctypes.string_at(tensor.data_ptr(), tensor.nbytes)

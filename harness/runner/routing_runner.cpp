@@ -1,0 +1,96 @@
+#include "runner/routing_runner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/errors.hpp"
+#include "support/text.hpp"
+
+namespace bagcheck {
+namespace {
+
+/// torch.func and FakeTensorMode import it when first used, which takes seconds. As one of the
+/// launch's imports it is loaded once for all workers, and outside the time limit of any call.
+constexpr std::string_view kSlowImport = "torch._dynamo";
+
+std::string torch_of(Runner& runner) {
+  Environment environment = runner.hello().environment;
+  return environment["torch"];
+}
+
+std::string_view last_line(std::string_view text) { return text.substr(text.rfind('\n') + 1); }
+
+}  // namespace
+
+RoutingRunner::RoutingRunner(RunnerFactory factory, Launch launch, double startup_timeout)
+    : factory_(std::move(factory)),
+      launch_(std::move(launch)),
+      startup_timeout_(startup_timeout),
+      own_(factory_(launch_, startup_timeout)) {}
+
+void RoutingRunner::start_python() {
+  if (std::ranges::count(launch_.imports, kSlowImport) > 0) return;
+  Launch launch = launch_;
+  launch.runner = RunnerKind::Python;
+  launch.imports.emplace(launch.imports.begin(), kSlowImport);
+  if (launch_.runner == RunnerKind::Python) {
+    // In its place, as some devices admit only one process.
+    own_ = RestartingRunner(factory_(launch, startup_timeout_));
+    return;
+  }
+  const std::string native_torch = torch_of(own_.runner());
+  std::string cause;
+  try {
+    python_.emplace(factory_(launch, startup_timeout_));
+    const std::string torch = torch_of(python_->runner());
+    if (parse_version(torch) == parse_version(native_torch)) return;
+    cause = fmt::format("it has torch {}, and not {}", shortened(torch, 40), native_torch);
+  } catch (const RunError& error) {
+    cause = shortened(last_line(error.what()), 200);
+  }
+  python_.reset();
+  obstacle_ =
+      "modules and transforms are unsupported, as the Python runner is not usable: " + cause;
+}
+
+RestartingRunner* RoutingRunner::runner_for(const protocol::Call& call) {
+  if (call.revision == 0) return &own_;
+  if (!revision_) revision_ = own_.runner().hello().revision;
+  if (call.revision > *revision_) {
+    obstacle_ = "cases beyond version 1 are unsupported, as the runner knows only that version";
+    return nullptr;
+  }
+  if (call.python == protocol::PythonUse::None) return &own_;
+  if (!std::exchange(python_tried_, true)) start_python();
+  if (python_) return &*python_;
+  const bool can_do =
+      launch_.runner == RunnerKind::Python || call.python == protocol::PythonUse::IfAvailable;
+  return can_do ? &own_ : nullptr;
+}
+
+void RoutingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& limits) {
+  std::vector<const protocol::Call*> for_own(calls.size());
+  std::vector<const protocol::Call*> for_python(calls.size());
+  for (std::size_t index = 0; index < calls.size(); ++index) {
+    if (calls[index] == nullptr) continue;
+    if (const RestartingRunner* runner = runner_for(*calls[index])) {
+      (runner == &own_ ? for_own : for_python)[index] = calls[index];
+    } else {
+      outcomes[index] = {.status = Status::Raised, .message = obstacle_, .unavailable = true};
+    }
+  }
+  own_.run(for_own, outcomes, limits);
+  if (python_) python_->run(for_python, outcomes, limits);
+}
+
+void RoutingRunner::start_worker_for(const protocol::Call& call) {
+  if (RestartingRunner* runner = runner_for(call)) runner->runner().hello();
+}
+
+void RoutingRunner::discard_workers() {
+  own_.runner().discard_worker();
+  if (python_) python_->runner().discard_worker();
+}
+
+}  // namespace bagcheck
