@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/elements.hpp"
 #include "protocol/call.hpp"
-#include "protocol/elements.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
 

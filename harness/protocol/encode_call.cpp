@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include "core/elements.hpp"
 #include "protocol/call.hpp"
-#include "protocol/elements.hpp"
 
 namespace bagcheck::protocol {
 namespace {

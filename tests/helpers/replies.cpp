@@ -1,13 +1,13 @@
 #include "tests/helpers/replies.hpp"
 
+#include "core/elements.hpp"
 #include "core/fill.hpp"
-#include "protocol/elements.hpp"
 
 namespace bagcheck::test {
 namespace {
 
 void write_values(protocol::FrameWriter& frame, const std::vector<double>& values, DType dtype) {
-  protocol::pack(values, dtype, frame.blob(values.size() * byte_size(dtype)));
+  pack(values, dtype, frame.blob(values.size() * byte_size(dtype)));
 }
 
 void write_result(protocol::FrameWriter& frame, const Result& result) {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "core/elements.hpp"
 #include "core/values_json.hpp"
-#include "protocol/elements.hpp"
 #include "support/split_mix.hpp"
 #include "tests/unit/checks.hpp"
 
@@ -26,7 +26,7 @@ double value_of_pattern(int pattern, DType dtype) {
 
 std::string packed(const std::vector<double>& values, DType dtype) {
   std::string bytes(values.size() * byte_size(dtype), '\0');
-  protocol::pack(values, dtype, bytes.data());
+  pack(values, dtype, bytes.data());
   return bytes;
 }
 
@@ -37,10 +37,10 @@ TEST(DType, PacksAndUnpacksEverySixteenBitPattern) {
     for (int pattern = 0; pattern <= 0xffff; ++pattern) {
       const double value = value_of_pattern(pattern, dtype);
       const std::string bytes = {static_cast<char>(pattern), static_cast<char>(pattern >> 8)};
-      ASSERT_TRUE(identical(protocol::unpack(bytes, dtype).at(0), value)) << pattern;
+      ASSERT_TRUE(identical(unpack(bytes, dtype).at(0), value)) << pattern;
       ASSERT_TRUE(std::isnan(value) || packed({value}, dtype) == bytes) << pattern;
     }
-    EXPECT_TRUE(std::isnan(protocol::unpack(packed({NAN}, dtype), dtype).at(0)));
+    EXPECT_TRUE(std::isnan(unpack(packed({NAN}, dtype), dtype).at(0)));
   }
 }
 
@@ -73,7 +73,7 @@ TEST(DType, RoundsToFloat32AsTheProcessorDoes) {
 TEST(DType, PacksIntegersInTheirOwnWidth) {
   EXPECT_EQ(packed({-2, 258}, DType::Int16), "\xfe\xff\x02\x01");
   const std::vector<double> wide = {-0x1p52, 0x1p32 + 1};
-  EXPECT_EQ(protocol::unpack(packed(wide, DType::Int64), DType::Int64), wide);
+  EXPECT_EQ(unpack(packed(wide, DType::Int64), DType::Int64), wide);
 }
 
 TEST(DType, PrintsTheFewestDigitsThatReadBack) {

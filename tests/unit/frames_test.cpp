@@ -1,4 +1,4 @@
-#include "protocol/elements.hpp"
+#include "core/elements.hpp"
 #include "tests/helpers/replies.hpp"
 #include "tests/unit/checks.hpp"
 
@@ -21,8 +21,8 @@ Result sparse_gradient(const std::vector<double>& rows, bool coalesced) {
   frame.text("weight");
   words(Role::Gradient, protocol::Contents::Entries, DType::BFloat16, 2, 3, 1, Form::Coo);
   words(1, rows.size(), coalesced);
-  protocol::pack(rows, DType::Int64, frame.blob(8 * rows.size()));
-  protocol::pack(std::vector<double>(rows.size(), 1), DType::BFloat16, frame.blob(2 * rows.size()));
+  pack(rows, DType::Int64, frame.blob(8 * rows.size()));
+  pack(std::vector<double>(rows.size(), 1), DType::BFloat16, frame.blob(2 * rows.size()));
   std::string bytes;
   frame.finish(protocol::FrameKind::Reply, bytes);
   return decoded_reply(bytes, call_for(embedding_case())).results.at(0);

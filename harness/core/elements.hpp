@@ -6,11 +6,11 @@
 
 #include "core/dtype.hpp"
 
-namespace bagcheck::protocol {
+namespace bagcheck {
 
 /// Writes values that the dtype can hold in its own bit patterns.
 void pack(std::span<const double> values, DType dtype, char* out);
 
 std::vector<double> unpack(std::string_view bytes, DType dtype);
 
-}  // namespace bagcheck::protocol
+}  // namespace bagcheck

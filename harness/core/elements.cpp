@@ -1,8 +1,8 @@
-#include "protocol/elements.hpp"
+#include "core/elements.hpp"
 
 #include <cstring>
 
-namespace bagcheck::protocol {
+namespace bagcheck {
 namespace {
 
 template <typename Stored>
@@ -89,4 +89,4 @@ std::vector<double> unpack(std::string_view bytes, DType dtype) {
   return values;
 }
 
-}  // namespace bagcheck::protocol
+}  // namespace bagcheck
