@@ -58,7 +58,7 @@ bool is_hazardous(const Features& features) {
 }
 
 void measure(std::int64_t wanted) {
-  CaseStream stream(operators_to_run(), 0, Size::Small);
+  CaseStream stream({.size = Size::Small});
   std::int64_t cases = 0;
   std::clock_t cpu = 0;
   std::chrono::duration<double> wall{};

@@ -36,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
     add("names", nargs="*", metavar="NAME", help="only these specimens")
     add("--faults", action="store_true", help="only faults")
     add("--lawful", action="store_true", help="only lawful variants")
+    add("--forward", action="store_true", help="only forward faults, on an inference-only profile")
     add("--quick", action="store_true", help="only the sample that CI runs, which has every family")
     add("--family", metavar="NAME", help="only this module of zoo/faults, such as padding")
     add("--pairs", action="store_true", help="check pairs of faults with the three gates")
@@ -52,6 +53,7 @@ def _is_chosen(specimen: Specimen, options: argparse.Namespace) -> bool:
     return (
         (not options.names or specimen.name in options.names)
         and (specimen.quick or not options.quick)
+        and (specimen.in_forward or not options.forward)
         and options.family in (None, specimen.family)
         and (options.lawful == options.faults or options.lawful == specimen.lawful)
     )
@@ -118,7 +120,9 @@ def main(arguments: list[str]) -> int:
     with tempfile.TemporaryDirectory(prefix="bagcheck-zoo-") as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        runner = SpecimenRunner(Path(bagcheck).absolute(), python, folder, arguments[split + 1 :])
+        runner = SpecimenRunner(
+            Path(bagcheck).absolute(), python, folder, arguments[split + 1 :], options.forward
+        )
         if options.pairs:
             return _check_pairs(runner, chosen, options.seeds, options.jobs)
         scores = _score(runner, chosen, options.seeds, options.jobs)

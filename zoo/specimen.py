@@ -68,10 +68,16 @@ class Specimen:
     quick: bool = False
     # Its profile says `"accumulator": "float32"`.
     float32_accumulator: bool = False
+    # Whatever its kinds, it shows only where backward runs.
+    in_backward: bool = False
 
     @property
     def family(self) -> str:
         return self.module.rpartition(".")[2]
+
+    @property
+    def in_forward(self) -> bool:
+        return bool(self.kinds - {Kind.WRONG_GRADIENT}) and not self.in_backward
 
     @property
     def lawful(self) -> bool:
@@ -95,6 +101,7 @@ def fault(
     overlooks: Rule | None = None,
     handles_max_norm: bool = False,
     quick: bool = False,
+    in_backward: bool = False,
 ) -> Callable[[Behaviour], Behaviour]:
     """Registers a function as a fault, under its own name with dashes.
 
@@ -120,7 +127,17 @@ def fault(
             return misbehave(call if handles_max_norm or overlooks else call.renormed())
 
         name = misbehave.__name__.replace("_", "-")
-        register(Specimen(name, misbehave.__module__, behave, frozenset(kinds), size, quick))
+        register(
+            Specimen(
+                name,
+                misbehave.__module__,
+                behave,
+                frozenset(kinds),
+                size,
+                quick,
+                in_backward=in_backward,
+            )
+        )
         return misbehave
 
     return decorate

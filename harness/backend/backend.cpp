@@ -127,6 +127,11 @@ std::optional<Outcome> Reference::run_one(const PreparedCase& prepared, bool haz
   }
 }
 
+Clock::time_point Backend::after_share_of_time_left(double share) const {
+  if (deadline == Clock::time_point::max()) return deadline;
+  return from_now(share * Seconds(deadline - Clock::now()).count());
+}
+
 bool Backend::is_hazardous(const PreparedCase& prepared) const {
   return prepared.validity().requirement == Requirement::Disputed || !prepared.prelude().empty() ||
          prepared.is_huge() || rules.hazard_of(prepared) != nullptr;
@@ -142,6 +147,16 @@ bool Backend::lacks_operator(const PreparedCase& prepared) const {
 bool Backend::excludes(const PreparedCase& prepared) const {
   return lacks_operator(prepared) ||
          !rules.capabilities.supports(prepared.test_case(), prepared.features());
+}
+
+std::vector<Condition> Backend::exclusions() const {
+  std::vector<Condition> all = rules.capabilities.exclusions();
+  for (const std::string& op : hello.missing_operators) {
+    if (const auto value = find_name(op, feature::kOp.values)) {
+      all.push_back({Term::equal(feature::kOp, *value)});
+    }
+  }
+  return all;
 }
 
 bool Backend::supports(const PreparedCase& prepared) const {

@@ -60,6 +60,12 @@ struct Backend {
   std::shared_ptr<Reference> reference;
   Hello hello{};
   JudgingRules rules{};
+  /// Set by --time. Shrinking ends before it too.
+  Clock::time_point deadline = Clock::time_point::max();
+
+  bool is_out_of_time() const { return Clock::now() >= deadline; }
+  /// The moment by which this share of the time that is left will have passed.
+  Clock::time_point after_share_of_time_left(double share) const;
 
   /// Whether the case may leave its worker unfit for others.
   bool is_hazardous(const PreparedCase& prepared) const;
@@ -67,6 +73,8 @@ struct Backend {
   bool lacks_operator(const PreparedCase& prepared) const;
   /// The profile does not claim the case, or the entry lacks its operator.
   bool excludes(const PreparedCase& prepared) const;
+  /// The same as conditions, so that such cases need not be generated.
+  std::vector<Condition> exclusions() const;
   /// It is not excluded, the runner can make the call, and the machine has the memory.
   bool supports(const PreparedCase& prepared) const;
   /// A hazardous case's worker is discarded afterwards.

@@ -7,6 +7,31 @@
 #include "support/errors.hpp"
 
 namespace bagcheck {
+namespace {
+
+/// Conditions for the cases that both lists match.
+std::vector<Condition> common_to(const std::vector<Condition>& ones,
+                                 const std::vector<Condition>& others) {
+  const auto is_impossible = [](const Term& term) {
+    return term.feature->is_count() ? term.least > term.most : term.allowed == 0;
+  };
+  std::vector<Condition> common;
+  for (const Condition& one : ones) {
+    for (Condition both : others) {
+      for (const Term& term : one.terms()) both.require(term);
+      const auto is_wider = [&](const Condition& known) { return both.implies(known); };
+      if (std::ranges::any_of(both.terms(), is_impossible) ||
+          std::ranges::any_of(common, is_wider)) {
+        continue;
+      }
+      std::erase_if(common, [&](const Condition& known) { return known.implies(both); });
+      common.push_back(both);
+    }
+  }
+  return common;
+}
+
+}  // namespace
 
 std::vector<Profile> load_profiles(const BackendChoice& choice, const Installation& installation) {
   const std::vector<std::string> defaults = {"cpu", "lazy"};
@@ -65,12 +90,23 @@ void Session::complete(Selection& selection, std::optional<Size> size,
                        std::int64_t default_cases) const {
   std::optional<std::int64_t> cases;
   selection.size = size.value_or(Size::All);
+  selection.excluded.assign(backends.empty() ? 0 : 1, Condition());
   for (const auto& backend : backends) {
     const Profile& profile = backend->profile;
     if (profile.cases) cases = std::min(cases.value_or(*profile.cases), *profile.cases);
     if (profile.size && !size) selection.size = std::min(selection.size, *profile.size);
+    selection.cases_per_shape = std::max(selection.cases_per_shape, profile.cases_per_shape);
+    selection.excluded = common_to(selection.excluded, backend->exclusions());
   }
   if (!selection.cases && !selection.seconds) selection.cases = cases.value_or(default_cases);
+}
+
+Clock::time_point Session::limit_time(const Selection& selection) {
+  if (!selection.seconds) return Clock::time_point::max();
+  const auto deadline =
+      created_ + std::chrono::duration_cast<Clock::duration>(Seconds(*selection.seconds));
+  for (const auto& backend : backends) backend->deadline = deadline;
+  return deadline;
 }
 
 std::size_t Session::batch_size() const {

@@ -31,13 +31,18 @@ struct Session {
   /// Each with its error.
   std::vector<BackendReport> unusable;
 
-  /// The smallest of the profiles' own defaults, or else the general ones, where nothing is given.
+  /// Adds what the backends support. Where nothing is given, it takes the smallest of the profiles'
+  /// own defaults, or else the general ones.
   void complete(Selection& selection, std::optional<Size> size, std::int64_t default_cases) const;
+  /// Sets the backends' deadline, and returns it. The time that they took to start counts too.
+  Clock::time_point limit_time(const Selection& selection);
   /// Small for a slow backend, so that the run still shows progress.
   std::size_t batch_size() const;
 
  private:
   void start(const std::vector<Profile>& profiles, BackendStarter& starter);
+
+  Clock::time_point created_ = Clock::now();
 };
 
 }  // namespace bagcheck

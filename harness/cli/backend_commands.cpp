@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
-#include <nlohmann/json.hpp>
 
 #include <future>
 
@@ -10,7 +9,6 @@
 #include "runner/dispatch.hpp"
 #include "runner/process_runner.hpp"
 #include "support/errors.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck::cli {
@@ -74,44 +72,6 @@ Exit show_dispatch(const BackendChoice& choice) {
   return Exit::Passed;
 }
 
-struct InitFlags {
-  std::string name = "mine";
-  std::string out;
-  std::string device = "cpu";
-  std::string python;
-  std::vector<std::string> imports;
-};
-
-Exit write_starter_profile(InitFlags flags) {
-  namespace fs = std::filesystem;
-  if (flags.out.empty()) {
-    flags.out = flags.name.ends_with(".json") ? flags.name : flags.name + ".json";
-  }
-  if (flags.name.ends_with(".json")) flags.name = fs::path(flags.name).stem().string();
-  if (fs::exists(flags.out)) {
-    throw InputError(fmt::format("{}: it exists already, and is left as it is", flags.out));
-  }
-  Json profile = {{"name", flags.name}, {"runner", "python"}};
-  if (!flags.python.empty()) {
-    // Not canonical: following a virtual environment's link would leave the environment.
-    const bool relative =
-        flags.python.find('/') != std::string::npos && fs::path(flags.python).is_relative();
-    const fs::path folder = fs::absolute(flags.out).lexically_normal().parent_path();
-    profile["python"] =
-        relative ? ("." / fs::absolute(flags.python).lexically_normal().lexically_relative(folder))
-                       .string()
-                 : flags.python;
-  }
-  profile["device"] = flags.device;
-  profile["import"] = flags.imports;
-  profile["capabilities"] = {{"unsupported", Json::array()}};
-  write_file(flags.out, pretty_json(profile));
-  print(fmt::format(
-      "Wrote {0}. Check its \"device\" and \"import\", then: bagcheck run --backend {0}\n",
-      shell_word(printable(flags.out))));
-  return Exit::Passed;
-}
-
 }  // namespace
 
 Command add_backends(CLI::App& app) {
@@ -130,23 +90,6 @@ Command add_dispatch(CLI::App& app) {
   const auto choice = std::make_shared<BackendChoice>();
   add_backend_flags(command, *choice);
   return {&command, [choice] { return show_dispatch(*choice); }};
-}
-
-Command add_init(CLI::App& app) {
-  CLI::App& command =
-      add_subcommand(app, "init", "Write a starter profile",
-                     {"init mine --device mine --import torch_mine --python venv/bin/python"});
-  const auto flags = std::make_shared<InitFlags>();
-  command.add_option("name", flags->name, "The backend's name; writes NAME.json (default: mine)");
-  command.add_option("--out", flags->out, "Write this file instead of NAME.json")
-      ->type_name("FILE");
-  command.add_option("--device", flags->device, "A torch.device string (default: cpu)");
-  command.add_option("--import", flags->imports, "A module that registers the device")
-      ->type_name("MODULE")
-      ->allow_extra_args(false);
-  command.add_option("--python", flags->python, "The interpreter that has the backend")
-      ->type_name("PATH");
-  return {&command, [flags] { return write_starter_profile(*flags); }};
 }
 
 }  // namespace bagcheck::cli

@@ -23,7 +23,7 @@ namespace {
 void judge_against(const Report& baseline, Report& report, LostCoverage lost_coverage) {
   apply_baseline(baseline, report,
                  {.lost_coverage = lost_coverage, .regenerate = [&](const CaseKeys& keys) {
-                    return regenerate_smallest(report, keys, {});
+                    return regenerate_smallest({&report.selection, 1}, keys, {});
                   }});
   // It may have had no case to judge only because all were lost.
   if (report.complete) report.error.clear();

@@ -5,6 +5,7 @@
 #include "catalog/catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/progress_display.hpp"
 #include "golden/check.hpp"
 #include "golden/diff.hpp"
 #include "golden/record.hpp"
@@ -57,8 +58,8 @@ golden::Recording make_recording(GoldenRecordFlags& flags) {
   check_outputs({{"--out", flags.out}}, inputs_of(profiles, case_files(flags.cases.named_folders)));
 
   catch_interrupts();
-  ProgressBar bar;
-  plan.on_progress = [&](const Progress& progress) { bar.show(progress); };
+  ProgressDisplay display;
+  plan.on_progress = [&](const Progress& progress) { display.show(progress); };
   Session session(flags.backends, profiles, Installation::of_this_program());
   session.complete(plan.selection, flags.cases.size, golden::kDefaultGoldenCases);
   // A profile's own default is meant for `run`, and counts here only if it is lower.
@@ -122,8 +123,8 @@ Report check_golden(GoldenCheckFlags& flags) {
   flags.outputs.check(inputs_of(profiles, {plan.path}));
 
   catch_interrupts();
-  ProgressBar bar;
-  plan.on_progress = [&](const Progress& progress) { bar.show(progress); };
+  ProgressDisplay display;
+  plan.on_progress = [&](const Progress& progress) { display.show(progress); };
   Session session(flags.backends, profiles, Installation::of_this_program());
   return golden::check(session, file, plan);
 }

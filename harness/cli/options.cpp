@@ -103,10 +103,12 @@ void add_selection_flags(CLI::App& command, SelectionFlags& flags) {
                             std::numeric_limits<std::uint64_t>::max(),
                             "Seed for the generated cases (default: 0)")
       ->type_name("N");
-  add_number<std::int64_t>(command, "--cases", selection.cases, 0, std::int64_t{1} << 40,
-                           "Number of cases to generate")
+  add_number<std::int64_t>(
+      command, "--cases", selection.cases, 0, std::int64_t{1} << 40,
+      "Number of cases to generate, all within --only and the profile's capabilities")
       ->type_name("N");
-  add_number(command, "--time", selection.seconds, 0.001, 1e8, "Generate cases for this long")
+  add_number(command, "--time", selection.seconds, 0.001, 1e8,
+             "Time limit for the whole run, start and shrinking included")
       ->type_name("SECONDS");
   add_choice<Size>(command, "--size", flags.size,
                    "Size of the cases; huge adds tables past 2^31 elements (default: all)");

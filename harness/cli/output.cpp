@@ -56,6 +56,8 @@ void require_all_printed() {
   if (print_failure) throw RunError("cannot write standard output: " + print_failure.message());
 }
 
+void print_to_stderr(std::string_view text) { write_to(stderr, text); }
+
 void print_error(std::string_view message) {
   write_to(stderr, fmt::format("bagcheck: {}\n", printable(message)));
 }
@@ -114,21 +116,6 @@ Exit ReportOutputs::deliver(Report report, std::string_view text) const {
   for (const std::string& error : errors) print_error(error);
   if (!errors.empty()) return Exit::NotCarriedOut;
   return report.verdict == Verdict::Pass ? Exit::Passed : Exit::Findings;
-}
-
-ProgressBar::~ProgressBar() {
-  if (drawn_) write_to(stderr, "\r\x1b[K");
-}
-
-void ProgressBar::show(const Progress& progress) {
-  if (::isatty(STDERR_FILENO) == 0) return;
-  constexpr int kWidth = 30;
-  const double done = std::clamp(progress.done, 0.0, 1.0);
-  write_to(stderr, fmt::format("\r[{:<{}}] {:3.0f}%  {}, {}\x1b[K",
-                               std::string(static_cast<std::size_t>(done * kWidth), '#'), kWidth,
-                               100 * done, counted(progress.cases, "case"),
-                               counted(progress.findings, "finding")));
-  drawn_ = true;
 }
 
 }  // namespace bagcheck::cli

@@ -14,6 +14,7 @@ namespace bagcheck::cli {
 void print(std::string_view text);
 /// Throws RunError if `print` lost some text, as to a full disk.
 void require_all_printed();
+void print_to_stderr(std::string_view text);
 void print_error(std::string_view message);
 /// Whether standard output is a terminal that wants colour.
 bool wants_color();
@@ -42,20 +43,6 @@ class ReportOutputs {
   /// One for each format; empty if it is not wanted.
   std::vector<std::string> paths_;
   Clock::time_point start_ = Clock::now();
-};
-
-/// Draws on standard error if that is a terminal, and clears its line at the end.
-class ProgressBar {
- public:
-  ProgressBar() = default;
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar();
-
-  void show(const Progress& progress);
-
- private:
-  bool drawn_ = false;
 };
 
 }  // namespace bagcheck::cli

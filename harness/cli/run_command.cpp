@@ -3,6 +3,7 @@
 #include "catalog/catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "cli/progress_display.hpp"
 #include "support/interrupt.hpp"
 
 namespace bagcheck::cli {
@@ -33,9 +34,8 @@ Report carry_out_run(RunFlags& flags) {
   flags.outputs.check(inputs);
 
   catch_interrupts();
-  ProgressBar bar;
-  bar.show({});
-  plan.on_progress = [&](const Progress& progress) { bar.show(progress); };
+  ProgressDisplay display;
+  plan.on_progress = [&](const Progress& progress) { display.show(progress); };
   Session session(flags.backends, profiles, installation);
   session.complete(plan.selection, flags.cases.size, kDefaultCases);
   return run_suite(session, plan);

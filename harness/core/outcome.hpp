@@ -84,6 +84,8 @@ struct Outcome {
   std::vector<AuxiliaryOutput> auxiliary{};
   /// No runner can make this call. `message` says why.
   bool unavailable = false;
+  /// Its error left the device unusable, as an assertion in a CUDA kernel does.
+  bool poisoned_device = false;
 
   /// Where it raised.
   Step step() const { return in_fetch ? Step::Fetch : static_cast<Step>(phase); }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "gate/regenerate.hpp"
+#include "ops/registry.hpp"
 #include "query/condition_text.hpp"
 #include "support/text.hpp"
 
@@ -42,6 +44,7 @@ bool excludes_more(const EarlierRun& earlier, const Selection& selection,
   const BackendReport& old = earlier.backend;
   Selection reseeded = selection;
   reseeded.seed = earlier.selection.seed;
+  reseeded.excluded = earlier.selection.excluded;
   if (reseeded != earlier.selection || selection.seconds) return false;
   if (old.cases && old.profile && now.cases && now.profile) {
     return old.profile->digest != now.profile->digest && old.cases->excluded.empty() &&
@@ -87,6 +90,23 @@ std::string exclusions(const EarlierRun& earlier, const Selection& selection,
              : "";
 }
 
+/// The report as it would be had the run counted the baseline's cases that it never generated,
+/// because its profile excludes them, as unsupported.
+BackendReport with_unplanned_cases(const EarlierRun& old, const Selection& selection,
+                                   BackendReport now) {
+  if (!now.cases || selection.excluded == old.selection.excluded) return now;
+  std::int64_t left = old.backend.counts.total() * old.selection.shard.count;
+  regenerate_while(old.selection, [&](const Case& test_case) {
+    const Features features = features_of(test_case);
+    if (any_matches(selection.excluded, features)) {
+      now.cases->excluded.insert(key_of(test_case));
+      count_in_matrix(now.matrix, features, Grade::Unsupported);
+    }
+    return --left > 0;
+  });
+  return now;
+}
+
 /// How the selection has been narrowed, or "".
 std::string narrowing(const Selection& before, const Selection& after) {
   if (after.only_name != before.only_name && !after.only_name.empty()) {
@@ -124,7 +144,8 @@ bool find_lost_coverage(const EarlierRun& old, const Selection& selection, Backe
       return note_lost_coverage(now, text, options.lost_coverage);
     now.notices.push_back(text);
   };
-  if (const std::string text = exclusions(old, selection, now); !text.empty()) note(text, true);
+  const BackendReport whole = with_unplanned_cases(old, selection, now);
+  if (const std::string text = exclusions(old, selection, whole); !text.empty()) note(text, true);
   if (const std::string flag = narrowing(old.selection, selection); !flag.empty()) {
     note(fmt::format("{} leaves out cases that the baseline ran", flag), !options.chosen_selection);
   } else if (is_cut_by_profile(old, selection, now)) {
@@ -135,7 +156,7 @@ bool find_lost_coverage(const EarlierRun& old, const Selection& selection, Backe
   } else if (now.cases && selection.seed == old.selection.seed && selection.shard.count == 1) {
     const CaseKeys ran = now.cases_that_ran();
     const auto absent = std::ranges::count_if(old.backend.cases_that_ran(), [&](CaseKey key) {
-      return !ran.contains(key) && !now.cases->excluded.contains(key);
+      return !ran.contains(key) && !whole.cases->excluded.contains(key);
     });
     if (absent > 0)
       note(fmt::format("{} of the baseline did not run", counted(absent, "case")), false);

@@ -114,6 +114,12 @@ Report merge_shards(std::vector<ReportFile> shards) {
     if (!shard.report.complete && shard.report.verdict == Verdict::Error) {
       whole.error = fmt::format("{} is incomplete: {}", shard.path, shard.report.error);
     }
+    if (const auto& left = shard.report.not_reached;
+        left && whole.not_reached && &shard != shards.data()) {
+      whole.not_reached->named_cases += left->named_cases;
+      whole.not_reached->generated_cases += left->generated_cases;
+      whole.not_reached->shrinks += left->shrinks;
+    }
     whole.complete = whole.complete && shard.report.complete;
     for (std::size_t index = 0; &shard != shards.data() && index < whole.backends.size(); ++index) {
       join_backend(shard.report.backends[index], whole.backends[index]);

@@ -30,6 +30,10 @@ rc::Gen<std::optional<Case>> CaseGenerator::covering_case(Size /*size*/,
   return rc::gen::just(std::optional<Case>());
 }
 
+rc::Gen<std::optional<Case>> CaseGenerator::refilled(const Case& /*test_case*/) const {
+  return rc::gen::just(std::optional<Case>());
+}
+
 std::unique_ptr<CaseGenerator> make_case_generator(std::function<rc::Gen<Case>(Size)> cases) {
   return std::make_unique<RandomOnlyGenerator>(std::move(cases));
 }

@@ -15,12 +15,21 @@ namespace bagcheck {
 /// Cases that run in this order in one process.
 using Group = std::vector<Case>;
 
+struct Constraints;
+
+/// When in a run a sweep target comes.
+enum class Turn {
+  First,  ///< The plainest case, which also takes the time of a slow first call.
+  Early,  ///< So telling that even a run of 100 cases has it.
+  Any,
+  Last  ///< Slow to run.
+};
+
 /// A case that every run has, whatever its seed: a boundary size, say.
 struct SweepTarget {
   /// Called once in a run.
   std::function<rc::Gen<Group>()> generator;
-  /// Slow to run, and so left for last.
-  bool costly = false;
+  Turn turn = Turn::Any;
 };
 
 /// Makes the cases of one operator. It must outlive the generators that it returns.
@@ -37,6 +46,15 @@ class CaseGenerator {
   virtual const ChoiceSpace& choice_space() const;
   /// A valid case that has all these choices and would show a fault in each; null for a miss.
   virtual rc::Gen<std::optional<Case>> covering_case(Size size, const ChoiceSet& choices) const;
+
+  /// Optional. This generator, aimed at the cases that the constraints allow. With or without it,
+  /// the plan drops the cases that they do not allow.
+  virtual std::unique_ptr<CaseGenerator> within(const Constraints& /*constraints*/) const {
+    return nullptr;
+  }
+  /// Optional. One of its valid cases with other contents, and the same shapes, strides and
+  /// options.
+  virtual rc::Gen<std::optional<Case>> refilled(const Case& test_case) const;
 };
 
 /// For an operator that has only random cases.

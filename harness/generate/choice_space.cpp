@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include <algorithm>
 #include "generate/draw.hpp"
 
 namespace bagcheck {
@@ -47,7 +48,27 @@ void ChoiceSpace::require(const ChoiceSet& these, const ChoiceSet& those) {
   }
 }
 
-std::optional<ChoiceSet> ChoiceSpace::narrowed(ChoiceSet allowed) const {
+void ChoiceSpace::forbid(const ChoiceSet& values) {
+  Forbidden parts;
+  for (std::size_t dimension = 0; dimension < dimensions_.size(); ++dimension) {
+    const ChoiceSet part = values & values_of_[dimension];
+    if (part.any()) parts.emplace_back(dimension, part);
+  }
+  if (parts.size() > 1) return forbidden_.push_back(std::move(parts));
+  ban(parts.empty() ? everything_ : values);
+}
+
+std::optional<ChoiceSet> ChoiceSpace::intersection(const ChoiceSet& one,
+                                                   const ChoiceSet& other) const {
+  const ChoiceSet either = one | other;
+  const ChoiceSet both = pinned(pinned(either, one), other);
+  const bool emptied = std::ranges::any_of(values_of_, [&](const ChoiceSet& own) {
+    return (own & either).any() && (own & both).none();
+  });
+  return emptied ? std::nullopt : std::optional(both);
+}
+
+ChoiceSet ChoiceSpace::propagated(ChoiceSet allowed) const {
   for (ChoiceSet before; before != allowed;) {
     before = allowed;
     for (std::size_t dimension = 0; dimension < dimensions_.size(); ++dimension) {
@@ -57,11 +78,48 @@ std::optional<ChoiceSet> ChoiceSpace::narrowed(ChoiceSet allowed) const {
       }
       allowed &= supported;
     }
+    for (const Forbidden& parts : forbidden_) {
+      const auto can_escape = [&](const auto& part) {
+        return (allowed & values_of_[part.first] & ~part.second).any();
+      };
+      const auto ways_out = std::ranges::count_if(parts, can_escape);
+      if (ways_out == 0) return {};
+      if (ways_out == 1) allowed &= ~std::ranges::find_if(parts, can_escape)->second;
+    }
   }
-  return allowed.any() ? std::optional(allowed) : std::nullopt;
+  return allowed;
 }
 
-std::optional<ChoiceSet> ChoiceSpace::try_choices(ChoiceSet allowed, rc::Random& random) const {
+const ChoiceSpace::Forbidden* ChoiceSpace::first_in_reach(const ChoiceSet& allowed) const {
+  const auto found = std::ranges::find_if(forbidden_, [&](const Forbidden& parts) {
+    return std::ranges::all_of(parts,
+                               [&](const auto& part) { return (allowed & part.second).any(); });
+  });
+  return found == forbidden_.end() ? nullptr : &*found;
+}
+
+std::optional<ChoiceSet> ChoiceSpace::narrowed(const ChoiceSet& allowed) const {
+  const ChoiceSet left = propagated(allowed);
+  if (left.none()) return std::nullopt;
+  const Forbidden* parts = first_in_reach(left);
+  const bool possible = parts == nullptr || std::ranges::any_of(*parts, [&](const auto& part) {
+                          return narrowed(left & ~part.second).has_value();
+                        });
+  return possible ? std::optional(left) : std::nullopt;
+}
+
+ChoiceSet ChoiceSpace::avoiding(ChoiceSet allowed, const ChoiceSet& unwanted) const {
+  if (const auto without_any = narrowed(allowed & ~unwanted)) return *without_any;
+  // The main dimensions come first, so it is one of them that is left with such a value.
+  for (std::size_t dimension = dimensions_.size(); dimension-- > 0;) {
+    const ChoiceSet own = allowed & unwanted & values_of_[dimension];
+    if (own.any()) allowed = narrowed(allowed & ~own).value_or(allowed);
+  }
+  return allowed;
+}
+
+std::optional<ChoiceSet> ChoiceSpace::try_choices(ChoiceSet allowed, rc::Random& random,
+                                                  Lookahead lookahead) const {
   for (std::size_t dimension = 0; dimension < dimensions_.size(); ++dimension) {
     const std::vector<int>& weights = dimensions_[dimension].weights;
     const auto weight = [&](std::size_t value) {
@@ -74,8 +132,10 @@ std::optional<ChoiceSet> ChoiceSpace::try_choices(ChoiceSet allowed, rc::Random&
     auto left = static_cast<std::int64_t>(random.next() % static_cast<std::uint64_t>(total));
     for (; left >= weight(value); ++value) left -= weight(value);
     allowed &= goes_with_[bit(dimension, value)];
+    if (lookahead == Lookahead::On) allowed = propagated(allowed);
   }
-  return allowed;
+  return allowed.any() && first_in_reach(allowed) == nullptr ? std::optional(allowed)
+                                                             : std::nullopt;
 }
 
 rc::Gen<ChoiceSet> ChoiceSpace::any_choices(const ChoiceSet& allowed) const {
@@ -83,7 +143,10 @@ rc::Gen<ChoiceSet> ChoiceSpace::any_choices(const ChoiceSet& allowed) const {
   return [this, allowed](const rc::Random& source, int /*size*/) {
     rc::Random random = source;
     for (int attempt = 0; attempt < 10'000; ++attempt) {
-      if (const auto choices = try_choices(allowed, random)) return rc::shrinkable::just(*choices);
+      // Starting over keeps the weights' proportions, and looking ahead finds what is rare.
+      const auto choices =
+          try_choices(allowed, random, attempt < 200 ? Lookahead::Off : Lookahead::On);
+      if (choices) return rc::shrinkable::just(*choices);
     }
     throw std::logic_error("no choices go together among " + describe(allowed));
   };

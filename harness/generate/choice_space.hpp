@@ -46,14 +46,20 @@ class ChoiceSpace {
 
   /// Each of `these` goes only with the values of `those`, in the dimensions that `those` touches.
   void require(const ChoiceSet& these, const ChoiceSet& those);
+  /// No case has one of `values` in each of the dimensions that they touch.
+  void forbid(const ChoiceSet& values);
   void ban(const ChoiceSet& values) { everything_ &= ~values; }
   void mark_masking(const ChoiceSet& values) { masking_ |= values; }
   void mark_costly(const ChoiceSet& values) { costly_ |= values; }
 
   /// `allowed` limited to `values` in the dimensions that those touch.
   ChoiceSet pinned(ChoiceSet allowed, const ChoiceSet& values) const;
-  /// Without the values that cannot occur; null if a dimension is left with none.
-  std::optional<ChoiceSet> narrowed(ChoiceSet allowed) const;
+  /// What two sets of pinned values both allow; null if that is nothing.
+  std::optional<ChoiceSet> intersection(const ChoiceSet& one, const ChoiceSet& other) const;
+  /// Without the values that cannot occur; null if no case is possible.
+  std::optional<ChoiceSet> narrowed(const ChoiceSet& allowed) const;
+  /// A narrowed set without `unwanted`, in as many dimensions as a case can do without them.
+  ChoiceSet avoiding(ChoiceSet allowed, const ChoiceSet& unwanted) const;
   /// One value for each dimension, all of which go together. The space must outlive it.
   rc::Gen<ChoiceSet> any_choices(const ChoiceSet& allowed) const;
 
@@ -63,13 +69,23 @@ class ChoiceSpace {
   std::string describe(const ChoiceSet& values) const;
 
  private:
-  std::optional<ChoiceSet> try_choices(ChoiceSet allowed, rc::Random& random) const;
+  /// A forbidden set, dimension by dimension.
+  using Forbidden = std::vector<std::pair<std::size_t, ChoiceSet>>;
+  /// Whether each pick rules out at once what cannot follow it, which is slower.
+  enum class Lookahead { Off, On };
+
+  ChoiceSet propagated(ChoiceSet allowed) const;
+  /// The first that a case within `allowed` could still run into, or null.
+  const Forbidden* first_in_reach(const ChoiceSet& allowed) const;
+  std::optional<ChoiceSet> try_choices(ChoiceSet allowed, rc::Random& random,
+                                       Lookahead lookahead) const;
 
   std::vector<Dimension> dimensions_;
   std::vector<std::size_t> first_bit_;
   std::vector<ChoiceSet> values_of_;
   /// For each bit, those that may be drawn beside it.
   std::vector<ChoiceSet> goes_with_;
+  std::vector<Forbidden> forbidden_;
   ChoiceSet everything_;
   ChoiceSet masking_;
   ChoiceSet costly_;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int kAttemptsPerCombination = 200;
 constexpr int kCandidatesForACostlyCase = 12;
+constexpr int kCandidatesForADenseCase = 100;
 
 }  // namespace
 
@@ -53,12 +54,7 @@ Covering::Covering(const ChoiceSpace& space, Draw& draw) : space_(space) {
 void Covering::add_if_valid(const ChoiceSet& values) {
   auto compatible = space_.narrowed(space_.pinned(space_.everything(), values));
   if (!compatible) return;
-  ChoiceSet avoidable;
-  for (std::size_t index = 0; index < space_.dimensions().size(); ++index) {
-    const ChoiceSet own = *compatible & space_.values_of(index);
-    if ((own & ~space_.masking()).any()) avoidable |= own & space_.masking();
-  }
-  open_.push_back({values, space_.narrowed(*compatible & ~avoidable).value_or(*compatible)});
+  open_.push_back({values, space_.avoiding(*compatible, space_.masking() & ~values)});
   ++(values.count() == 2 ? pairs_ : triples_).valid;
 }
 
@@ -80,6 +76,23 @@ std::optional<ChoiceSet> Covering::next_choices(Draw& draw) {
     const std::int64_t gain = std::ranges::count_if(open_, [&](const Combination& combination) {
       return combination.occurs_in(choices) && (combination.values & space_.costly()).any();
     });
+    if (gain > most) std::tie(best, most) = std::pair(choices, gain);
+  }
+  return best;
+}
+
+std::optional<ChoiceSet> Covering::densest_choices(Draw& draw) const {
+  if (open_.empty()) return std::nullopt;
+  const auto any = space_.any_choices(space_.avoiding(space_.everything(), space_.masking()));
+  std::vector<Combination> pairs;
+  std::ranges::copy_if(open_, std::back_inserter(pairs),
+                       [](const Combination& each) { return each.values.count() == 2; });
+  std::optional<ChoiceSet> best;
+  std::int64_t most = 0;
+  for (int candidate = 0; candidate < kCandidatesForADenseCase; ++candidate) {
+    const ChoiceSet choices = draw(any);
+    const std::int64_t gain = std::ranges::count_if(
+        pairs, [&](const Combination& pair) { return pair.occurs_in(choices); });
     if (gain > most) std::tie(best, most) = std::pair(choices, gain);
   }
   return best;

@@ -17,7 +17,10 @@ class Covering {
   /// covered or has been tried for long enough.
   std::optional<ChoiceSet> next_choices(Draw& draw);
 
-  /// Records a covering case. One that is planned but filtered out of the run leaves holes.
+  /// Choices that cover as many open pairs as a short search finds, whatever they cost.
+  std::optional<ChoiceSet> densest_choices(Draw& draw) const;
+
+  /// Records a covering case. One that the run cannot use leaves holes.
   void credit(const ChoiceSet& choices, bool selected);
 
   /// Adds this operator's figures and holes.

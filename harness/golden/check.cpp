@@ -247,8 +247,8 @@ Report check(Session& session, const File& file, const CheckPlan& plan) {
   CaseSource source(std::move(cases));
   Schedule schedule{session.batch_size()};
   Progress progress;
-  schedule.on_batch = [&](const Batch& batch) {
-    progress = {batch.progress.value_or(0), progress.cases + std::ssize(batch.cases)};
+  schedule.on_batch = [&](const Batch& batch, std::size_t recorded) {
+    progress = {batch.progress.value_or(0), progress.cases + static_cast<std::int64_t>(recorded)};
     if (plan.on_progress) plan.on_progress(progress);
   };
   execute_into(report, source, backends_under_test, schedule);

@@ -102,10 +102,9 @@ Recording record(Session& session, const RunPlan& plan, std::vector<std::string>
   EntryRecorder recorder(backend, recording);
   const std::array backends_under_test = {BackendUnderTest{&backend, &recorder}};
 
-  CaseSource source(plan.selection, listed_cases(plan));
-  Schedule schedule{session.batch_size()};
-  if (plan.selection.seconds) schedule.deadline = from_now(*plan.selection.seconds);
-  schedule.on_batch = [&](const Batch& batch) {
+  CaseSource source(plan.selection, {.first = listed_cases(plan)});
+  Schedule schedule{session.batch_size(), session.limit_time(plan.selection)};
+  schedule.on_batch = [&](const Batch& batch, std::size_t /*recorded*/) {
     if (plan.on_progress) {
       plan.on_progress({batch.progress.value_or(0), std::ssize(recording.file.entries)});
     }

@@ -71,17 +71,14 @@ void check_case(const Case& test_case, const JsonNode& place) {
 
 std::vector<const OperatorSpec*> operators_to_run(const Condition& only) {
   const Term* named = only.find(feature::kOp);
-  std::vector<const OperatorSpec*> defaults;
-  std::vector<const OperatorSpec*> others;
-  bool allows_default = false;
+  std::vector<const OperatorSpec*> allowed;
   for (std::int64_t position = 0; const OperatorSpec* op : operators()) {
-    const bool allowed = named == nullptr || named->allows(position++);
-    allows_default |= allowed && op->in_default_run;
-    // Also those that the filter drops, so that it selects among the cases of the whole run.
-    if (op->in_default_run) defaults.push_back(op);
-    if (allowed) others.push_back(op);
+    if (named == nullptr || named->allows(position++)) allowed.push_back(op);
   }
-  return allows_default || others.empty() ? defaults : others;
+  if (std::ranges::any_of(allowed, &OperatorSpec::in_default_run)) {
+    std::erase_if(allowed, [](const OperatorSpec* op) { return !op->in_default_run; });
+  }
+  return allowed;
 }
 
 const OperatorSpec& operator_of(const Case& test_case) {

@@ -2,94 +2,81 @@
 
 #include <algorithm>
 
-#include "generate/covering.hpp"
-#include "generate/draw.hpp"
-#include "support/split_mix.hpp"
-#include "support/text.hpp"
+#include "ops/registry.hpp"
+#include "plan/generator_stream.hpp"
+#include "support/interrupt.hpp"
 
 namespace bagcheck {
 namespace {
 
-/// With 3, the work seldom divides evenly. More threads than 4 only cost time.
-const rc::Gen<std::int64_t>& thread_count() {
-  static const auto count =
-      rc::gen::weightedElement<std::int64_t>({{16, 1}, {2, 2}, {1, 3}, {1, 4}});
-  return count;
+/// The first groups come from the streams that have an opening.
+constexpr std::int64_t kOpeningGroups = 100;
+/// A stream that misses this often passes its turn, so that a rare kind of case stays cheap.
+constexpr int kAttemptsInATurn = 20;
+/// After so many misses in a row, a stream is taken to have no case at all. The search is longer
+/// while no other has given one.
+constexpr std::int64_t kMissesBesideOthers = 2'000;
+constexpr std::int64_t kMissesAlone = 20'000;
+
+bool is_ruled_out(const OperatorSpec& op, const Selection& selection) {
+  Features features;
+  features.set(feature::kOp, std::ranges::find(operators(), &op) - operators().begin());
+  const Term* named = selection.only.find(feature::kOp);
+  return any_matches(selection.excluded, features) ||
+         (named != nullptr && !named->allows(features[feature::kOp]));
+}
+
+std::vector<const OperatorSpec*> operators_of(const Selection& selection) {
+  std::vector<const OperatorSpec*> chosen = operators_to_run(selection.only);
+  for (const OperatorSpec* op : operators()) {
+    if (std::ranges::count(selection.claimed_operators, op->signature.name) > 0 &&
+        std::ranges::count(chosen, op) == 0) {
+      chosen.push_back(op);
+    }
+  }
+  std::erase_if(chosen, [&](const OperatorSpec* op) { return is_ruled_out(*op, selection); });
+  return chosen;
 }
 
 }  // namespace
 
-class CaseStream::OperatorStream {
- public:
-  OperatorStream(const OperatorSpec& op, std::uint64_t seed, Size size, Condition only)
-      : op_(op),
-        generator_(op.generator()),
-        size_(size),
-        only_(std::move(only)),
-        draw_(SplitMix(seed).next() ^ digest_of(op.signature.name)),
-        covering_(generator_.choice_space(), draw_),
-        targets_(generator_.sweep_targets(size)),
-        random_cases_(generator_.random_cases(size)) {
-    SplitMix(draw_(short_seed())).shuffle(targets_);
-    std::ranges::stable_partition(targets_, &SweepTarget::costly);
+CaseStream::CaseStream(const Selection& selection) {
+  for (const OperatorSpec* op : operators_of(selection)) {
+    streams_.push_back(std::make_unique<GeneratorStream>(std::string(op->signature.name),
+                                                         op->generator(), selection));
   }
-
-  Group next() {
-    const std::size_t step = step_++ % 4;
-    if (step % 2 == 0) {
-      if (auto test_case = next_covering_case()) return {*std::move(test_case)};
-    }
-    if (step != 3 && !targets_.empty()) return next_sweep_group();
-    return draw_(random_cases_);
-  }
-
-  void tally(Coverage& coverage) const { covering_.tally(op_.signature.name, coverage); }
-
- private:
-  std::optional<Case> next_covering_case() {
-    while (const auto choices = covering_.next_choices(draw_)) {
-      std::optional<Case> test_case = draw_(generator_.covering_case(size_, *choices));
-      if (!test_case) continue;
-      covering_.credit(*choices, only_.terms().empty() || only_.matches(features_of(*test_case)));
-      return test_case;
-    }
-    return std::nullopt;
-  }
-
-  Group next_sweep_group() {
-    Group group = draw_(targets_.back().generator());
-    targets_.pop_back();
-    return group;
-  }
-
-  const OperatorSpec& op_;
-  const CaseGenerator& generator_;
-  Size size_;
-  Condition only_;
-  Draw draw_;
-  Covering covering_;
-  std::vector<SweepTarget> targets_;
-  rc::Gen<Group> random_cases_;
-  std::size_t step_ = 0;
-};
-
-CaseStream::CaseStream(std::span<const OperatorSpec* const> operators, std::uint64_t seed,
-                       Size size, const Condition& only)
-    : draw_threads_(std::make_unique<Draw>(seed)) {
-  for (const OperatorSpec* op : operators) {
-    streams_.push_back(std::make_unique<OperatorStream>(*op, seed, size, only));
-    turns_.insert(turns_.end(), static_cast<std::size_t>(op->generator().share()),
-                  streams_.back().get());
+  for (const auto& stream : streams_) {
+    turns_.insert(turns_.end(), static_cast<std::size_t>(stream->share()), stream.get());
   }
 }
 
 CaseStream::~CaseStream() = default;
 
+bool CaseStream::has_run_dry(const GeneratorStream& stream) const {
+  return stream.misses() >= kMissesAlone ||
+         (stream.misses() >= kMissesBesideOthers &&
+          std::ranges::any_of(turns_, [](const auto* other) { return other->misses() == 0; }));
+}
+
 Group CaseStream::next() {
-  Group group = turns_[turn_++ % turns_.size()]->next();
-  const std::int64_t threads = (*draw_threads_)(thread_count());
-  for (Case& test_case : group) test_case.threads = threads;
-  return group;
+  const auto is_opening = [](const GeneratorStream* stream) {
+    return stream->has_opening() && stream->misses() == 0;
+  };
+  while (!turns_.empty() && !interrupted()) {
+    GeneratorStream* stream = turns_[turn_++ % turns_.size()];
+    if (groups_ < kOpeningGroups && !stream->has_opening() &&
+        std::ranges::any_of(turns_, is_opening)) {
+      continue;
+    }
+    for (int attempt = 0; attempt < kAttemptsInATurn; ++attempt) {
+      if (Group group = stream->next(); !group.empty()) {
+        ++groups_;
+        return group;
+      }
+    }
+    if (has_run_dry(*stream)) std::erase(turns_, stream);
+  }
+  return {};
 }
 
 Coverage CaseStream::coverage() const {

@@ -4,35 +4,33 @@
 #include <memory>
 #include <vector>
 
-#include "generate/coverage.hpp"
-#include "ops/registry.hpp"
-#include "query/condition.hpp"
+#include "generate/case_generator.hpp"
+#include "results/report.hpp"
 
 namespace bagcheck {
 
-/// The endless sequence of generated groups of one seed.
-///
-/// Each operator mixes three sources until the first two run dry: cases aimed at combinations of
-/// choices that are still uncovered, its sweep of fixed targets, and random cases.
-/// Both leave their costly cases for last, so that most faults show at once and in a small case.
+class GeneratorStream;
+
+/// The generated groups of a selection, whatever its count and its shard. The generators take
+/// turns.
 class CaseStream {
  public:
-  /// `only` is the filter of the run, which decides what counts as covered.
-  CaseStream(std::span<const OperatorSpec* const> operators, std::uint64_t seed, Size size,
-             const Condition& only = {});
+  explicit CaseStream(const Selection& selection);
   ~CaseStream();
 
+  /// Empty once no generator finds a case that the selection allows.
   Group next();
   /// Of the groups so far.
   Coverage coverage() const;
 
  private:
-  class OperatorStream;
-  std::vector<std::unique_ptr<OperatorStream>> streams_;
-  /// Each stream as often as its operator's share.
-  std::vector<OperatorStream*> turns_;
+  bool has_run_dry(const GeneratorStream& stream) const;
+
+  std::vector<std::unique_ptr<GeneratorStream>> streams_;
+  /// Each stream that has not run dry, as often as its share.
+  std::vector<GeneratorStream*> turns_;
   std::size_t turn_ = 0;
-  std::unique_ptr<Draw> draw_threads_;
+  std::int64_t groups_ = 0;
 };
 
 }  // namespace bagcheck

@@ -110,18 +110,36 @@ void launch_fields(JsonFields& json, Launch& launch) {
   json.on_read([&](const JsonNode& node) { launch.runner = choose_runner(node, launch); });
 }
 
+bool leaves_out(const std::vector<DType>& listed, DType dtype) {
+  return std::ranges::count(listed, dtype) == 0 &&
+         std::ranges::count(listed, is_floating(dtype), is_floating) > 0;
+}
+
 }  // namespace
 
 bool Capabilities::supports(const Case& test_case, const Features& features) const {
   for (std::size_t slot = 0; slot < test_case.arguments.size() && !dtypes.empty(); ++slot) {
     const Tensor* tensor = test_case.tensor(slot);
-    if (tensor != nullptr && std::ranges::count(dtypes, tensor->dtype()) == 0 &&
-        std::ranges::count(dtypes, is_floating(tensor->dtype()), is_floating) > 0) {
-      return false;
-    }
+    if (tensor != nullptr && leaves_out(dtypes, tensor->dtype())) return false;
   }
   return !any_matches(unsupported, features);
 }
+
+std::vector<Condition> Capabilities::exclusions() const {
+  std::vector<Condition> all = unsupported;
+  for (const FeatureSpec& spec : feature_specs()) {
+    if (spec.values.data() != names_of<DType>().data()) continue;
+    Term left_out{spec};
+    for (std::size_t value = 0; value < spec.values.size(); ++value) {
+      if (leaves_out(dtypes, static_cast<DType>(value)))
+        left_out.allowed |= Term::equal(spec, value).allowed;
+    }
+    if (left_out.allowed != 0) all.push_back({left_out});
+  }
+  return all;
+}
+
+std::int64_t read_cases_per_shape(const JsonNode& node) { return node.integer(1, 1000); }
 
 Launch Launch::resolved(const std::filesystem::path& profile_folder) const {
   Launch launch = *this;
@@ -196,6 +214,7 @@ void json_fields(JsonFields& json, Profile& profile) {
   json.optional("shrink_attempts", profile.shrink_attempts);
   json.optional("cases", profile.cases);
   json.optional("size", profile.size);
+  json.optional("cases_per_shape", profile.cases_per_shape, {.read = read_cases_per_shape});
 }
 
 Profile read_profile(const JsonNode& node, const std::filesystem::path& folder) {

@@ -29,6 +29,8 @@ struct Capabilities {
   bool aborts_on_invalid = false;
 
   bool supports(const Case& test_case, const Features& features) const;
+  /// `unsupported`, and the same for the dtypes that are left out.
+  std::vector<Condition> exclusions() const;
 };
 
 /// How a runner process is started.
@@ -68,6 +70,8 @@ struct Profile {
   /// Defaults for a run, which slow backends lower.
   std::optional<std::int64_t> cases;
   std::optional<Size> size;
+  /// Above 1 for a backend that compiles each new shape.
+  std::int64_t cases_per_shape = 1;
   /// The launch as reports store it: with no path of this machine, and relative to the file.
   Launch portable_launch;
   /// A digest of the file's content. Formatting and the note do not change it.
@@ -76,6 +80,8 @@ struct Profile {
 
 /// Paths are made relative to `folder`. The expectation files are named, not yet read.
 Profile read_profile(const JsonNode& node, const std::filesystem::path& folder);
+
+std::int64_t read_cases_per_shape(const JsonNode& node);
 
 /// The part of a profile that says how to reach the device, as reports store it.
 Json launch_to_json(const Launch& launch);

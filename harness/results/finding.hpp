@@ -37,6 +37,9 @@ struct Finding {
   /// Its cases sometimes pass. If false in an unstable finding, only the wrong values vary.
   bool by_chance = false;
 
+  /// `--time` ran out before its case was minimal and its trigger known.
+  bool cut_short = false;
+
   bool expected = false;
   /// Expected because the CPU reference has the same known deviation.
   bool inherited = false;

@@ -66,6 +66,7 @@ void json_fields(JsonFields& json, Finding& finding) {
   json.optional("fix", finding.fix);
   json.always_written("stable", finding.stable);
   json.optional("by_chance", finding.by_chance);
+  json.optional("cut_short", finding.cut_short);
   json.required("trigger", finding.trigger);
   json.required("scope", finding.scope);
   json.optional("also", finding.also, {.noun = "kind"});

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <fmt/ranges.h>
 #include "query/condition_text.hpp"
 
 namespace bagcheck {
@@ -27,6 +28,16 @@ Matrix empty_matrix() {
     matrix.at(spec.position).resize(spec.values.size());
   }
   return matrix;
+}
+
+void count_in_matrix(Matrix& matrix, const Features& features, Grade grade, bool fell_back) {
+  for (const Feature each : all_features()) {
+    std::vector<Counts>& row = matrix[each->position];
+    const std::int64_t value = features[each];
+    if (row.empty() || value == kAbsent) continue;
+    ++row[value][grade];
+    row[value].fallback += fell_back ? 1 : 0;
+  }
 }
 
 std::string FallbackRule::words() const {
@@ -56,6 +67,19 @@ void note_lost_coverage(BackendReport& backend, const std::string& text, LostCov
   }
 }
 
+static std::string why_nothing_was_judged(const Report& report, const BackendReport& backend) {
+  const std::vector<Condition>& excluded = report.selection.excluded;
+  if (backend.counts[Grade::Unspecified] == 0 && !excluded.empty()) {
+    std::vector<std::string> filters;
+    for (const Condition& each : excluded) {
+      filters.push_back(each.terms().empty() ? "every case" : filter_text(each));
+    }
+    return fmt::format("it supports none of the selected cases; unsupported: {}",
+                       fmt::join(filters, "; "));
+  }
+  return backend.counts.total() == 0 ? "none was selected" : "each was unsupported or unspecified";
+}
+
 void conclude(Report& report, Judging judging) {
   for (BackendReport& backend : report.backends) {
     std::ranges::sort(backend.findings, {}, [](const Finding& finding) {
@@ -71,10 +95,8 @@ void conclude(Report& report, Judging judging) {
     const bool shown = judging == Judging::Optional && backend.counts[Grade::Unspecified] > 0;
     if (report.error.empty() && backend.counts.judged() == 0 && !shown &&
         backend.lost_coverage.empty() && (report.complete || !fails)) {
-      report.error =
-          fmt::format("no case was judged on {}: {}", backend.name,
-                      backend.counts.total() == 0 ? "none was selected"
-                                                  : "each was unsupported or unspecified");
+      report.error = fmt::format("no case was judged on {}: {}", backend.name,
+                                 why_nothing_was_judged(report, backend));
     }
   }
   if (report.error.empty() && report.backends.empty()) report.error = "no backend was tested";

@@ -35,6 +35,7 @@ struct Counts {
 /// Counts for each value of each flag and choice: the feature, then the value.
 using Matrix = std::vector<std::vector<Counts>>;
 Matrix empty_matrix();
+void count_in_matrix(Matrix& matrix, const Features& features, Grade grade, bool fell_back = false);
 
 /// Counted from 1.
 struct Shard {
@@ -55,8 +56,18 @@ struct Selection {
   /// Set to run one named case alone.
   std::string only_name;
   Shard shard;
+  /// What none of the backends supports, and so is not generated.
+  std::vector<Condition> excluded{};
+  /// Operators outside the default run that a profile claims.
+  std::vector<std::string> claimed_operators{};
+  /// How many cases in a row share their shapes and options.
+  std::int64_t cases_per_shape = 1;
   bool operator==(const Selection&) const = default;
 };
+
+inline bool generates_cases(const Selection& selection) {
+  return selection.source != Source::Named && selection.only_name.empty() && selection.cases != 0;
+}
 
 /// An expectation whose "witness" case now passes.
 struct StaleExpectation {
@@ -155,6 +166,18 @@ struct BackendReport {
 /// Whether the finding makes the run fail: it is new or, without a baseline, not expected.
 inline bool blocks(const Finding& finding) { return finding.is_new.value_or(!finding.expected); }
 
+/// What `--time` left undone.
+struct NotReached {
+  std::int64_t named_cases = 0;
+  /// Of those that `--cases` asked for.
+  std::int64_t generated_cases = 0;
+  /// The witnesses of expectations.
+  std::int64_t witnesses = 0;
+  /// Findings whose shrinking it cut short.
+  std::int64_t shrinks = 0;
+  bool operator==(const NotReached&) const = default;
+};
+
 struct Report {
   /// The version of bagcheck that wrote it.
   std::string version;
@@ -166,6 +189,7 @@ struct Report {
   /// Why the verdict is "error".
   std::string error;
   std::optional<Coverage> coverage;
+  std::optional<NotReached> not_reached;
   std::vector<BackendReport> backends;
   /// How long the command took. It is not stored, so that a seed gives the same file every time.
   double seconds = 0;

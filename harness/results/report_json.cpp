@@ -94,6 +94,7 @@ inline constexpr auto kJsonNotation<Matrix> = std::make_pair(read_matrix, matrix
 BOOST_DESCRIBE_STRUCT(CaseOutcomes, (), (passed, excluded))
 BOOST_DESCRIBE_STRUCT(CoverageCount, (), (valid, covered))
 BOOST_DESCRIBE_STRUCT(Coverage, (), (pairs, triples, holes))
+BOOST_DESCRIBE_STRUCT(NotReached, (), (named_cases, generated_cases, witnesses, shrinks))
 BOOST_DESCRIBE_STRUCT(StaleExpectation, (), (place, reason, shipped))
 
 void json_fields(JsonFields& json, Counts& counts) {
@@ -186,6 +187,10 @@ void json_fields(JsonFields& json, Selection& selection) {
   json.optional("only", selection.only);
   json.optional("only_name", selection.only_name);
   json.optional("shard", selection.shard);
+  json.optional("excluded", selection.excluded);
+  json.optional("claimed_operators", selection.claimed_operators);
+  json.written_if(selection.cases_per_shape > 1, "cases_per_shape", selection.cases_per_shape,
+                  {.read = read_cases_per_shape});
 }
 
 void json_fields(JsonFields& json, Report& report) {
@@ -199,6 +204,7 @@ void json_fields(JsonFields& json, Report& report) {
   json.required("strict", report.strict);
   json.required("selection", report.selection);
   json.optional("coverage", report.coverage);
+  json.optional("not_reached", report.not_reached);
   json.required("backends", report.backends, {.read = read_list<BackendReport>});
 }
 

@@ -6,14 +6,19 @@
 
 #include "judge/prepared_case.hpp"
 #include "plan/case_stream.hpp"
-#include "results/report.hpp"
 
 namespace bagcheck {
 
+enum class Origin {
+  Listed,
+  Generated,
+  Baseline  ///< Generated for the baseline, and not for this run's own selection.
+};
+
 struct Batch {
   std::vector<PreparedCase> cases;
-  /// A batch holds generated or listed cases, never both.
-  bool generated = false;
+  /// Of each case.
+  std::vector<Origin> origins;
   /// Where each group ends.
   std::vector<std::size_t> group_ends;
   /// Of the generated cases up to here.
@@ -22,31 +27,59 @@ struct Batch {
   std::optional<double> progress;
 };
 
-/// The cases of a run, in order: those given `first`, the generated ones, those given `last`.
+/// A run's cases beside those that it generates, in the order in which they come.
+struct OtherCases {
+  std::vector<Case> first{};
+  /// Among the first generated ones, so that a short run has both kinds.
+  std::vector<Case> mixed_in{};
+  /// A baseline's, which must have a number of cases.
+  std::optional<Selection> baseline{};
+  std::vector<Case> last{};
+};
+
+/// The cases of a run, in order.
 class CaseSource {
  public:
-  /// Of `first` and `last`, too, only those in the selection's filter and shard are taken.
-  CaseSource(const Selection& selection, std::vector<Case> first, std::vector<Case> last = {});
+  /// Of the other cases, too, only those in the selection's filter and shard are taken.
+  CaseSource(const Selection& selection, OtherCases others);
   /// These cases and no others.
   explicit CaseSource(std::vector<Case> cases);
 
   /// Whole groups with about this many cases; empty at the end.
   Batch next_batch(std::size_t size);
-  void stop_generating() { stream_.reset(); }
+
+  /// How many listed cases it has in all.
+  std::int64_t listed() const { return listed_; }
+  /// It ran out of cases that the selection allows before it had generated enough.
+  bool ran_dry() const { return ran_dry_; }
 
  private:
-  bool generates_next() const { return first_.empty() && stream_.has_value(); }
-  std::optional<Group> next_group();
   bool selects(const Case& test_case) const;
+  /// Takes the next lot, and says whether that falls to this shard.
+  bool draws_own_shard();
+  std::deque<Case> selected(std::vector<Case> cases);
+  Group next_generated();
+  Group next_of_baseline();
+  /// Null at the end. The group may be empty.
+  std::optional<std::pair<Group, Origin>> next_group();
 
   Selection selection_;
+  std::uint64_t lots_ = 0;
   std::deque<Case> first_;
+  std::deque<Case> mixed_in_;
   std::deque<Case> last_;
+  std::int64_t listed_;
   std::optional<CaseStream> stream_;
   std::optional<Coverage> coverage_;
-  std::int64_t listed_;
   std::int64_t generated_ = 0;
-  std::int64_t groups_ = 0;
+  std::int64_t turn_ = 0;
+  bool ran_dry_ = false;
+
+  std::optional<CaseStream> baseline_stream_;
+  std::int64_t baseline_cases_ = 0;
+  std::int64_t baseline_done_ = 0;
+  /// Kept only where there is a baseline's stream.
+  CaseKeys generated_keys_;
 };
 
 }  // namespace bagcheck

@@ -36,29 +36,30 @@ class BatchRun {
   void start() {
     for (std::size_t index = 0; index < subjects_.size(); ++index) {
       WorkerPool& workers = subjects_[index].backend->workers;
-      start_lanes(workers, own_work_[index],
-                  [this, &workers](std::size_t job, Calls calls, Outcomes outcomes) {
-                    workers.runners[job].run(calls, outcomes, {workers.timeout, deadline_});
-                  });
+      start_jobs(workers, own_work_[index],
+                 [this, &workers](std::size_t job, Calls calls, Outcomes outcomes) {
+                   workers.runners[job].run(calls, outcomes, {workers.timeout, deadline_},
+                                            AfterPoisoning::Stop);
+                 });
     }
     for (auto& [reference, work] : reference_work_) {
-      start_lanes(reference->workers(), work,
-                  [this, shared = reference](std::size_t job, Calls calls, Outcomes outcomes) {
-                    shared->run(job, calls, outcomes, deadline_);
-                  });
+      start_jobs(reference->workers(), work,
+                 [this, shared = reference](std::size_t job, Calls calls, Outcomes outcomes) {
+                   shared->run(job, calls, outcomes, deadline_);
+                 });
     }
   }
 
-  /// False if some case was left unrecorded.
-  bool finish() {
+  /// How many cases every backend has recorded.
+  std::size_t finish() {
     for (auto& task : running_) task.wait();
     for (auto& task : running_) task.get();
     for (auto& [reference, work] : reference_work_) reference->retire_if_unreliable();
-    bool whole = true;
+    std::size_t recorded = batch_.cases.size();
     for (std::size_t index = 0; index < subjects_.size(); ++index) {
-      whole = settle(subjects_[index], own_work_[index]) && whole;
+      recorded = std::min(recorded, settle(subjects_[index], own_work_[index]));
     }
-    return whole;
+    return recorded;
   }
 
  private:
@@ -74,7 +75,7 @@ class BatchRun {
   }
 
   template <typename Run>
-  void start_lanes(WorkerPool& workers, Work& work, Run run) {
+  void start_jobs(WorkerPool& workers, Work& work, Run run) {
     const std::size_t groups = batch_.group_ends.size();
     std::size_t first = 0;
     for (std::size_t job = 0; job < workers.runners.size(); ++job) {
@@ -87,7 +88,7 @@ class BatchRun {
     }
   }
 
-  /// Runs what the runners left: a hazardous case, or the rest of the batch after a crash.
+  /// Runs what the runners left: a hazardous case, or the rest of the batch after a lost worker.
   void catch_up(const BackendUnderTest& subject, std::size_t index, Work& own, Work& shared) const {
     Backend& backend = *subject.backend;
     const PreparedCase& prepared = batch_.cases[index];
@@ -100,16 +101,16 @@ class BatchRun {
     plan(subject, index, own);
     backend.workers.runners.front().run(Calls(own.calls).subspan(index),
                                         Outcomes(own.outcomes).subspan(index),
-                                        {backend.workers.timeout, deadline_});
+                                        {backend.workers.timeout, deadline_}, AfterPoisoning::Stop);
   }
 
-  bool settle(const BackendUnderTest& subject, Work& own) {
+  std::size_t settle(const BackendUnderTest& subject, Work& own) {
     const Backend& backend = *subject.backend;
     Recorder& recorder = *subject.recorder;
     Work& shared = reference_work_.at(backend.reference.get());
     for (std::size_t index = 0; index < batch_.cases.size(); ++index) {
       const PreparedCase& prepared = batch_.cases[index];
-      if (recorder.wants_to_stop()) return false;
+      if (recorder.wants_to_stop()) return index;
       if (!own.outcomes[index] && !backend.supports(prepared)) {
         recorder.record_unsupported(prepared);
         continue;
@@ -121,7 +122,7 @@ class BatchRun {
       if (!own.outcomes[index] && !interrupted() && Clock::now() < deadline_) {
         catch_up(subject, index, own, shared);
       }
-      if (!own.outcomes[index]) return false;
+      if (!own.outcomes[index]) return index;
       const Outcome* reference = shared.outcomes[index] ? &*shared.outcomes[index] : nullptr;
       std::optional<Outcome> late;
       const Assessment assessment = assess(prepared, *own.outcomes[index], backend.rules, [&] {
@@ -139,7 +140,7 @@ class BatchRun {
         recorder.record(observation);
       }
     }
-    return true;
+    return batch_.cases.size();
   }
 
   const Batch& batch_;
@@ -149,6 +150,36 @@ class BatchRun {
   std::map<Reference*, Work> reference_work_;
   /// Last, so that the runners have ended before what they use goes away.
   std::vector<std::future<void>> running_;
+};
+
+/// Small at first, for a quick first finding. Under a deadline, a batch takes only a small part of
+/// the time that is left, so that its failures can still be shrunk.
+class BatchSizes {
+ public:
+  explicit BatchSizes(const Schedule& schedule)
+      : schedule_(schedule), size_(std::min(schedule.batch_size, is_timed() ? kFewest : 16)) {}
+
+  std::size_t current() const { return size_; }
+  std::size_t next() {
+    size_ = std::min(2 * size_, schedule_.batch_size);
+    if (is_timed() && done_ > 0) {
+      const auto now = Clock::now();
+      const double fitting =
+          static_cast<double>(done_) * (Seconds(schedule_.deadline - now) / (now - start_));
+      size_ = static_cast<std::size_t>(std::clamp(fitting / 10, 1.0, static_cast<double>(size_)));
+    }
+    return size_;
+  }
+  void count(std::size_t cases) { done_ += cases; }
+
+ private:
+  static constexpr std::size_t kFewest = 4;
+  bool is_timed() const { return schedule_.deadline != Clock::time_point::max(); }
+
+  const Schedule& schedule_;
+  std::size_t size_;
+  std::size_t done_ = 0;
+  Clock::time_point start_ = Clock::now();
 };
 
 }  // namespace
@@ -161,24 +192,24 @@ bool execute(CaseSource& source, std::span<const BackendUnderTest> backends_unde
              return subject.recorder->wants_to_stop();
            });
   };
-  // Small batches at first, for a quick first finding.
-  std::size_t size = std::min<std::size_t>(schedule.batch_size, 16);
-  for (Batch batch = source.next_batch(size); !batch.cases.empty();) {
-    size = std::min(2 * size, schedule.batch_size);
+  BatchSizes sizes(schedule);
+  // However long the start has taken, some case is judged.
+  Clock::time_point deadline = schedule.deadline;
+  for (const BackendUnderTest& subject : backends_under_test) {
+    deadline = std::max(deadline, from_now(subject.backend->workers.timeout));
+  }
+  for (Batch batch = source.next_batch(sizes.current()); !batch.cases.empty();) {
     Batch next;
     {
-      // Listed cases always run, however late.
-      BatchRun run(batch, backends_under_test,
-                   batch.generated ? schedule.deadline : Clock::time_point::max());
+      BatchRun run(batch, backends_under_test, std::exchange(deadline, schedule.deadline));
       run.start();
-      next = source.next_batch(size);
-      if (run.finish() && schedule.on_batch) schedule.on_batch(batch);
+      next = source.next_batch(sizes.next());
+      const std::size_t recorded = run.finish();
+      sizes.count(recorded);
+      if (schedule.on_batch) schedule.on_batch(batch, recorded);
     }
     if (must_stop()) return false;
-    if (Clock::now() >= schedule.deadline) {
-      source.stop_generating();
-      if (next.generated) next = source.next_batch(size);
-    }
+    if (Clock::now() >= schedule.deadline) break;
     batch = std::move(next);
   }
   return !interrupted();

@@ -20,9 +20,9 @@ class Recorder {
   virtual void record_declined(const Observation& observation) {
     record_unsupported(observation.prepared);
   }
-  /// Whether the case is so sure to crash or hang that it need not be run.
-  virtual bool presumes(const PreparedCase& /*trial*/) const { return false; }
-  virtual void record_presumed(const PreparedCase& /*trial*/) {}
+  /// Whether the case is so sure to cost a worker that it need not be run.
+  virtual bool presumes(const PreparedCase& /*prepared*/) const { return false; }
+  virtual void record_presumed(const PreparedCase& /*prepared*/) {}
   /// Ends the whole run, as --fail-fast does.
   virtual bool wants_to_stop() const { return false; }
 };
@@ -33,12 +33,12 @@ struct BackendUnderTest {
 };
 
 struct Schedule {
-  /// Fixed, and not adapted to the speed, so that a run is the same every time.
+  /// Without a deadline it is not adapted to the speed, so that a run is the same every time.
   std::size_t batch_size = 256;
-  /// Generation stops then.
+  /// The run ends then. Its first batch has one timeout at least.
   Clock::time_point deadline = Clock::time_point::max();
-  /// Called after each batch that was recorded whole.
-  std::function<void(const Batch&)> on_batch;
+  /// Called after each batch, with how many of its cases every backend has recorded.
+  std::function<void(const Batch&, std::size_t recorded)> on_batch;
 };
 
 /// Runs every case on every backend and its reference, all at the same time, while the next batch

@@ -9,6 +9,7 @@
 #include "query/condition_text.hpp"
 #include "run/tally.hpp"
 #include "support/limits.hpp"
+#include "support/text.hpp"
 #include "triage/grouping.hpp"
 #include "triage/investigation.hpp"
 
@@ -36,13 +37,19 @@ FindingCollector::FindingCollector(Backend& backend, CollectorOptions options)
   report_.cases.emplace();
 }
 
-void FindingCollector::check_witnesses() {
-  if (backend_.rules.strict) return;
+std::int64_t FindingCollector::check_witnesses() {
+  if (backend_.rules.strict) return 0;
+  const auto deadline = backend_.after_share_of_time_left(0.2);
+  std::int64_t left_out = 0;
   for (const Expectation& entry : backend_.rules.expectations) {
     if (!entry.witness || entry.has_kind(Kind::Crash)) continue;
     const PreparedCase prepared(*entry.witness);
     if (!backend_.supports(prepared) || prepared.validity().requirement == Requirement::Disputed)
       continue;
+    if (Clock::now() >= deadline) {
+      ++left_out;
+      continue;
+    }
     const auto outcome = backend_.run_one(prepared, backend_.workers.timeout);
     const JudgingRules& rules = backend_.rules;
     if (outcome &&
@@ -50,6 +57,7 @@ void FindingCollector::check_witnesses() {
       report_.stale.push_back({entry.place, entry.reason, entry.shipped});
     }
   }
+  return left_out;
 }
 
 bool FindingCollector::keeps_outcome_of(const PreparedCase& prepared) const {
@@ -65,7 +73,8 @@ Repeat FindingCollector::repeat(const Observation& observation) {
   // An error has no values that could vary, and each may cost a new worker.
   constexpr int kErrorsWorthRepeating = 16;
   const PreparedCase& prepared = observation.prepared;
-  if (!options_.investigate || !keeps_outcome_of(prepared) || backend_.is_hazardous(prepared))
+  if (!options_.investigate || !keeps_outcome_of(prepared) || backend_.is_hazardous(prepared) ||
+      backend_.is_out_of_time())
     return Repeat::Same;
   if (observation.outcome.status != Status::Raised)
     return repeat_failure(backend_, observation, WorkerPool::Worker::Warm);
@@ -91,7 +100,7 @@ const Finding& FindingCollector::record_failure(const Observation& observation) 
   finding.by_chance |= again == Repeat::OtherSymptoms || corrupts;
   // Values may also differ only from process to process.
   if (finding.count++ == 0 && finding.stable && options_.investigate &&
-      observation.outcome.status == Status::Completed) {
+      !backend_.is_out_of_time() && observation.outcome.status == Status::Completed) {
     finding.stable =
         repeat_failure(backend_, observation, WorkerPool::Worker::Fresh) == Repeat::Same;
   }
@@ -118,6 +127,10 @@ void FindingCollector::record_pass(const Observation& observation) {
   const PreparedCase& prepared = observation.prepared;
   const JudgingRules& rules = backend_.rules;
   if (keeps_outcome_of(prepared)) report_.cases->passed.insert(prepared.key());
+  if (prepared.validity().requirement == Requirement::Refuse &&
+      (observation.outcome.poisoned_device || observation.outcome.aborted)) {
+    fatal_refusals_.emplace(prepared.test_case().signature, prepared.validity().broken_rule.name());
+  }
   if (observation.assessment.grade == Grade::Unspecified) {
     report_.accumulator_losses +=
         fails_with_float32_sums(prepared, observation.outcome, rules.capabilities, rules.access)
@@ -213,7 +226,17 @@ std::optional<FindingCollector::Cause> FindingCollector::presumed_cause(
   return std::nullopt;
 }
 
+bool FindingCollector::repeats_fatal_refusal(const PreparedCase& prepared) const {
+  return options_.investigate && !options_.always_run.contains(prepared.key()) &&
+         fatal_refusals_.contains(
+             {prepared.test_case().signature, prepared.validity().broken_rule.name()});
+}
+
 void FindingCollector::record_presumed(const PreparedCase& prepared) {
+  if (repeats_fatal_refusal(prepared)) {
+    ++skipped_refusals_;
+    return tally(report_, backend_, prepared, Grade::Unspecified, nullptr);
+  }
   Finding& finding = report_.findings[*presumed_cause(prepared)];
   ++finding.count;
   ++finding.not_run;
@@ -246,6 +269,12 @@ BackendReport FindingCollector::finish() && {
     note(fmt::format(R"(cases beyond version 1 count as unsupported, as the profile's "claims" do )"
                      "not cover them: {}",
                      fmt::join(unclaimed_, ", ")));
+  }
+  if (skipped_refusals_ > 0) {
+    report_.notices.push_back(fmt::format(
+        "a refusal leaves the device unusable, so one case of each such rule and operator is "
+        "enough: {} did not run, and count as unspecified",
+        counted(skipped_refusals_, "more invalid case")));
   }
   report_.fallback_rules = fallback_rules(report_.execution);
   if (const std::string& outage = backend_.reference->outage(); !outage.empty()) {

@@ -15,6 +15,9 @@ struct CollectorOptions {
   std::function<bool(const Finding&, const Observation&)> is_fatal;
   /// Sees each case that was run.
   std::function<void(Backend&, const Observation&)> observer;
+  CauseFinder::Listener on_investigation{};
+  /// These invalid cases run even if each costs a worker.
+  CaseKeys always_run{};
 };
 
 /// For `is_fatal`, where there is no baseline.
@@ -27,14 +30,15 @@ class FindingCollector final : public Recorder {
  public:
   FindingCollector(Backend& backend, CollectorOptions options);
 
-  /// Runs the witness of each expectation, and notes those that pass.
-  void check_witnesses();
+  /// Runs the witness of each expectation, and notes those that pass. Returns how many it had no
+  /// time for.
+  std::int64_t check_witnesses();
 
   void record(const Observation& observation) override;
   void record_unsupported(const PreparedCase& prepared) override;
   void record_declined(const Observation& observation) override;
   bool presumes(const PreparedCase& prepared) const override {
-    return presumed_cause(prepared).has_value();
+    return repeats_fatal_refusal(prepared) || presumed_cause(prepared).has_value();
   }
   void record_presumed(const PreparedCase& prepared) override;
   bool wants_to_stop() const override { return stopped_; }
@@ -60,12 +64,13 @@ class FindingCollector final : public Recorder {
   void note(const std::string& notice);
   Repeat repeat(const Observation& observation);
   std::optional<Cause> presumed_cause(const PreparedCase& prepared) const;
+  bool repeats_fatal_refusal(const PreparedCase& prepared) const;
   bool keeps_outcome_of(const PreparedCase& prepared) const;
 
   Backend& backend_;
   CollectorOptions options_;
   BackendReport report_;
-  CauseFinder causes_{backend_, report_.findings};
+  CauseFinder causes_{backend_, report_.findings, options_.on_investigation};
   /// For each hazardous expectation, the cause of its latest failure, and how many it has had.
   std::map<const Expectation*, std::pair<Cause, std::int64_t>> hazards_;
   /// Of the unexpected findings that have had any.
@@ -74,6 +79,9 @@ class FindingCollector final : public Recorder {
   std::map<std::pair<const Signature*, Phase>, int> repeated_errors_;
   /// What the cases beyond version 1 needed that count as unsupported for want of a claim.
   std::set<std::string> unclaimed_;
+  /// The operators and rules whose refusal has cost a worker, and the cases skipped for that.
+  std::set<std::pair<const Signature*, std::string_view>> fatal_refusals_;
+  std::int64_t skipped_refusals_ = 0;
   bool stopped_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include "gate/regenerate.hpp"
 #include "judge/evidence.hpp"
 #include "ops/registry.hpp"
+#include "run/run_progress.hpp"
 #include "support/errors.hpp"
 #include "support/interrupt.hpp"
 #include "triage/investigation.hpp"
@@ -17,8 +18,9 @@ struct CollectorSet {
   std::deque<FindingCollector> collectors;
   std::vector<BackendUnderTest> backends_under_test;
 
-  void open(Backend& backend, const CollectorOptions& options) {
+  FindingCollector& open(Backend& backend, const CollectorOptions& options) {
     backends_under_test.push_back({&backend, &collectors.emplace_back(backend, options)});
+    return collectors.back();
   }
   void close_into(Report& report) {
     for (FindingCollector& collector : collectors)
@@ -51,17 +53,48 @@ std::vector<Case> stored_cases(const Report& baseline) {
   return cases;
 }
 
-CaseSource source_for(const RunPlan& plan, const Report& report) {
-  std::vector<Case> first = listed_cases(plan);
-  std::vector<Case> stored =
-      plan.baseline != nullptr ? stored_cases(*plan.baseline) : std::vector<Case>();
-  // Last, they leave a repeat of the baseline's run just as it was. First, they give other cases
-  // the old causes to be put down to.
-  if (plan.baseline != nullptr && !same_cases(*plan.baseline, report)) {
-    first.insert(first.begin(), stored.begin(), stored.end());
-    stored.clear();
+/// What generates the baseline's cases, if this run's constraints would give it others.
+std::optional<Selection> selection_to_repeat(const Report& baseline, const Report& report) {
+  Selection old = baseline.selection;
+  const Selection& own = report.selection;
+  const bool same_constraints = old.only == own.only && old.excluded == own.excluded &&
+                                old.claimed_operators == own.claimed_operators &&
+                                old.cases_per_shape == own.cases_per_shape;
+  // Another release generates other cases anyway.
+  if (same_constraints || !generates_cases(old) || baseline.version != report.version) {
+    return std::nullopt;
   }
-  return {plan.selection, std::move(first), std::move(stored)};
+  if (old.seconds) {
+    std::int64_t ran = 0;
+    for (const BackendReport& backend : baseline.backends)
+      ran = std::max(ran, backend.counts.total());
+    old.cases = std::min(old.cases.value_or(kUnbounded), ran * old.shard.count);
+  }
+  return old;
+}
+
+/// The user's own cases, and the examples of the baseline's findings.
+std::vector<Case> own_and_stored_cases(const RunPlan& plan) {
+  std::vector<Case> cases =
+      plan.baseline != nullptr ? stored_cases(*plan.baseline) : std::vector<Case>();
+  cases.insert(cases.end(), plan.own.begin(), plan.own.end());
+  return cases;
+}
+
+CaseSource source_for(const RunPlan& plan, const Report& report) {
+  OtherCases others{.first = plan.own,
+                    .mixed_in = selected_named_cases(plan.named, plan.selection)};
+  if (plan.baseline != nullptr) {
+    others.baseline = selection_to_repeat(*plan.baseline, report);
+    // Last, they leave a repeat of the baseline's run just as it was. First, they give other cases
+    // the old causes to be put down to.
+    if (same_cases(*plan.baseline, report)) {
+      others.last = stored_cases(*plan.baseline);
+    } else {
+      others.first = own_and_stored_cases(plan);
+    }
+  }
+  return {plan.selection, std::move(others)};
 }
 
 decltype(CollectorOptions::is_fatal) fatal_failures(const RunPlan& plan, const Backend& backend,
@@ -107,11 +140,12 @@ void show_changes(Backend& backend, BackendReport& report) {
 }
 
 void hold_against_baseline(Session& session, const RunPlan& plan, Report& report) {
-  std::vector<Case> listed = stored_cases(*plan.baseline);
-  listed.insert(listed.end(), plan.own.begin(), plan.own.end());
+  const std::vector<Case> listed = own_and_stored_cases(plan);
+  std::vector<Selection> selections = {report.selection};
+  if (const auto old = selection_to_repeat(*plan.baseline, report)) selections.push_back(*old);
   BaselineOptions options = plan.baseline_options;
   options.regenerate = [&](const CaseKeys& keys) {
-    return regenerate_smallest(report, keys, listed);
+    return regenerate_smallest(selections, keys, listed);
   };
   apply_baseline(*plan.baseline, report, options);
   noting_failure(report, [&] {
@@ -120,20 +154,6 @@ void hold_against_baseline(Session& session, const RunPlan& plan, Report& report
                                                 &BackendReport::name));
     }
   });
-}
-
-Progress progress_of(const Batch& batch, const CollectorSet& collecting, const Selection& selection,
-                     Clock::time_point start) {
-  Progress progress{batch.progress.value_or(0),
-                    collecting.collectors.front().report().counts.total()};
-  if (selection.seconds) {
-    progress.done =
-        std::max(progress.done, Seconds(Clock::now() - start).count() / *selection.seconds);
-  }
-  for (const FindingCollector& collector : collecting.collectors) {
-    progress.findings += std::ranges::count(collector.report().findings, false, &Finding::expected);
-  }
-  return progress;
 }
 
 }  // namespace
@@ -176,27 +196,33 @@ void execute_into(Report& report, CaseSource& source,
 Report run_suite(Session& session, const RunPlan& plan) {
   Report report = begin_report(session);
   report.selection = plan.selection;
+  Schedule schedule{session.batch_size(), session.limit_time(plan.selection)};
+  RunProgress progress(plan.selection, schedule.deadline, plan.on_progress);
+  CollectorOptions options{.on_investigation = [&](std::string activity) {
+    progress.set_activity(std::move(activity));
+  }};
+  for (const Case& each : own_and_stored_cases(plan)) options.always_run.insert(key_of(each));
   CollectorSet collecting;
   for (const auto& backend : session.backends) {
-    collecting.open(*backend,
-                    {.is_fatal = fatal_failures(plan, *backend, session.backends.size())});
+    options.is_fatal = fatal_failures(plan, *backend, session.backends.size());
+    progress.watch(collecting.open(*backend, options).report());
   }
+  std::int64_t unchecked_witnesses = 0;
   noting_failure(report, [&] {
-    for (FindingCollector& collector : collecting.collectors) collector.check_witnesses();
+    for (FindingCollector& each : collecting.collectors)
+      unchecked_witnesses += each.check_witnesses();
   });
 
   CaseSource source = source_for(plan, report);
-  const auto start = Clock::now();
-  Schedule schedule{session.batch_size()};
-  if (plan.selection.seconds) schedule.deadline = from_now(*plan.selection.seconds);
-  schedule.on_batch = [&](const Batch& batch) {
+  schedule.on_batch = [&](const Batch& batch, std::size_t recorded) {
     // An operator with only random cases has no pairs to cover.
-    if (batch.generated && batch.coverage && batch.coverage->pairs.valid > 0)
+    if (recorded == batch.cases.size() && batch.coverage && batch.coverage->pairs.valid > 0)
       report.coverage = batch.coverage;
-    if (plan.on_progress) plan.on_progress(progress_of(batch, collecting, plan.selection, start));
+    progress.count(batch, recorded);
   };
   execute_into(report, source, collecting.backends_under_test, schedule);
   collecting.close_into(report);
+  if (report.complete) progress.note_what_is_missing(source, unchecked_witnesses, report);
   if (plan.baseline != nullptr) hold_against_baseline(session, plan, report);
   conclude(report);
   return report;

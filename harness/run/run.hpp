@@ -7,18 +7,12 @@
 #include "gate/baseline.hpp"
 #include "run/executor.hpp"
 #include "run/finding_collector.hpp"
+#include "run/run_progress.hpp"
 
 namespace bagcheck {
 
 /// How many cases a run generates if neither the command line nor a profile says.
 inline constexpr std::int64_t kDefaultCases = 10'000;
-
-struct Progress {
-  /// From 0 to 1.
-  double done = 0;
-  std::int64_t cases = 0;
-  std::int64_t findings = 0;
-};
 
 struct RunPlan {
   Selection selection;

@@ -35,16 +35,9 @@ void tally(BackendReport& report, const Backend& backend, const PreparedCase& pr
     }
     fell_back = outcome->forward == Execution::Fallback || outcome->backward == Execution::Fallback;
   }
-  const auto count = [&](Counts& counts) {
-    ++counts[grade];
-    counts.fallback += fell_back ? 1 : 0;
-  };
-  count(report.counts);
-  for (const Feature each : all_features()) {
-    std::vector<Counts>& row = report.matrix[each->position];
-    const std::int64_t value = features[each];
-    if (!row.empty() && value != kAbsent) count(row[value]);
-  }
+  ++report.counts[grade];
+  report.counts.fallback += fell_back ? 1 : 0;
+  count_in_matrix(report.matrix, features, grade, fell_back);
 }
 
 }  // namespace bagcheck

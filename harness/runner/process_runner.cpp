@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "runner/connection.hpp"
+#include "runner/first_calls.hpp"
 #include "runner/operator_descriptions.hpp"
 #include "support/errors.hpp"
 #include "support/interrupt.hpp"
@@ -80,7 +81,9 @@ std::string without_runner_frames(std::string_view log) {
 class ProcessRunner final : public Runner {
  public:
   ProcessRunner(Invocation invocation, double startup_timeout)
-      : invocation_(std::move(invocation)), startup_timeout_(startup_timeout) {
+      : invocation_(std::move(invocation)),
+        startup_timeout_(startup_timeout),
+        first_calls_(startup_timeout) {
     supervisor_.emplace(invocation_);
   }
 
@@ -99,14 +102,17 @@ class ProcessRunner final : public Runner {
     for (const protocol::Call* call : calls) connection.queue(call->frame);
     try {
       for (const protocol::Call* call : calls) {
-        FrameReader frame =
-            connection.receive(call->reply_size_limit(), limits, calls.size() - outcomes.size());
+        FrameReader frame = connection.receive(
+            call->reply_size_limit(), first_calls_.limits_for(call->test_case.signature, limits),
+            calls.size() - outcomes.size());
         if (frame.kind() == FrameKind::Failure) {
           fail(fmt::format("bagcheck's own runner failed, and not the backend: {}", frame.text()));
         }
+        first_calls_.note_answer();
         outcomes.push_back(protocol::decode_reply(frame, *call));
       }
     } catch (const WorkerLost& loss) {
+      if (loss.status == Status::Hung) first_calls_.note_hang();
       if (loss.status) outcomes.push_back(lost_worker_outcome(*loss.status, loss.what()));
       discard_worker();
     } catch (const protocol::ProtocolError& error) {
@@ -188,12 +194,14 @@ class ProcessRunner final : public Runner {
           "{} {}", invocation_.argv.front(),
           supervisor_->own_exit().value_or("did not answer as a runner does, or not in time")));
     }
+    first_calls_.begin_worker();
     hello_ = receive_json(FrameKind::Hello, read_hello);
     return *connection_;
   }
 
   Invocation invocation_;
   double startup_timeout_;
+  FirstCalls first_calls_;
   std::optional<Supervisor> supervisor_;
   std::optional<Connection> connection_;
   std::optional<Hello> hello_;

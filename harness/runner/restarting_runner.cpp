@@ -13,6 +13,15 @@ protocol::Call simplest_call() {
   return PreparedCase(read_case(JsonNode(json, "the health check"))).call();
 }
 
+/// Up to and including the first call that must be refused.
+Calls through_first_refusal(Calls calls) {
+  const auto refusal = std::ranges::find_if(calls, [](const protocol::Call* call) {
+    return operator_of(call->test_case).validity(call->test_case).requirement ==
+           Requirement::Refuse;
+  });
+  return refusal == calls.end() ? calls : Calls(calls.begin(), refusal + 1);
+}
+
 }  // namespace
 
 bool RestartingRunner::device_still_works(double timeout) {
@@ -30,7 +39,8 @@ bool RestartingRunner::restart_if_unusable(double timeout) {
   return false;
 }
 
-void RestartingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& limits) {
+void RestartingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& limits,
+                           AfterPoisoning after_poisoning) {
   std::vector<const protocol::Call*> pending;
   std::ranges::remove_copy(calls, std::back_inserter(pending), nullptr);
   std::size_t slot = 0;
@@ -39,15 +49,17 @@ void RestartingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& lim
     while (calls[slot] == nullptr) ++slot;
     outcomes[slot++] = std::move(answer);
   };
-  for (std::span left(pending); !left.empty();) {
-    std::vector<Outcome> answers = runner_->run(left, limits);
+  for (Calls left(pending); !left.empty();) {
+    // Of several errors in a row, nothing tells which poisoned the device.
+    const Calls sent = was_ever_poisoned_ ? through_first_refusal(left) : left;
+    std::vector<Outcome> answers = runner_->run(sent, limits);
     const bool died = !answers.empty() && answers.back().died();
     if (died) {
       crash_or_hang = std::move(answers.back());
       answers.pop_back();
       left = left.first(answers.size());
     }
-    const bool cut_short = answers.size() < left.size();
+    const bool cut_short = !died && answers.size() < sent.size();
     const bool alive = !died && !cut_short;
     std::size_t healthy = answers.size();
     while (healthy > 0 && answers[healthy - 1].status == Status::Raised) --healthy;
@@ -55,10 +67,13 @@ void RestartingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& lim
       health_check_ = *left[healthy - 1];
     // Of the errors at the end, only the first is sure to be its own call's. Once the worker is
     // gone, nothing can tell whether that one left the device unusable.
-    if (healthy < answers.size() && (!alive || restart_if_unusable(limits.timeout)))
-      answers.resize(healthy + 1);
+    const bool poisoned = alive && healthy < answers.size() && restart_if_unusable(limits.timeout);
+    const bool has_culprit = poisoned && healthy + 1 == answers.size();
+    was_ever_poisoned_ |= poisoned;
+    if (healthy < answers.size() && (!alive || poisoned)) answers.resize(healthy + 1);
+    if (has_culprit) answers.back().poisoned_device = true;
     for (Outcome& answer : answers) deliver(std::move(answer));
-    if (cut_short) return;
+    if (cut_short || (has_culprit && after_poisoning == AfterPoisoning::Stop)) return;
     left = left.subspan(answers.size());
   }
   if (crash_or_hang) deliver(*std::move(crash_or_hang));

@@ -118,6 +118,8 @@ std::optional<CauseFinder::Cause> CauseFinder::known_cause(const Observation& ob
       continue;
     }
     if (finding.expected || finding.symptom != symptom) continue;
+    // Its trigger is too narrow to tell, and there is even less time for another attempt.
+    if (finding.cut_short && errors_alike(error, finding.evidence.error)) return cause;
     // What strikes by chance is not the doing of a fault that never misses.
     if (finding.scope.matches(prepared.features()) && errors_alike(error, finding.evidence.error) &&
         (repeat != Repeat::OtherSymptoms || !is_certain(cause))) {
@@ -146,7 +148,13 @@ CauseFinder::Cause CauseFinder::of_discrepancy(const Observation& observation,
   const Features& features = observation.prepared.features();
   std::optional<Cause> cause = known_cause(observation, discrepancy, repeat);
   if (!cause) {
+    if (on_investigation_) {
+      on_investigation_(fmt::format("shrinking a failure of {}: {}",
+                                    observation.prepared.test_case().signature->name,
+                                    name_of(discrepancy.symptom.kind)));
+    }
     Finding finding = investigate(backend_, observation, discrepancy);
+    if (on_investigation_) on_investigation_("");
     // Only now is it known whether the failure is flaky, and so whether that was expected.
     const Symptom flaky{Kind::Flaky, finding.symptom.tensor, finding.symptom.phase};
     for (const Expectation& entry : backend_.rules.expectations) {

@@ -14,8 +14,11 @@ class CauseFinder {
   /// A position in `findings`.
   using Cause = std::size_t;
 
-  CauseFinder(Backend& backend, std::vector<Finding>& findings)
-      : backend_(backend), findings_(findings) {}
+  /// Told in words when an investigation begins, and "" when it ends.
+  using Listener = std::function<void(std::string)>;
+
+  CauseFinder(Backend& backend, std::vector<Finding>& findings, Listener on_investigation)
+      : backend_(backend), findings_(findings), on_investigation_(std::move(on_investigation)) {}
 
   Cause of_expected(const Observation& observation);
   Cause of_unexpected(const Observation& observation, Repeat repeat);
@@ -34,6 +37,7 @@ class CauseFinder {
 
   Backend& backend_;
   std::vector<Finding>& findings_;
+  Listener on_investigation_;
   std::map<std::tuple<const Expectation*, const Signature*, Symptom, Grade>, Cause> under_entries_;
   std::map<std::pair<const Signature*, Symptom>, int> investigations_;
   /// Of the findings that were asked about: whether their examples failed many times in a row.

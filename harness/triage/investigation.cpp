@@ -56,7 +56,8 @@ class Investigation {
       if (!finding && symptom_.kind == Kind::Hang) {
         checker_.wait_longer();
         // A hang that cannot be shrunk in a hurry is a hang all the same.
-        return alone(kWarm).value_or(unshrunk());
+        finding = alone(kWarm);
+        if (!finding && !checker_.is_out_of_time()) return unshrunk();
       }
     } else if (symptom_.kind != Kind::Hang) {
       finding = after_a_lookalike();
@@ -65,10 +66,19 @@ class Investigation {
       finding = after_an_earlier_case();
     }
     if (finding) return *finding;
+    if (checker_.is_out_of_time()) return as_far_as_shrunk();
     return interrupted() ? unshrunk() : flaky();
   }
 
  private:
+  Finding as_far_as_shrunk() const {
+    Finding finding =
+        smallest_ ? from_failing_run(*smallest_, unusual_features(smallest_->prepared.features()))
+                  : unshrunk();
+    finding.cut_short = true;
+    return finding;
+  }
+
   Finding unshrunk() const {
     return describe_failure(backend_, observation_, discrepancy_,
                             unusual_features(observation_.prepared.features()));
@@ -115,6 +125,7 @@ class Investigation {
   std::optional<Finding> alone(const Method& method) {
     if (!checker_.always_shows(original_, method, repeats() / 2)) return std::nullopt;
     Case minimal = shrunk(original_, method);
+    smallest_ = checker_.failing_run();
     Trigger trigger = find_trigger(minimal, checker_, method);
     // Shrinking has changed an option, and come upon a second fault there.
     const Features& features = observation_.prepared.features();
@@ -199,6 +210,8 @@ class Investigation {
   const Discrepancy& discrepancy_;
   Symptom symptom_;
   SymptomChecker checker_;
+  /// Where shrinking has ended, before the trigger was looked for.
+  std::optional<FailingRun> smallest_;
 };
 
 }  // namespace
@@ -210,6 +223,7 @@ Finding describe_failure(const Backend& backend, const Observation& observation,
 }
 
 void add_trace(Backend& backend, Finding& finding) {
+  if (backend.is_out_of_time()) return;
   const bool dies = finding.symptom.is_death() || finding.also.contains(Kind::Crash) ||
                     finding.also.contains(Kind::Hang);
   finding.evidence.operators = backend.trace(finding.example, dies);

@@ -30,7 +30,7 @@ void SymptomChecker::wait_longer() {
 bool SymptomChecker::exhausted() const {
   const bool out_of_patience =
       waited_ > 2 * backend_.workers.timeout && (hangs_ >= kHangsWorthWaitingFor || waited_ > 10);
-  return interrupted() || (short_timeout_ && out_of_patience);
+  return interrupted() || is_out_of_time() || (short_timeout_ && out_of_patience);
 }
 
 SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,

@@ -30,7 +30,10 @@ class SymptomChecker {
 
   /// If there is an `error`, one with quite other words is another fault's, and does not count.
   SymptomChecker(Backend& backend, Symptom symptom, std::string error = "")
-      : backend_(backend), symptom_(std::move(symptom)), error_(std::move(error)) {}
+      : backend_(backend),
+        symptom_(std::move(symptom)),
+        error_(std::move(error)),
+        deadline_(backend.after_share_of_time_left(kShareOfTimeLeft)) {}
 
   Answer ask(Case test_case, const Method& method);
   bool shows(const Case& test_case, const Method& method) {
@@ -46,16 +49,21 @@ class SymptomChecker {
   void use_short_timeout(bool impatient) { short_timeout_ = impatient; }
   /// For when a busy machine's silence was taken for a hang: a longer wait, and a new budget.
   void wait_longer();
-  /// Whether asking is of no more use: the budget is spent, or the run was interrupted.
+  /// Whether asking is of no more use: a budget is spent, or the run was interrupted.
   bool exhausted() const;
+  bool is_out_of_time() const { return Clock::now() >= deadline_; }
 
  private:
+  /// Under --time. The rest is kept for the cases that are still to run.
+  static constexpr double kShareOfTimeLeft = 0.75;
+
   Answer run_once(const PreparedCase& prepared, WorkerPool::Worker worker);
   double time_limit() const;
 
   Backend& backend_;
   Symptom symptom_;
   std::string error_;
+  Clock::time_point deadline_;
   std::optional<FailingRun> failing_run_;
   bool short_timeout_ = true;
   double slowest_answer_ = 0;

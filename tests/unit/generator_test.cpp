@@ -18,7 +18,7 @@ namespace {
 
 Coverage generate(std::uint64_t seed, Size size, std::int64_t count,
                   const std::function<void(const Case&)>& visit) {
-  CaseStream stream(operators_to_run(), seed, size);
+  CaseStream stream({.seed = seed, .size = size});
   while (count > 0) {
     for (const Case& test_case : stream.next()) {
       if (count-- > 0) visit(test_case);

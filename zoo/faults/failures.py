@@ -23,12 +23,23 @@ def mixed_index_dtypes_refused(c: Call) -> Tensor:
     refuse(c)
 
 
-@fault(Kind.UNEXPECTED_ERROR, op=Op.LOOKUP, when=lambda c: c.dtype == torch.bfloat16, quick=True)
+@fault(
+    Kind.UNEXPECTED_ERROR,
+    op=Op.LOOKUP,
+    when=lambda c: c.dtype == torch.bfloat16,
+    quick=True,
+    in_backward=True,
+)
 def bfloat16_backward_refused(c: Call) -> Tensor:
     return map_upstream(c, refuse)
 
 
-@fault(Kind.UNEXPECTED_ERROR, op=Op.BAG, when=lambda c: c.bags > 0 and c.input.numel() == 0)
+@fault(
+    Kind.UNEXPECTED_ERROR,
+    op=Op.BAG,
+    when=lambda c: c.bags > 0 and c.input.numel() == 0,
+    in_backward=True,
+)
 def backward_of_only_empty_bags_refused(c: Call) -> Tensor:
     return map_upstream(c, refuse)
 
@@ -48,7 +59,7 @@ def max_norm_of_zero_columns_segfaults(_: Call) -> Tensor:
     crash(signal.SIGSEGV)
 
 
-@fault(Kind.CRASH, op=Op.LOOKUP, when=lambda c: c.input.dim() == 0)
+@fault(Kind.CRASH, op=Op.LOOKUP, when=lambda c: c.input.dim() == 0, in_backward=True)
 def scalar_index_backward_aborts(c: Call) -> Tensor:
     return map_upstream(c, lambda _: crash(signal.SIGABRT))
 
@@ -63,7 +74,7 @@ def output_sometimes_read_too_early(c: Call) -> Tensor:
     return map_output(c, torch.zeros_like) if _random.random() < 0.02 else c.run()
 
 
-@fault(Kind.FLAKY, op=Op.LOOKUP, when=lambda c: bool((c.uses > 1).any()))
+@fault(Kind.FLAKY, op=Op.LOOKUP, when=lambda c: bool((c.uses > 1).any()), in_backward=True)
 def racing_gradient_sometimes_loses_updates(c: Call) -> Tensor:
     repeats = (ranks(c.indices) > 0).view(c.input.shape)
     return map_upstream(c, fill_rows(repeats)) if _random.random() < 0.1 else c.run()
@@ -73,6 +84,7 @@ def racing_gradient_sometimes_loses_updates(c: Call) -> Tensor:
     Kind.UNEXPECTED_ERROR,
     op=Op.BAG,
     when=lambda c: c.mode == "max" and c.trains_dense and c.columns > 0 and c.columns % 96 == 0,
+    in_backward=True,
 )
 def max_backward_launches_an_empty_tail(c: Call) -> Tensor:
     """Columns go 96 to a block, and the kernel for the rest is launched even if there is none."""

@@ -111,6 +111,7 @@ def permuted_lookup_walked_in_memory_order(c: Call) -> Tensor:
     Kind.UNEXPECTED_ERROR,
     op=Op.LOOKUP,
     when=lambda c: c.trains_sparse and c.input.dim() >= 2 and c.input.numel() * c.columns > 0,
+    in_backward=True,
 )
 def sparse_backward_views_the_upstream_gradient(c: Call) -> Tensor:
     """view stands where reshape should, and raises if the leading axes cannot be merged."""

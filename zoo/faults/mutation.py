@@ -41,7 +41,7 @@ def padding_row_zeroed_in_table(c: Call) -> Tensor:
     return c.run()
 
 
-@fault(Kind.MUTATED_INPUT, when=lambda c: c.mode == "mean" and c.input.dim() == 2)
+@fault(Kind.MUTATED_INPUT, when=lambda c: c.mode == "mean" and c.input.dim() == 2, in_backward=True)
 def upstream_divided_in_place(c: Call) -> Tensor:
     def divide(grad: Tensor) -> Tensor:
         intact = grad.clone()
@@ -57,6 +57,7 @@ def upstream_divided_in_place(c: Call) -> Tensor:
     when=lambda c: (
         c.trains_dense and c.padded and c.input.dtype == torch.int32 and c.input.is_contiguous()
     ),
+    in_backward=True,
 )
 def backward_marks_padding_in_callers_int32_input(c: Call) -> Tensor:
     """Narrowing to int32 was counted on to make a private copy."""

@@ -9,12 +9,17 @@ from zoo.specimen import Kind, fault
 from zoo.transforms import map_table_gradient, with_gradients_of
 
 
-@fault(Kind.WRONG_SHAPE, op=Op.BAG, when=lambda c: c.trains_sparse, quick=True)
+@fault(Kind.WRONG_SHAPE, op=Op.BAG, when=lambda c: c.trains_sparse, quick=True, in_backward=True)
 def sparse_gradient_comes_dense(c: Call) -> Tensor:
     return c.but(sparse=False).run()
 
 
-@fault(Kind.WRONG_SHAPE, op=Op.LOOKUP, when=lambda c: c.trains_dense and c.dtype == torch.float64)
+@fault(
+    Kind.WRONG_SHAPE,
+    op=Op.LOOKUP,
+    when=lambda c: c.trains_dense and c.dtype == torch.float64,
+    in_backward=True,
+)
 def dense_gradient_comes_sparse(c: Call) -> Tensor:
     return map_table_gradient(c, lambda grad: grad.to_sparse(1))
 

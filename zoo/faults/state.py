@@ -70,7 +70,7 @@ def second_max_backward_finds_dirty_buffer(c: Call) -> Tensor:
     return _on_later_backwards(c, lambda grad: grad * 2)
 
 
-@fault(Kind.UNEXPECTED_ERROR, op=Op.LOOKUP, when=lambda c: c.weight.requires_grad)
+@fault(Kind.UNEXPECTED_ERROR, op=Op.LOOKUP, when=lambda c: c.weight.requires_grad, in_backward=True)
 def second_backward_finds_indices_freed(c: Call) -> Tensor:
     def fail(_: Tensor) -> Tensor:
         raise RuntimeError("the saved indices have been freed")

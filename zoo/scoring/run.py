@@ -38,6 +38,7 @@ class SpecimenRunner:
     python: str
     folder: Path
     extra_arguments: list[str]
+    inference_only: bool = False
 
     def run(self, specimen: Specimen, seed: int) -> RunResult:
         profile = self.folder / f"{specimen.name}.{seed}.profile.json"
@@ -81,6 +82,7 @@ class SpecimenRunner:
             "python": os.path.abspath(self.python),
             "entry": "zoo.entry",
             "accumulator": "float32" if specimen.float32_accumulator else "own",
+            "capabilities": {"unsupported": [{"backward": True}] if self.inference_only else []},
             "env": {"PYTHONPATH": str(ROOT), "BAGCHECK_ZOO": specimen.name},
         }
 

@@ -4,13 +4,40 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import importlib.metadata
+import os
+import threading
 from typing import Any
 
 # Importing these starts no thread and opens no device. A backend's own module may do either.
 _SAFE_BEFORE_FORK = ("torch", "torch_xla", "executorch", "jax", "onnxscript", "torchax", "triton")
 
 
-def preload(settings: dict[str, Any]) -> None:
+def preload(settings: dict[str, Any]) -> bool:
+    """Whether workers can be forked. A fork copies neither threads nor open devices."""
+    if _torch_autoloads_a_backend():
+        return False
+    importlib.import_module("bagcheck_runner.worker")
+    _import_safe_modules(settings)
+    return _thread_count() == 1
+
+
+def _torch_autoloads_a_backend() -> bool:
+    return os.environ.get("TORCH_DEVICE_BACKEND_AUTOLOAD", "1") == "1" and any(
+        point.group == "torch.backends"
+        for package in importlib.metadata.distributions()
+        for point in package.entry_points
+    )
+
+
+def _thread_count() -> int:
+    # Only Linux also lists the threads that C++ has started.
+    with contextlib.suppress(OSError):
+        return len(os.listdir("/proc/self/task"))
+    return threading.active_count()
+
+
+def _import_safe_modules(settings: dict[str, Any]) -> None:
     names = list(settings.get("import", ()))
     if settings["device"] == "meta":
         # The meta kernels import it on their first call, which would count as that case's time.

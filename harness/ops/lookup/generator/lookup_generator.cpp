@@ -4,6 +4,8 @@
 
 #include "generate/draw.hpp"
 #include "ops/lookup/features.hpp"
+#include "ops/lookup/generator/facts.hpp"
+#include "ops/lookup/generator/refill.hpp"
 #include "ops/lookup/generator/sensitivity.hpp"
 #include "ops/lookup/generator/sweep.hpp"
 #include "ops/lookup/generator/valid_lookup.hpp"
@@ -14,6 +16,8 @@ namespace {
 
 constexpr double kInvalidShare = 0.05;
 constexpr double kLookalikeShare = 0.06;
+/// Under constraints, every possible case may miss a size.
+constexpr int kAttemptsAtASize = 200;
 
 void make_huge(const HugeTable& table, Lookup& lookup) {
   lookup.weight = lookup.weight.with_skipped_rows(table.elements / lookup.columns() + 1);
@@ -25,8 +29,32 @@ void make_huge(const HugeTable& table, Lookup& lookup) {
 }  // namespace
 
 LookupGenerator::LookupGenerator(const GeneratorDefinition& definition)
-    : definition_(definition), space_(shared_choice_space()) {
+    : definition_(definition),
+      space_(shared_choice_space()),
+      rules_(definition.rules.begin(), definition.rules.end()) {
   definition.restrict(space_);
+}
+
+std::unique_ptr<CaseGenerator> LookupGenerator::within(const Constraints& constraints) const {
+  auto aimed = std::make_unique<LookupGenerator>(*this);
+  const Term* wanted = constraints.only.find(feature::kInvalid);
+  const auto is_unwanted = [&](Rule rule) {
+    return wanted != nullptr && !wanted->allows(static_cast<std::int64_t>(rule));
+  };
+  std::erase_if(aimed->rules_, is_unwanted);
+  // An invalid case is made from a valid one. Where there is none, breaking a rule may still give
+  // what is asked for, such as an integer table.
+  Constraints of_valid = constraints;
+  of_valid.only.drop(feature::kInvalid);
+  auto space = constrained(space_, choice_facts(space_, definition_.op), of_valid);
+  aimed->only_invalid_ = !space || is_unwanted(Rule::None);
+  if (space) aimed->space_ = *std::move(space);
+  return aimed;
+}
+
+rc::Gen<std::optional<Case>> LookupGenerator::refilled(const Case& test_case) const {
+  return rc::gen::map(with_new_contents(from_case(test_case)),
+                      [this](const Lookup& lookup) { return std::optional(case_of(lookup)); });
 }
 
 Group LookupGenerator::alone(const Lookup& lookup) const {
@@ -42,13 +70,16 @@ Group LookupGenerator::after_lookalike(const Lookup& lookup, Difference differen
 }
 
 rc::Gen<Group> LookupGenerator::random_cases(Size size) const {
-  return compose([this, size, choices = space_.any_choices(space_.everything()),
-                  rule = rc::gen::elementOf(std::vector(definition_.rules.begin(),
-                                                        definition_.rules.end()))](Draw& draw) {
+  if (only_invalid_ && rules_.empty()) return rc::gen::just(Group());
+  const ChoiceSet breakable = Target{Rule::None}.allowed_in(space_).value_or(space_.everything());
+  const double invalid_share = rules_.empty() ? 0 : only_invalid_ ? 1 : kInvalidShare;
+  return compose([this, size, invalid_share,
+                  choices = space_.any_choices(only_invalid_ ? breakable : space_.everything()),
+                  rule = rc::gen::elementOf(rules_)](Draw& draw) {
     const ChoiceSet chosen = draw(choices);
     const Recipe recipe = draw(recipe_with(space_, chosen, definition_.op, size));
     const Lookup lookup = draw(valid_lookup(recipe));
-    if (recipe.size_class <= SizeClass::Small && draw(chance(kInvalidShare))) {
+    if (recipe.size_class <= SizeClass::Small && draw(chance(invalid_share))) {
       return alone(draw(violating(lookup, draw(rule))));
     }
     if (recipe.size_class == SizeClass::Small && draw(chance(kLookalikeShare))) {
@@ -59,27 +90,29 @@ rc::Gen<Group> LookupGenerator::random_cases(Size size) const {
 }
 
 std::vector<SweepTarget> LookupGenerator::sweep_targets(Size size) const {
-  const std::set<Rule> distinct(definition_.rules.begin(), definition_.rules.end());
+  const std::set<Rule> distinct(rules_.begin(), rules_.end());
   const std::vector<Rule> rules(distinct.begin(), distinct.end());
   std::vector<SweepTarget> targets;
   for (const Target& target : targets_of(space_, rules, size)) {
-    targets.push_back(
-        {[this, target, size] { return cases_for(target, size); }, target.is_costly()});
+    if (only_invalid_ && !std::holds_alternative<Rule>(target.what)) continue;
+    if (!target.allowed_in(space_)) continue;
+    targets.push_back({[this, target, size] { return cases_for(target, size); }, target.turn});
   }
   return targets;
 }
 
 rc::Gen<Lookup> LookupGenerator::lookup_for(const Target& target, Size size) const {
   return compose([this, target, size](Draw& draw) {
-    const auto choices = space_.any_choices(target.allowed_in(space_));
+    const auto choices = space_.any_choices(*target.allowed_in(space_));
     const auto* large = std::get_if<LargeAxis>(&target.what);
-    while (true) {
+    for (int attempt = 1;; ++attempt) {
       Recipe recipe = draw(recipe_with(space_, draw(choices), definition_.op, size));
       recipe.avoid_tiny_sizes = true;
       if (large != nullptr) recipe.large_axis = *large;
       Lookup lookup = draw(valid_lookup(recipe));
       // A view that needs room, or a bag of padding, can move the size off the threshold.
-      if (large == nullptr || features_of(lookup)[feature_of(large->axis)] == large->size) {
+      if (large == nullptr || features_of(lookup)[feature_of(large->axis)] == large->size ||
+          attempt == kAttemptsAtASize) {
         return lookup;
       }
     }

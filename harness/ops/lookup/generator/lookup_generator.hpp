@@ -26,8 +26,12 @@ class LookupGenerator final : public CaseGenerator {
   int share() const override { return definition_.share; }
   rc::Gen<Group> random_cases(Size size) const override;
   std::vector<SweepTarget> sweep_targets(Size size) const override;
-  const ChoiceSpace& choice_space() const override { return space_; }
+  const ChoiceSpace& choice_space() const override {
+    return only_invalid_ ? CaseGenerator::choice_space() : space_;
+  }
   rc::Gen<std::optional<Case>> covering_case(Size size, const ChoiceSet& choices) const override;
+  std::unique_ptr<CaseGenerator> within(const Constraints& constraints) const override;
+  rc::Gen<std::optional<Case>> refilled(const Case& test_case) const override;
 
  private:
   Case case_of(const Lookup& lookup) const { return to_case(lookup, *definition_.signature); }
@@ -38,6 +42,9 @@ class LookupGenerator final : public CaseGenerator {
 
   GeneratorDefinition definition_;
   ChoiceSpace space_;
+  std::vector<Rule> rules_;
+  /// The constraints allow no valid case.
+  bool only_invalid_ = false;
 };
 
 }  // namespace bagcheck::lookup

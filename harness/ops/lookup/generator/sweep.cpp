@@ -13,6 +13,7 @@ struct Needs {
     return values_of(space, Choice::SizeClass, large.axis);
   }
   ChoiceSet operator()(Rule /*rule*/) const { return {}; }
+  ChoiceSet operator()(Valid /*tag*/) const { return {}; }
   ChoiceSet operator()(Difference /*difference*/) const {
     return values_of(space, Choice::SizeClass, SizeClass::Small);
   }
@@ -74,20 +75,48 @@ void add_rule_targets(const ChoiceSpace& space, Rule rule, std::vector<Target>& 
   }
 }
 
-}  // namespace
-
-bool Target::is_costly() const {
-  const auto* large = std::get_if<LargeAxis>(&what);
-  return (large != nullptr && large->size > 1025) || std::holds_alternative<HugeTable>(what);
+/// Each dimension's first value, as far as that is possible and leaves something to test.
+ChoiceSet plainest_choices(const ChoiceSpace& space) {
+  ChoiceSet plain = space.avoiding(space.everything(), space.masking() | space.costly());
+  for (std::size_t dimension = 0; dimension < space.dimensions().size(); ++dimension) {
+    const ChoiceSet first = ChoiceSet().set(space.bit(dimension, space.value_in(plain, dimension)));
+    plain = space.narrowed(space.pinned(plain, first)).value_or(plain);
+  }
+  return plain;
 }
 
-ChoiceSet Target::allowed_in(const ChoiceSpace& space) const {
+/// What the covering cases at the start of a run leave out: refusals, a repeated shape, and the
+/// choices that mask others.
+void add_early_targets(const ChoiceSpace& space, std::span<const Rule> rules,
+                       std::vector<Target>& targets) {
+  targets.push_back({Valid(), plainest_choices(space), Turn::First});
+  const ChoiceSet small = values_of(space, Choice::SizeClass, SizeClass::Small);
+  for (const Rule rule : rules) targets.push_back({rule, small, Turn::Early});
+  targets.push_back({Difference::Contents, {}, Turn::Early});
+  const ChoiceSet left_out =
+      space.everything() & ~space.avoiding(space.everything(), space.masking());
+  for (std::size_t bit = 0; bit < left_out.size(); ++bit) {
+    if (left_out[bit]) targets.push_back({Valid(), ChoiceSet().set(bit), Turn::Early});
+  }
+}
+
+bool is_costly(const Target& target) {
+  const auto* large = std::get_if<LargeAxis>(&target.what);
+  return (large != nullptr && large->size > 1025) || std::holds_alternative<HugeTable>(target.what);
+}
+
+}  // namespace
+
+std::optional<ChoiceSet> Target::allowed_in(const ChoiceSpace& space) const {
   const ChoiceSet empty = values_of(space, Choice::SizeClass, SizeClass::NoIndices,
                                     SizeClass::NoBags, SizeClass::NoColumns);
-  ChoiceSet allowed =
-      *space.narrowed(space.pinned(space.everything() & ~empty, std::visit(Needs{space}, what)));
-  allowed = space.narrowed(space.pinned(allowed, pinned)).value_or(allowed);
-  return space.narrowed(allowed & ~(space.masking() & ~pinned)).value_or(allowed);
+  const ChoiceSet usable = space.everything() & ~(empty & ~pinned);
+  const auto needed =
+      space.narrowed(space.pinned(std::holds_alternative<Valid>(what) ? usable : usable & ~empty,
+                                  std::visit(Needs{space}, what)));
+  if (!needed) return std::nullopt;
+  const ChoiceSet allowed = space.narrowed(space.pinned(*needed, pinned)).value_or(*needed);
+  return space.avoiding(allowed, space.masking() & ~pinned);
 }
 
 std::vector<Target> targets_of(const ChoiceSpace& space, std::span<const Rule> rules, Size size) {
@@ -120,6 +149,8 @@ std::vector<Target> targets_of(const ChoiceSpace& space, std::span<const Rule> r
     targets.push_back(
         {HugeTable{std::int64_t{1} << 32}, values_of(space, Choice::Grads, Grads::None)});
   }
+  for (Target& target : targets) target.turn = is_costly(target) ? Turn::Last : Turn::Any;
+  add_early_targets(space, rules, targets);
   return targets;
 }
 

@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "generate/case_generator.hpp"
 #include "ops/lookup/generator/lookalike.hpp"
 #include "ops/lookup/generator/recipe.hpp"
 #include "ops/lookup/lookup.hpp"
@@ -18,14 +19,17 @@ struct HugeTable {
   std::int64_t elements;
 };
 
+/// A valid case with the target's pinned choices.
+struct Valid {};
+
 /// Something that every run has, with these choices if the operator allows them.
 struct Target {
-  std::variant<LargeAxis, Rule, Difference, Unimplemented, HugeTable> what;
+  std::variant<LargeAxis, Rule, Difference, Unimplemented, HugeTable, Valid> what;
   ChoiceSet pinned{};
+  Turn turn = Turn::Any;
 
-  bool is_costly() const;
-  /// The choices that suit it, without those that would mask a fault.
-  ChoiceSet allowed_in(const ChoiceSpace& space) const;
+  /// The choices that suit it, without those that would mask a fault. Null if there are none.
+  std::optional<ChoiceSet> allowed_in(const ChoiceSpace& space) const;
 };
 
 std::vector<Target> targets_of(const ChoiceSpace& space, std::span<const Rule> rules, Size size);
