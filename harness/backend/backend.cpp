@@ -151,10 +151,31 @@ bool Backend::excludes(const PreparedCase& prepared) const {
 
 std::vector<Condition> Backend::exclusions() const {
   std::vector<Condition> all = rules.capabilities.exclusions();
-  for (const std::string& op : hello.missing_operators) {
-    if (const auto value = find_name(op, feature::kOp.values)) {
-      all.push_back({Term::equal(feature::kOp, *value)});
+  const auto is_missing = [&](const Signature& called) {
+    return std::ranges::count(hello.missing_operators, called.name) > 0;
+  };
+  for (const OperatorSpec* op : operators()) {
+    const auto cases_of = [&](std::string_view call) {
+      return Condition{
+          Term::equal(feature::kOp, *find_name(op->signature.name, feature::kOp.values)),
+          Term::equal(feature::kCall, *find_name(call, feature::kCall.values))};
+    };
+    std::vector<Condition> lacking;
+    if (is_missing(op->signature)) lacking.push_back(cases_of(kFunctionCall));
+    for (const Signature& other : op->signature.other_calls) {
+      const Condition cases = cases_of(other.call.name);
+      const auto overlaps = [&](const Condition& claim) {
+        return both(claim, cases).is_possible();
+      };
+      if (is_missing(other) && std::ranges::none_of(rules.capabilities.claims, overlaps)) {
+        lacking.push_back(cases);
+      }
     }
+    if (lacking.size() > op->signature.other_calls.size()) {
+      lacking.resize(1);
+      lacking.front().drop(feature::kCall);
+    }
+    all.insert(all.end(), lacking.begin(), lacking.end());
   }
   return all;
 }

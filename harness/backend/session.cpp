@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "catalog/catalog.hpp"
+#include "ops/registry.hpp"
 #include "runner/process_runner.hpp"
 #include "support/errors.hpp"
 
@@ -12,23 +13,30 @@ namespace {
 /// Conditions for the cases that both lists match.
 std::vector<Condition> common_to(const std::vector<Condition>& ones,
                                  const std::vector<Condition>& others) {
-  const auto is_impossible = [](const Term& term) {
-    return term.feature->is_count() ? term.least > term.most : term.allowed == 0;
-  };
   std::vector<Condition> common;
   for (const Condition& one : ones) {
-    for (Condition both : others) {
-      for (const Term& term : one.terms()) both.require(term);
-      const auto is_wider = [&](const Condition& known) { return both.implies(known); };
-      if (std::ranges::any_of(both.terms(), is_impossible) ||
-          std::ranges::any_of(common, is_wider)) {
-        continue;
-      }
-      std::erase_if(common, [&](const Condition& known) { return known.implies(both); });
-      common.push_back(both);
+    for (const Condition& other : others) {
+      const Condition shared = both(one, other);
+      const auto is_wider = [&](const Condition& known) { return shared.implies(known); };
+      if (!shared.is_possible() || std::ranges::any_of(common, is_wider)) continue;
+      std::erase_if(common, [&](const Condition& known) { return known.implies(shared); });
+      common.push_back(shared);
     }
   }
   return common;
+}
+
+void add_claimed_operators(const Capabilities& capabilities, std::vector<std::string>& names) {
+  for (std::int64_t position = 0; const OperatorSpec* op : operators()) {
+    const bool named = std::ranges::any_of(capabilities.claims, [&](const Condition& claim) {
+      const Term* term = claim.find(feature::kOp);
+      return term != nullptr && term->allows(position);
+    });
+    if (named && !op->in_default_run && std::ranges::count(names, op->signature.name) == 0) {
+      names.emplace_back(op->signature.name);
+    }
+    ++position;
+  }
 }
 
 }  // namespace
@@ -97,6 +105,7 @@ void Session::complete(Selection& selection, std::optional<Size> size,
     if (profile.size && !size) selection.size = std::min(selection.size, *profile.size);
     selection.cases_per_shape = std::max(selection.cases_per_shape, profile.cases_per_shape);
     selection.excluded = common_to(selection.excluded, backend->exclusions());
+    add_claimed_operators(profile.capabilities, selection.claimed_operators);
   }
   if (!selection.cases && !selection.seconds) selection.cases = cases.value_or(default_cases);
 }

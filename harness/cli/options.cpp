@@ -167,8 +167,7 @@ RunPlan SelectionFlags::plan() {
       continue;
     }
     refuse_misspelt_name(filter, named);
-    const Condition condition = parse_filter(filter, "--only");
-    for (const Term& term : condition.terms()) selection.only.require(term);
+    selection.only = both(selection.only, parse_filter(filter, "--only"));
   }
   plan.selection = selection;
   return plan;

@@ -37,7 +37,7 @@ class CaseGenerator {
  public:
   virtual ~CaseGenerator() = default;
 
-  /// Its part of a run's cases, in proportion to the other operators'.
+  /// Its part of a run's cases, in proportion to the others'. One share of a default run is 500.
   virtual int share() const { return 1; }
   virtual rc::Gen<Group> random_cases(Size size) const = 0;
   virtual std::vector<SweepTarget> sweep_targets(Size /*size*/) const { return {}; }

@@ -56,6 +56,8 @@ struct OperatorSpec {
   std::function<std::int64_t(const Case&)> largest_result;
 
   const CaseGenerator& (*generator)();
+  /// Optional. Of its other calls, transforms and tables.
+  std::vector<const CaseGenerator& (*)()> further_generators{};
   /// Optional. Whether a named case is within the limits of `--size small`.
   std::function<bool(const Features&)> is_small{};
 

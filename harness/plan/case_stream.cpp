@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+#include <limits>
 #include "ops/registry.hpp"
 #include "plan/generator_stream.hpp"
 #include "support/interrupt.hpp"
@@ -9,8 +11,10 @@
 namespace bagcheck {
 namespace {
 
-/// The first groups come from the streams that have an opening.
-constexpr std::int64_t kOpeningGroups = 100;
+/// Cases beyond version 1 may need a second runner, and most backends lack them. So they wait until
+/// each share has had this many turns, which makes 1,000 cases in a default run.
+constexpr double kTurnsOfVersion1Alone = 50;
+constexpr double kNever = std::numeric_limits<double>::infinity();
 /// A stream that misses this often passes its turn, so that a rare kind of case stays cheap.
 constexpr int kAttemptsInATurn = 20;
 /// After so many misses in a row, a stream is taken to have no case at all. The search is longer
@@ -42,46 +46,42 @@ std::vector<const OperatorSpec*> operators_of(const Selection& selection) {
 
 CaseStream::CaseStream(const Selection& selection) {
   for (const OperatorSpec* op : operators_of(selection)) {
-    streams_.push_back(std::make_unique<GeneratorStream>(std::string(op->signature.name),
-                                                         op->generator(), selection));
-  }
-  for (const auto& stream : streams_) {
-    turns_.insert(turns_.end(), static_cast<std::size_t>(stream->share()), stream.get());
+    const std::string name(op->signature.name);
+    const bool waits = op->in_default_run && !op->in_version_1;
+    entries_.push_back({std::make_unique<GeneratorStream>(name, op->generator(), selection),
+                        waits ? kTurnsOfVersion1Alone : 0});
+    for (int number = 1; const auto& generator : op->further_generators) {
+      entries_.push_back({std::make_unique<GeneratorStream>(fmt::format("{} {}", name, ++number),
+                                                            generator(), selection),
+                          kTurnsOfVersion1Alone});
+    }
   }
 }
 
 CaseStream::~CaseStream() = default;
 
 bool CaseStream::has_run_dry(const GeneratorStream& stream) const {
+  const auto has_cases = [](const Entry& entry) { return entry.stream->misses() == 0; };
   return stream.misses() >= kMissesAlone ||
-         (stream.misses() >= kMissesBesideOthers &&
-          std::ranges::any_of(turns_, [](const auto* other) { return other->misses() == 0; }));
+         (stream.misses() >= kMissesBesideOthers && std::ranges::any_of(entries_, has_cases));
 }
 
 Group CaseStream::next() {
-  const auto is_opening = [](const GeneratorStream* stream) {
-    return stream->has_opening() && stream->misses() == 0;
-  };
-  while (!turns_.empty() && !interrupted()) {
-    GeneratorStream* stream = turns_[turn_++ % turns_.size()];
-    if (groups_ < kOpeningGroups && !stream->has_opening() &&
-        std::ranges::any_of(turns_, is_opening)) {
-      continue;
-    }
+  while (!entries_.empty() && !interrupted()) {
+    auto& [stream, due] = *std::ranges::min_element(entries_, {}, &Entry::due);
+    if (due == kNever) break;
+    due += 1.0 / stream->share();
     for (int attempt = 0; attempt < kAttemptsInATurn; ++attempt) {
-      if (Group group = stream->next(); !group.empty()) {
-        ++groups_;
-        return group;
-      }
+      if (Group group = stream->next(); !group.empty()) return group;
     }
-    if (has_run_dry(*stream)) std::erase(turns_, stream);
+    if (has_run_dry(*stream)) due = kNever;
   }
   return {};
 }
 
 Coverage CaseStream::coverage() const {
   Coverage coverage;
-  for (const auto& stream : streams_) stream->tally(coverage);
+  for (const Entry& entry : entries_) entry.stream->tally(coverage);
   return coverage;
 }
 

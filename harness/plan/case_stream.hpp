@@ -24,13 +24,14 @@ class CaseStream {
   Coverage coverage() const;
 
  private:
+  struct Entry {
+    std::unique_ptr<GeneratorStream> stream;
+    /// The stream that is due soonest takes the next turn. Infinite once it has run dry.
+    double due;
+  };
   bool has_run_dry(const GeneratorStream& stream) const;
 
-  std::vector<std::unique_ptr<GeneratorStream>> streams_;
-  /// Each stream that has not run dry, as often as its share.
-  std::vector<GeneratorStream*> turns_;
-  std::size_t turn_ = 0;
-  std::int64_t groups_ = 0;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace bagcheck

@@ -10,7 +10,7 @@ namespace bagcheck {
 namespace {
 
 /// Of the opening, for each share of the run.
-constexpr std::int64_t kOpeningSteps = 25;
+constexpr std::int64_t kOpeningSteps = 5;
 /// At a combination or a target whose cases the selection does not allow.
 constexpr int kAttemptsToBeAllowed = 6;
 constexpr int kAttemptsAtDenseChoices = 4;

@@ -22,8 +22,6 @@ class GeneratorStream {
   GeneratorStream(std::string name, const CaseGenerator& generator, const Selection& selection);
 
   int share() const { return generator_.share(); }
-  /// Whether some of its sweep targets ask to come early.
-  bool has_opening() const { return has_opening_; }
   /// How many groups in a row the selection has not allowed.
   std::int64_t misses() const { return misses_; }
 
@@ -50,6 +48,7 @@ class GeneratorStream {
   /// The next one is at the back.
   std::vector<SweepTarget> targets_;
   rc::Gen<Group> random_cases_;
+  /// Some of its sweep targets ask to come early.
   bool has_opening_;
   std::int64_t step_ = 0;
   std::int64_t misses_ = 0;

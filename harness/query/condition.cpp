@@ -68,6 +68,17 @@ bool Condition::matches(const Features& features) const {
                              [&](const Term& term) { return term.allows(features[term.feature]); });
 }
 
+bool Condition::is_possible() const {
+  return std::ranges::all_of(terms_, [](const Term& term) {
+    return term.feature->is_count() ? term.least <= term.most : term.allowed != 0;
+  });
+}
+
+Condition both(Condition one, const Condition& other) {
+  for (const Term& term : other.terms()) one.require(term);
+  return one;
+}
+
 bool Condition::implies(const Condition& other) const {
   return std::ranges::all_of(other.terms_, [&](const Term& wider) {
     const Term* term = find(wider.feature);

@@ -51,6 +51,8 @@ class Condition {
   void cover(const Condition& other);
 
   bool matches(const Features& features) const;
+  /// False if a term allows no value.
+  bool is_possible() const;
   /// True if each of `other`'s terms is at least as wide as one here.
   bool implies(const Condition& other) const;
 
@@ -59,6 +61,9 @@ class Condition {
  private:
   std::vector<Term> terms_;
 };
+
+/// Matches the cases that both match.
+Condition both(Condition one, const Condition& other);
 
 /// For display: drops terms such as "backward runs" beside "weight requires grad".
 Condition without_implied_terms(const Condition& condition);

@@ -32,18 +32,15 @@ constexpr std::array kExtraOptions = {
     "per_sample_weights_layout=strided|gapped|transposed|broadcast",
     "grad_output_layout=strided|gapped|transposed|broadcast"};
 /// An error on anything else is more likely a bug than a limit.
-constexpr std::string_view kOrdinaryCases = "!invalid,indices>0,columns>0,!empty_bag,threads=1";
+constexpr std::string_view kOrdinaryCases =
+    "call=function,transform=none,dtype=float32|float64|float16|bfloat16,!invalid,indices>0,"
+    "columns>0,!empty_bag,threads=1";
 
 constexpr int kCasesToFindAResult = 24;
 constexpr int kCasesInIsolation = 3;
 constexpr int kCasesToConfirm = 12;
 constexpr int kCasesToExplore = 60;
 constexpr std::size_t kTimedRepeats = 5;
-
-Condition both(Condition one, const Condition& other) {
-  for (const Term& term : other.terms()) one.require(term);
-  return one;
-}
 
 std::vector<Condition> options_of(std::span<const char* const> filters) {
   std::vector<Condition> options;

@@ -69,7 +69,8 @@ RestartingRunner* RoutingRunner::runner_for(const protocol::Call& call) {
   return can_do ? &own_ : nullptr;
 }
 
-void RoutingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& limits) {
+void RoutingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& limits,
+                        AfterPoisoning after_poisoning) {
   std::vector<const protocol::Call*> for_own(calls.size());
   std::vector<const protocol::Call*> for_python(calls.size());
   for (std::size_t index = 0; index < calls.size(); ++index) {
@@ -80,8 +81,8 @@ void RoutingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& limits
       outcomes[index] = {.status = Status::Raised, .message = obstacle_, .unavailable = true};
     }
   }
-  own_.run(for_own, outcomes, limits);
-  if (python_) python_->run(for_python, outcomes, limits);
+  own_.run(for_own, outcomes, limits, after_poisoning);
+  if (python_) python_->run(for_python, outcomes, limits, after_poisoning);
 }
 
 void RoutingRunner::start_worker_for(const protocol::Call& call) {

@@ -17,7 +17,8 @@ class RoutingRunner {
   /// The profile's own.
   Runner& runner() { return own_.runner(); }
   /// As RestartingRunner's, but calls of the other runner may still run after a crash or a hang.
-  void run(Calls calls, Outcomes outcomes, const TimeLimits& limits);
+  void run(Calls calls, Outcomes outcomes, const TimeLimits& limits,
+           AfterPoisoning after_poisoning = AfterPoisoning::Continue);
   /// Makes ready the worker that would get the call.
   void start_worker_for(const protocol::Call& call);
   void discard_workers();

@@ -105,7 +105,11 @@ TEST(Engine, CasesAfterARefusalThatPoisonsTheDeviceAreNotBlamed) {
   }}};
   const Report report = backend.run(600);
   EXPECT_EQ(blocking_ids(report), Ids());
-  EXPECT_EQ(report.backends[0].counts.by_grade, FakeBackend().run(600).backends[0].counts.by_grade);
+  // One refusal for each of the two operators.
+  const auto rule = static_cast<std::size_t>(Rule::IndexTooLarge);
+  const Counts& refusals = report.backends[0].matrix[feature::kInvalid.position][rule];
+  EXPECT_EQ(refusals[Grade::Passed], 2);
+  EXPECT_GT(refusals[Grade::Unspecified], 0);
 }
 
 TEST(Engine, AClassOfCrashesOrHangsCostsFewWorkers) {

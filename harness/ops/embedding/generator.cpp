@@ -46,7 +46,7 @@ void restrict_choices(ChoiceSpace& space) {
 
 const CaseGenerator& generator() {
   static const LookupGenerator instance(
-      {OpName::Embedding, &spec().signature, /*share=*/1, kRules, restrict_choices});
+      {OpName::Embedding, &spec().signature, /*share=*/5, kRules, restrict_choices});
   return instance;
 }
 

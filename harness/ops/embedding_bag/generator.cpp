@@ -54,7 +54,7 @@ void restrict_choices(ChoiceSpace& space) {
 
 const CaseGenerator& generator() {
   static const LookupGenerator instance(
-      {OpName::EmbeddingBag, &spec().signature, /*share=*/3, kRules, restrict_choices});
+      {OpName::EmbeddingBag, &spec().signature, /*share=*/15, kRules, restrict_choices});
   return instance;
 }
 

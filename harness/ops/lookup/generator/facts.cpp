@@ -117,6 +117,8 @@ std::vector<ChoiceFact> choice_facts(const ChoiceSpace& space, OpName op) {
   FactList facts(space);
   facts.add({}, feature::kOp, op);
   facts.add({}, feature::kInvalid, Rule::None);
+  facts.add({}, feature::kCall, feature::kCall.plain);
+  facts.add({}, feature::kTransform, Transform::None);
   add_option_facts(space, facts);
   add_size_facts(space, facts);
   if (op == OpName::EmbeddingBag) {
