@@ -6,6 +6,7 @@ import contextlib
 import importlib
 import importlib.metadata
 import os
+import sys
 import threading
 from typing import Any
 
@@ -15,7 +16,8 @@ _SAFE_BEFORE_FORK = ("torch", "torch_xla", "executorch", "jax", "onnxscript", "t
 
 def preload(settings: dict[str, Any]) -> bool:
     """Whether workers can be forked. A fork copies neither threads nor open devices."""
-    if _torch_autoloads_a_backend():
+    # Metal and Objective-C do not work in a forked process.
+    if sys.platform == "darwin" or _torch_autoloads_a_backend():
         return False
     importlib.import_module("bagcheck_runner.worker")
     _import_safe_modules(settings)
