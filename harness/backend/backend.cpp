@@ -5,9 +5,11 @@
 #include <ranges>
 
 #include "catalog/catalog.hpp"
+#include "ops/case_memory.hpp"
 #include "ops/registry.hpp"
 #include "support/errors.hpp"
 #include "support/platform.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 namespace {
@@ -35,19 +37,35 @@ Outcomes::iterator first_death(Outcomes outcomes) {
                               [](const auto& outcome) { return outcome && outcome->died(); });
 }
 
-/// For a huge table and its gradient on one side, with a little to spare.
+/// Of its tensors as the backend sees them.
+double bytes_of(const Case& test_case) {
+  double bytes = 0;
+  for (const Argument& argument : test_case.arguments) {
+    if (const auto* tensor = std::get_if<Tensor>(&argument)) {
+      bytes += static_cast<double>(element_count(tensor->full_shape())) *
+               static_cast<double>(byte_size(tensor->dtype()));
+    }
+  }
+  return bytes;
+}
+
+/// For a large table and its gradient on one side, with a little to spare.
 double memory_needed(const PreparedCase& prepared) {
-  const Tensor& table = *huge_tensor(prepared.test_case());
-  const double bytes = static_cast<double>(element_count(table.full_shape())) *
-                       static_cast<double>(byte_size(table.dtype()));
-  return bytes * (runs_backward(prepared.test_case()) ? 2.25 : 1.25);
+  return bytes_of(prepared.test_case()) * (runs_backward(prepared.test_case()) ? 2.25 : 1.25);
+}
+
+/// Beyond the time limit, to fill, send and read large tensors.
+double extra_seconds(const PreparedCase& prepared) {
+  constexpr double kBytesPerSecond = 32 << 20;
+  return prepared.is_large() ? std::min(120.0, bytes_of(prepared.test_case()) / kBytesPerSecond)
+                             : 0;
 }
 
 /// The host holds the reference's tensors, and a copy of the backend's.
 bool fits_in_memory(const PreparedCase& prepared, const Hello& hello) {
-  if (!prepared.is_huge()) return true;
+  if (!prepared.is_large()) return true;
   const double needed = memory_needed(prepared);
-  return 2 * needed < platform::available_memory() &&
+  return !prepared.is_too_large() && 2 * needed < platform::available_memory() &&
          (!hello.free_memory || needed < static_cast<double>(*hello.free_memory));
 }
 
@@ -59,6 +77,15 @@ std::string unusable_message(const Profile& profile, std::string_view cause) {
       profile.launch.command.empty()
           ? ""
           : R"( The profile's "command" must run its arguments, and leave file descriptors 3 and 4 open.)");
+}
+
+std::string too_large_notice(const PreparedCase& prepared) {
+  const Case& test_case = prepared.test_case();
+  return fmt::format(
+      "{} was skipped: there is not enough free memory; it needs about {:.1f} GiB on the host, and "
+      "{:.1f} GiB on the device",
+      test_case.name.empty() ? "a case" : "the case " + shortened(test_case.name, 100),
+      memory_for_files(test_case) / 0x1p30, memory_needed(prepared) / 0x1p30);
 }
 
 std::string missing_operator_notice(std::string_view op) {
@@ -83,7 +110,7 @@ std::optional<Outcome> WorkerPool::run_one(const PreparedCase& prepared, double 
   calls.push_back(&prepared.call());
   std::vector<std::optional<Outcome>> outcomes(calls.size());
   // Filling gigabytes takes its time on any backend.
-  runners.front().run(calls, outcomes, {time_limit + (prepared.is_huge() ? 120 : 0)});
+  runners.front().run(calls, outcomes, {time_limit + extra_seconds(prepared)});
   const auto death = first_death(outcomes);
   return std::move(death != Outcomes(outcomes).end() ? *death : outcomes.back());
 }
@@ -134,7 +161,7 @@ Clock::time_point Backend::after_share_of_time_left(double share) const {
 
 bool Backend::is_hazardous(const PreparedCase& prepared) const {
   return prepared.validity().requirement == Requirement::Disputed || !prepared.prelude().empty() ||
-         prepared.is_huge() || rules.hazard_of(prepared) != nullptr;
+         prepared.is_large() || rules.hazard_of(prepared) != nullptr;
 }
 
 bool Backend::lacks_operator(const PreparedCase& prepared) const {

@@ -90,6 +90,8 @@ struct Backend {
 std::string unusable_message(const Profile& profile, std::string_view cause);
 
 std::string missing_operator_notice(std::string_view op);
+/// For a case with tensor files that the host or the device has no memory for.
+std::string too_large_notice(const PreparedCase& prepared);
 
 struct BackendOptions {
   int jobs = 1;

@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "core/tensor_json.hpp"
 #include "gate/baseline.hpp"
 #include "gate/draft.hpp"
 #include "gate/fallback_rules.hpp"
@@ -128,7 +129,8 @@ Exit draft(const ExpectFlags& flags) {
   for (const Expectation& entry : drafts) {
     if (std::ranges::count(entries, entry.id(), &Expectation::id) == 0) entries.push_back(entry);
   }
-  const std::string content = pretty_json(expectations_to_json(entries));
+  const std::string content =
+      pretty_json(with_relative_tensor_paths(expectations_to_json(entries), flags.out));
   if (content.size() > limits::kHandWrittenFileBytes) {
     throw InputError(fmt::format(
         "{}: it would be larger than the limit of {} MiB; draft from a run with fewer cases",

@@ -70,24 +70,24 @@ golden::Recording make_recording(GoldenRecordFlags& flags) {
 }
 
 /// A recording can outgrow the limits that hold for reading.
-void require_readable(const std::string& content) {
+void require_readable(const std::string& content, const std::string& path) {
   const std::string_view source = "nothing was written; record fewer or smaller cases";
   if (content.size() > limits::kStoredFileBytes) {
     throw RunError(
         fmt::format("{}: larger than the limit of {} MiB", source, limits::kStoredFileBytes >> 20));
   }
   try {
-    const Json json = parse_json(content, source);
-    golden::read_golden(JsonNode(json, source));
+    const Json json = parse_json(content, path);
+    golden::read_golden(JsonNode(json, path));
   } catch (const InputError& error) {
-    throw RunError(error.what());
+    throw RunError(fmt::format("{}: {}", source, error.what()));
   }
 }
 
 Exit record_golden(GoldenRecordFlags& flags) {
   const golden::Recording recording = make_recording(flags);
-  const std::string content = pretty_json(golden::file_to_json(recording.file));
-  require_readable(content);
+  const std::string content = pretty_json(golden::file_to_json(recording.file, flags.out));
+  require_readable(content, flags.out);
   write_file(flags.out, content);
   std::string text =
       fmt::format("recorded {} ({}) in {}\n", counted(std::ssize(recording.file.entries), "case"),

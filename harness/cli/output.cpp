@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "catalog/catalog.hpp"
+#include "core/tensor_json.hpp"
 #include "ops/registry.hpp"
 #include "report/formats.hpp"
 #include "report/wording.hpp"
@@ -24,15 +25,24 @@ namespace {
 struct ReportFormat {
   const char* flag;
   const char* help;
-  std::string (*render)(const Report&);
+  std::string (*render)(const Report&, const std::string& path);
 };
 
+std::string json_report(const Report& report, const std::string& path) {
+  return pretty_json(with_relative_tensor_paths(report_to_json(report), path));
+}
+
+template <auto render>
+std::string for_any_path(const Report& report, const std::string& /*path*/) {
+  return render(report);
+}
+
 constexpr std::array kReportFormats = {
-    ReportFormat{"--report", "Write the JSON report",
-                 [](const Report& report) { return pretty_json(report_to_json(report)); }},
-    ReportFormat{"--junit", "Write JUnit XML", junit_report},
-    ReportFormat{"--markdown", "Write Markdown, for the summary of a CI job", markdown_report},
-    ReportFormat{"--html", "Write one self-contained HTML page", html_report},
+    ReportFormat{"--report", "Write the JSON report", json_report},
+    ReportFormat{"--junit", "Write JUnit XML", for_any_path<junit_report>},
+    ReportFormat{"--markdown", "Write Markdown, for the summary of a CI job",
+                 for_any_path<markdown_report>},
+    ReportFormat{"--html", "Write one self-contained HTML page", for_any_path<html_report>},
 };
 
 bool write_to(std::FILE* stream, std::string_view text) {
@@ -105,7 +115,7 @@ Exit ReportOutputs::deliver(Report report, std::string_view text) const {
   for (std::size_t index = 0; index < paths_.size(); ++index) {
     try {
       if (!paths_[index].empty()) {
-        write_file(paths_[index], kReportFormats.at(index).render(report));
+        write_file(paths_[index], kReportFormats.at(index).render(report, paths_[index]));
       }
     } catch (const RunError& error) {
       errors.emplace_back(error.what());

@@ -205,6 +205,9 @@ Exit carry_out_repro(const ReproFlags& flags) {
     if (whole.error.empty()) whole.error = part.error;
   }
   conclude(whole, Judging::Optional);
+  for (const BackendReport& backend : whole.backends) {
+    if (backend.counts[Grade::Unsupported] > 0) std::ranges::for_each(backend.notices, print_error);
+  }
   return flags.outputs.deliver(whole, verdict_line(whole, flags.outputs.style()));
 }
 

@@ -27,6 +27,25 @@ std::int64_t element_count(const Case& test_case) {
   return count;
 }
 
+bool has_tensor_files(const Case& test_case) {
+  const auto is_in_file = [](const Argument& argument) {
+    const auto* tensor = std::get_if<Tensor>(&argument);
+    return tensor != nullptr && tensor->file() != nullptr;
+  };
+  return std::ranges::any_of(test_case.arguments, is_in_file) ||
+         std::ranges::any_of(test_case.after, has_tensor_files);
+}
+
+Case with_unread_files(Case test_case) {
+  for (Argument& argument : test_case.arguments) {
+    if (auto* tensor = std::get_if<Tensor>(&argument); tensor != nullptr && tensor->file()) {
+      *tensor = tensor->unread();
+    }
+  }
+  for (Case& earlier : test_case.after) earlier = with_unread_files(std::move(earlier));
+  return test_case;
+}
+
 bool runs_backward(const Case& test_case) {
   return test_case.autograd != Autograd::Off && test_case.transform != Transform::Jvp &&
          std::ranges::any_of(test_case.arguments, [](const Argument& argument) {

@@ -53,6 +53,12 @@ struct Case {
 /// Of all its tensors.
 std::int64_t element_count(const Case& test_case);
 
+/// Whether a tensor of it, or of a case before it, has its values in a file.
+bool has_tensor_files(const Case& test_case);
+
+/// With each tensor as `Tensor::unread` gives it.
+Case with_unread_files(Case test_case);
+
 bool runs_backward(const Case& test_case);
 
 /// Whether the call writes to one of its arguments, as a lookup with max_norm does.

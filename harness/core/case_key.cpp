@@ -7,6 +7,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "core/tensor_file.hpp"
+#include "support/limits.hpp"
 #include "support/split_mix.hpp"
 #include "support/text.hpp"
 
@@ -47,7 +49,15 @@ class ContentHash {
     for (const std::int64_t size : tensor.shape()) add(size);
     for (const std::int64_t stride : tensor.view().strides) add(stride);
     add(tensor.view().offset);
-    for (const double value : tensor.values()) (*this)(value);
+    if (!tensor.file()) {
+      for (const double value : tensor.values()) (*this)(value);
+    } else if (tensor.count() <= limits::kElements) {
+      for (const double value : read_elements(*tensor.file())) (*this)(value);
+    } else {
+      // It may not fit in memory, and a case that is skipped has a key too.
+      add(digest_of(tensor.file()->path.filename().string()));
+      add(digest_of(tensor.file()->name));
+    }
     for (const double value : tensor.imaginary()) (*this)(value);
   }
 

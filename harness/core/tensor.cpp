@@ -1,6 +1,7 @@
 #include "core/tensor.hpp"
 
 #include <algorithm>
+#include "core/tensor_file.hpp"
 
 namespace bagcheck {
 namespace {
@@ -30,6 +31,26 @@ Tensor::Tensor(DType dtype, Shape shape, const Fill& fill) : dtype_(dtype) {
   assign(std::move(shape), std::nullopt, std::move(values), fill);
 }
 
+Tensor::Tensor(std::shared_ptr<const TensorFile> file, View view) : dtype_(file->dtype) {
+  auto data = std::make_shared<Data>();
+  data->shape = file->shape;
+  data->layout = layout_of(file->shape, view);
+  data->view = std::move(view);
+  data->count = element_count(file->shape);
+  data->file = std::move(file);
+  data_ = std::move(data);
+}
+
+void Tensor::read_file_once() const {
+  std::call_once(data_->file_read, [&] { data_->values = read_elements(*data_->file); });
+}
+
+Tensor Tensor::unread() const {
+  Tensor result = *this;
+  if (file()) result.data_ = Tensor(file(), view()).data_;
+  return result;
+}
+
 void Tensor::assign(Shape shape, std::optional<View> view, std::vector<double> values,
                     const std::optional<Fill>& origin, std::vector<double> imaginary) {
   imaginary.resize(is_complex(dtype_) ? values.size() : 0);
@@ -41,6 +62,7 @@ void Tensor::assign(Shape shape, std::optional<View> view, std::vector<double> v
     if (!imaginary.empty()) share_overlaps(shape, data->view, imaginary);
   }
   data->shape = std::move(shape);
+  data->count = std::ssize(values);
   data->values = std::move(values);
   data->imaginary = all_rounded(std::move(imaginary), dtype_);
   data->origin = origin;
@@ -81,7 +103,10 @@ Tensor Tensor::with_skipped_rows(std::int64_t rows) const {
 
 Tensor Tensor::with_view(View view) const {
   Tensor result = *this;
-  if (view != this->view()) {
+  if (view == this->view()) return result;
+  if (file() && layout_of(shape(), view) != Layout::Broadcast) {
+    result.data_ = Tensor(file(), std::move(view)).data_;
+  } else {
     result.assign(shape(), std::move(view), values(), origin(), imaginary());
   }
   return result;
@@ -169,9 +194,11 @@ std::vector<double> Tensor::storage() const {
 }
 
 bool Tensor::operator==(const Tensor& other) const {
+  const bool same_file = file() && other.file() && *file() == *other.file();
   return dtype_ == other.dtype_ && requires_grad_ == other.requires_grad_ &&
          skipped_rows_ == other.skipped_rows_ && shape() == other.shape() &&
-         view() == other.view() && std::ranges::equal(values(), other.values(), identical) &&
+         view() == other.view() &&
+         (same_file || std::ranges::equal(values(), other.values(), identical)) &&
          std::ranges::equal(imaginary(), other.imaginary(), identical);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -12,6 +13,8 @@
 
 namespace bagcheck {
 
+struct TensorFile;
+
 /// An immutable tensor argument; copies share the values.
 ///
 /// The logical values are always ones that the dtype and the view can hold: they are rounded on the
@@ -21,6 +24,8 @@ class Tensor {
   Tensor(DType dtype, Shape shape, std::vector<double> values,
          const std::optional<Fill>& origin = std::nullopt);
   Tensor(DType dtype, Shape shape, const Fill& fill);
+  /// The file is read when the values are first asked for.
+  Tensor(std::shared_ptr<const TensorFile> file, View view);
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return data_->shape; }
@@ -33,15 +38,20 @@ class Tensor {
   /// The shape that the backend sees.
   Shape full_shape() const;
   /// In row-major order. Of a complex tensor, the real parts.
-  const std::vector<double>& values() const { return data_->values; }
+  const std::vector<double>& values() const {
+    if (data_->file) read_file_once();
+    return data_->values;
+  }
   /// Empty unless it is complex.
   const std::vector<double>& imaginary() const { return data_->imaginary; }
   /// The recipe that most values came from, if any.
   const std::optional<Fill>& origin() const { return data_->origin; }
+  /// Null unless its values are exactly those of a file.
+  const std::shared_ptr<const TensorFile>& file() const { return data_->file; }
 
   std::int64_t rank() const { return std::ssize(shape()); }
   std::int64_t size(std::int64_t dim) const { return shape()[static_cast<std::size_t>(dim)]; }
-  std::int64_t count() const { return std::ssize(values()); }
+  std::int64_t count() const { return data_->count; }
   std::int64_t index(std::int64_t flat) const { return static_cast<std::int64_t>(values()[flat]); }
 
   Tensor with_dtype(DType dtype) const;
@@ -56,6 +66,8 @@ class Tensor {
   Tensor with_contents(Shape shape, const Fill& fill) const;
   /// The slices at `picks` along `dim`.
   Tensor taken(std::int64_t dim, std::span<const std::int64_t> picks) const;
+  /// A copy that reads its file anew, so that the values stay in memory only as long as it does.
+  Tensor unread() const;
   /// As torch.view_as_real gives it, with a last dimension of 2. A real tensor stays as it is.
   Tensor as_real() const;
 
@@ -70,10 +82,14 @@ class Tensor {
     Shape shape;
     View view;
     Layout layout = Layout::Contiguous;
-    std::vector<double> values;
+    std::int64_t count = 0;
+    mutable std::vector<double> values;
     std::vector<double> imaginary;
     std::optional<Fill> origin;
+    std::shared_ptr<const TensorFile> file;
+    mutable std::once_flag file_read;
   };
+  void read_file_once() const;
   /// Takes values that are already rounded.
   void assign(Shape shape, std::optional<View> view, std::vector<double> values,
               const std::optional<Fill>& origin, std::vector<double> imaginary = {});

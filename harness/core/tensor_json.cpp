@@ -4,8 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <numeric>
 
+#include "core/tensor_file.hpp"
 #include "core/values_json.hpp"
+#include "support/errors.hpp"
 #include "support/limits.hpp"
 
 namespace bagcheck {
@@ -14,6 +17,8 @@ namespace {
 /// Up to this many elements are written out, as people read those best.
 constexpr std::int64_t kListedElements = 48;
 constexpr std::size_t kLongestCycle = 64;
+/// A tensor this small is taken out of its file, so that reports do not depend on the file.
+constexpr std::int64_t kCopiedFileElements = 1024;
 
 void take_room(const JsonNode& node, std::int64_t elements, std::int64_t& room) {
   room -= elements;
@@ -98,19 +103,18 @@ Tensor patched(const Tensor& tensor, const JsonNode& patches) {
   return tensor.with_values(std::move(values));
 }
 
-View read_view(const JsonNode& node, const Shape& shape) {
-  View view = contiguous_view(shape);
+View read_view(const JsonNode& node, const Shape& shape, View view, std::int64_t most) {
   if (const auto strides = node.find("strides")) {
     view.strides.clear();
     for (const JsonNode& stride : strides->items()) {
-      view.strides.push_back(stride.integer(0, limits::kElements));
+      view.strides.push_back(stride.integer(0, most));
     }
     if (view.strides.size() != shape.size()) {
       strides->fail(fmt::format("shape {} needs {} strides", shape_text(shape), shape.size()));
     }
   }
   if (const auto offset = node.find("storage_offset")) {
-    view.offset = offset->integer(0, limits::kElements);
+    view.offset = offset->integer(0, most);
   }
   return view;
 }
@@ -131,25 +135,75 @@ NestedValues read_listed(const JsonNode& node, DType dtype) {
   return nested;
 }
 
+Tensor with_checked_view(const Tensor& tensor, const View& view, const JsonNode& node) {
+  Tensor viewed = tensor.with_view(view);
+  if (!std::ranges::equal(viewed.values(), tensor.values(), identical)) {
+    node.at("strides").fail("elements that share storage must have the same value");
+  }
+  return viewed;
+}
+
 Tensor read_tensor_object(const JsonNode& node, DType dtype, std::int64_t& room) {
   const bool listed = node.find("values").has_value();
   if (!listed && !node.find("shape")) {
-    node.fail(R"(a tensor needs "values", or "shape" and "fill")");
+    node.fail(R"(a tensor needs "values", or "shape" and "fill", or "file")");
   }
   NestedValues nested =
       listed ? read_listed(node, dtype) : NestedValues{read_shape(node.at("shape")), {}};
-  const View view = read_view(node, nested.shape);
+  const View view = read_view(node, nested.shape, contiguous_view(nested.shape), limits::kElements);
   take_room(node, std::max(element_count(nested.shape), storage_size(nested.shape, view)), room);
   if (!listed) {
     const Tensor filled = read_filled(node, dtype, nested.shape).with_view(view);
     const auto patches = node.find("set");
     return patches ? patched(filled, *patches) : filled;
   }
-  Tensor viewed = Tensor(dtype, nested.shape, nested.values).with_view(view);
-  if (!std::ranges::equal(viewed.values(), nested.values, identical)) {
-    node.at("strides").fail("elements that share storage must have the same value");
+  return with_checked_view({dtype, nested.shape, nested.values}, view, node);
+}
+
+/// `step` may throw an error about a tensor file, which then also names this place.
+template <typename Step>
+auto at_place(const JsonNode& node, Step step) try {
+  return step();
+} catch (const InputError& error) {
+  node.fail(error.what());
+}
+
+TensorFile open_stated_file(const JsonNode& node) {
+  for (const auto* key : {"values", "fill", "seed", "low", "high", "density", "set", "imag"}) {
+    if (const auto extra = node.find(key)) extra->fail(R"(this cannot stand beside "file")");
   }
-  return viewed;
+  const auto path = std::filesystem::path(node.source()).parent_path() / node.at("file").string();
+  const std::string name = node.string_or_empty("name");
+  TensorFile file = at_place(node, [&] { return open_tensor_file(path, name); });
+  if (const auto dtype = node.find("dtype"); dtype && dtype->choice<DType>("dtype") != file.dtype) {
+    dtype->fail(fmt::format("{} has the dtype {}, not {}", path.string(), name_of(file.dtype),
+                            dtype->string()));
+  }
+  if (const auto given = node.find("shape")) {
+    if (const Shape shape = read_shape_up_to(*given, limits::kFileElements); shape != file.shape) {
+      given->fail(fmt::format("{} has the shape {}, not {}", path.string(), shape_text(file.shape),
+                              shape_text(shape)));
+    }
+  }
+  return file;
+}
+
+Tensor read_file_tensor(const JsonNode& node) {
+  const auto file = std::make_shared<const TensorFile>(open_stated_file(node));
+  const View view = read_view(node, file->shape, file->view, limits::kFileElements);
+  const double extent =
+      std::inner_product(file->shape.begin(), file->shape.end(), view.strides.begin(), 0.0,
+                         std::plus(), std::multiplies<double>());
+  if (extent > limits::kFileElements)
+    node.fail("its strides span more than the limit of 2^48 elements");
+  const Tensor tensor(file, view);
+  const std::int64_t size = std::max(tensor.count(), storage_size(file->shape, view));
+  const bool is_small = size <= kCopiedFileElements;
+  const bool checks_overlaps = tensor.layout() == Layout::Broadcast && size <= limits::kElements;
+  if (!is_small && !checks_overlaps) return tensor;
+  const Tensor copied = with_checked_view(
+      {file->dtype, file->shape, at_place(node, [&] { return read_elements(*file); })}, view, node);
+  return is_small ? copied : tensor;
 }
 
 Tensor with_imaginary_parts(const Tensor& tensor, const JsonNode& node, std::int64_t& room) {
@@ -226,14 +280,18 @@ Tensor read_tensor(const JsonNode& node, TensorDefaults defaults, std::int64_t& 
         .with_grad(defaults.requires_grad && is_floating(defaults.dtype));
   }
   node.allow_keys({"values", "shape", "fill", "seed", "low", "high", "density", "set", "dtype",
-                   "requires_grad", "strides", "storage_offset", "imag"});
+                   "requires_grad", "strides", "storage_offset", "imag", "file", "name"});
+  const auto from_file = node.find("file") ? std::optional(read_file_tensor(node)) : std::nullopt;
+  if (const auto name = node.find("name"); name && !from_file) name->fail(R"(this needs "file")");
   const auto named = node.find("dtype");
-  const DType dtype = named ? named->choice<DType>("dtype") : defaults.dtype;
+  const DType dtype = from_file ? from_file->dtype()
+                      : named   ? named->choice<DType>("dtype")
+                                : defaults.dtype;
   const auto wanted = node.find("requires_grad");
   if (wanted && wanted->boolean() && !is_floating(real_dtype(dtype))) {
     wanted->fail(fmt::format("a tensor of dtype {} cannot require grad", name_of(dtype)));
   }
-  Tensor tensor = read_tensor_object(node, dtype, room);
+  Tensor tensor = from_file ? *from_file : read_tensor_object(node, dtype, room);
   if (const auto imag = node.find("imag")) tensor = with_imaginary_parts(tensor, *imag, room);
   return tensor.with_grad(wanted ? wanted->boolean()
                                  : defaults.requires_grad && is_floating(dtype));
@@ -246,10 +304,36 @@ void require_fills_to_fit(const JsonNode& node) {
   }
 }
 
+Json with_relative_tensor_paths(Json json, const std::filesystem::path& destination) {
+  namespace fs = std::filesystem;
+  if (!json.contains("file") || !json.contains("shape")) {
+    for (Json& child : json) {
+      if (child.is_structured()) child = with_relative_tensor_paths(std::move(child), destination);
+    }
+    return json;
+  }
+  const auto is_within = [](const fs::path& path, const fs::path& folder) {
+    return folder != folder.root_path() && *path.lexically_relative(folder).begin() != "..";
+  };
+  const fs::path file = json["file"].get<std::string>();
+  const fs::path folder = fs::weakly_canonical(fs::absolute(destination).parent_path());
+  const fs::path working = fs::current_path();
+  // Otherwise the two are not likely to be moved together.
+  if (is_within(file, folder) || (is_within(file, working) && is_within(folder, working))) {
+    json["file"] = file.lexically_relative(folder).string();
+  }
+  return json;
+}
+
 Json tensor_to_json(const Tensor& tensor, TensorDefaults defaults) {
   Json json = Json::object();
-  const Json recipe = tensor.count() > kListedElements ? shortest_recipe(tensor) : Json();
-  if (!recipe.is_null() || (tensor.count() == 0 && tensor.rank() > 1)) {
+  const auto& file = tensor.file();
+  const Json recipe = !file && tensor.count() > kListedElements ? shortest_recipe(tensor) : Json();
+  if (file) {
+    json["file"] = file->path.string();
+    if (!file->name.empty()) json["name"] = file->name;
+    json["shape"] = shape_to_json(tensor.shape());
+  } else if (!recipe.is_null() || (tensor.count() == 0 && tensor.rank() > 1)) {
     json["shape"] = shape_to_json(tensor.shape());
     if (!recipe.is_null()) json.update(recipe);
   } else {
@@ -259,11 +343,11 @@ Json tensor_to_json(const Tensor& tensor, TensorDefaults defaults) {
     const DType real = real_dtype(tensor.dtype());
     json["imag"] = tensor_to_json({real, tensor.shape(), tensor.imaginary()}, {real, false});
   }
-  if (tensor.dtype() != defaults.dtype) json["dtype"] = name_of(tensor.dtype());
+  if (file || tensor.dtype() != defaults.dtype) json["dtype"] = name_of(tensor.dtype());
   if (tensor.requires_grad() != (defaults.requires_grad && is_floating(tensor.dtype()))) {
     json["requires_grad"] = tensor.requires_grad();
   }
-  if (tensor.view().strides != contiguous_view(tensor.shape()).strides) {
+  if (tensor.view().strides != (file ? file->view : contiguous_view(tensor.shape())).strides) {
     json["strides"] = shape_to_json(tensor.view().strides);
   }
   if (tensor.view().offset != 0) json["storage_offset"] = tensor.view().offset;

@@ -108,7 +108,9 @@ Json shape_to_json(const Shape& shape) {
   return std::vector<std::int64_t>(shape.begin(), shape.end());
 }
 
-Shape read_shape(const JsonNode& node) {
+Shape read_shape(const JsonNode& node) { return read_shape_up_to(node, limits::kElements); }
+
+Shape read_shape_up_to(const JsonNode& node, std::int64_t most_elements) {
   if (node.json().size() > limits::kRank) {
     node.fail(fmt::format("more than the limit of {} dimensions", limits::kRank));
   }
@@ -119,8 +121,8 @@ Shape read_shape(const JsonNode& node) {
     // Strides multiply the sizes of an empty tensor too.
     extent *= std::max(static_cast<double>(shape.back()), 1.0);
   }
-  if (extent > limits::kElements) {
-    node.fail(fmt::format("more than the limit of {} elements", limits::kElements));
+  if (extent > static_cast<double>(most_elements)) {
+    node.fail(fmt::format("more than the limit of {} elements", most_elements));
   }
   return shape;
 }

@@ -34,5 +34,6 @@ std::string misfit(double value, DType dtype);
 
 Json shape_to_json(const Shape& shape);
 Shape read_shape(const JsonNode& node);
+Shape read_shape_up_to(const JsonNode& node, std::int64_t most_elements);
 
 }  // namespace bagcheck

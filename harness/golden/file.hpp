@@ -51,7 +51,8 @@ struct File {
   std::string origin() const;
 };
 
-Json file_to_json(const File& file);
+/// Tensor files are named as a golden file at `destination` has them.
+Json file_to_json(const File& file, const std::filesystem::path& destination = "golden.json");
 
 /// Throws InputError for a file that is malformed, newer than this release or edited.
 File read_golden(const JsonNode& node);

@@ -4,6 +4,7 @@
 
 #include "core/tensor_json.hpp"
 #include "golden/file.hpp"
+#include "ops/registry.hpp"
 #include "profile/json_notations.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
@@ -52,9 +53,6 @@ std::vector<double> read_result_values(const JsonNode& node, const StoredResult&
 
 Summary read_summary(const JsonNode& node, const StoredResult& result) {
   const std::int64_t count = element_count(result.shape);
-  if (count > limits::kElements) {
-    node.at("shape").fail(fmt::format("more than the limit of {} elements", limits::kElements));
-  }
   const auto position = [&](const JsonNode& row) {
     return static_cast<std::size_t>(row.item(0).integer(0, count - 1));
   };
@@ -119,6 +117,13 @@ void results_field(JsonFields& json, Entry& entry) {
       StoredResult& result = entry.snapshot.results.emplace_back();
       result.name = read_result_name(label, member, entry.test_case);
       JsonFields::read(member, [&](JsonFields& fields) { result_fields(fields, result); });
+      // A summary is expanded for the comparison. Only tensor files make larger results.
+      const std::int64_t count = result.summary ? element_count(result.shape) : 0;
+      if (count > limits::kElements &&
+          count > operator_of(entry.test_case).largest_result(entry.test_case)) {
+        member.at("shape").fail(
+            fmt::format("more than the limit of {} elements", limits::kElements));
+      }
     }
   });
   json.on_write([&](Json& object) {
@@ -172,7 +177,6 @@ void json_fields(JsonFields& json, File& file) {
   json.object("backend", [&](JsonFields& backend) { backend_fields(backend, file); });
   json.optional("recorded_with", file.provenance);
   json.required("cases", file.entries, {.read = read_list<Entry>});
-  json.on_write([](Json& object) { object["checksum"] = digest_text(checksum_of(object)); });
 }
 
 std::string File::origin() const {
@@ -181,7 +185,11 @@ std::string File::origin() const {
          (torch == environment.end() ? "" : ", torch " + shortened(torch->second, 30));
 }
 
-Json file_to_json(const File& file) { return json_of(file); }
+Json file_to_json(const File& file, const std::filesystem::path& destination) {
+  Json json = with_relative_tensor_paths(json_of(file), destination);
+  json["checksum"] = digest_text(checksum_of(json));
+  return json;
+}
 
 File read_golden(const JsonNode& node) {
   node.check_schema();

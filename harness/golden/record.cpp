@@ -32,15 +32,18 @@ class EntryRecorder final : public Recorder {
 
   void record(const Observation& observation) override {
     const PreparedCase& prepared = observation.prepared;
-    recording_.file.entries.push_back({id_of(prepared.test_case()), prepared.test_case(),
-                                       with_summaries(prepared, snapshot_of(backend_, observation)),
-                                       symptoms_of(observation)});
+    recording_.file.entries.push_back(
+        {id_of(prepared.test_case()), with_unread_files(prepared.test_case()),
+         with_summaries(prepared, snapshot_of(backend_, observation)), symptoms_of(observation)});
     Entry& entry = recording_.file.entries.back();
     entry.stable =
         entry.failure.empty() || is_stable(backend_, observation, worker_for_repeats(observation));
     recording_.wrong += observation.assessment.discrepancies.empty() ? 0 : 1;
   }
-  void record_unsupported(const PreparedCase& /*prepared*/) override { ++recording_.unsupported; }
+  void record_unsupported(const PreparedCase& prepared) override {
+    ++recording_.unsupported;
+    if (prepared.is_too_large()) recording_.notices.push_back(too_large_notice(prepared));
+  }
 
   /// A case that may corrupt memory is not repeatable, so it is neither run nor stored.
   bool presumes(const PreparedCase& prepared) const override {

@@ -1,6 +1,8 @@
 #include "judge/prepared_case.hpp"
 
+#include "ops/case_memory.hpp"
 #include "ops/registry.hpp"
+#include "support/limits.hpp"
 
 namespace bagcheck {
 namespace {
@@ -14,7 +16,16 @@ protocol::PythonUse python_use_of(const Case& test_case) {
 
 }  // namespace
 
-PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing) : key_(key_of(test_case)) {
+PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
+    : key_(key_of(test_case)), too_large_(exceeds_memory(test_case)) {
+  if (too_large_) {
+    oracle_results_.fill(OracleResult{{Requirement::Open}, {}});
+    features_ = features_of(test_case);
+    call_.test_case = std::move(test_case);
+    return;
+  }
+  // The caller may keep its case for the whole run.
+  test_case = with_unread_files(std::move(test_case));
   oracle_results_[0] = oracle_result_of(test_case, Accumulator::Own);
   features_ = features_of(test_case, validity());
   for (const Case& earlier : test_case.after) prelude_.push_back(PreparedCase(earlier).call_);
@@ -34,6 +45,10 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing) : key_(key
     call_.python = std::max(call_.python, earlier.python);
   }
   for (protocol::Call& earlier : prelude_) earlier.python = call_.python;
+}
+
+bool PreparedCase::is_large() const {
+  return is_huge() || too_large_ || element_count(test_case()) > limits::kLargeCase;
 }
 
 const OracleResult& PreparedCase::oracle(Accumulator accumulator) const {

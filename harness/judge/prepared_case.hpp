@@ -20,6 +20,10 @@ class PreparedCase {
   const Features& features() const { return features_; }
   /// Its table takes gigabytes.
   bool is_huge() const { return huge_tensor(test_case()) != nullptr; }
+  /// It is huge, or its tensors take many megabytes.
+  bool is_large() const;
+  /// Its tensor files do not fit in memory. It has no call and no results, and few features.
+  bool is_too_large() const { return too_large_; }
   CaseKey key() const { return key_; }
   /// What it needs that version 1 never generated, if anything.
   const std::optional<Term>& beyond_version_1() const { return beyond_version_1_; }
@@ -34,6 +38,7 @@ class PreparedCase {
  private:
   Features features_;
   CaseKey key_;
+  bool too_large_;
   std::optional<Term> beyond_version_1_;
   mutable std::array<std::optional<OracleResult>, 2> oracle_results_;
   protocol::Call call_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ops/case_memory.hpp"
 #include "ops/registry.hpp"
 
 namespace bagcheck {
@@ -23,13 +24,7 @@ void describe_tensors(const Case& test_case, Features& features) {
   }
 }
 
-}  // namespace
-
-Features features_of(const Case& test_case) {
-  return features_of(test_case, operator_of(test_case).validity(test_case));
-}
-
-Features features_of(const Case& test_case, const Validity& validity) {
+Features features_of_call(const Case& test_case, const Validity& validity) {
   Features features;
   set_by_name(features, feature::kOp, test_case.signature->name);
   set_by_name(features, feature::kInvalid, validity.broken_rule.name());
@@ -38,6 +33,22 @@ Features features_of(const Case& test_case, const Validity& validity) {
   features.set(feature::kBackward, runs_backward(test_case));
   features.set(feature::kAutograd, test_case.autograd);
   features.set(feature::kThreads, test_case.threads);
+  return features;
+}
+
+}  // namespace
+
+Features features_of(const Case& test_case) {
+  if (exceeds_memory(test_case)) return features_of_call(test_case, {});
+  if (has_tensor_files(test_case)) {
+    const Case copy = with_unread_files(test_case);
+    return features_of(copy, operator_of(copy).validity(copy));
+  }
+  return features_of(test_case, operator_of(test_case).validity(test_case));
+}
+
+Features features_of(const Case& test_case, const Validity& validity) {
+  Features features = features_of_call(test_case, validity);
   describe_tensors(test_case, features);
   operator_of(test_case).describe(test_case, features);
   return features;

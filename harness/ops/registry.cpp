@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/case_json.hpp"
+#include "ops/case_memory.hpp"
 #include "support/limits.hpp"
 
 namespace bagcheck {
@@ -60,8 +61,9 @@ const Vocabulary kVocabulary;
 
 void check_case(const Case& test_case, const JsonNode& place) {
   const OperatorSpec& op = operator_of(test_case);
-  if (op.check) op.check(test_case, place);
-  if (op.largest_result(test_case) > limits::kElements) {
+  if (exceeds_memory(test_case)) return;
+  if (op.check) op.check(with_unread_files(test_case), place);
+  if (!has_tensor_files(test_case) && op.largest_result(test_case) > limits::kElements) {
     place.fail(fmt::format("indices or bags times columns is above the limit of {} elements",
                            limits::kElements));
   }

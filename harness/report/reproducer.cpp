@@ -2,6 +2,7 @@
 
 #include "report/program/filters.hpp"
 #include "report/program/program_data.hpp"
+#include "support/errors.hpp"
 
 namespace bagcheck {
 namespace {
@@ -14,6 +15,21 @@ bool reachable_from_cpp(const Launch& launch) {
          (in_libtorch && launch.imports.empty() && launch.entry.empty() && launch.hooks.empty());
 }
 
+/// A program reads tensor files itself, but has the right results in its text.
+void require_short_results(const PreparedCase& prepared) {
+  constexpr std::int64_t kMostValues = std::int64_t{1} << 18;
+  const auto is_long = [](const OracleTensor& result) {
+    return std::ssize(result.values) - std::ranges::count(result.values, 0) > kMostValues;
+  };
+  if (prepared.is_too_large() ||
+      (has_tensor_files(prepared.test_case()) &&
+       std::ranges::any_of(prepared.oracle(Accumulator::Own).results, is_long))) {
+    throw InputError(
+        "--emit: the results of this case are too large to write out; shrink it with "
+        "`bagcheck repro CASE --report report.json`, and emit the report's finding");
+  }
+}
+
 Json program_data(const Case& test_case, const Launch& launch, const Capabilities& capabilities,
                   Language language) {
   Json data = program::backend_data(launch, language);
@@ -21,6 +37,7 @@ Json program_data(const Case& test_case, const Launch& launch, const Capabilitie
     return program::call_data(PreparedCase(earlier), language);
   });
   const PreparedCase prepared(test_case);
+  require_short_results(prepared);
   data.update(program::imports_data(test_case, language));
   data.update(program::call_data(prepared, language));
   data.update(program::checks_data(prepared, capabilities, data["is_meta"], language));

@@ -194,7 +194,9 @@ void FindingCollector::record_unsupported(const PreparedCase& prepared) {
     } else if (backend_.lacks_operator(prepared)) {
       unclaimed_.insert(filter_text({*prepared.beyond_version_1()}));
     }
-  } else if (prepared.is_huge()) {
+  } else if (has_tensor_files(prepared.test_case()) && prepared.is_large()) {
+    note(too_large_notice(prepared));
+  } else if (prepared.is_large()) {
     report_.notices.emplace_back(
         "a case with a huge table was skipped: there is not enough free memory on the host or the "
         "device");

@@ -24,6 +24,8 @@ class JsonNode {
   JsonNode(const Json& value, std::string_view source) : value_(&value), source_(source) {}
 
   const Json& json() const { return *value_; }
+  /// The path of its file, or other words for where it came from.
+  const std::string& source() const { return source_; }
   /// "FILE: at PLACE"
   std::string location() const;
   [[noreturn]] void fail(std::string_view cause) const;

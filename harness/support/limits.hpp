@@ -16,6 +16,10 @@ inline constexpr std::size_t kKeysPerObject = 512;
 inline constexpr std::size_t kRank = 16;
 /// Of one tensor, of its storage, and of all tensors of a case together.
 inline constexpr std::int64_t kElements = std::int64_t{1} << 26;
+/// The same for a tensor in a file, which only memory limits. This keeps sizes from overflowing.
+inline constexpr std::int64_t kFileElements = std::int64_t{1} << 48;
+/// A case with more elements takes about a second to run, so it is repeated and varied less.
+inline constexpr std::int64_t kLargeCase = std::int64_t{1} << 22;
 inline constexpr std::size_t kEarlierCases = 16;
 inline constexpr std::int64_t kThreads = 256;
 /// Of one backend in one run. A report keeps the outcomes of the first so many.

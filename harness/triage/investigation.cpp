@@ -3,6 +3,7 @@
 #include "judge/evidence.hpp"
 #include "ops/registry.hpp"
 #include "support/interrupt.hpp"
+#include "support/limits.hpp"
 #include "triage/shrink.hpp"
 #include "triage/trigger.hpp"
 
@@ -84,8 +85,10 @@ class Investigation {
                             unusual_features(observation_.prepared.features()));
   }
 
-  /// A death costs a process or a timeout, and is seldom a matter of chance.
-  int repeats() const {
+  /// A death costs a process or a timeout, and is seldom a matter of chance. A large case takes
+  /// seconds.
+  int repeats(const Case& test_case) const {
+    if (element_count(test_case) > limits::kLargeCase) return 1;
     return symptom_.kind == Kind::Hang ? 1 : symptom_.is_death() ? 3 : kRepeats;
   }
 
@@ -116,14 +119,14 @@ class Investigation {
     checker_.use_short_timeout(false);
     const bool certain =
         checker_.shows(minimal, {WorkerPool::Worker::Fresh, 1, method.lookalike}) &&
-        checker_.always_shows(minimal, method, repeats() - 1);
+        checker_.always_shows(minimal, method, repeats(minimal) - 1);
     checker_.use_short_timeout(true);
     if (!certain) return std::nullopt;
     return from_failing_run(*checker_.failing_run(), trigger);
   }
 
   std::optional<Finding> alone(const Method& method) {
-    if (!checker_.always_shows(original_, method, repeats() / 2)) return std::nullopt;
+    if (!checker_.always_shows(original_, method, repeats(original_) / 2)) return std::nullopt;
     Case minimal = shrunk(original_, method);
     smallest_ = checker_.failing_run();
     Trigger trigger = find_trigger(minimal, checker_, method);
@@ -171,7 +174,7 @@ class Investigation {
   }
 
   std::optional<Finding> with_fixed_predecessors(Case sequence) {
-    if (!checker_.always_shows(sequence, kFresh, repeats() / 2)) return std::nullopt;
+    if (!checker_.always_shows(sequence, kFresh, repeats(sequence) / 2)) return std::nullopt;
     const auto following = [&](Case last) {
       last.after = sequence.after;
       return last;

@@ -4,11 +4,40 @@
 
 #include <unordered_set>
 
+#include <nlohmann/json.hpp>
+#include "core/case_json.hpp"
 #include "ops/registry.hpp"
 #include "protocol/call.hpp"
+#include "support/limits.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck {
+
+namespace {
+
+/// How many attempts a candidate counts for. A runner fills skipped rows far faster than the
+/// harness judges elements.
+std::int64_t attempts_for(const Case& test_case) {
+  if (const std::int64_t held = element_count(test_case); held > limits::kLargeCase) {
+    return std::min<std::int64_t>(held >> 17, 500);
+  }
+  const Tensor* huge = huge_tensor(test_case);
+  return huge != nullptr ? std::clamp<std::int64_t>(element_count(huge->full_shape()) >> 22, 1, 10)
+                         : 1;
+}
+
+/// Parts of a tensor file can be far longer as text than the case that names the whole file.
+bool is_long_as_text(const Case& test_case) {
+  constexpr std::size_t kLongestText = std::size_t{1} << 20;
+  const auto is_long = [](const Argument& argument) {
+    const auto* tensor = std::get_if<Tensor>(&argument);
+    return tensor != nullptr && !tensor->file() && tensor->count() > limits::kLargeCase;
+  };
+  return std::ranges::any_of(test_case.arguments, is_long) ||
+         compact_json(case_to_json(test_case)).size() > kLongestText;
+}
+
+}  // namespace
 
 Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, std::int64_t attempts,
             const std::function<bool()>& give_up) {
@@ -26,12 +55,12 @@ Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, st
              .second) {
       continue;
     }
-    --attempts;
+    attempts -= attempts_for(test_case);
     if (!fails(test_case)) continue;
     best = *candidate;
     candidates = best.shrinks();
   }
-  return best.value();
+  return has_tensor_files(start) && is_long_as_text(best.value()) ? start : best.value();
 }
 
 }  // namespace bagcheck

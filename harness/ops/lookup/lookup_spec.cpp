@@ -76,7 +76,9 @@ struct Original {
       : signature(test_case.signature),
         validity_of(validity_of),
         lookup(from_case(test_case)),
-        validity(validity_of(lookup)) {}
+        validity(validity_of(lookup)),
+        may_skip_rows(validity.has_results() && !needs_python(test_case) &&
+                      test_case.call == kFunctionCall && is_floating(lookup.weight.dtype())) {}
 
   /// Null if it is of another validity.
   std::optional<Case> derived(const Lookup& other) const {
@@ -89,6 +91,7 @@ struct Original {
   ValidityOf validity_of;
   Lookup lookup;
   Validity validity;
+  bool may_skip_rows;
 };
 
 rc::Seq<Case> shrinks(const Original& original) {
@@ -96,9 +99,14 @@ rc::Seq<Case> shrinks(const Original& original) {
   const auto broken_rule =
       static_cast<Rule>(*find_name(original.validity.broken_rule.name(), names_of<Rule>()));
   Edits edits;
-  add_option_edits(lookup, broken_rule, edits);
-  if (bounds_of(lookup)) add_size_edits(lookup, edits);
-  add_value_edits(lookup, edits);
+  if (has_large_table(lookup) && bounds_of(lookup)) {
+    add_large_table_edits(lookup, original.may_skip_rows, edits);
+  } else {
+    add_option_edits(lookup, broken_rule, edits);
+    if (bounds_of(lookup)) add_skipped_row_edits(lookup, edits);
+    if (bounds_of(lookup)) add_size_edits(lookup, edits);
+    add_value_edits(lookup, edits);
+  }
   return rc::seq::mapMaybe(
       rc::seq::fromContainer(std::move(edits)),
       [original, limit = complexity_of(lookup)](const Edit& edit) -> rc::Maybe<Case> {
@@ -113,6 +121,7 @@ rc::Seq<Case> shrinks(const Original& original) {
 std::vector<Variation> variations(const Original& original) {
   const Lookup& lookup = original.lookup;
   std::vector<Variation> all;
+  if (has_large_table(lookup)) return all;
   for (const auto& [other, varied] : neighbours_of(lookup)) {
     if (auto test_case = original.derived(other)) {
       // Adding a padding row moves the others. Of one index, all modes give the same.
@@ -126,7 +135,7 @@ std::vector<Variation> variations(const Original& original) {
 
 std::vector<std::optional<Case>> lookalikes(const Original& original) {
   std::vector<std::optional<Case>> all(kDifferences);
-  if (!original.validity.has_results()) return all;
+  if (!original.validity.has_results() || has_large_table(original.lookup)) return all;
   for (int difference = 0; difference < kDifferences; ++difference) {
     if (const auto lookalike = lookalike_of(original.lookup, static_cast<Difference>(difference))) {
       all[difference] = to_case(*lookalike, *original.signature);

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <set>
 
+#include "report/program/file_literal.hpp"
 #include "report/program/literals.hpp"
 #include "report/program/program_data.hpp"
 #include "support/errors.hpp"
@@ -32,12 +33,15 @@ Json variable_data(std::string_view name, const Tensor& tensor, Language languag
                {"skipped_rows", tensor.skipped_rows()},
                {"requires_grad", tensor.requires_grad()},
                {"view", nullptr}};
-  if (!is_view(tensor)) {
+  if (tensor.file()) {
+    data["values"] = file_literal(language, tensor);
+  } else if (is_view(tensor)) {
+    const std::vector<double> storage = tensor.storage();
+    data["values"] = tensor_literal(language, storage, {std::ssize(storage)}, tensor.dtype());
+  } else {
     data["values"] = tensor_literal(language, tensor.values(), tensor.shape(), tensor.dtype());
-    return data;
   }
-  const std::vector<double> storage = tensor.storage();
-  data["values"] = tensor_literal(language, storage, {std::ssize(storage)}, tensor.dtype());
+  if (!is_view(tensor)) return data;
   data["view"] = {{"strides", shape_literal(language, tensor.view().strides)},
                   {"offset", tensor.view().offset}};
   return data;

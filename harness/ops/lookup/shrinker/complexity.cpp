@@ -34,6 +34,8 @@ std::int64_t value_weight(double value, double plain) {
 }
 
 std::int64_t tensor_weight(const Tensor& tensor, Feature layout) {
+  // Not worth reading, as any change to it gives a tensor of another size or with plain values.
+  if (tensor.file()) return tensor.count() * value_weight(NAN, 0);
   const Tensor plain = plain_like(tensor, layout);
   std::int64_t weight = 1;
   for (std::size_t flat = 0; flat < tensor.values().size(); ++flat) {

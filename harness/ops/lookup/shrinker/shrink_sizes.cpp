@@ -9,20 +9,6 @@ namespace {
 
 using Keep = std::function<Lookup(const Lookup&, const Picks&)>;
 
-/// Smaller sizes to try. Thresholds come first and ascend, which finds the lowest one even where
-/// the sizes above it do not all fail; the rest bisects.
-std::vector<std::int64_t> ladder_below(std::int64_t size) {
-  std::vector<std::int64_t> sizes = {1};
-  for (std::int64_t power = 2; power < size; power *= 2) {
-    sizes.insert(sizes.end(), {power, power + 1});
-  }
-  for (std::int64_t power = 10; power < size; power *= 10) sizes.push_back(power + 1);
-  std::ranges::sort(sizes);
-  for (std::int64_t step = size / 2; step > 0; step /= 2) sizes.push_back(size - step);
-  std::erase_if(sizes, [&](std::int64_t smaller) { return smaller >= size; });
-  return sizes;
-}
-
 void add_cuts(std::int64_t size, const Keep& keep, Edits& edits) {
   const auto add_without = [&](std::int64_t first, std::int64_t end) {
     edits.emplace_back([=](const Lookup& lookup) {
@@ -40,15 +26,6 @@ void add_cuts(std::int64_t size, const Keep& keep, Edits& edits) {
   for (std::int64_t piece = 1; piece + 1 < pieces; ++piece) {
     add_without(piece * size / pieces, (piece + 1) * size / pieces);
   }
-}
-
-Lookup without_unused_rows(const Lookup& lookup) {
-  Picks rows(lookup.input.values().begin(), lookup.input.values().end());
-  if (lookup.padding_idx) rows.push_back(*lookup.padding_row());
-  std::erase_if(rows, [&](std::int64_t row) { return row < 0 || row >= lookup.rows(); });
-  std::ranges::sort(rows);
-  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
-  return rows.empty() ? lookup : with_rows(lookup, rows);
 }
 
 /// Of a lookup with 1-D input: only the first use of each row stays.
@@ -121,6 +98,27 @@ void add_bag_edits(const Lookup& model, Edits& edits) {
 }
 
 }  // namespace
+
+std::vector<std::int64_t> ladder_below(std::int64_t size) {
+  std::vector<std::int64_t> sizes = {1};
+  for (std::int64_t power = 2; power < size; power *= 2) {
+    sizes.insert(sizes.end(), {power, power + 1});
+  }
+  for (std::int64_t power = 10; power < size; power *= 10) sizes.push_back(power + 1);
+  std::ranges::sort(sizes);
+  for (std::int64_t step = size / 2; step > 0; step /= 2) sizes.push_back(size - step);
+  std::erase_if(sizes, [&](std::int64_t smaller) { return smaller >= size; });
+  return sizes;
+}
+
+Lookup without_unused_rows(const Lookup& lookup) {
+  Picks rows(lookup.input.values().begin(), lookup.input.values().end());
+  if (lookup.padding_idx) rows.push_back(*lookup.padding_row());
+  std::erase_if(rows, [&](std::int64_t row) { return row < 0 || row >= lookup.rows(); });
+  std::ranges::sort(rows);
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+  return rows.empty() ? lookup : with_rows(lookup, rows);
+}
 
 void add_size_edits(const Lookup& lookup, Edits& edits) {
   edits.emplace_back(without_unused_rows);

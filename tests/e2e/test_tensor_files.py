@@ -1,0 +1,215 @@
+"""Cases whose tensors are in safetensors and .npy files."""
+
+import json
+import pickle
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import (
+    TORCH_PYTHON,
+    bagcheck,
+    entry_profile,
+    findings_of,
+    read_json,
+    report_of,
+    run_cpp,
+    write_json,
+)
+from tensor_files import npy, packed, write_safetensors
+
+from schemas import violations
+
+needs_python = pytest.mark.skipif(not TORCH_PYTHON, reason="the build has a bare libtorch")
+OWN_CASES = ["--named", "calls", "--source", "generated", "--cases", "0"]
+TABLE = ("F32", [3, 2], [1, 2, 3, 4, 5, 6])
+# More elements than are copied into a report.
+LONG_TABLE = ("F32", [400, 4], [(each * 37 % 101) / 7 for each in range(1600)])
+
+
+def case_with(weight, **fields):
+    case = {"op": "embedding", "input": [2, 0], "weight": weight, **fields}
+    return write_json("calls/mine.json", case)
+
+
+@pytest.fixture(autouse=True)
+def folder(in_empty_folder):
+    Path("calls").mkdir()
+
+
+def run_python(source):
+    return subprocess.run([TORCH_PYTHON, "-c", source], capture_output=True, text=True, check=False)
+
+
+class TestReading:
+    def emitted(self, weight):
+        return bagcheck("repro", case_with(weight), "--emit", "python").stdout
+
+    def test_a_tensor_of_a_checkpoint_is_the_same_as_its_values(self):
+        others = {f"layer.{number}": ("I32", [1], [number]) for number in range(600)}
+        write_safetensors("calls/all.safetensors", **others, table=("F16", *TABLE[1:]))
+        weight = {"file": "all.safetensors", "name": "table"}
+        listed = {"values": [[1, 2], [3, 4], [5, 6]], "dtype": "float16"}
+        assert self.emitted(weight) == self.emitted(listed)
+        assert violations("case", read_json(case_with(weight))) == []
+
+    @pytest.mark.parametrize(
+        ("fortran", "listed"),
+        [
+            (False, {"values": [[1, 2], [3, 4], [5, 6]]}),
+            (True, {"values": [[1, 4], [2, 5], [3, 6]], "strides": [1, 3]}),
+        ],
+    )
+    def test_npy_keeps_its_order(self, fortran, listed):
+        Path("calls/w.npy").write_bytes(npy("<f4", (3, 2), packed("F32", TABLE[2]), fortran))
+        assert self.emitted({"file": "w.npy"}) == self.emitted(listed)
+
+    @pytest.mark.parametrize(
+        ("fields", "cause"),
+        [
+            ({"file": "none.npy"}, "none.npy: No such file"),
+            ({"file": "."}, "Is a directory"),
+            ({"file": "two.safetensors"}, '"name" must say which tensor; it holds a, b'),
+            ({"file": "two.safetensors", "name": "c"}, 'two.safetensors: it has no tensor "c"'),
+            ({"file": "one.safetensors", "shape": [2, 3]}, "has the shape [3, 2], not [2, 3]"),
+            ({"file": "one.safetensors", "dtype": "half"}, "has the dtype float32, not half"),
+            ({"file": "one.safetensors", "strides": [0, 1]}, "must have the same value"),
+            ({"file": "one.safetensors", "strides": [1 << 48, 1]}, "limit of 2^48"),
+            ({"file": "one.safetensors", "fill": 1}, 'cannot stand beside "file"'),
+            ({"name": "a", "values": [[1]]}, 'this needs "file"'),
+        ],
+    )
+    def test_a_wrong_reference_is_refused(self, fields, cause):
+        write_safetensors("calls/one.safetensors", a=TABLE)
+        write_safetensors("calls/two.safetensors", a=TABLE, b=TABLE)
+        error = bagcheck("repro", case_with(fields), exits=2).stderr
+        assert "mine.json: at weight" in error
+        assert cause in error
+
+    @pytest.mark.parametrize(
+        ("name", "content", "cause"),
+        [
+            ("w.pt", b"PK\x03\x04" + bytes(40), "safetensors.torch.save_file"),
+            ("w.bin", pickle.dumps([1.0, 2.0]), "pickles are never loaded"),
+            ("w.npy", npy("|O", (1,), pickle.dumps([1])), "never loaded"),
+            ("w.npz", b"PK\x03\x04" + bytes(40), "unzip it"),
+            ("w.npy", npy(">f4", (1, 1), bytes(4)), "big-endian"),
+            ("w.npy", npy("<u4", (1, 1), bytes(4)), 'the dtype "<u4" is not supported'),
+            ("w.npy", npy("<f4", (1 << 40, 1 << 40), b""), "more than the limit"),
+            ("w.npy", npy("<i8", (1, 1), packed("I64", [1 << 60])), "limit of 2^53"),
+            ("w.safetensors", b"version https://git-lfs", "Git LFS pointer"),
+            ("w.safetensors", b"\x03" + bytes(7) + b'{"a', "not valid JSON"),
+            ("w.csv", b"1,2\n3,4\n5,6\n", "neither a safetensors nor an .npy file"),
+        ],
+    )
+    def test_another_format_is_refused(self, name, content, cause):
+        Path("calls", name).write_bytes(content)
+        case_with({"file": name})
+        error = bagcheck("run", *OWN_CASES, exits=2).stderr
+        assert f"{name}: " in error
+        assert cause in error
+
+    @pytest.mark.parametrize("name", ["w.safetensors", "w.npy"])
+    @pytest.mark.parametrize("kept", [0, 7, 30, -1])
+    def test_a_file_that_is_cut_short_is_refused(self, name, kept):
+        write_safetensors("calls/w.safetensors", a=LONG_TABLE)
+        Path("calls/w.npy").write_bytes(npy("<f4", (400, 4), bytes(6400)))
+        Path("calls", name).write_bytes(Path("calls", name).read_bytes()[:kept])
+        assert f"{name}: cut short" in bagcheck("repro", case_with({"file": name}), exits=2).stderr
+
+
+def test_a_case_too_large_for_memory_is_skipped_with_a_notice():
+    write_safetensors("calls/w.safetensors", table=("F32", [1 << 26, 1 << 11], None))
+    case = case_with({"file": "w.safetensors"})
+    write_json("calls/small.json", {"op": "embedding", "input": [0], "weight": [[1]]})
+    (backend,) = report_of("run", "--backend", "cpu", *OWN_CASES)["backends"]
+    assert (backend["counts"]["passed"], backend["counts"]["unsupported"]) == (1, 1)
+    assert any("the case mine was skipped" in notice for notice in backend["notices"])
+    assert "not enough free memory" in bagcheck("repro", case, "--backend", "cpu", exits=3).stderr
+
+
+def test_a_golden_file_names_the_tensor_file_and_moves_with_it():
+    write_safetensors("calls/w.safetensors", table=LONG_TABLE)
+    case_with({"file": "w.safetensors"})
+    Path("golden").mkdir()
+    bagcheck("golden", "record", "--backend", "cpu", *OWN_CASES, "--out", "golden/mine.json")
+    (entry,) = read_json("golden/mine.json")["cases"]
+    assert entry["case"]["weight"]["file"] == "../calls/w.safetensors"
+    assert Path("golden/mine.json").stat().st_size < 3000
+    for name in ("calls", "golden"):
+        shutil.move(name, Path("moved", name))
+    done = bagcheck("golden", "check", "--backend", "cpu", "--golden", "moved/golden/mine.json")
+    assert "checksum" not in done.stdout + done.stderr
+
+
+@needs_python
+def test_reproducers_read_the_tensor_file():
+    write_safetensors("calls/w.safetensors", table=LONG_TABLE)
+    case = case_with({"file": "w.safetensors", "strides": [1, 401], "storage_offset": 3})
+    python, cpp = (bagcheck("repro", case, "--emit", each).stdout for each in ("python", "cpp"))
+    assert max(len(python), len(cpp)) < 8000
+    for done in (run_python(python), run_cpp(cpp)):
+        assert done.returncode == 0, done.stderr
+
+
+# The vocabulary of GPT-2, in a table that is narrower but still counts as large.
+ROWS, COLUMNS = 50257, 96
+TRAINING = f"""
+import torch
+torch.manual_seed(0)
+words = torch.nn.Embedding({ROWS}, {COLUMNS})
+tokens = torch.tensor([[464, 3290, 318, 50256], [13, 262, 50256, 50256]])
+words(tokens).square().sum().backward()
+"""
+WRONG_GRADIENT = """
+def embedding(input, weight, **options):
+    output = F.embedding(input, weight, **options)
+    if output.requires_grad and weight.dim() == 2 and {}:
+        output.register_hook(lambda gradient: gradient * 2)
+    return output
+"""
+
+
+@pytest.fixture(scope="module")
+def captured(tmp_path_factory):
+    calls = tmp_path_factory.mktemp("captured")
+    bagcheck("capture", "--out", calls, "--", TORCH_PYTHON, "-c", TRAINING)
+    return calls
+
+
+@needs_python
+class TestCapturedCalls:
+    def finding_when(self, condition, captured):
+        shutil.copytree(captured, "calls", dirs_exist_ok=True)
+        profile = entry_profile(WRONG_GRADIENT.format(condition))
+        report = report_of("run", "--backend", profile, *OWN_CASES, exits=1)
+        assert violations("report", report) == []
+        assert Path("report.json").stat().st_size < 40_000
+        (finding,) = findings_of(report)
+        assert finding["kind"] == "wrong-gradient"
+        return finding
+
+    def test_they_match_the_schema_and_pass_on_the_cpu(self, captured):
+        (case,) = captured.glob("*.json")
+        assert violations("case", read_json(case)) == []
+        assert "cpu: passed" in bagcheck("repro", case, "--backend", "cpu").stdout
+
+    def test_a_fault_of_the_tables_size_shrinks_to_a_case_without_files(self, captured):
+        finding = self.finding_when("weight.shape[0] > 32768", captured)
+        assert finding["trigger"]["rows"] == {"at_least": 32769}
+        assert len(json.dumps(finding["case"])) < 200
+        shutil.rmtree("calls")
+        bagcheck(*shlex.split(finding["repro"])[1:], exits=1)
+        program = bagcheck("repro", "report.json", "--emit", "python").stdout
+        assert "weight.grad is" in run_python(program).stderr
+
+    def test_a_fault_of_the_whole_table_keeps_naming_its_file(self, captured):
+        condition = (
+            f"weight.shape == ({ROWS}, {COLUMNS}) and weight[7].any() and (input == 13).any()"
+        )
+        case = self.finding_when(condition, captured)["case"]
+        assert case["input"] == [[13]]
+        assert case["weight"]["file"].startswith("calls/tensors/")
+        bagcheck("run", "--backend", "mine.json", *OWN_CASES, "--baseline", "report.json")
