@@ -159,7 +159,8 @@ bool find_lost_coverage(const EarlierRun& old, const Selection& selection, Backe
       return !ran.contains(key) && !whole.cases->excluded.contains(key);
     });
     if (absent > 0)
-      note(fmt::format("{} of the baseline did not run", counted(absent, "case")), false);
+      note(fmt::format("{} of the baseline did not run", counted(absent, "case")),
+           selection.cases_per_shape > old.selection.cases_per_shape);
   }
   return lost;
 }
