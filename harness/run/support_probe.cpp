@@ -38,7 +38,7 @@ constexpr std::string_view kOrdinaryCases =
 
 constexpr int kCasesToFindAResult = 24;
 constexpr int kCasesInIsolation = 3;
-constexpr int kCasesToConfirm = 12;
+constexpr int kCasesToConfirm = 16;
 constexpr int kCasesToExplore = 60;
 constexpr std::size_t kTimedRepeats = 5;
 
@@ -170,15 +170,23 @@ class Prober {
     return error;
   }
 
-  /// Drafts the condition if it is refused in cases without `not_plain`, and then in any others
-  /// too.
-  bool draft_if_refused(const Condition& condition, std::vector<Condition> not_plain, int count) {
+  /// Drafts the condition if its cases raise, apart from those that are `set_aside` or known to.
+  bool draft_if_refused(const Condition& condition, std::vector<Condition> set_aside, int count) {
     if (was_answered(condition)) return false;
-    std::ranges::copy(known_exclusions(), std::back_inserter(not_plain));
-    const auto error = error_of_all(condition, std::move(not_plain), count);
-    if (!error || !error_of_all(condition, known_exclusions(), kCasesToConfirm)) return false;
-    result_.refusals.push_back({condition, *error});
-    return true;
+    std::ranges::copy(known_exclusions(), std::back_inserter(set_aside));
+    const auto error = error_of_all(condition, std::move(set_aside), count);
+    if (error) result_.refusals.push_back({condition, *error});
+    return error.has_value();
+  }
+
+  /// Tries each refusal from this position on with all the options that the others leave.
+  void confirm_refusals(std::size_t first) {
+    std::vector<Refusal>& refusals = result_.refusals;
+    for (std::size_t left = refusals.size() - first; left > 0; --left) {
+      const Condition condition = refusals[first].when;
+      refusals.erase(refusals.begin() + static_cast<std::ptrdiff_t>(first));
+      draft_if_refused(condition, {}, kCasesToConfirm);
+    }
   }
 
   /// With only options that have worked beside it, so that an error is its own.
@@ -203,14 +211,17 @@ class Prober {
     std::erase_if(own, [&](const Condition& option) { return !option.matches(features); });
     for (std::size_t distance = 0; distance < own.size(); ++distance) {
       for (std::size_t first = 0; first + distance < own.size(); ++first) {
-        if (draft_if_refused(both(op, both(own[first], own[first + distance])), {}, 1)) return;
+        if (draft_if_refused(both(op, both(own[first], own[first + distance])), {}, kCasesToConfirm)) return;
       }
     }
   }
 
   void probe_operator(const Condition& op) {
-    if (draft_if_refused(op, extras_, kCasesToFindAResult)) return;
-    for (const Condition& option : options_) probe_option(op, option);
+    const std::size_t first = result_.refusals.size();
+    if (!draft_if_refused(op, extras_, kCasesToFindAResult)) {
+      for (const Condition& option : options_) probe_option(op, option);
+    }
+    confirm_refusals(first);
     for (const PreparedCase& prepared : cases_with(op, known_exclusions(), kCasesToExplore)) {
       if (must_stop() || any_matches(known_exclusions(), prepared.features())) continue;
       if (const auto refused = try_case(prepared)) explain(op, refused->features);
