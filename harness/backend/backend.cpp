@@ -61,7 +61,7 @@ double extra_seconds(const PreparedCase& prepared) {
                              : 0;
 }
 
-/// The host holds the reference's tensors, and a copy of the backend's.
+/// A table and its gradient, with a little to spare. The backend and the reference take turns.
 bool fits_in_memory(const PreparedCase& prepared, const Hello& hello) {
   if (!prepared.is_large()) return true;
   const double needed = memory_needed(prepared);

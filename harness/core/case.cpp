@@ -84,12 +84,15 @@ Case with_shifted_indices(const Case& test_case) {
     const Tensor* table = test_case.tensor(test_case.parameter(slot).rows_of);
     if (table == nullptr || table->skipped_rows() == 0) continue;
     Argument& argument = shifted.arguments[slot];
-    // A negative row number counts from the end, which does not move.
-    if (auto* row = std::get_if<std::int64_t>(&argument); row != nullptr && *row >= 0) {
-      *row += table->skipped_rows();
+    if (auto* row = std::get_if<std::int64_t>(&argument)) {
+      // A negative row number counts from the end, and the last row stays the last.
+      *row = *row >= 0 ? table->first_row() + *row * table->row_step()
+                       : (*row + 1) * table->row_step() - 1;
     } else if (const Tensor* tensor = test_case.tensor(slot)) {
+      const auto first = static_cast<double>(table->first_row());
+      const auto step = static_cast<double>(table->row_step());
       std::vector<double> rows = tensor->values();
-      for (double& each : rows) each += static_cast<double>(table->skipped_rows());
+      for (double& each : rows) each = first + each * step;
       argument = tensor->with_values(std::move(rows));
     }
   }

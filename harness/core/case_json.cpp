@@ -28,12 +28,12 @@ EnumValue read_choice(const JsonNode& node, const Parameter& parameter) {
 }
 
 /// The file has it beside the arguments. It belongs to the one whose rows the others number.
-void read_skipped_rows(const JsonNode& node, Case& test_case) {
+void read_skipped_rows(const JsonNode& node, bool spread, Case& test_case) {
   const std::int64_t rows = node.count();
   for (const Parameter& parameter : test_case.signature->parameters) {
     if (const Tensor* table = test_case.tensor(parameter.rows_of)) {
       test_case.arguments[test_case.signature->slot_of(parameter.rows_of)] =
-          table->with_skipped_rows(rows);
+          table->with_skipped_rows(rows).with_spread_rows(spread);
       return;
     }
   }
@@ -69,7 +69,7 @@ const Signature& read_signature(const JsonNode& node,
                                 std::span<const Signature* const> signatures) {
   std::vector<std::string_view> operators;
   std::vector<std::string_view> keys = {"schema",  "op",       "name",         "source",
-                                        "note",    "autograd", "skipped_rows", "after",
+                                        "note",    "autograd", "skipped_rows", "spread_rows", "after",
                                         "threads", "call",     "transform"};
   for (const Signature* signature : signatures) operators.push_back(signature->name);
   const auto named = node.find("op");
@@ -113,7 +113,9 @@ Case read_one_case(const JsonNode& node, std::span<const Signature* const> signa
   if (const auto autograd = node.find("autograd")) {
     test_case.autograd = autograd->choice<Autograd>("autograd");
   }
-  if (const auto skipped = node.find("skipped_rows")) read_skipped_rows(*skipped, test_case);
+  if (const bool spread = node.flag("spread_rows"); spread || node.find("skipped_rows")) {
+    read_skipped_rows(node.at("skipped_rows"), spread, test_case);
+  }
   if (const auto threads = node.find("threads")) {
     test_case.threads = threads->integer(1, limits::kThreads);
   }
@@ -167,7 +169,10 @@ Json case_to_json(const Case& test_case) {
     if (!value.is_null()) json[std::string(test_case.parameter(slot).name)] = std::move(value);
   }
   if (test_case.autograd != Autograd::Once) json["autograd"] = name_of(test_case.autograd);
-  if (const Tensor* huge = huge_tensor(test_case)) json["skipped_rows"] = huge->skipped_rows();
+  if (const Tensor* huge = huge_tensor(test_case)) {
+    json["skipped_rows"] = huge->skipped_rows();
+    if (huge->spreads_rows()) json["spread_rows"] = true;
+  }
   if (test_case.threads != 1) json["threads"] = test_case.threads;
   for (const Case& earlier : test_case.after) json["after"].push_back(case_to_json(earlier));
   return json;

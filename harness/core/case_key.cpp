@@ -31,6 +31,7 @@ class ContentHash {
     add(digest_of(name_of(test_case.autograd)));
     const Tensor* huge = huge_tensor(test_case);
     add(huge != nullptr ? huge->skipped_rows() : 0);
+    if (huge != nullptr && huge->spreads_rows()) add(digest_of("spread_rows"));
     add(test_case.threads);
     if (test_case.call != kFunctionCall) add(digest_of(test_case.call));
     if (test_case.transform != Transform::None) add(digest_of(name_of(test_case.transform)));

@@ -38,6 +38,11 @@ std::vector<double> expand(const Fill& fill, std::int64_t count, DType dtype) {
       return make([&] { return std::exchange(step, step + whole_number()); });
     case Pattern::Uniform:
       return make([&] { return low + random.fraction() * span; });
+    case Pattern::Skewed:
+      return make([&] {
+        const double root = random.fraction();
+        return low + std::floor(root * root * root * (span + 1));
+      });
     case Pattern::Normal:
       break;
   }

@@ -15,7 +15,8 @@ BOOST_DEFINE_ENUM_CLASS(
     Integers,  ///< Random whole numbers in [low, high].
     Steps,     ///< From 0 upwards in random whole steps in [low, high], as offsets go.
     Uniform,   ///< Random reals in [low, high).
-    Normal     ///< Near enough to a standard normal, scaled by high.
+    Normal,    ///< Near enough to a standard normal, scaled by high.
+    Skewed     ///< Random whole numbers in [low, high], the low ones far more often, as ids go.
 )
 
 /// A recipe for a tensor's values, which lets a file hold a large tensor in one line.

@@ -98,7 +98,21 @@ Shape Tensor::full_shape() const {
 Tensor Tensor::with_skipped_rows(std::int64_t rows) const {
   Tensor result = *this;
   result.skipped_rows_ = rows;
+  return result.with_spread_rows(spreads_rows_);
+}
+
+Tensor Tensor::with_spread_rows(bool spread) const {
+  Tensor result = *this;
+  result.spreads_rows_ = spread && skipped_rows_ > 0;
   return result;
+}
+
+std::int64_t Tensor::row_step() const {
+  return spreads_rows_ && count() > 0 ? 1 + skipped_rows_ / size(0) : 1;
+}
+
+std::int64_t Tensor::first_row() const {
+  return skipped_rows_ == 0 ? 0 : skipped_rows_ - (size(0) - 1) * (row_step() - 1);
 }
 
 Tensor Tensor::with_view(View view) const {

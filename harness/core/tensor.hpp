@@ -35,6 +35,11 @@ class Tensor {
   /// Rows of zeros that the storage holds before the tensor's own: a huge table in a small case.
   /// `shape` and `values` leave them out.
   std::int64_t skipped_rows() const { return skipped_rows_; }
+  /// The skipped rows lie evenly between the tensor's own, which so reach across the whole table.
+  bool spreads_rows() const { return spreads_rows_; }
+  /// The backend sees row r as the row `first_row() + r * row_step()`. The last is the table's last.
+  std::int64_t row_step() const;
+  std::int64_t first_row() const;
   /// The shape that the backend sees.
   Shape full_shape() const;
   /// In row-major order. Of a complex tensor, the real parts.
@@ -57,6 +62,7 @@ class Tensor {
   Tensor with_dtype(DType dtype) const;
   Tensor with_grad(bool requires_grad) const;
   Tensor with_skipped_rows(std::int64_t rows) const;
+  Tensor with_spread_rows(bool spread) const;
   Tensor with_view(View view) const;
   Tensor with_layout(Layout layout, std::uint64_t variant = 0) const;
   Tensor with_values(std::vector<double> values) const;
@@ -97,6 +103,7 @@ class Tensor {
 
   DType dtype_;
   bool requires_grad_ = false;
+  bool spreads_rows_ = false;
   std::int64_t skipped_rows_ = 0;
   std::shared_ptr<const Data> data_;
 };

@@ -26,13 +26,14 @@ rc::Gen<Shape> few_rows(const IndexSpec& spec) {
   });
 }
 
-rc::Gen<Fill> spread_fill(const IndexSpec& spec, std::int64_t first_row) {
-  const auto low = static_cast<double>(first_row);
+rc::Gen<Fill> spread_fill(const IndexSpec& spec, const SpreadOptions& options) {
+  const auto low = static_cast<double>(options.first_row);
+  const Pattern random = options.skewed ? Pattern::Skewed : Pattern::Integers;
   const auto high = static_cast<double>(spec.top_row() - 1);
-  return with_chance(spec.rows >= spec.count ? 0.5 : 0,
+  return with_chance(spec.rows >= spec.count && !options.skewed ? 0.5 : 0,
                      rc::gen::just(Fill{Pattern::Arange, low, high}),
-                     rc::gen::map(short_seed(), [low, high](std::uint64_t seed) {
-                       return Fill{Pattern::Integers, low, high, seed};
+                     rc::gen::map(short_seed(), [random, low, high](std::uint64_t seed) {
+                       return Fill{random, low, high, seed};
                      }));
 }
 
@@ -64,7 +65,7 @@ rc::Gen<Indices> indices_of_few_rows(const IndexSpec& spec, TopRow top_row) {
 
 rc::Gen<Indices> spread_indices(const IndexSpec& spec, const SpreadOptions& options) {
   return compose([spec, options](Draw& draw) {
-    const Fill fill = draw(spread_fill(spec, options.first_row));
+    const Fill fill = draw(spread_fill(spec, options));
     std::vector<double> indices = expand(fill, spec.count, DType::Int64);
     // A repeat of its neighbour leaves ascending indices sorted, and nearly a slice.
     const std::int64_t repeated = draw(between(1, spec.count - 2));

@@ -42,6 +42,8 @@ struct SpreadOptions {
   std::optional<std::int64_t> top_position{};
   /// Whether one index may fill a stretch, often longer than a warp: padding, if there is any.
   bool runs = true;
+  /// A few rows take most of the uses, as in real data.
+  bool skewed = false;
 };
 
 /// More than kFewIndices, ascending or at random, with at least one repeat.

@@ -7,6 +7,6 @@
 namespace bagcheck {
 
 /// The value of `--size`.
-BOOST_DEFINE_ENUM_CLASS(Size, Small, All, Huge)
+BOOST_DEFINE_ENUM_CLASS(Size, Small, All, Model, Huge)
 
 }  // namespace bagcheck

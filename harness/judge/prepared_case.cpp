@@ -39,6 +39,7 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
     call_.revision = protocol::kRevision;
     call_.python = python_use_of(call_.test_case);
   }
+  if (is_huge() && huge_tensor(call_.test_case)->row_step() > 1) call_.revision = protocol::kRevision;
   // Earlier calls leave their state only in their own process.
   for (const protocol::Call& earlier : prelude_) {
     call_.revision = std::max(call_.revision, earlier.revision);

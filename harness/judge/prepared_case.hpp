@@ -18,7 +18,7 @@ class PreparedCase {
 
   const Case& test_case() const { return call_.test_case; }
   const Features& features() const { return features_; }
-  /// Its table takes gigabytes.
+  /// Its table has skipped rows, and may take gigabytes.
   bool is_huge() const { return huge_tensor(test_case()) != nullptr; }
   /// It is huge, or its tensors take many megabytes.
   bool is_large() const;

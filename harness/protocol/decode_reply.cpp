@@ -58,9 +58,15 @@ std::vector<double> decode_values(FrameReader& frame, std::int64_t count, DType 
   return unpack(frame.blob(static_cast<std::size_t>(count) * byte_size(real_dtype(dtype))), dtype);
 }
 
-/// Adds the entries up in float64: coalescing in the dtype would round.
-void decode_sparse(FrameReader& frame, const Call& call, std::int64_t skipped_rows,
-                   Result& result) {
+/// Which of the table's own rows the backend's row is; null for a skipped one, and -1 outside.
+std::optional<double> own_row(const Tensor& table, double row) {
+  const double own = (row - static_cast<double>(table.first_row())) / static_cast<double>(table.row_step());
+  const bool inside = row >= 0 && row < static_cast<double>(table.full_shape().front());
+  return inside && (own < 0 || std::trunc(own) != own) ? std::nullopt : std::optional(inside ? own : -1);
+}
+
+/// Adds the entries up in float64: coalescing in the dtype would round. `huge` may be null.
+void decode_sparse(FrameReader& frame, const Call& call, const Tensor* huge, Result& result) {
   const auto sparse_dims = static_cast<std::size_t>(frame.word_up_to(std::ssize(result.shape)));
   const std::int64_t entries = frame.word_up_to(call.element_limit);
   const bool coalesced = frame.word() != 0;
@@ -78,14 +84,13 @@ void decode_sparse(FrameReader& frame, const Call& call, std::int64_t skipped_ro
     std::int64_t position = 0;
     for (std::size_t dim = 0; dim < sparse_dims; ++dim) {
       const double sent = indices[dim * entries + entry];
-      const double index = sent - static_cast<double>(dim == 0 ? skipped_rows : 0);
-      if (index < 0 || index >= static_cast<double>(result.shape[dim])) {
-        result.defect = sent >= 0 && index < 0
-                            ? fmt::format("has an entry in row {}, which is unused", sent)
-                            : fmt::format("has the sparse index {}, outside its shape", sent);
+      const std::optional<double> index = dim == 0 && huge != nullptr ? own_row(*huge, sent) : sent;
+      if (!index || *index < 0 || *index >= static_cast<double>(result.shape[dim])) {
+        result.defect = index ? fmt::format("has the sparse index {}, outside its shape", sent)
+                              : fmt::format("has an entry in row {}, which is unused", sent);
         return;
       }
-      position = position * result.shape[dim] + static_cast<std::int64_t>(index);
+      position = position * result.shape[dim] + static_cast<std::int64_t>(*index);
     }
     if (coalesced && position <= previous) {
       result.defect = "is marked coalesced, but its indices are repeated or out of order";
@@ -118,7 +123,7 @@ Result decode_result(FrameReader& frame, const Call& call) {
   if (contents == Contents::Dense) {
     result.values = decode_values(frame, element_count(result.shape), result.dtype, call);
   } else if (contents == Contents::Entries) {
-    decode_sparse(frame, call, skipped_rows, result);
+    decode_sparse(frame, call, skipped_rows > 0 ? argument : nullptr, result);
   }
   return result;
 }

@@ -3,16 +3,19 @@
 #include <ATen/EmptyTensor.h>
 
 #include <cstdlib>
+#include <ATen/ops/from_blob.h>
+#include <sys/mman.h>
 
 namespace bagcheck::native {
 namespace {
 
 using protocol::ArgumentTag;
 
-TensorArgument decode_tensor(protocol::FrameReader& frame, std::string_view name, bool upstream) {
+TensorArgument decode_tensor(protocol::FrameReader& frame, std::string_view name, ArgumentTag tag) {
   TensorArgument argument;
   argument.name = name;
-  argument.upstream = upstream;
+  argument.upstream = tag == ArgumentTag::Upstream;
+  argument.spread = tag == ArgumentTag::SpreadTable;
   argument.type = kScalarTypes.at(static_cast<std::size_t>(frame.word()));
   argument.requires_grad = frame.word() != 0;
   const auto rank = static_cast<std::size_t>(frame.word());
@@ -24,6 +27,22 @@ TensorArgument decode_tensor(protocol::FrameReader& frame, std::string_view name
   argument.bytes =
       frame.blob(static_cast<std::size_t>(frame.word()) * c10::elementSize(argument.type));
   return argument;
+}
+
+/// Its zeros are pages that take no memory until they are written.
+at::Tensor huge_table(const TensorArgument& table) {
+  const auto rows = static_cast<std::size_t>(table.shape[0]);
+  const std::size_t row_bytes = static_cast<std::size_t>(table.shape[1]) * c10::elementSize(table.type);
+  const std::size_t size = rows * row_bytes;
+  void* pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  const std::size_t sent = table.bytes.size() / row_bytes;
+  const std::size_t step = table.spread ? rows / sent : 1;
+  for (std::size_t row = 0; row < sent; ++row) {
+    std::memcpy(static_cast<char*>(pages) + (rows - 1 - (sent - 1 - row) * step) * row_bytes,
+                table.bytes.data() + row * row_bytes, row_bytes);
+  }
+  return at::from_blob(pages, {table.storage_size()}, [size](void* start) { ::munmap(start, size); }, table.type);
 }
 
 }  // namespace
@@ -42,13 +61,9 @@ bool TensorArgument::is_plain() const {
 }
 
 at::Tensor TensorArgument::build() const {
+  if (leading > 0) return huge_table(*this);
   at::Tensor host(at::detail::empty_cpu({storage_size()}, type));
-  if (storage_size() > 0) {
-    auto* data = static_cast<char*>(host.mutable_data_ptr());
-    const std::size_t zeros = static_cast<std::size_t>(leading) * c10::elementSize(type);
-    std::memset(data, 0, zeros);
-    std::memcpy(data + zeros, bytes.data(), bytes.size());
-  }
+  if (!bytes.empty()) std::memcpy(host.mutable_data_ptr(), bytes.data(), bytes.size());
   return host;
 }
 
@@ -70,7 +85,7 @@ Arguments::Arguments(protocol::FrameReader& frame) {
   tensors_.reserve(count);
   for (std::size_t index = 0; index < count; ++index) {
     const std::string_view name = frame.text();
-    switch (const ArgumentTag tag = frame.enumerator(ArgumentTag::Upstream)) {
+    switch (const ArgumentTag tag = frame.enumerator(ArgumentTag::SpreadTable)) {
       case ArgumentTag::Flag:
         scalars_.emplace_back(name, frame.word() != 0);
         break;
@@ -85,7 +100,8 @@ Arguments::Arguments(protocol::FrameReader& frame) {
         break;
       case ArgumentTag::Tensor:
       case ArgumentTag::Upstream:
-        tensors_.push_back(decode_tensor(frame, name, tag == ArgumentTag::Upstream));
+      case ArgumentTag::SpreadTable:
+        tensors_.push_back(decode_tensor(frame, name, tag));
     }
   }
 }

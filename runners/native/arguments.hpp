@@ -29,6 +29,8 @@ struct TensorArgument {
   std::int64_t offset = 0;
   /// Elements of zero before the bytes, for a huge table.
   std::int64_t leading = 0;
+  /// Those zeros are spread between the rows instead.
+  bool spread = false;
   std::string_view bytes;
 
   at::Tensor leaf;

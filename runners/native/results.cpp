@@ -34,8 +34,10 @@ void Results::fetch(const at::Tensor& tensor, Rows rows, Fetched& result) const 
     indices = tensor._indices();
     values = tensor._values();
   } else if (rows == Rows::NonZero) {
-    const at::Tensor host = tensor.cpu();
-    indices = host.any(1).nonzero().t();
+    const at::Tensor host = on_host(tensor);
+    // Bytes are scanned several times as fast as floats, but take -0 for a value.
+    const at::Tensor written = host.view(at::kByte).amax(1).nonzero().flatten();
+    indices = written.masked_select(host.index_select(0, written).any(1)).unsqueeze(0);
     values = host.index_select(0, indices[0]);
   }
   if (values.numel() > element_limit_ || (indices.defined() && indices.numel() > element_limit_)) {

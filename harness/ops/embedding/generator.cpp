@@ -50,4 +50,9 @@ const CaseGenerator& generator() {
   return instance;
 }
 
+const CaseGenerator& idiom_generator() {
+  static const LookupGenerator instance({.op = OpName::Embedding, .signature = &spec().signature, .share = 1, .restrict = restrict_choices, .common_idioms = true});
+  return instance;
+}
+
 }  // namespace bagcheck::embedding

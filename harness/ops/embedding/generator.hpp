@@ -5,5 +5,6 @@
 namespace bagcheck::embedding {
 
 const CaseGenerator& generator();
+const CaseGenerator& idiom_generator();
 
 }  // namespace bagcheck::embedding

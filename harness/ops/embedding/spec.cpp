@@ -14,6 +14,7 @@ const OperatorSpec& spec() {
       .version_1_dtypes = {kFloatingDTypes.begin(), kFloatingDTypes.end()},
       .validity = validity,
       .generator = generator,
+      .idiom_generator = idiom_generator,
   });
   return instance;
 }

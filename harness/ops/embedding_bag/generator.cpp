@@ -58,4 +58,9 @@ const CaseGenerator& generator() {
   return instance;
 }
 
+const CaseGenerator& idiom_generator() {
+  static const LookupGenerator instance({.op = OpName::EmbeddingBag, .signature = &spec().signature, .share = 2, .restrict = restrict_choices, .common_idioms = true});
+  return instance;
+}
+
 }  // namespace bagcheck::embedding_bag

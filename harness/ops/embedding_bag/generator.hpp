@@ -5,5 +5,6 @@
 namespace bagcheck::embedding_bag {
 
 const CaseGenerator& generator();
+const CaseGenerator& idiom_generator();
 
 }  // namespace bagcheck::embedding_bag

@@ -23,6 +23,7 @@ const OperatorSpec& spec() {
                            DType::Int64, DType::Int32},
       .validity = validity,
       .generator = generator,
+      .idiom_generator = idiom_generator,
   });
   return instance;
 }

@@ -55,7 +55,9 @@ void check(const Lookup& lookup, const Validity& validity, const JsonNode& place
 std::int64_t largest_result(const Case& test_case) {
   const Lookup lookup = from_case(test_case);
   const std::int64_t bags = lookup.offsets ? lookup.offsets->count() : 0;
-  std::int64_t largest = std::max(lookup.input.count(), bags) * lookup.columns();
+  const bool row_for_each_index = !lookup.bagged() || lookup.sparse || test_case.call != kFunctionCall || test_case.transform != Transform::None;
+  const std::int64_t leading = lookup.input.rank() == 2 ? lookup.input.size(0) : 0;
+  std::int64_t largest = std::max({row_for_each_index ? lookup.input.count() : leading, bags}) * lookup.columns();
   for_each_tensor(lookup, [&](const Tensor& tensor) {
     largest = std::max(largest, storage_size(tensor.shape(), tensor.view()));
   });
@@ -95,6 +97,7 @@ struct Original {
 };
 
 rc::Seq<Case> shrinks(const Original& original) {
+  constexpr std::int64_t kLargeLookup = std::int64_t{1} << 18;
   const Lookup& lookup = original.lookup;
   const auto broken_rule =
       static_cast<Rule>(*find_name(original.validity.broken_rule.name(), names_of<Rule>()));
@@ -200,6 +203,7 @@ OperatorSpec lookup_spec(const Definition& definition) {
           },
       .largest_result = largest_result,
       .generator = definition.generator,
+      .further_generators = {definition.idiom_generator},
       .is_small = is_small,
       .shrinks = [=](const Case& each) { return shrinks({each, validity}); },
       .variations = [=](const Case& each) { return variations({each, validity}); },

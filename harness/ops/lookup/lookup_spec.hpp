@@ -15,6 +15,7 @@ struct Definition {
   std::vector<DType> version_1_dtypes;
   Validity (*validity)(const Lookup&);
   const CaseGenerator& (*generator)();
+  const CaseGenerator& (*idiom_generator)();
 };
 
 OperatorSpec lookup_spec(const Definition& definition);

@@ -31,6 +31,8 @@ Json variable_data(std::string_view name, const Tensor& tensor, Language languag
                {"dtype", dtype_literal(language, tensor.dtype())},
                {"shape", shape_literal(language, tensor.full_shape())},
                {"skipped_rows", tensor.skipped_rows()},
+               {"first_row", tensor.first_row()},
+               {"row_step", tensor.row_step()},
                {"requires_grad", tensor.requires_grad()},
                {"view", nullptr}};
   if (tensor.file()) {

@@ -47,6 +47,7 @@ Json check_data(const Case& test_case, const OracleTensor& reference, Language l
                {"tolerance", tolerance_literal(reference, language)},
                {"sparse", reference.sparse},
                {"skipped_rows", argument != nullptr ? argument->skipped_rows() : 0},
+               {"row_step", argument != nullptr && argument->row_step() > 1 ? argument->row_step() : 0},
                {"signed_zeros", checks_signed_zeros(reference)},
                {"ties", json_list(reference.tie_groups, tie_data)}};
   data.update({{"has_rules", std::ranges::any_of(data, is_present)},

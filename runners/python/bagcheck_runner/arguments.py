@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import mmap
 from itertools import islice
 from typing import Any
 
@@ -27,7 +28,7 @@ DTYPES = (
     torch.complex128,
 )
 HOST = torch.device("cpu")
-_FLAG, _INTEGER, _REAL, _TEXT, _TENSOR, _UPSTREAM = range(6)
+_FLAG, _INTEGER, _REAL, _TEXT, _TENSOR, _UPSTREAM, _SPREAD_TABLE = range(7)
 
 
 class TensorArgument:
@@ -45,6 +46,7 @@ class TensorArgument:
         "requires_grad",
         "shape",
         "size",
+        "spread",
         "strides",
         "upstream",
     )
@@ -52,33 +54,45 @@ class TensorArgument:
     # What holds the whole storage: the leaf itself, unless that is a view with gaps or overlaps.
     base: torch.Tensor
 
-    def __init__(self, request: Request, name: str, upstream: bool) -> None:
+    def __init__(self, request: Request, name: str, tag: int) -> None:
         words = request.words
         self.name = name
-        self.upstream = upstream
+        self.upstream, self.spread = tag == _UPSTREAM, tag == _SPREAD_TABLE
         self.dtype = DTYPES[next(words)]
         self.requires_grad = next(words)
         rank = next(words)
         self.shape = tuple(islice(words, rank))
         self.strides = tuple(islice(words, rank))
         self.offset = next(words)
-        # Elements of zero before the data, for a huge table.
+        # Elements of zero in a huge table: before the data, or spread between its rows.
         self.leading = next(words)
         self.size = next(words)
         self.data = request.blob(self.size * self.dtype.itemsize)
 
     def build(self) -> None:
         """Makes the storage on the host, whatever the backend has made the default device."""
+        if self.leading:
+            self.base, self.plain = self._huge_table(), True
+            return
         host = torch.empty(self.shape, dtype=self.dtype, device=HOST)
         self.plain = self.offset == 0 and host.stride() == self.strides
         if not self.plain:
             host = torch.empty(self.size, dtype=self.dtype, device=HOST)
-        if self.leading:
-            host.zero_()
-        ctypes.memmove(
-            host.data_ptr() + self.leading * self.dtype.itemsize, self.data, len(self.data)
-        )
+        ctypes.memmove(host.data_ptr(), self.data, len(self.data))
         self.base = host
+
+    def _huge_table(self) -> torch.Tensor:
+        """Its zeros are pages that take no memory until they are written."""
+        rows, columns = self.shape
+        row_bytes = columns * self.dtype.itemsize
+        pages = mmap.mmap(-1, rows * row_bytes, flags=mmap.MAP_PRIVATE)
+        sent = self.size // columns
+        step = rows // sent if self.spread else 1
+        data = memoryview(self.data)
+        for row in range(sent):
+            start = (rows - 1 - (sent - 1 - row) * step) * row_bytes
+            pages[start : start + row_bytes] = data[row * row_bytes : (row + 1) * row_bytes]
+        return torch.frombuffer(pages, dtype=self.dtype).view(self.shape).detach()
 
     def move_to(self, backend: Backend) -> torch.Tensor:
         """Makes the leaf."""
@@ -101,7 +115,7 @@ def decode_arguments(request: Request) -> tuple[dict[str, Any], list[TensorArgum
     for _ in range(next(words)):
         name, tag = next(texts), next(words)
         if tag >= _TENSOR:
-            tensors.append(TensorArgument(request, name, tag == _UPSTREAM))
+            tensors.append(TensorArgument(request, name, tag))
         elif tag == _TEXT:
             scalars[name] = next(texts)
         elif tag == _FLAG:

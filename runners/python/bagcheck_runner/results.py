@@ -101,9 +101,12 @@ def _parts_of(tensor: torch.Tensor, huge: bool) -> tuple[int, torch.Tensor | Non
     if tensor.is_sparse:
         return _COO, tensor._indices(), tensor._values()
     if huge and not tensor.is_meta:
-        host = tensor.detach().cpu()
-        rows = host.any(1).nonzero().t()
-        return _STRIDED, rows, host[rows[0]]
+        host = tensor.detach().cpu().contiguous()
+        # Bytes are scanned several times as fast as floats, but take -0 for a value.
+        rows = host.view(torch.uint8).amax(1).nonzero().flatten()
+        values = host.index_select(0, rows)
+        kept = values.any(1)
+        return _STRIDED, rows[kept].unsqueeze(0), values[kept]
     return _STRIDED, None, tensor
 
 

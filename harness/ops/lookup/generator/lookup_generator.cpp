@@ -26,6 +26,17 @@ void make_huge(const HugeTable& table, Lookup& lookup) {
   }
 }
 
+void make_common(Recipe& recipe, Draw& draw) {
+  // The hard values are as frequent as the plain ones here.
+  recipe.values = static_cast<Values>(draw(between(0, static_cast<std::int64_t>(Values::Extreme))));
+  recipe.offsets_dtype = recipe.index_dtype;
+  recipe.skewed = draw(chance(0.3));
+  if (recipe.limit == Size::Small) return;
+  recipe.medium = draw(common_sizes());
+  // Each index of `embedding` makes a row of the output.
+  if (!recipe.bagged()) recipe.medium->bag_length = std::min<std::int64_t>(recipe.medium->bag_length, 2);
+}
+
 }  // namespace
 
 LookupGenerator::LookupGenerator(const GeneratorDefinition& definition)
@@ -33,6 +44,7 @@ LookupGenerator::LookupGenerator(const GeneratorDefinition& definition)
       space_(shared_choice_space()),
       rules_(definition.rules.begin(), definition.rules.end()) {
   definition.restrict(space_);
+  if (definition.common_idioms) keep_common_idioms(space_);
 }
 
 std::unique_ptr<CaseGenerator> LookupGenerator::within(const Constraints& constraints) const {
@@ -77,7 +89,8 @@ rc::Gen<Group> LookupGenerator::random_cases(Size size) const {
                   choices = space_.any_choices(only_invalid_ ? breakable : space_.everything()),
                   rule = rc::gen::elementOf(rules_)](Draw& draw) {
     const ChoiceSet chosen = draw(choices);
-    const Recipe recipe = draw(recipe_with(space_, chosen, definition_.op, size));
+    Recipe recipe = draw(recipe_with(space_, chosen, definition_.op, size));
+    if (definition_.common_idioms) make_common(recipe, draw);
     const Lookup lookup = draw(valid_lookup(recipe));
     if (recipe.size_class <= SizeClass::Small && draw(chance(invalid_share))) {
       return alone(draw(violating(lookup, draw(rule))));
@@ -90,10 +103,11 @@ rc::Gen<Group> LookupGenerator::random_cases(Size size) const {
 }
 
 std::vector<SweepTarget> LookupGenerator::sweep_targets(Size size) const {
+  if (definition_.common_idioms) return {};
   const std::set<Rule> distinct(rules_.begin(), rules_.end());
   const std::vector<Rule> rules(distinct.begin(), distinct.end());
   std::vector<SweepTarget> targets;
-  for (const Target& target : targets_of(space_, rules, size)) {
+  for (const Target& target : targets_of(space_, definition_.op, rules, size)) {
     if (only_invalid_ && !std::holds_alternative<Rule>(target.what)) continue;
     if (!target.allowed_in(space_)) continue;
     targets.push_back({[this, target, size] { return cases_for(target, size); }, target.turn});
@@ -109,6 +123,10 @@ rc::Gen<Lookup> LookupGenerator::lookup_for(const Target& target, Size size) con
       Recipe recipe = draw(recipe_with(space_, draw(choices), definition_.op, size));
       recipe.avoid_tiny_sizes = true;
       if (large != nullptr) recipe.large_axis = *large;
+      if (const auto* shape = std::get_if<ModelShape>(&target.what)) {
+        recipe.medium = shape->sizes;
+        recipe.skewed = true;
+      }
       Lookup lookup = draw(valid_lookup(recipe));
       // A view that needs room, or a bag of padding, can move the size off the threshold.
       if (large == nullptr || features_of(lookup)[feature_of(large->axis)] == large->size ||
@@ -127,6 +145,9 @@ rc::Gen<Group> LookupGenerator::cases_for(const Target& target, Size size) const
     }
     if (const auto* rule = std::get_if<Rule>(&target.what)) lookup = draw(violating(lookup, *rule));
     if (const auto* table = std::get_if<HugeTable>(&target.what)) make_huge(*table, lookup);
+    if (const auto* shape = std::get_if<ModelShape>(&target.what)) {
+      lookup.weight = lookup.weight.with_skipped_rows(shape->table_rows - lookup.rows()).with_spread_rows(true);
+    }
     if (std::holds_alternative<Unimplemented>(target.what)) lookup.sparse = true;
     return alone(lookup);
   });

@@ -17,6 +17,8 @@ struct GeneratorDefinition {
   std::span<const Rule> rules;
   /// Adds the operator's own rules to the shared choice space.
   void (*restrict)(ChoiceSpace&);
+  /// Only random valid cases, in the idioms and at the widths that are common in models.
+  bool common_idioms = false;
 };
 
 class LookupGenerator final : public CaseGenerator {
@@ -27,7 +29,7 @@ class LookupGenerator final : public CaseGenerator {
   rc::Gen<Group> random_cases(Size size) const override;
   std::vector<SweepTarget> sweep_targets(Size size) const override;
   const ChoiceSpace& choice_space() const override {
-    return only_invalid_ ? CaseGenerator::choice_space() : space_;
+    return only_invalid_ || definition_.common_idioms ? CaseGenerator::choice_space() : space_;
   }
   rc::Gen<std::optional<Case>> covering_case(Size size, const ChoiceSet& choices) const override;
   std::unique_ptr<CaseGenerator> within(const Constraints& constraints) const override;

@@ -92,6 +92,8 @@ struct Recipe {
   std::optional<LargeAxis> large_axis{};
   /// Set if the size class is medium.
   std::optional<MediumSizes> medium{};
+  /// The indices favour a few rows.
+  bool skewed = false;
   Size limit = Size::All;
   /// Leaves out the sizes of 1 and 2 at which most options make no difference.
   bool avoid_tiny_sizes = false;
@@ -105,6 +107,10 @@ struct Recipe {
 
 /// With the rules that hold for both operators.
 ChoiceSpace shared_choice_space();
+
+/// Leaves the choices that most models make, at medium sizes. A fast path needs several of them at
+/// once, which would seldom meet otherwise.
+void keep_common_idioms(ChoiceSpace& space);
 
 /// With these choices, and random sizes within their size class. The space must outlive it.
 rc::Gen<Recipe> recipe_with(const ChoiceSpace& space, const ChoiceSet& choices, OpName op,

@@ -5,6 +5,8 @@
 namespace bagcheck::lookup {
 namespace {
 
+constexpr std::int64_t kLargestSparseGradient = std::int64_t{1} << 25;
+
 /// The choices that a kind of target needs.
 struct Needs {
   const ChoiceSpace& space;
@@ -19,6 +21,26 @@ struct Needs {
   }
   ChoiceSet operator()(Unimplemented /*tag*/) const {
     return values_of(space, Choice::ScaleGradByFreq, true);
+  }
+  ChoiceSet operator()(const ModelShape& shape) const {
+    const ChoiceSet half = values_of(space, Choice::DType, DType::Float16, DType::BFloat16);
+    const ChoiceSet single = values_of(space, Choice::DType, DType::Float32);
+    ChoiceSet needs = values_of(space, Choice::SizeClass, SizeClass::Medium) |
+                      values_of(space, Choice::MaxNorm, false) |
+                      values_of(space, Choice::Autograd, Autograd::Once) |
+                      values_of(space, Choice::Values, Values::Integers, Values::Negative);
+    if (shape.dtypes != TableDTypes::Float32) needs |= half;
+    if (shape.dtypes != TableDTypes::Half) needs |= single;
+    for (const Choice layout : {Choice::WeightLayout, Choice::InputLayout, Choice::OffsetsLayout,
+                                Choice::SampleWeightsLayout, Choice::GradOutputLayout}) {
+      needs |= values_of(space, layout, Layout::Contiguous);
+    }
+    // A sparse gradient has a row for each index.
+    const MediumSizes& sizes = shape.sizes;
+    if (sizes.bags * sizes.bag_length * sizes.columns > kLargestSparseGradient) {
+      needs |= values_of(space, Choice::Sparse, false);
+    }
+    return needs;
   }
   ChoiceSet operator()(const HugeTable& /*table*/) const {
     return values_of(space, Choice::SizeClass, SizeClass::Small) |
@@ -75,6 +97,24 @@ void add_rule_targets(const ChoiceSpace& space, Rule rule, std::vector<Target>& 
   }
 }
 
+/// Those that `--size` adds to a default run come early, as they are what was asked for.
+void add_model_targets(const ChoiceSpace& space, OpName op, Size size, std::vector<Target>& targets) {
+  const auto is = [&](Choice choice, auto... values) { return values_of(space, choice, values...); };
+  const ChoiceSet dense = is(Choice::Sparse, false);
+  std::vector<ChoiceSet> kernels = {dense | is(Choice::Mode, Mode::Sum) | is(Choice::ScaleGradByFreq, false),
+                                    is(Choice::Sparse, true), is(Choice::Grads, Grads::None)};
+  if (op == OpName::EmbeddingBag) {
+    kernels.back() |= is(Choice::Mode, Mode::Mean);
+    // Indices of 32 bits invite address arithmetic in 32 bits.
+    kernels.push_back(is(Choice::Mode, Mode::Max) | is(Choice::IndexDType, 1));
+  }
+  for (const ModelShape& shape : model_shapes(op, size)) {
+    for (const ChoiceSet& kernel : std::span(kernels).first(shape.every_kernel ? kernels.size() : 1)) {
+      targets.push_back({shape, kernel, shape.size == Size::All ? Turn::Last : Turn::Early});
+    }
+  }
+}
+
 /// Each dimension's first value, as far as that is possible and leaves something to test.
 ChoiceSet plainest_choices(const ChoiceSpace& space) {
   ChoiceSet plain = space.avoiding(space.everything(), space.masking() | space.costly());
@@ -119,7 +159,7 @@ std::optional<ChoiceSet> Target::allowed_in(const ChoiceSpace& space) const {
   return space.avoiding(allowed, space.masking() & ~pinned);
 }
 
-std::vector<Target> targets_of(const ChoiceSpace& space, std::span<const Rule> rules, Size size) {
+std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<const Rule> rules, Size size) {
   std::vector<Target> targets;
   for (const Axis axis :
        {Axis::Columns, Axis::Rows, Axis::Bags, Axis::BagLength, Axis::Indices, Axis::RowUses}) {
@@ -150,6 +190,7 @@ std::vector<Target> targets_of(const ChoiceSpace& space, std::span<const Rule> r
         {HugeTable{std::int64_t{1} << 32}, values_of(space, Choice::Grads, Grads::None)});
   }
   for (Target& target : targets) target.turn = is_costly(target) ? Turn::Last : Turn::Any;
+  add_model_targets(space, op, size, targets);
   add_early_targets(space, rules, targets);
   return targets;
 }

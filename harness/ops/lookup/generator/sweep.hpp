@@ -8,6 +8,7 @@
 #include "ops/lookup/generator/lookalike.hpp"
 #include "ops/lookup/generator/recipe.hpp"
 #include "ops/lookup/lookup.hpp"
+#include "ops/lookup/generator/model_shapes.hpp"
 
 // The fixed targets of a run.
 namespace bagcheck::lookup {
@@ -24,7 +25,7 @@ struct Valid {};
 
 /// Something that every run has, with these choices if the operator allows them.
 struct Target {
-  std::variant<LargeAxis, Rule, Difference, Unimplemented, HugeTable, Valid> what;
+  std::variant<LargeAxis, Rule, Difference, Unimplemented, HugeTable, ModelShape, Valid> what;
   ChoiceSet pinned{};
   Turn turn = Turn::Any;
 
@@ -32,6 +33,6 @@ struct Target {
   std::optional<ChoiceSet> allowed_in(const ChoiceSpace& space) const;
 };
 
-std::vector<Target> targets_of(const ChoiceSpace& space, std::span<const Rule> rules, Size size);
+std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<const Rule> rules, Size size);
 
 }  // namespace bagcheck::lookup

@@ -111,6 +111,13 @@ rc::Gen<Fill> table_fill(const Recipe& recipe, std::int64_t terms, Operand wide)
     if (wide == Operand::Table) widen(recipe.dtype, terms, fill);
     if (recipe.values == Values::Negative) fill.high = fill.density < 1 ? -1 : -2;
     if (recipe.values == Values::Tied) set_range(fill, -1, 1);
+    if (recipe.values == Values::Tied && recipe.mode == Mode::Max && draw(chance(0.5))) {
+      // Near ties, which a comparison in a narrower type takes for ties.
+      const double middle = draw(rc::gen::element(1.5, -1.5));
+      const double spread = 64 * format_of(recipe.dtype).unit_roundoff;
+      fill.pattern = Pattern::Uniform;
+      set_range(fill, middle - spread, middle + spread);
+    }
     if (recipe.values == Values::Extreme) {
       const double scale = draw(extreme_table_scale(recipe.dtype));
       fill.pattern = Pattern::Uniform;
@@ -136,7 +143,9 @@ void put_maximum_last(const TableReads& reads, TensorDraft& table) {
 /// Only where a copy must keep it, and in the dtype where it is an everyday number.
 void plant_subnormal(const Recipe& recipe, const TableReads& reads, TensorDraft& table) {
   if (recipe.bagged() || recipe.max_norm || recipe.dtype != DType::Float16) return;
-  table.row(reads.input.index(0)).front() = format_of(recipe.dtype).smallest_normal / 8;
+  const std::span<double> row = table.row(reads.input.index(0));
+  // In the body of a vector loop, and in its remainder.
+  row.front() = row[row.size() / 2] = row.back() = format_of(recipe.dtype).smallest_normal / 8;
 }
 
 void poison_unread_rows(const Recipe& recipe, const TableReads& reads, std::uint64_t seed,

@@ -57,6 +57,11 @@ Complexity complexity_of(const Lookup& lookup) {
     complexity.options += option_weight(each, features[each]);
   complexity.size = features[feature::kRows] + lookup.columns() + lookup.input.count() +
                     (lookup.offsets ? lookup.offsets->count() : features[feature::kBags]);
+  // So a table of one size is the simpler the fewer rows it stores.
+  if (lookup.weight.skipped_rows() > 0) {
+    complexity.size += lookup.rows();
+    complexity.gaps = lookup.weight.spreads_rows() ? 1 : 0;
+  }
   for (const Feature layout : kLayoutFeatures) {
     const Tensor* tensor = tensor_of(lookup, layout);
     if (tensor == nullptr) continue;

@@ -51,8 +51,6 @@ void add_fresh_starts(Rule broken_rule, Edits& edits) {
 }
 
 void add_switches(Edits& edits) {
-  edits.push_back(
-      changing([](Lookup& lookup) { lookup.weight = lookup.weight.with_skipped_rows(0); }));
   for (const std::int64_t threads : {1, 2, 3}) {
     edits.push_back(changing([=](Lookup& lookup) { lookup.threads = threads; }));
   }

@@ -15,6 +15,9 @@ using Edits = std::vector<Edit>;
 
 void add_option_edits(const Lookup& lookup, Rule broken_rule, Edits& edits);
 /// The lookup must have bounds.
+/// These two change only a table with skipped rows. The first has the edits that come before all others.
+void add_table_size_edits(const Lookup& lookup, Edits& edits);
+void add_skipped_row_cuts(const Lookup& lookup, Edits& edits);
 void add_size_edits(const Lookup& lookup, Edits& edits);
 void add_value_edits(const Lookup& lookup, Edits& edits);
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/lookup/generator/sizes.hpp"
+
+namespace bagcheck::lookup {
+
+/// The dtypes in which a model's table has the size that is wanted of it.
+enum class TableDTypes { Common, Float32, Half };
+
+/// Sizes that are large on several axes at once, as in recommenders and language models.
+struct ModelShape {
+  std::int64_t table_rows;
+  /// Its `rows` are those that the lookups may use. They are spread over a table of zeros.
+  MediumSizes sizes;
+  /// The least `--size` that has it.
+  Size size;
+  TableDTypes dtypes = TableDTypes::Common;
+  /// Whether each family of kernels runs on it, or only the sum with its dense backward.
+  bool every_kernel = true;
+};
+
+std::vector<ModelShape> model_shapes(OpName op, Size size);
+
+/// Widths on and beside the multiples of a tile, with bags and tables of a medium size.
+rc::Gen<MediumSizes> common_sizes();
+
+}  // namespace bagcheck::lookup
