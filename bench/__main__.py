@@ -13,6 +13,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.model import model_costs
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -110,6 +112,14 @@ def main() -> None:
         print("\n| To the first shrunk finding | CPU s | Wall s |\n|---|--:|--:|")
         for name, cost in bench.first_finding().items():
             print(f"| {name} | {cost.cpu:.1f} | {cost.wall:.1f} |")
+        print("\n| A million rows | CPU s | MiB | Time / floor | Memory / floor |\n|---|--:|--:|--:|--:|")
+        usages = model_costs(options.build / "bin/bagcheck", Path(scratch))
+        floor = usages["bare torch floor"]
+        for name, usage in usages.items():
+            print(
+                f"| {name} | {usage.cpu:.2f} | {usage.mebibytes:.0f} "
+                f"| {usage.cpu / floor.cpu:.2f} | {usage.mebibytes / floor.mebibytes:.2f} |"
+            )
 
 
 main()
