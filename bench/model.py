@@ -90,7 +90,11 @@ def model_costs(bagcheck: Path, scratch: Path) -> dict[str, Usage]:
         return [str(bagcheck), "repro", str(path), "--backend", backend]
 
     costs = {}
-    ways = {"bagcheck, Python runner": "python", "bagcheck, native": "cpu", "bare torch floor": None}
+    ways = {
+        "bagcheck, Python runner": "python",
+        "bagcheck, native": "cpu",
+        "bare torch floor": None,
+    }
     for name, backend in ways.items():
         full, empty = (_usage_of(command(backend, shape)) for shape in (MODEL, EMPTY))
         costs[name] = Usage(full.cpu - empty.cpu, full.mebibytes - empty.mebibytes)

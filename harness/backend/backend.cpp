@@ -61,11 +61,11 @@ double extra_seconds(const PreparedCase& prepared) {
                              : 0;
 }
 
-/// A table and its gradient, with a little to spare. The backend and the reference take turns.
+/// The backend and the reference take turns on a large case.
 bool fits_in_memory(const PreparedCase& prepared, const Hello& hello) {
   if (!prepared.is_large()) return true;
   const double needed = memory_needed(prepared);
-  return !prepared.is_too_large() && 2 * needed < platform::available_memory() &&
+  return !prepared.is_too_large() && needed < platform::available_memory() &&
          (!hello.free_memory || needed < static_cast<double>(*hello.free_memory));
 }
 

@@ -111,7 +111,8 @@ void add_selection_flags(CLI::App& command, SelectionFlags& flags) {
              "Time limit for the whole run, start and shrinking included")
       ->type_name("SECONDS");
   add_choice<Size>(command, "--size", flags.size,
-                   "Size of the cases; model adds the shapes of real models, and huge also tables past 2^31 elements (default: all)");
+                   "Size of the cases; model adds the shapes of real models, and huge also tables "
+                   "past 2^31 elements (default: all)");
   add_choice<Source>(command, "--source", selection.source,
                      "Run generated cases, named cases or both (default: all)");
   command

@@ -68,9 +68,9 @@ Argument read_argument(const JsonNode& node, const Case& test_case, std::size_t 
 const Signature& read_signature(const JsonNode& node,
                                 std::span<const Signature* const> signatures) {
   std::vector<std::string_view> operators;
-  std::vector<std::string_view> keys = {"schema",  "op",       "name",         "source",
-                                        "note",    "autograd", "skipped_rows", "spread_rows", "after",
-                                        "threads", "call",     "transform"};
+  std::vector<std::string_view> keys = {"schema", "op",       "name",         "source",
+                                        "note",   "autograd", "skipped_rows", "spread_rows",
+                                        "after",  "threads",  "call",         "transform"};
   for (const Signature* signature : signatures) operators.push_back(signature->name);
   const auto named = node.find("op");
   const Signature* chosen = named ? signatures[named->choice("operator", operators)] : nullptr;

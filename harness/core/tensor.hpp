@@ -37,7 +37,8 @@ class Tensor {
   std::int64_t skipped_rows() const { return skipped_rows_; }
   /// The skipped rows lie evenly between the tensor's own, which so reach across the whole table.
   bool spreads_rows() const { return spreads_rows_; }
-  /// The backend sees row r as the row `first_row() + r * row_step()`. The last is the table's last.
+  /// The backend sees row r as the row `first_row() + r * row_step()`. The last is the table's
+  /// last.
   std::int64_t row_step() const;
   std::int64_t first_row() const;
   /// The shape that the backend sees.

@@ -63,7 +63,9 @@ Fill read_fill(const JsonNode& node, DType dtype, std::int64_t count) {
   fill.pattern = name.json() == "randn" ? Pattern::Normal : name.choice<Pattern>("fill");
   if (const auto low = node.find("low")) fill.low = low->number();
   if (fill.pattern == Pattern::Arange) fill.high = fill.low + static_cast<double>(count);
-  if (fill.pattern == Pattern::Integers || fill.pattern == Pattern::Steps || fill.pattern == Pattern::Skewed) fill.high = 9;
+  if (fill.pattern == Pattern::Integers || fill.pattern == Pattern::Steps ||
+      fill.pattern == Pattern::Skewed)
+    fill.high = 9;
   if (const auto high = node.find("high")) fill.high = high->number();
   if (const auto seed = node.find("seed")) fill.seed = seed->seed();
   if (const auto density = node.find("density")) fill.density = density->number();

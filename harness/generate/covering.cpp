@@ -84,6 +84,10 @@ std::optional<ChoiceSet> Covering::next_choices(Draw& draw) {
 std::optional<ChoiceSet> Covering::densest_choices(Draw& draw) const {
   if (open_.empty()) return std::nullopt;
   const auto any = space_.any_choices(space_.avoiding(space_.everything(), space_.masking()));
+  ChoiceSet main;
+  for (std::size_t index = 0; index < space_.dimensions().size(); ++index) {
+    if (space_.dimensions()[index].main) main |= space_.values_of(index);
+  }
   std::vector<Combination> pairs;
   std::ranges::copy_if(open_, std::back_inserter(pairs),
                        [](const Combination& each) { return each.values.count() == 2; });
@@ -91,8 +95,11 @@ std::optional<ChoiceSet> Covering::densest_choices(Draw& draw) const {
   std::int64_t most = 0;
   for (int candidate = 0; candidate < kCandidatesForADenseCase; ++candidate) {
     const ChoiceSet choices = draw(any);
-    const std::int64_t gain = std::ranges::count_if(
-        pairs, [&](const Combination& pair) { return pair.occurs_in(choices); });
+    std::int64_t gain = 0;
+    for (const Combination& pair : pairs) {
+      // Or the many values of the minor dimensions would decide.
+      if (pair.occurs_in(choices)) gain += std::int64_t{1} << 2 * (pair.values & main).count();
+    }
     if (gain > most) std::tie(best, most) = std::pair(choices, gain);
   }
   return best;

@@ -39,7 +39,8 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
     call_.revision = protocol::kRevision;
     call_.python = python_use_of(call_.test_case);
   }
-  if (is_huge() && huge_tensor(call_.test_case)->row_step() > 1) call_.revision = protocol::kRevision;
+  if (is_huge() && huge_tensor(call_.test_case)->row_step() > 1)
+    call_.revision = protocol::kRevision;
   // Earlier calls leave their state only in their own process.
   for (const protocol::Call& earlier : prelude_) {
     call_.revision = std::max(call_.revision, earlier.revision);
@@ -49,7 +50,11 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
 }
 
 bool PreparedCase::is_large() const {
-  return is_huge() || too_large_ || element_count(test_case()) > limits::kLargeCase;
+  // Such a table gets a worker of its own, which gives the memory back at once.
+  constexpr std::int64_t kLargeTable = std::int64_t{1} << 25;
+  const Tensor* table = huge_tensor(test_case());
+  return (table != nullptr && element_count(table->full_shape()) > kLargeTable) || too_large_ ||
+         element_count(test_case()) > limits::kLargeCase;
 }
 
 const OracleResult& PreparedCase::oracle(Accumulator accumulator) const {

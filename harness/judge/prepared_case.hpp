@@ -20,7 +20,7 @@ class PreparedCase {
   const Features& features() const { return features_; }
   /// Its table has skipped rows, and may take gigabytes.
   bool is_huge() const { return huge_tensor(test_case()) != nullptr; }
-  /// It is huge, or its tensors take many megabytes.
+  /// Its tensors take many megabytes, with or without skipped rows.
   bool is_large() const;
   /// Its tensor files do not fit in memory. It has no call and no results, and few features.
   bool is_too_large() const { return too_large_; }

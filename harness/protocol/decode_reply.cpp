@@ -60,9 +60,11 @@ std::vector<double> decode_values(FrameReader& frame, std::int64_t count, DType 
 
 /// Which of the table's own rows the backend's row is; null for a skipped one, and -1 outside.
 std::optional<double> own_row(const Tensor& table, double row) {
-  const double own = (row - static_cast<double>(table.first_row())) / static_cast<double>(table.row_step());
+  const double own =
+      (row - static_cast<double>(table.first_row())) / static_cast<double>(table.row_step());
   const bool inside = row >= 0 && row < static_cast<double>(table.full_shape().front());
-  return inside && (own < 0 || std::trunc(own) != own) ? std::nullopt : std::optional(inside ? own : -1);
+  return inside && (own < 0 || std::trunc(own) != own) ? std::nullopt
+                                                       : std::optional(inside ? own : -1);
 }
 
 /// Adds the entries up in float64: coalescing in the dtype would round. `huge` may be null.

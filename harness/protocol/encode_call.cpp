@@ -28,7 +28,9 @@ struct ArgumentEncoder {
     frame.text(choice.name);
   }
   void operator()(const Tensor& tensor) const {
-    frame.word(type == ParameterType::Upstream ? ArgumentTag::Upstream : tensor.row_step() > 1 ? ArgumentTag::SpreadTable : ArgumentTag::Tensor);
+    frame.word(type == ParameterType::Upstream ? ArgumentTag::Upstream
+               : tensor.row_step() > 1         ? ArgumentTag::SpreadTable
+                                               : ArgumentTag::Tensor);
     frame.word(tensor.dtype());
     frame.word(tensor.requires_grad());
     frame.counted_words(tensor.full_shape());

@@ -211,7 +211,9 @@ class Prober {
     std::erase_if(own, [&](const Condition& option) { return !option.matches(features); });
     for (std::size_t distance = 0; distance < own.size(); ++distance) {
       for (std::size_t first = 0; first + distance < own.size(); ++first) {
-        if (draft_if_refused(both(op, both(own[first], own[first + distance])), {}, kCasesToConfirm)) return;
+        if (draft_if_refused(both(op, both(own[first], own[first + distance])), {},
+                             kCasesToConfirm))
+          return;
       }
     }
   }

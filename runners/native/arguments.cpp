@@ -2,9 +2,9 @@
 
 #include <ATen/EmptyTensor.h>
 
-#include <cstdlib>
 #include <ATen/ops/from_blob.h>
 #include <sys/mman.h>
+#include <cstdlib>
 
 namespace bagcheck::native {
 namespace {
@@ -32,7 +32,8 @@ TensorArgument decode_tensor(protocol::FrameReader& frame, std::string_view name
 /// Its zeros are pages that take no memory until they are written.
 at::Tensor huge_table(const TensorArgument& table) {
   const auto rows = static_cast<std::size_t>(table.shape[0]);
-  const std::size_t row_bytes = static_cast<std::size_t>(table.shape[1]) * c10::elementSize(table.type);
+  const std::size_t row_bytes =
+      static_cast<std::size_t>(table.shape[1]) * c10::elementSize(table.type);
   const std::size_t size = rows * row_bytes;
   void* pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
@@ -42,7 +43,8 @@ at::Tensor huge_table(const TensorArgument& table) {
     std::memcpy(static_cast<char*>(pages) + (rows - 1 - (sent - 1 - row) * step) * row_bytes,
                 table.bytes.data() + row * row_bytes, row_bytes);
   }
-  return at::from_blob(pages, {table.storage_size()}, [size](void* start) { ::munmap(start, size); }, table.type);
+  return at::from_blob(
+      pages, {table.storage_size()}, [size](void* start) { ::munmap(start, size); }, table.type);
 }
 
 }  // namespace

@@ -51,7 +51,11 @@ const CaseGenerator& generator() {
 }
 
 const CaseGenerator& idiom_generator() {
-  static const LookupGenerator instance({.op = OpName::Embedding, .signature = &spec().signature, .share = 1, .restrict = restrict_choices, .common_idioms = true});
+  static const LookupGenerator instance({.op = OpName::Embedding,
+                                         .signature = &spec().signature,
+                                         .share = 1,
+                                         .restrict = restrict_choices,
+                                         .common_idioms = true});
   return instance;
 }
 

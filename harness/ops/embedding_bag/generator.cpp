@@ -59,7 +59,11 @@ const CaseGenerator& generator() {
 }
 
 const CaseGenerator& idiom_generator() {
-  static const LookupGenerator instance({.op = OpName::EmbeddingBag, .signature = &spec().signature, .share = 2, .restrict = restrict_choices, .common_idioms = true});
+  static const LookupGenerator instance({.op = OpName::EmbeddingBag,
+                                         .signature = &spec().signature,
+                                         .share = 2,
+                                         .restrict = restrict_choices,
+                                         .common_idioms = true});
   return instance;
 }
 

@@ -55,9 +55,12 @@ void check(const Lookup& lookup, const Validity& validity, const JsonNode& place
 std::int64_t largest_result(const Case& test_case) {
   const Lookup lookup = from_case(test_case);
   const std::int64_t bags = lookup.offsets ? lookup.offsets->count() : 0;
-  const bool row_for_each_index = !lookup.bagged() || lookup.sparse || test_case.call != kFunctionCall || test_case.transform != Transform::None;
+  const bool row_for_each_index = !lookup.bagged() || lookup.sparse ||
+                                  test_case.call != kFunctionCall ||
+                                  test_case.transform != Transform::None;
   const std::int64_t leading = lookup.input.rank() == 2 ? lookup.input.size(0) : 0;
-  std::int64_t largest = std::max({row_for_each_index ? lookup.input.count() : leading, bags}) * lookup.columns();
+  std::int64_t largest =
+      std::max(row_for_each_index ? lookup.input.count() : leading, bags) * lookup.columns();
   for_each_tensor(lookup, [&](const Tensor& tensor) {
     largest = std::max(largest, storage_size(tensor.shape(), tensor.view()));
   });
@@ -97,7 +100,6 @@ struct Original {
 };
 
 rc::Seq<Case> shrinks(const Original& original) {
-  constexpr std::int64_t kLargeLookup = std::int64_t{1} << 18;
   const Lookup& lookup = original.lookup;
   const auto broken_rule =
       static_cast<Rule>(*find_name(original.validity.broken_rule.name(), names_of<Rule>()));
@@ -105,6 +107,7 @@ rc::Seq<Case> shrinks(const Original& original) {
   if (has_large_table(lookup) && bounds_of(lookup)) {
     add_large_table_edits(lookup, original.may_skip_rows, edits);
   } else {
+    if (bounds_of(lookup)) add_first_edits_of_slow_lookup(lookup, edits);
     add_option_edits(lookup, broken_rule, edits);
     if (bounds_of(lookup)) add_skipped_row_edits(lookup, edits);
     if (bounds_of(lookup)) add_size_edits(lookup, edits);

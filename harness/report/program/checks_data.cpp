@@ -43,13 +43,14 @@ Json check_data(const Case& test_case, const OracleTensor& reference, Language l
       std::ranges::all_of(reference.values, fits) ? reference.dtype : DType::Float64;
   const auto [role, name] = reference.name;
   const Tensor* argument = test_case.tensor(name);
-  Json data = {{"dtype", dtype == reference.dtype ? "" : dtype_literal(language, reference.dtype)},
-               {"tolerance", tolerance_literal(reference, language)},
-               {"sparse", reference.sparse},
-               {"skipped_rows", argument != nullptr ? argument->skipped_rows() : 0},
-               {"row_step", argument != nullptr && argument->row_step() > 1 ? argument->row_step() : 0},
-               {"signed_zeros", checks_signed_zeros(reference)},
-               {"ties", json_list(reference.tie_groups, tie_data)}};
+  Json data = {
+      {"dtype", dtype == reference.dtype ? "" : dtype_literal(language, reference.dtype)},
+      {"tolerance", tolerance_literal(reference, language)},
+      {"sparse", reference.sparse},
+      {"skipped_rows", argument != nullptr ? argument->skipped_rows() : 0},
+      {"row_step", argument != nullptr && argument->row_step() > 1 ? argument->row_step() : 0},
+      {"signed_zeros", checks_signed_zeros(reference)},
+      {"ties", json_list(reference.tie_groups, tie_data)}};
   data.update({{"has_rules", std::ranges::any_of(data, is_present)},
                {"label", string_literal(language, label_of(reference.name))},
                {"variable", role == Role::StorageAfter ? storage_name(name) : std::string(name)},

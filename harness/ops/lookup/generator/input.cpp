@@ -46,7 +46,7 @@ rc::Gen<Indices> index_pattern(const Recipe& recipe, const BagLayout& bags, cons
   // A run of a row that is read makes a long sum, which a narrow dtype cannot hold.
   SpreadOptions options{.first_row = recipe.values == Values::Poisoned ? 2 : 0,
                         .runs = spec.padding || byte_size(recipe.dtype) != 2,
- .skewed = recipe.skewed};
+                        .skewed = recipe.skewed};
   if (recipe.bagged() && recipe.large_along(Axis::BagLength)) {
     options.top_position = bags.bounds[bags.longest() + 1] - 1;
   }

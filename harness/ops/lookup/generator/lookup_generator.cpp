@@ -34,7 +34,8 @@ void make_common(Recipe& recipe, Draw& draw) {
   if (recipe.limit == Size::Small) return;
   recipe.medium = draw(common_sizes());
   // Each index of `embedding` makes a row of the output.
-  if (!recipe.bagged()) recipe.medium->bag_length = std::min<std::int64_t>(recipe.medium->bag_length, 2);
+  if (!recipe.bagged())
+    recipe.medium->bag_length = std::min<std::int64_t>(recipe.medium->bag_length, 2);
 }
 
 }  // namespace
@@ -146,7 +147,8 @@ rc::Gen<Group> LookupGenerator::cases_for(const Target& target, Size size) const
     if (const auto* rule = std::get_if<Rule>(&target.what)) lookup = draw(violating(lookup, *rule));
     if (const auto* table = std::get_if<HugeTable>(&target.what)) make_huge(*table, lookup);
     if (const auto* shape = std::get_if<ModelShape>(&target.what)) {
-      lookup.weight = lookup.weight.with_skipped_rows(shape->table_rows - lookup.rows()).with_spread_rows(true);
+      lookup.weight =
+          lookup.weight.with_skipped_rows(shape->table_rows - lookup.rows()).with_spread_rows(true);
     }
     if (std::holds_alternative<Unimplemented>(target.what)) lookup.sparse = true;
     return alone(lookup);

@@ -14,9 +14,9 @@ constexpr bool kSumOnly = false;
 // Each line: the table's rows, then {rows in use, columns, bags, longest bag}. The comments name
 // the limits that a product of two sizes passes.
 constexpr auto kBagShapes = std::to_array<ModelShape>({
-    {30'522, {500, 384, 260, 4}, Size::All},     // bags x columns: 2^16
-    {4'099, {600, 129, 1'100, 24}, Size::All},   // all axes past a block at once
-    {100'003, {2'000, 32, 4'097, 8}, Size::All},  // bags x rows: 2^24
+    {30'522, {500, 384, 260, 4}, Size::All},                      // bags x columns: 2^16
+    {4'099, {600, 129, 1'100, 24}, Size::All},                    // all axes past a block at once
+    {100'003, {2'000, 32, 4'097, 8}, Size::All},                  // bags x rows: 2^24
     {262'147, {1'000, 65, 1'025, 6}, Size::All, Half, kSumOnly},  // rows x columns: 2^24
     {300, {300, 1'028, 3'329, 1}, Size::All, Float32, kSumOnly},  // a wide table in a big batch
     {1'000'000, {20'000, 128, 4'096, 40}, Size::Model},           // bags x rows: 2^31
@@ -26,8 +26,8 @@ constexpr auto kBagShapes = std::to_array<ModelShape>({
     {2'097'281, {5'000, 128, 4'097, 8}, Size::Model, Float32},              // 1 GiB
     {16'777'731, {5'000, 4, 4'097, 8}, Size::Model},  // a row number that float32 rounds
     {50'257, {2'000, 768, 64, 2'048}, Size::Model},
-    {131'329, {500, 4'096, 513, 8}, Size::Model, Half},   // 1 GiB
-    {2'097'409, {500, 1'024, 513, 8}, Size::Huge, Half},  // rows x columns: 2^31
+    {131'329, {500, 4'096, 513, 8}, Size::Model, Half},                   // 1 GiB
+    {2'097'409, {500, 1'024, 513, 8}, Size::Huge, Half},                  // rows x columns: 2^31
     {1'000'000, {2'000, 2'048, 257, 9'000}, Size::Huge, Half, kSumOnly},  // indices x columns: 2^31
 });
 
@@ -60,15 +60,19 @@ rc::Gen<MediumSizes> common_sizes() {
   return compose([](Draw& draw) {
     constexpr std::int64_t kMostTerms = 1 << 17;
     constexpr std::int64_t kMostTableElements = 1 << 13;
-    static const auto width = rc::gen::element<std::int64_t>(16, 32, 64, 64, 96, 128, 128, 192, 256, 512);
-    static const auto beside = rc::gen::weightedElement<std::int64_t>({{14, 0}, {1, -1}, {2, 1}, {1, 2}, {2, 4}, {1, 8}});
+    static const auto width =
+        rc::gen::element<std::int64_t>(16, 32, 64, 64, 96, 128, 128, 192, 256, 512);
+    static const auto beside =
+        rc::gen::weightedElement<std::int64_t>({{14, 0}, {1, -1}, {2, 1}, {1, 2}, {2, 4}, {1, 8}});
     MediumSizes sizes{.columns = draw(width)};
     sizes.columns += draw(beside);
     sizes.rows = std::min(draw(mostly_round_size(4, 8)), kMostTableElements / sizes.columns + 8);
     sizes.bags = draw(mostly_round_size(1, 8));
     sizes.bag_length = draw(mostly_round_size(0, 8));
     while (sizes.bags * sizes.bag_length * sizes.columns > kMostTerms) {
-      std::int64_t& cut = draw(between(1, sizes.bags + sizes.bag_length - 2)) < sizes.bags ? sizes.bags : sizes.bag_length;
+      std::int64_t& cut = draw(between(1, sizes.bags + sizes.bag_length - 2)) < sizes.bags
+                              ? sizes.bags
+                              : sizes.bag_length;
       cut /= 2;
     }
     return sizes;

@@ -98,18 +98,23 @@ void add_rule_targets(const ChoiceSpace& space, Rule rule, std::vector<Target>& 
 }
 
 /// Those that `--size` adds to a default run come early, as they are what was asked for.
-void add_model_targets(const ChoiceSpace& space, OpName op, Size size, std::vector<Target>& targets) {
-  const auto is = [&](Choice choice, auto... values) { return values_of(space, choice, values...); };
+void add_model_targets(const ChoiceSpace& space, OpName op, Size size,
+                       std::vector<Target>& targets) {
+  const auto is = [&](Choice choice, auto... values) {
+    return values_of(space, choice, values...);
+  };
   const ChoiceSet dense = is(Choice::Sparse, false);
-  std::vector<ChoiceSet> kernels = {dense | is(Choice::Mode, Mode::Sum) | is(Choice::ScaleGradByFreq, false),
-                                    is(Choice::Sparse, true), is(Choice::Grads, Grads::None)};
+  std::vector<ChoiceSet> kernels = {
+      dense | is(Choice::Mode, Mode::Sum) | is(Choice::ScaleGradByFreq, false),
+      is(Choice::Sparse, true), is(Choice::Grads, Grads::None)};
   if (op == OpName::EmbeddingBag) {
     kernels.back() |= is(Choice::Mode, Mode::Mean);
     // Indices of 32 bits invite address arithmetic in 32 bits.
     kernels.push_back(is(Choice::Mode, Mode::Max) | is(Choice::IndexDType, 1));
   }
   for (const ModelShape& shape : model_shapes(op, size)) {
-    for (const ChoiceSet& kernel : std::span(kernels).first(shape.every_kernel ? kernels.size() : 1)) {
+    for (const ChoiceSet& kernel :
+         std::span(kernels).first(shape.every_kernel ? kernels.size() : 1)) {
       targets.push_back({shape, kernel, shape.size == Size::All ? Turn::Last : Turn::Early});
     }
   }
@@ -125,18 +130,60 @@ ChoiceSet plainest_choices(const ChoiceSpace& space) {
   return plain;
 }
 
-/// What the covering cases at the start of a run leave out: refusals, a repeated shape, and the
-/// choices that mask others.
-void add_early_targets(const ChoiceSpace& space, std::span<const Rule> rules,
+/// One case for each choice that masks others, and that covering cases therefore avoid.
+std::vector<ChoiceSet> masking_choices(const ChoiceSpace& space, OpName op) {
+  const auto is = [&](Choice choice, auto... values) {
+    return values_of(space, choice, values...);
+  };
+  const ChoiceSet padded = values_except(space, Choice::Padding, Padding::None);
+  const ChoiceSet non_finite =
+      is(Choice::Values, Values::NonFinite) | is(Choice::SizeClass, SizeClass::Small);
+  std::vector<ChoiceSet> all = {
+      is(Choice::SizeClass, SizeClass::NoIndices),
+      is(Choice::SizeClass, SizeClass::NoColumns) | is(Choice::MaxNorm, true),
+      is(Choice::Autograd, Autograd::Off) | is(Choice::WeightLayout, Layout::Broadcast)};
+  if (op == OpName::Embedding) {
+    all.insert(all.end(), {is(Choice::InputRank, 0), non_finite});
+    return all;
+  }
+  all.insert(
+      all.end(),
+      {is(Choice::SizeClass, SizeClass::NoBags),
+       is(Choice::InputLayout, Layout::Broadcast) | padded,
+       is(Choice::Grads, Grads::SampleWeights) | is(Choice::OffsetsLayout, Layout::Broadcast),
+       non_finite | is(Choice::Mode, Mode::Sum),
+       non_finite | is(Choice::Mode, Mode::Max) | is(Choice::Grads, Grads::None)});
+  return all;
+}
+
+/// What the covering cases at the start of a run leave out: refusals, a repeated shape, masking
+/// choices and the largest sizes.
+void add_early_targets(const ChoiceSpace& space, OpName op, std::span<const Rule> rules, Size size,
                        std::vector<Target>& targets) {
+  const auto is = [&](Choice choice, auto... values) {
+    return values_of(space, choice, values...);
+  };
+  const auto add = [&](auto what, const ChoiceSet& pinned) {
+    targets.push_back({what, pinned, Turn::Early});
+  };
   targets.push_back({Valid(), plainest_choices(space), Turn::First});
-  const ChoiceSet small = values_of(space, Choice::SizeClass, SizeClass::Small);
-  for (const Rule rule : rules) targets.push_back({rule, small, Turn::Early});
-  targets.push_back({Difference::Contents, {}, Turn::Early});
-  const ChoiceSet left_out =
-      space.everything() & ~space.avoiding(space.everything(), space.masking());
-  for (std::size_t bit = 0; bit < left_out.size(); ++bit) {
-    if (left_out[bit]) targets.push_back({Valid(), ChoiceSet().set(bit), Turn::Early});
+  const bool bagged = op == OpName::EmbeddingBag;
+  const ChoiceSet small = is(Choice::SizeClass, SizeClass::Small);
+  for (const Rule rule : rules) {
+    // Mean is the default mode, and so the one that a call has by mistake.
+    add(rule, rule == Rule::SampleWeightsMode ? small | is(Choice::Mode, Mode::Mean) : small);
+    // Max has a kernel of its own.
+    if (rule == Rule::IndexTooLarge && bagged) add(rule, small | is(Choice::Mode, Mode::Max));
+  }
+  for (const ChoiceSet& choices : masking_choices(space, op)) add(Valid(), choices);
+  const ChoiceSet with_bags_of_their_own = is(Choice::InputRank, 1) | is(Choice::Mode, Mode::Mean) |
+                                           values_except(space, Choice::Padding, Padding::None);
+  add(Difference::Contents, bagged ? with_bags_of_their_own : ChoiceSet());
+  if (bagged) add(Difference::Padding, {});
+  if (size == Size::Small || !bagged) return;
+  for (const Axis axis : {Axis::Bags, Axis::Columns}) {
+    add(LargeAxis{axis, std::ranges::max(threshold_sizes(axis, size))},
+        is(Choice::Values, Values::Integers));
   }
 }
 
@@ -159,7 +206,8 @@ std::optional<ChoiceSet> Target::allowed_in(const ChoiceSpace& space) const {
   return space.avoiding(allowed, space.masking() & ~pinned);
 }
 
-std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<const Rule> rules, Size size) {
+std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<const Rule> rules,
+                               Size size) {
   std::vector<Target> targets;
   for (const Axis axis :
        {Axis::Columns, Axis::Rows, Axis::Bags, Axis::BagLength, Axis::Indices, Axis::RowUses}) {
@@ -191,7 +239,7 @@ std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<co
   }
   for (Target& target : targets) target.turn = is_costly(target) ? Turn::Last : Turn::Any;
   add_model_targets(space, op, size, targets);
-  add_early_targets(space, rules, targets);
+  add_early_targets(space, op, rules, size, targets);
   return targets;
 }
 

@@ -6,9 +6,9 @@
 
 #include "generate/case_generator.hpp"
 #include "ops/lookup/generator/lookalike.hpp"
+#include "ops/lookup/generator/model_shapes.hpp"
 #include "ops/lookup/generator/recipe.hpp"
 #include "ops/lookup/lookup.hpp"
-#include "ops/lookup/generator/model_shapes.hpp"
 
 // The fixed targets of a run.
 namespace bagcheck::lookup {
@@ -33,6 +33,7 @@ struct Target {
   std::optional<ChoiceSet> allowed_in(const ChoiceSpace& space) const;
 };
 
-std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<const Rule> rules, Size size);
+std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<const Rule> rules,
+                               Size size);
 
 }  // namespace bagcheck::lookup

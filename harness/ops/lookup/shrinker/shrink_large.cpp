@@ -9,6 +9,7 @@ namespace {
 constexpr std::int64_t kElementsAfterCut = limits::kLargeCase / 4;
 /// Past this, a runner takes seconds to fill the skipped rows for each candidate.
 constexpr std::int64_t kHugeElements = std::int64_t{1} << 30;
+constexpr std::int64_t kManyTerms = std::int64_t{1} << 18;
 
 /// The backend gets a table of the same shape, with the used rows at its end. The harness holds
 /// only those.
@@ -62,14 +63,26 @@ void add_large_table_edits(const Lookup& lookup, bool may_skip_rows, Edits& edit
   add_halves_of_input(lookup, edits);
 }
 
+void add_first_edits_of_slow_lookup(const Lookup& lookup, Edits& edits) {
+  const bool skips_rows = lookup.weight.skipped_rows() > 0;
+  if (!skips_rows && lookup.input.count() * lookup.columns() < kManyTerms) return;
+  edits.push_back(
+      changing([](Lookup& edited) { edited.weight = edited.weight.with_skipped_rows(0); }));
+  edits.push_back(
+      changing([](Lookup& edited) { edited.weight = edited.weight.with_spread_rows(false); }));
+  edits.emplace_back([](const Lookup& edited) { return with_grads(edited, false, false); });
+  if (lookup.columns() > 1) {
+    edits.emplace_back([](const Lookup& edited) { return with_columns(edited, {0}); });
+  }
+  edits.emplace_back(skips_rows ? with_unused_rows_skipped : without_unused_rows);
+  add_halves_of_input(lookup, edits);
+}
+
 void add_skipped_row_edits(const Lookup& lookup, Edits& edits) {
   const Shape shape = lookup.weight.full_shape();
   if (lookup.weight.skipped_rows() == 0 || lookup.columns() == 0 ||
       element_count(shape) > kHugeElements)
     return;
-  edits.emplace_back(with_unused_rows_skipped);
-  add_halves_of_input(lookup, edits);
-  edits.emplace_back([](const Lookup& edited) { return with_columns(edited, {0}); });
   for (const std::int64_t rows : ladder_below(shape[0])) {
     if (rows < lookup.rows()) continue;
     edits.push_back(changing([=](Lookup& edited) {

@@ -15,9 +15,6 @@ using Edits = std::vector<Edit>;
 
 void add_option_edits(const Lookup& lookup, Rule broken_rule, Edits& edits);
 /// The lookup must have bounds.
-/// These two change only a table with skipped rows. The first has the edits that come before all others.
-void add_table_size_edits(const Lookup& lookup, Edits& edits);
-void add_skipped_row_cuts(const Lookup& lookup, Edits& edits);
 void add_size_edits(const Lookup& lookup, Edits& edits);
 void add_value_edits(const Lookup& lookup, Edits& edits);
 
@@ -25,6 +22,8 @@ void add_value_edits(const Lookup& lookup, Edits& edits);
 bool has_large_table(const Lookup& lookup);
 /// The lookup must have bounds. `may_skip_rows` is false if the case cannot have skipped rows.
 void add_large_table_edits(const Lookup& lookup, bool may_skip_rows, Edits& edits);
+/// Of a lookup with skipped rows or many terms, each attempt on which is slow.
+void add_first_edits_of_slow_lookup(const Lookup& lookup, Edits& edits);
 void add_skipped_row_edits(const Lookup& lookup, Edits& edits);
 
 /// Smaller sizes to try. Thresholds come first and ascend, which finds the lowest one even where
