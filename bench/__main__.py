@@ -112,9 +112,8 @@ def main() -> None:
         print("\n| To the first shrunk finding | CPU s | Wall s |\n|---|--:|--:|")
         for name, cost in bench.first_finding().items():
             print(f"| {name} | {cost.cpu:.1f} | {cost.wall:.1f} |")
-        print(
-            "\n| A million rows | CPU s | MiB | Time / floor | Memory / floor |\n|---|--:|--:|--:|--:|"
-        )
+        print("\n| A million rows | CPU s | MiB | Time / floor | Memory / floor |")
+        print("|---|--:|--:|--:|--:|")
         usages = model_costs(options.build / "bin/bagcheck", Path(scratch))
         floor = usages["bare torch floor"]
         for name, usage in usages.items():

@@ -70,6 +70,8 @@ class Specimen:
     float32_accumulator: bool = False
     # Whatever its kinds, it shows only where backward runs.
     in_backward: bool = False
+    # The `--size` that reaches it.
+    run_size: str = "all"
 
     @property
     def family(self) -> str:
@@ -102,6 +104,7 @@ def fault(
     handles_max_norm: bool = False,
     quick: bool = False,
     in_backward: bool = False,
+    run_size: str = "all",
 ) -> Callable[[Behaviour], Behaviour]:
     """Registers a function as a fault, under its own name with dashes.
 
@@ -135,7 +138,7 @@ def fault(
                 frozenset(kinds),
                 size,
                 quick,
-                in_backward=in_backward,
+                in_backward=in_backward, run_size=run_size,
             )
         )
         return misbehave

@@ -31,6 +31,8 @@ RIGHT_ON_CPU = {
     "after": {**BAG, "after": [OUT_OF_RANGE, ROWS]},
     "skipped rows": {**ROWS, "skipped_rows": 1000, "padding_idx": 0},
     "skipped rows, sparse": {**BAG, "skipped_rows": 1000, "sparse": True},
+    "spread rows": {**ROWS, "skipped_rows": 1000, "spread_rows": True, "padding_idx": -2},
+    "spread rows, sparse": {**BAG, "skipped_rows": 1000, "spread_rows": True, "sparse": True},
     "narrow sparse sum": {
         "op": "embedding",
         "input": {"shape": [640], "fill": 0},

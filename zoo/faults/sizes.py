@@ -147,3 +147,41 @@ def radix_sort_is_one_bit_short(c: Call) -> Tensor:
 def hot_row_divided_in_both_stages(c: Call) -> Tensor:
     """A much used row is summed in two stages, which share the epilogue that scales."""
     return map_table_gradient(c, scale_rows(1 / torch.where(c.uses > 1536, c.uses, 1).double()))
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda c: c.columns > 1024 and c.bags > 3264)
+def late_bags_of_a_wide_table_unwritten(c: Call) -> Tensor:
+    """As meta-pytorch/torchrec#3673."""
+    return map_output(c, fill_rows(torch.arange(c.bags) >= 3264))
+
+
+@fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_dense and c.weight.numel() > 2**24)
+def gradient_of_a_large_table_keeps_old_memory(c: Call) -> Tensor:
+    """The zeroing of the gradient counts its elements in a float."""
+
+    def with_leftover(gradient: Tensor) -> Tensor:
+        gradient.view(-1)[2**24] += 1
+        return gradient
+
+    return map_table_gradient(c, with_leftover)
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP, when=lambda c: c.weight.nbytes > 2**30, run_size="model")
+def addresses_wrap_at_one_gibibyte(c: Call) -> Tensor:
+    """As torch-spyre/torch-spyre#3336."""
+    return c.but(input=c.input % (2**30 // c.weight[0].nbytes)).run()
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    when=lambda c: c.mode == "max" and c.input.dtype == torch.int32 and c.weight.numel() > 2**31,
+    run_size="huge",
+)
+def max_backward_addresses_in_32_bits(c: Call) -> Tensor:
+    """As pytorch/pytorch#188467."""
+
+    def without_far_rows(gradient: Tensor) -> Tensor:
+        gradient[2**31 // c.columns :] = 0
+        return gradient
+
+    return map_table_gradient(c, without_far_rows)

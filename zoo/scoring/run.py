@@ -48,7 +48,7 @@ class SpecimenRunner:
         report.unlink(missing_ok=True)
 
         command = [str(self.bagcheck), "run", "--backend", str(profile), "--report", str(report)]
-        defaults = {"--source": "generated", "--seed": str(seed)}
+        defaults = {"--source": "generated", "--seed": str(seed), "--size": specimen.run_size}
         if Kind.HANG in specimen.kinds:
             defaults["--timeout"] = "2"
         for flag, value in defaults.items():
