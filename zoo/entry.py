@@ -11,12 +11,16 @@ from torch import Tensor
 
 from zoo.call import Call, Op
 from zoo.catalogue import specimens
+from zoo.dispatch import replace_kernel
 
 _names = os.environ.get("BAGCHECK_ZOO", "").split("+")
 if len(_names) > 2 or not set(_names) <= set(specimens()):
     raise ImportError(f"BAGCHECK_ZOO is {'+'.join(_names)!r}; see `python -m zoo --list`")
 _behave = specimens()[_names[-1]].behaviour
 _below = specimens()[_names[0]].behaviour if len(_names) == 2 else None
+for _name in _names:
+    for _kernel, _replacement in specimens()[_name].kernels.items():
+        replace_kernel(_kernel, _replacement)
 
 
 def embedding_bag(

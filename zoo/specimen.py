@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum
+from typing import Any
 
 from torch import Tensor
 
@@ -72,6 +73,10 @@ class Specimen:
     in_backward: bool = False
     # The `--size` that reaches it.
     run_size: str = "all"
+    # Further members of its profile.
+    settings: Mapping[str, object] = field(default_factory=dict)
+    # They replace the CPU's ATen kernels of these names, and get that kernel as a first argument.
+    kernels: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
 
     @property
     def family(self) -> str:

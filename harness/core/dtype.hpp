@@ -54,10 +54,12 @@ constexpr FloatFormat format_of(DType dtype) {
   }
 }
 
-/// The nearest value of a floating dtype, ties to even. Integer dtypes truncate.
+/// The nearest value of a floating dtype, ties to even. Integer dtypes truncate, and bool keeps
+/// the lowest bit.
 inline double rounded(double value, DType dtype) {
   dtype = real_dtype(dtype);
   if (dtype == DType::Float64 || !std::isfinite(value)) return value;
+  if (dtype == DType::Bool) return std::fmod(std::abs(std::trunc(value)), 2);
   if (!is_floating(dtype)) return std::trunc(value) + 0.0;
   const FloatFormat format = format_of(dtype);
   if (std::abs(value) < format.smallest_normal) {

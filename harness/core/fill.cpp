@@ -13,8 +13,9 @@ std::vector<double> expand(const Fill& fill, std::int64_t count, DType dtype) {
   const double span = fill.high - low;
   const double density = fill.density;
   const bool whole = fill.pattern == Pattern::Arange || fill.pattern == Pattern::Integers;
-  // Most tensors are of small whole numbers, which every dtype holds.
-  const bool exact = whole && std::trunc(low) == low && low >= -255 && fill.high <= 255;
+  // Most tensors are of small whole numbers, which every dtype but bool holds.
+  const bool exact =
+      whole && dtype != DType::Bool && std::trunc(low) == low && low >= -255 && fill.high <= 255;
   const auto make = [&](auto next) {
     for (double& value : values) {
       value = exact ? next() : rounded(next(), dtype);

@@ -78,7 +78,7 @@ std::optional<View> Tensor::view_for(const Shape& new_shape) const {
 }
 
 Tensor Tensor::with_dtype(DType dtype) const {
-  Tensor result = with_grad(requires_grad_ && is_floating(dtype));
+  Tensor result = with_grad(requires_grad_ && is_floating(real_dtype(dtype)));
   result.dtype_ = dtype;
   return result.with_values(values());
 }

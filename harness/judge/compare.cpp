@@ -136,9 +136,10 @@ class Comparer {
     const ResultName& name = reference.name;
     const Result* result = outcome_.find(name);
     if (result != nullptr) {
+      const auto form =
+          reference.may_be_dense ? SparseGradient::Dense : capabilities_.sparse_gradient;
       const std::string mismatch =
-          compare_metadata(metadata_of(*result, capabilities_.sparse_gradient),
-                           metadata_of(reference), {.access = access_});
+          compare_metadata(metadata_of(*result, form), metadata_of(reference), {.access = access_});
       if (!mismatch.empty()) {
         add(symptom_of_metadata(name), fmt::format("{} {}", label_of(name), mismatch), std::nullopt,
             fingerprint_of_metadata(*result, reference));

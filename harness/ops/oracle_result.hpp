@@ -81,6 +81,8 @@ struct OracleTensor {
   /// The elements are copies, so that a zero keeps its sign.
   bool copied = false;
   SumSize sums{};
+  /// Although it is `sparse`, the same values in dense form are right too.
+  bool may_be_dense = false;
 
   double tolerance_at(std::size_t flat) const { return tolerance.empty() ? 0 : tolerance[flat]; }
   void set(std::size_t flat, double value, double allowed) {

@@ -61,7 +61,8 @@ Capabilities capabilities_judged_by(const BackendReport& backend) {
     const auto found = backend.environment.find(key);
     return found != backend.environment.end() && found->second == name_of(value);
   };
-  Capabilities capabilities;
+  // A finding that needs a claim has had one.
+  Capabilities capabilities{.claims = {Condition()}};
   if (states("accumulator", Accumulator::Float32)) capabilities.accumulator = Accumulator::Float32;
   if (states("sparse_gradient", SparseGradient::Dense)) {
     capabilities.sparse_gradient = SparseGradient::Dense;

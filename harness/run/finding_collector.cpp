@@ -139,8 +139,9 @@ void FindingCollector::record_pass(const Observation& observation) {
     return;
   }
   for (std::size_t index = 0; index < rules.expectations.size(); ++index) {
+    const Expectation& entry = rules.expectations[index];
     report_.expectations[index].passing +=
-        rules.expectations[index].when.matches(prepared.features()) ? 1 : 0;
+        entry.when.matches(prepared.features()) && rules.concerns(entry, prepared) ? 1 : 0;
   }
   if (observation.reference != nullptr &&
       !compare(prepared, *observation.reference, {}).discrepancies.empty()) {

@@ -109,3 +109,13 @@ def matrix_unit_reads_sample_weights_as_tf32(c: Call) -> Tensor:
 )
 def wide_dot_product_meets_in_float32_scratch(c: Call) -> Tensor:
     return map_scales_gradient(c, lambda grad: grad.float().double())
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP, when=lambda c: c.dtype in (torch.int64, torch.int32))
+def integer_table_read_through_float32(c: Call) -> Tensor:
+    return through(torch.float32)(c.run())
+
+
+@fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP, when=lambda c: c.dtype == torch.complex128)
+def complex128_table_read_through_complex64(c: Call) -> Tensor:
+    return through(torch.complex64)(c.run())

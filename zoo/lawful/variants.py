@@ -1,9 +1,14 @@
 """The lawful specimens. bagcheck must pass all of them."""
 
 import itertools
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
+from zoo.call import Call
+from zoo.dispatch import CLAIMS_KERNELS
 from zoo.lawful.choices import Accumulator, Choices, Division, NormEpsilon, Strides, Ties
+from zoo.lawful.composite import DENSE_GRADIENTS, composite
 from zoo.lawful.kernel import compute
 from zoo.lawful.summation import backwards, compensated, shuffled, tree
 from zoo.specimen import Behaviour, Specimen, register
@@ -55,6 +60,37 @@ _variant(
         scales_sparse_by_frequency=True,
     ),
     quick=True,
+)
+register(
+    Specimen(
+        "right-under-every-transform",
+        __name__,
+        composite,
+        settings={**DENSE_GRADIENTS, "claims": [{"transform": True}]},
+    )
+)
+
+
+def _encoding_forward(original: Callable[..., Any], **arguments: Any) -> Any:
+    *others, max_indices = original(**arguments)
+    return *others, ~max_indices
+
+
+def _decoding_backward(original: Callable[..., Any], **arguments: Any) -> Any:
+    return original(**arguments | {"maximum_indices": ~arguments["maximum_indices"]})
+
+
+register(
+    Specimen(
+        "private-form-of-max-indices",
+        __name__,
+        Call.run,
+        settings=CLAIMS_KERNELS,
+        kernels={
+            "_embedding_bag": _encoding_forward,
+            "_embedding_bag_dense_backward": _decoding_backward,
+        },
+    )
 )
 
 # Each call goes to the next variant, so that one run samples all that share a profile.

@@ -84,6 +84,7 @@ class SpecimenRunner:
             "accumulator": "float32" if specimen.float32_accumulator else "own",
             "capabilities": {"unsupported": [{"backward": True}] if self.inference_only else []},
             "env": {"PYTHONPATH": str(ROOT), "BAGCHECK_ZOO": specimen.name},
+            **specimen.settings,
         }
 
 

@@ -1,7 +1,9 @@
 #include "ops/embedding/generator.hpp"
 
+#include "ops/embedding/rules.hpp"
 #include "ops/lookup/generator/lookup_generator.hpp"
 #include "ops/lookup/generator/recipe.hpp"
+#include "ops/lookup/generator/usage_generator.hpp"
 #include "ops/registry.hpp"
 
 namespace bagcheck::embedding {
@@ -42,11 +44,24 @@ void restrict_choices(ChoiceSpace& space) {
                 is(Choice::GradOutputLayout, Layout::Contiguous));
 }
 
+GeneratorDefinition definition() {
+  return {.op = OpName::Embedding,
+          .signature = &spec().signature,
+          .share = 5,
+          .share_beyond_version_1 = 4,
+          .rules = kRules,
+          .restrict = restrict_choices};
+}
+
 }  // namespace
 
 const CaseGenerator& generator() {
-  static const LookupGenerator instance(
-      {OpName::Embedding, &spec().signature, /*share=*/5, kRules, restrict_choices});
+  static const LookupGenerator instance(definition());
+  return instance;
+}
+
+const CaseGenerator& generator_beyond_version_1() {
+  static const UsageGenerator instance(definition(), validity);
   return instance;
 }
 

@@ -6,5 +6,6 @@ namespace bagcheck::embedding {
 
 const CaseGenerator& generator();
 const CaseGenerator& idiom_generator();
+const CaseGenerator& generator_beyond_version_1();
 
 }  // namespace bagcheck::embedding

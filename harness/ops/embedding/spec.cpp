@@ -7,7 +7,7 @@ namespace bagcheck::embedding {
 
 const OperatorSpec& spec() {
   static const OperatorSpec instance = lookup::lookup_spec({
-      .name = "embedding",
+      .op = lookup::OpName::Embedding,
       .own_parameters = {},
       .cpp_function = "F::embedding",
       .cpp_options = "F::EmbeddingFuncOptions",
@@ -15,6 +15,7 @@ const OperatorSpec& spec() {
       .validity = validity,
       .generator = generator,
       .idiom_generator = idiom_generator,
+      .generator_beyond_version_1 = generator_beyond_version_1,
   });
   return instance;
 }

@@ -1,7 +1,9 @@
 #include "ops/embedding_bag/generator.hpp"
 
+#include "ops/embedding_bag/rules.hpp"
 #include "ops/lookup/generator/lookup_generator.hpp"
 #include "ops/lookup/generator/recipe.hpp"
+#include "ops/lookup/generator/usage_generator.hpp"
 #include "ops/registry.hpp"
 
 namespace bagcheck::embedding_bag {
@@ -50,11 +52,24 @@ void restrict_choices(ChoiceSpace& space) {
           is_not(Choice::SizeClass, SizeClass::Bags, SizeClass::Indices, SizeClass::RowUses));
 }
 
+GeneratorDefinition definition() {
+  return {.op = OpName::EmbeddingBag,
+          .signature = &spec().signature,
+          .share = 15,
+          .share_beyond_version_1 = 4,
+          .rules = kRules,
+          .restrict = restrict_choices};
+}
+
 }  // namespace
 
 const CaseGenerator& generator() {
-  static const LookupGenerator instance(
-      {OpName::EmbeddingBag, &spec().signature, /*share=*/15, kRules, restrict_choices});
+  static const LookupGenerator instance(definition());
+  return instance;
+}
+
+const CaseGenerator& generator_beyond_version_1() {
+  static const UsageGenerator instance(definition(), validity);
   return instance;
 }
 

@@ -8,7 +8,7 @@ namespace bagcheck::embedding_bag {
 const OperatorSpec& spec() {
   constexpr EnumValue mean{"mean", "torch::kMean"};
   static const OperatorSpec instance = lookup::lookup_spec({
-      .name = "embedding_bag",
+      .op = lookup::OpName::EmbeddingBag,
       .own_parameters =
           {{.name = "offsets", .type = ParameterType::Indices},
            {.name = "mode",
@@ -24,6 +24,7 @@ const OperatorSpec& spec() {
       .validity = validity,
       .generator = generator,
       .idiom_generator = idiom_generator,
+      .generator_beyond_version_1 = generator_beyond_version_1,
   });
   return instance;
 }

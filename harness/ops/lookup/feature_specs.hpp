@@ -125,4 +125,11 @@ inline constinit const FeatureSpec kTiedMax{
     .phrases = {"no rows tie for a maximum", "rows tie for a maximum"},
     .implies = {&kMode}};
 
+// Of transforms. Other cases lack them.
+inline constinit const FeatureSpec kVmapOver{
+    .name = "vmap_over", .type = FeatureType::Choice, .values = names_of<lookup::VmapOver>()};
+inline constinit const FeatureSpec kSamples{.name = "samples", .type = FeatureType::Size};
+inline constinit const FeatureSpec kHoles{
+    .name = "holes", .phrases = {"the jagged input has no holes", "the jagged input has holes"}};
+
 }  // namespace bagcheck::feature

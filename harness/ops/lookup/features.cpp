@@ -146,7 +146,10 @@ std::vector<Feature> lookup_features() {
           kIndices,
           kBagLength,
           kRowUses,
-          kThreads};
+          kThreads,
+          kVmapOver,
+          kSamples,
+          kHoles};
 }
 
 void describe(const Lookup& lookup, Features& features) {

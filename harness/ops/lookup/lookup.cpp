@@ -92,9 +92,9 @@ Case to_case(const Lookup& lookup, const Signature& signature) {
   test_case.arguments.emplace_back(lookup.input);
   test_case.arguments.emplace_back(lookup.weight);
   for (const Parameter& parameter : std::span(signature.parameters).subspan(2)) {
-    with_field(lookup, parameter.name, [&](const auto& field) {
-      test_case.arguments.push_back(argument_from(field, parameter));
-    });
+    Argument& argument = test_case.arguments.emplace_back();
+    with_field(lookup, parameter.name,
+               [&](const auto& field) { argument = argument_from(field, parameter); });
   }
   test_case.autograd = lookup.autograd;
   test_case.threads = lookup.threads;

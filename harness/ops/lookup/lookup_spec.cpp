@@ -1,26 +1,20 @@
 #include "ops/lookup/lookup_spec.hpp"
 
-#include <fmt/format.h>
 #include <rapidcheck.h>
 
-#include <set>
+#include <algorithm>
 
+#include "ops/lookup/calls/calls.hpp"
+#include "ops/lookup/calls/kernels.hpp"
 #include "ops/lookup/features.hpp"
 #include "ops/lookup/generator/lookalike.hpp"
 #include "ops/lookup/generator/sizes.hpp"
-#include "ops/lookup/oracle/oracle.hpp"
 #include "ops/lookup/shrinker/complexity.hpp"
 #include "ops/lookup/shrinker/shrinker.hpp"
 #include "ops/lookup/shrinker/variations.hpp"
 
 namespace bagcheck::lookup {
 namespace {
-
-/// Also where the call must be refused, as shrinking cuts the gradient along with the bags.
-bool has_misshapen_upstream(const Lookup& lookup) {
-  return lookup.grad_output && bounds_of(lookup) &&
-         lookup.grad_output->shape() != output_shape(lookup);
-}
 
 void check_skipped_rows(const Lookup& lookup, const Validity& validity, const JsonNode& place) {
   constexpr double kLargestTable = 0x1p36;
@@ -36,24 +30,17 @@ void check_skipped_rows(const Lookup& lookup, const Validity& validity, const Js
   }
 }
 
-using ValidityOf = Validity (*)(const Lookup&);
-
-void check(const Lookup& lookup, const Validity& validity, const JsonNode& place) {
-  if (lookup.weight.skipped_rows() > 0) check_skipped_rows(lookup, validity, place);
-  if (has_misshapen_upstream(lookup)) {
-    place.fail(fmt::format("grad_output has the shape {}, but the output has {}",
-                           shape_text(lookup.grad_output->shape()),
-                           shape_text(output_shape(lookup))));
-  }
-  if (validity.has_results() && lookup.grad_output &&
-      lookup.grad_output->dtype() != lookup.weight.dtype()) {
-    place.fail(
-        fmt::format("grad_output must have the table's dtype, {}", name_of(lookup.weight.dtype())));
-  }
+void check(const Case& test_case, ValidityOf validity_of, const JsonNode& place) {
+  if (const std::string misfit = misfit_of(test_case, validity_of); !misfit.empty())
+    place.fail(misfit);
+  if (huge_tensor(test_case) == nullptr) return;
+  const Lookup lookup = from_case(test_case);
+  check_skipped_rows(lookup, validity_of(lookup), place);
 }
 
 std::int64_t largest_result(const Case& test_case) {
-  const Lookup lookup = from_case(test_case);
+  const Samples samples = samples_of(test_case);
+  const Lookup& lookup = samples.front();
   const std::int64_t bags = lookup.offsets ? lookup.offsets->count() : 0;
   const bool row_for_each_index = !lookup.bagged() || lookup.sparse ||
                                   test_case.call != kFunctionCall ||
@@ -61,9 +48,11 @@ std::int64_t largest_result(const Case& test_case) {
   const std::int64_t leading = lookup.input.rank() == 2 ? lookup.input.size(0) : 0;
   std::int64_t largest =
       std::max(row_for_each_index ? lookup.input.count() : leading, bags) * lookup.columns();
-  for_each_tensor(lookup, [&](const Tensor& tensor) {
-    largest = std::max(largest, storage_size(tensor.shape(), tensor.view()));
-  });
+  if (samples.size() > 1) largest = std::max(largest, lookup.weight.count()) * std::ssize(samples);
+  for (const Argument& argument : test_case.arguments) {
+    if (const auto* tensor = std::get_if<Tensor>(&argument))
+      largest = std::max(largest, storage_size(tensor->shape(), tensor->view()));
+  }
   return largest;
 }
 
@@ -75,34 +64,55 @@ bool is_small(const Features& features) {
          features[bagged ? feature::kBagLength : feature::kIndices] <= small_limit(Axis::BagLength);
 }
 
-/// A case as a lookup, from which others are derived that test the same thing.
+/// A case as plain lookups, from which others are derived that test the same thing.
 struct Original {
   Original(const Case& test_case, ValidityOf validity_of)
-      : signature(test_case.signature),
+      : test_case(test_case),
         validity_of(validity_of),
-        lookup(from_case(test_case)),
-        validity(validity_of(lookup)),
+        samples(samples_of(test_case)),
+        validity(validity_of_call(test_case, validity_of)),
         may_skip_rows(validity.has_results() && !needs_python(test_case) &&
-                      test_case.call == kFunctionCall && is_floating(lookup.weight.dtype())) {}
+                      test_case.call == kFunctionCall &&
+                      is_floating(samples.front().weight.dtype())) {}
 
-  /// Null if it is of another validity.
-  std::optional<Case> derived(const Lookup& other) const {
-    if (has_misshapen_upstream(other) || !validity_of(other).is_same_kind_as(validity))
-      return std::nullopt;
-    return to_case(other, *signature);
+  bool admits(const Case& other) const {
+    return misfit_of(other, validity_of).empty() &&
+           validity_of_call(other, validity_of).is_same_kind_as(validity);
   }
 
-  const Signature* signature;
+  /// With `change` made to each sample. Null if nothing changes, or the validity does.
+  template <typename Change>
+  std::optional<Case> derived(Change change) const {
+    Samples changed;
+    for (const Lookup& sample : samples) {
+      std::optional<Lookup> other = change(sample);
+      if (!other) return std::nullopt;
+      changed.push_back(*std::move(other));
+    }
+    std::optional<Case> other =
+        changed == samples ? std::nullopt : with_samples(test_case, changed);
+    return other && admits(*other) ? other : std::nullopt;
+  }
+
+  Case test_case;
   ValidityOf validity_of;
-  Lookup lookup;
+  Samples samples;
   Validity validity;
   bool may_skip_rows;
 };
 
+std::vector<Complexity> complexities_of(const Case& test_case) {
+  std::vector<Complexity> complexities;
+  for (const Lookup& sample : samples_of(test_case)) complexities.push_back(complexity_of(sample));
+  return complexities;
+}
+
 rc::Seq<Case> shrinks(const Original& original) {
-  const Lookup& lookup = original.lookup;
+  const Lookup& lookup = original.samples.front();
   const auto broken_rule =
       static_cast<Rule>(*find_name(original.validity.broken_rule.name(), names_of<Rule>()));
+  std::vector<Case> simpler = simpler_calls(original.test_case);
+  std::erase_if(simpler, [&](const Case& each) { return !original.admits(each); });
   Edits edits;
   if (has_large_table(lookup) && bounds_of(lookup)) {
     add_large_table_edits(lookup, original.may_skip_rows, edits);
@@ -113,39 +123,53 @@ rc::Seq<Case> shrinks(const Original& original) {
     if (bounds_of(lookup)) add_size_edits(lookup, edits);
     add_value_edits(lookup, edits);
   }
-  return rc::seq::mapMaybe(
+  auto edited = rc::seq::mapMaybe(
       rc::seq::fromContainer(std::move(edits)),
-      [original, limit = complexity_of(lookup)](const Edit& edit) -> rc::Maybe<Case> {
-        const auto candidate = edit(original.lookup);
-        if (!candidate || *candidate == original.lookup) return rc::Nothing;
-        std::optional<Case> smaller = original.derived(*candidate);
-        if (!smaller || complexity_of(*candidate) >= limit) return rc::Nothing;
+      [original, limit = complexities_of(original.test_case)](const Edit& edit) -> rc::Maybe<Case> {
+        std::optional<Case> smaller = original.derived(edit);
+        if (!smaller || complexities_of(*smaller) >= limit) return rc::Nothing;
         return *std::move(smaller);
       });
+  return rc::seq::concat(rc::seq::fromContainer(std::move(simpler)), std::move(edited));
 }
 
 std::vector<Variation> variations(const Original& original) {
-  const Lookup& lookup = original.lookup;
-  std::vector<Variation> all;
-  if (has_large_table(lookup)) return all;
-  for (const auto& [other, varied] : neighbours_of(lookup)) {
-    if (auto test_case = original.derived(other)) {
-      // Adding a padding row moves the others. Of one index, all modes give the same.
-      all.push_back({*std::move(test_case), varied,
-                     varied == Feature(feature::kPaddingIdx) && !lookup.padding_idx,
-                     varied == Feature(feature::kMode) && lookup.input.count() == 1});
-    }
+  const Lookup& lookup = original.samples.front();
+  if (has_large_table(lookup)) return {};
+  std::vector<Variation> all = neighbouring_calls(original.test_case);
+  std::erase_if(all, [&](const Variation& each) { return !original.admits(each.test_case); });
+  std::vector<std::vector<Neighbour>> neighbours;
+  for (const Lookup& sample : original.samples) neighbours.push_back(neighbours_of(sample));
+  for (std::size_t index = 0; index < neighbours.front().size(); ++index) {
+    const std::optional<Feature> varied = neighbours.front()[index].varied;
+    auto own = neighbours.begin();
+    auto test_case = original.derived([&](const Lookup& /*sample*/) -> std::optional<Lookup> {
+      const std::vector<Neighbour>& listed = *own++;
+      if (listed.size() != neighbours.front().size()) return std::nullopt;
+      return listed[index].lookup;
+    });
+    if (!test_case) continue;
+    // Adding a padding row moves the others. Of one index, all modes give the same.
+    all.push_back({*std::move(test_case), varied,
+                   varied == Feature(feature::kPaddingIdx) && !lookup.padding_idx,
+                   varied == Feature(feature::kMode) && lookup.input.count() == 1});
   }
   return all;
 }
 
 std::vector<std::optional<Case>> lookalikes(const Original& original) {
   std::vector<std::optional<Case>> all(kDifferences);
-  if (!original.validity.has_results() || has_large_table(original.lookup)) return all;
+  if (!original.validity.has_results() || has_large_table(original.samples.front())) return all;
   for (int difference = 0; difference < kDifferences; ++difference) {
-    if (const auto lookalike = lookalike_of(original.lookup, static_cast<Difference>(difference))) {
-      all[difference] = to_case(*lookalike, *original.signature);
+    Samples others;
+    for (const Lookup& sample : original.samples) {
+      if (auto other = lookalike_of(sample, static_cast<Difference>(difference)))
+        others.push_back(*std::move(other));
     }
+    if (others.size() != original.samples.size()) continue;
+    const std::optional<Case> lookalike = with_samples(original.test_case, others);
+    if (lookalike && misfit_of(*lookalike, original.validity_of).empty())
+      all[difference] = lookalike;
   }
   return all;
 }
@@ -167,20 +191,26 @@ Signature signature_of(const Definition& definition) {
       {.name = "grad_output", .type = Upstream}};
   parameters.insert(parameters.begin() + 2, definition.own_parameters.begin(),
                     definition.own_parameters.end());
-  return {.name = definition.name,
-          .parameters = std::move(parameters),
-          .outputs = {{.name = "output", .upstream = "grad_output"}},
-          .call = {.python_module = "torch.nn.functional",
-                   .cpp_header = "torch/nn/functional/embedding.h",
-                   .cpp_function = definition.cpp_function,
-                   .cpp_options = definition.cpp_options,
-                   // Each of the two uses kernels of the other.
-                   .kernels = {"embedding", "embedding_backward", "embedding_dense_backward",
-                               "embedding_sparse_backward", "embedding_renorm_", "embedding_bag",
-                               "_embedding_bag", "_embedding_bag_forward_only",
-                               "_embedding_bag_backward", "_embedding_bag_dense_backward",
-                               "_embedding_bag_sparse_backward",
-                               "_embedding_bag_per_sample_weights_backward"}}};
+  std::ranges::copy(transform_parameters(definition.op), std::back_inserter(parameters));
+  Signature signature = {
+      .name = name_of(definition.op),
+      .parameters = std::move(parameters),
+      .outputs = {{.name = "output", .upstream = "grad_output"}},
+      .call = {.python_module = "torch.nn.functional",
+               .cpp_header = "torch/nn/functional/embedding.h",
+               .cpp_function = definition.cpp_function,
+               .cpp_options = definition.cpp_options,
+               // Each of the two uses kernels of the other.
+               .kernels = {"embedding", "embedding_backward", "embedding_dense_backward",
+                           "embedding_sparse_backward", "embedding_renorm_", "embedding_bag",
+                           "_embedding_bag", "_embedding_bag_forward_only",
+                           "_embedding_bag_backward", "_embedding_bag_dense_backward",
+                           "_embedding_bag_sparse_backward",
+                           "_embedding_bag_per_sample_weights_backward"}},
+      .transforms = {Transform::DoubleBackward, Transform::Jvp, Transform::Vmap,
+                     Transform::PerSampleGrad, Transform::Autocast, Transform::Jagged}};
+  signature.other_calls = other_calls_of(signature, definition.op);
+  return signature;
 }
 
 }  // namespace
@@ -192,21 +222,14 @@ OperatorSpec lookup_spec(const Definition& definition) {
       .in_version_1 = true,
       .version_1_dtypes = definition.version_1_dtypes,
       .features = lookup_features(),
-      .describe = [](const Case& each, Features& features) { describe(from_case(each), features); },
+      .describe = describe_call,
       .rules = names_of<Rule>(),
-      .validity = [=](const Case& each) { return validity(from_case(each)); },
-      .check =
-          [=](const Case& each, const JsonNode& place) {
-            const Lookup lookup = from_case(each);
-            check(lookup, validity(lookup), place);
-          },
-      .oracle =
-          [](const Case& each, Accumulator accumulator) {
-            return oracle_results(from_case(each), accumulator);
-          },
+      .validity = [=](const Case& each) { return validity_of_call(each, validity); },
+      .check = [=](const Case& each, const JsonNode& place) { check(each, validity, place); },
+      .oracle = call_results,
       .largest_result = largest_result,
       .generator = definition.generator,
-      .further_generators = {definition.idiom_generator},
+      .further_generators = {definition.idiom_generator, definition.generator_beyond_version_1},
       .is_small = is_small,
       .shrinks = [=](const Case& each) { return shrinks({each, validity}); },
       .variations = [=](const Case& each) { return variations({each, validity}); },

@@ -7,7 +7,7 @@ namespace bagcheck::lookup {
 
 /// What sets one of the two operators apart.
 struct Definition {
-  std::string_view name;
+  OpName op;
   /// Those between `weight` and `padding_idx`.
   std::vector<Parameter> own_parameters;
   std::string_view cpp_function;
@@ -16,6 +16,7 @@ struct Definition {
   Validity (*validity)(const Lookup&);
   const CaseGenerator& (*generator)();
   const CaseGenerator& (*idiom_generator)();
+  const CaseGenerator& (*generator_beyond_version_1)();
 };
 
 OperatorSpec lookup_spec(const Definition& definition);

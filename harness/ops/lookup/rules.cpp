@@ -76,6 +76,10 @@ Validity validity_within_rules(const Lookup& lookup) {
       std::ranges::any_of(lookup.grad_output->values(), is_not_finite)) {
     return left_open("the gradient of a maximum is not finite");
   }
+  if (is_complex(lookup.weight.dtype()) && lookup.weight_grad()) {
+    return {Requirement::ComputeOrRefuse, Rule::None,
+            "the gradient of a complex table is unimplemented"};
+  }
   if (lookup.sparse && lookup.scale_grad_by_freq) {
     return {Requirement::ComputeOrRefuse, Rule::None,
             "sparse with scale_grad_by_freq is unimplemented"};

@@ -39,9 +39,12 @@ Json variable_data(std::string_view name, const Tensor& tensor, Language languag
     data["values"] = file_literal(language, tensor);
   } else if (is_view(tensor)) {
     const std::vector<double> storage = tensor.storage();
-    data["values"] = tensor_literal(language, storage, {std::ssize(storage)}, tensor.dtype());
+    const std::int64_t count = std::ssize(storage);
+    const Shape shape = is_complex(tensor.dtype()) ? Shape{count / 2, 2} : Shape{count};
+    data["values"] = tensor_literal(language, storage, shape, tensor.dtype());
   } else {
-    data["values"] = tensor_literal(language, tensor.values(), tensor.shape(), tensor.dtype());
+    const Tensor real = tensor.as_real();
+    data["values"] = tensor_literal(language, real.values(), real.shape(), tensor.dtype());
   }
   if (!is_view(tensor)) return data;
   data["view"] = {{"strides", shape_literal(language, tensor.view().strides)},
@@ -70,10 +73,48 @@ Json arguments_data(const Case& call, Language language) {
   return {{"variables", variables}, {"positional", positional}, {"named", named}};
 }
 
+Json auxiliary_names(const Signature& signature) {
+  Json names;
+  for (const Output& output : signature.outputs) {
+    if (output.auxiliary) names.push_back(output.name);
+  }
+  return names;
+}
+
+/// The forward kernel whose auxiliary outputs a backward kernel takes, or null.
+const Signature* preparation_of(const Case& test_case) {
+  const std::vector<Signature>& others = test_case.signature->other_calls;
+  const auto found =
+      std::ranges::find(others, test_case.called().call.prepared_by, &Signature::name);
+  return found == others.end() ? nullptr : &*found;
+}
+
+Json preparation_data(const Signature* forward, const Case& call, Language language) {
+  if (forward == nullptr) return nullptr;
+  Json positional;
+  for (const Parameter& parameter : forward->parameters) {
+    if (!parameter.is_passed()) continue;
+    positional.push_back(argument_literal(language, parameter.name,
+                                          call.value_of(call.signature->slot_of(parameter.name))));
+  }
+  Json taken;
+  for (std::size_t index = 0; index < forward->outputs.size(); ++index) {
+    if (forward->outputs[index].auxiliary)
+      taken.push_back({{"name", forward->outputs[index].name}, {"index", index}});
+  }
+  return {{"function", language == Language::Cpp
+                           ? std::string(forward->call.cpp_function)
+                           : fmt::format("{}.{}", forward->call.python_module, forward->name)},
+          {"positional", positional},
+          {"taken", taken}};
+}
+
 /// One call of `backward` for each pass and differentiable output.
 Json backward_calls(const PreparedCase& prepared) {
   const Case call = as_called(prepared.test_case());
   Json calls;
+  if (call.transform == Transform::DoubleBackward || call.transform == Transform::PerSampleGrad)
+    return calls;
   if (!runs_backward(call) || prepared.validity().requirement == Requirement::Refuse) return calls;
   for (int pass = 0; pass < (call.autograd == Autograd::Twice ? 2 : 1); ++pass) {
     for (const Output& output : call.signature->outputs) {
@@ -106,17 +147,21 @@ Json call_data(const PreparedCase& prepared, Language language) {
     if (!function.starts_with("F.") && !function.starts_with("torch.")) full_name = function;
   }
   Json data = arguments_data(call, language);
-  data.update({{"op", signature.name},
-               {"goes_to_entry", call.call == kFunctionCall},
-               {"full_name", full_name},
-               {"function", function},
-               {"options_type", signature.call.cpp_options},
-               {"outputs", json_list(signature.outputs, &Output::name)},
-               {"returns_tuple", signature.outputs.size() > 1},
-               {"threads", call.threads},
-               {"no_grad", call.autograd == Autograd::Off},
-               {"backward_calls", backward_calls(prepared)},
-               {"may_raise", prepared.validity().requirement != Requirement::Compute}});
+  data.update(transform_data(prepared));
+  data.update(
+      {{"op", signature.name},
+       {"preparation", preparation_data(preparation_of(prepared.test_case()), call, language)},
+       {"auxiliary", auxiliary_names(signature)},
+       {"goes_to_entry", call.call == kFunctionCall},
+       {"full_name", full_name},
+       {"function", function},
+       {"options_type", signature.call.cpp_options},
+       {"outputs", json_list(signature.outputs, &Output::name)},
+       {"returns_tuple", signature.outputs.size() > 1},
+       {"threads", call.threads},
+       {"no_grad", call.autograd == Autograd::Off},
+       {"backward_calls", backward_calls(prepared)},
+       {"may_raise", prepared.validity().requirement != Requirement::Compute}});
   return data;
 }
 
@@ -135,6 +180,7 @@ Json imports_data(const Case& test_case, Language language) {
                                                        : call.python_module);
   };
   add(test_case.called().call);
+  if (const Signature* forward = preparation_of(test_case)) add(forward->call);
   for (const Case& earlier : test_case.after) add(earlier.called().call);
   std::erase_if(imports, [](std::string_view name) {
     return name.empty() || name == "torch" || name.starts_with("torch.ops.");

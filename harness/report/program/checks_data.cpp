@@ -19,6 +19,20 @@ bool checks_signed_zeros(const OracleTensor& reference) {
 /// The variable that holds the whole storage of a view.
 std::string storage_name(std::string_view name) { return std::string(name) + "_storage"; }
 
+/// Backward kernels and some transforms return the gradients, and leave no `.grad`.
+bool returns_gradients(const Case& test_case) {
+  return test_case.transform == Transform::DoubleBackward ||
+         test_case.transform == Transform::PerSampleGrad ||
+         !test_case.called().outputs.front().gradient_of.empty();
+}
+
+std::string variable_of(const Case& test_case, const ResultName& result) {
+  std::string name(result.tensor);
+  if (result.role == Role::StorageAfter) return storage_name(name);
+  if (result.role == Role::Tangent) return name + "_tangent";
+  return result.role == Role::Gradient && returns_gradients(test_case) ? name + "_grad" : name;
+}
+
 /// One number if all elements have the same tolerance, and empty if that is 0.
 std::string tolerance_literal(const OracleTensor& reference, Language language) {
   const std::vector<double>& tolerance = reference.tolerance;
@@ -39,8 +53,8 @@ Json check_data(const Case& test_case, const OracleTensor& reference, Language l
   };
   const auto fits = [&](double value) { return identical(rounded(value, reference.dtype), value); };
   // The values are written in their own dtype if it holds them, as that is shorter.
-  const DType dtype =
-      std::ranges::all_of(reference.values, fits) ? reference.dtype : DType::Float64;
+  const DType widest = is_complex(reference.dtype) ? DType::Complex128 : DType::Float64;
+  const DType dtype = std::ranges::all_of(reference.values, fits) ? reference.dtype : widest;
   const auto [role, name] = reference.name;
   const Tensor* argument = test_case.tensor(name);
   Json data = {
@@ -53,8 +67,8 @@ Json check_data(const Case& test_case, const OracleTensor& reference, Language l
       {"ties", json_list(reference.tie_groups, tie_data)}};
   data.update({{"has_rules", std::ranges::any_of(data, is_present)},
                {"label", string_literal(language, label_of(reference.name))},
-               {"variable", role == Role::StorageAfter ? storage_name(name) : std::string(name)},
-               {"is_gradient", role == Role::Gradient},
+               {"variable", variable_of(test_case, reference.name)},
+               {"is_gradient", role == Role::Gradient && !returns_gradients(test_case)},
                {"values", tensor_literal(language, reference.values, reference.shape, dtype)}});
   return data;
 }
@@ -68,10 +82,10 @@ struct Checks {
 
 Checks checks_of(const PreparedCase& prepared, const OracleResult& oracle, bool is_meta) {
   Checks checks{oracle.results};
-  const Case call = with_shifted_indices(prepared.test_case());
+  const Case call = as_called(prepared.test_case());
   for (const Parameter& parameter : call.signature->parameters) {
     const Tensor* tensor = call.tensor(parameter.name);
-    if (tensor == nullptr) continue;
+    if (tensor == nullptr || !prepared.test_case().gives(parameter.name)) continue;
     const auto check_as_sent = [&](Role role) {
       checks.references.push_back(*reference_for(prepared, oracle, {role, parameter.name}));
     };
@@ -83,7 +97,7 @@ Checks checks_of(const PreparedCase& prepared, const OracleResult& oracle, bool 
       checks.unchanged.emplace_back(parameter.name);
       if (is_view(*tensor)) checks.unchanged.push_back(storage_name(parameter.name));
       checks.unchanged_have_zeros |=
-          is_floating(tensor->dtype()) && std::ranges::count(tensor->values(), 0) > 0;
+          is_floating(real_dtype(tensor->dtype())) && std::ranges::count(tensor->values(), 0) > 0;
     }
   }
   return checks;
@@ -105,17 +119,21 @@ Json checks_data(const PreparedCase& prepared, const Capabilities& capabilities,
   const Checks checks = checks_of(prepared, prepared.oracle(capabilities.accumulator), is_meta);
   const auto any = [&](auto test) { return std::ranges::any_of(checks.references, test); };
   // The program's `check` function has only the parts that these flags ask for.
-  data.update({{"any_zero_gradient", any([](const OracleTensor& each) {
-                  return each.name.role == Role::Gradient && all_zero(each.values);
-                })},
-               {"any_sparse", any(&OracleTensor::sparse)},
-               {"any_ties", any([](const OracleTensor& each) { return !each.tie_groups.empty(); })},
-               {"any_signed_zeros", any(checks_signed_zeros) || checks.unchanged_have_zeros},
-               {"any_skipped_rows", prepared.is_huge()},
-               {"may_densify", capabilities.sparse_gradient == SparseGradient::Dense},
-               {"unchanged", checks.unchanged},
-               {"output_checks", nullptr},
-               {"other_checks", nullptr}});
+  data.update(
+      {{"any_zero_gradient", any([](const OracleTensor& each) {
+          return each.name.role == Role::Gradient && all_zero(each.values);
+        })},
+       {"any_sparse", any(&OracleTensor::sparse)},
+       {"any_ties", any([](const OracleTensor& each) { return !each.tie_groups.empty(); })},
+       {"any_signed_zeros", any(checks_signed_zeros) || checks.unchanged_have_zeros},
+       {"any_skipped_rows", prepared.is_huge()},
+       {"may_densify",
+        capabilities.sparse_gradient == SparseGradient::Dense || any(&OracleTensor::may_be_dense)},
+       {"any_complex", any([](const OracleTensor& each) { return is_complex(each.dtype); })},
+       {"checks_fakes", !is_meta && any_matches(capabilities.claims, prepared.features())},
+       {"unchanged", checks.unchanged},
+       {"output_checks", nullptr},
+       {"other_checks", nullptr}});
   for (const OracleTensor& reference : checks.references) {
     data[reference.name.role == Role::Output ? "output_checks" : "other_checks"].push_back(
         check_data(prepared.test_case(), reference, language));

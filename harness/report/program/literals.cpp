@@ -170,6 +170,10 @@ std::string list_literal(Language language, std::span<const std::int64_t> number
 }
 
 std::string tensor_literal(Language language, Values values, const Shape& shape, DType dtype) {
+  if (is_complex(dtype)) {
+    return fmt::format("{}view_as_complex({})", language == Language::Python ? "torch." : "at::",
+                       tensor_literal(language, values, shape, real_dtype(dtype)));
+  }
   if (values.size() <= kListedValues) return cycle_literal(language, values, shape, dtype);
   const std::size_t period = period_of(values);
   std::string text;

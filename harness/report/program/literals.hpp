@@ -18,7 +18,8 @@ std::string list_literal(Language language, std::span<const std::int64_t> number
 inline std::string shape_literal(Language language, const Shape& shape) {
   return list_literal(language, {shape.data(), shape.size()});
 }
-/// An expression for a contiguous tensor on the CPU.
+/// An expression for a contiguous tensor on the CPU. A complex one is given as pairs, by a last
+/// dimension of 2.
 std::string tensor_literal(Language language, std::span<const double> values, const Shape& shape,
                            DType dtype);
 

@@ -14,6 +14,9 @@ Json backend_data(const Launch& launch, Language language);
 /// The variables of one case, its call and its backward passes.
 Json call_data(const PreparedCase& prepared, Language language);
 
+/// How the Python program wraps the call: one member for each transform, null but for its own.
+Json transform_data(const PreparedCase& prepared);
+
 /// The modules or headers that declare the operators of the case and of its earlier calls.
 Json imports_data(const Case& test_case, Language language);
 

@@ -9,12 +9,11 @@ from bagcheck_runner.auxiliary import beside_fake_outputs, own_auxiliary_outputs
 from bagcheck_runner.backend import Backend, Execution
 from bagcheck_runner.frames import Reply, Request
 from bagcheck_runner.results import Results, Role
+from bagcheck_runner.transforms import TRANSFORMS, Outputs, Plain
 
 _SETUP, _FORWARD, _BACKWARD = range(3)
 # One more than the harness keeps, so that it can tell that a message was cut.
 _MESSAGE_LIMIT = (16 << 10) + 1
-# `Tensor.backward` ends here too, but first imports sympy: a second more for each restart.
-_run_backward = torch.autograd.Variable._execution_engine.run_backward
 
 
 class _Call:
@@ -26,6 +25,7 @@ class _Call:
         self.results = Results(backend, next(words))
         self.keywords, self.tensors = decode_arguments(request)
         self.threads, self.traced = next(words), next(words)
+        self.transform = TRANSFORMS[next(words, 0)]
         self.phase, self.fetching = _SETUP, False
         self.forward = self.backward = Execution.UNKNOWN
         self.contiguous = True
@@ -53,37 +53,53 @@ class _Call:
             keywords |= own_auxiliary_outputs(forward, keywords, backend)
         backend.settle()
 
-        self.phase = _FORWARD
-        torch._C._set_grad_enabled(self.grad_enabled)
-        outputs = self.operator.call(keywords)
-        self.forward = backend.settle()
-        self.fetching = True
-        roots = []
-        for (name, upstream, auxiliary), output in zip(self.operator.outputs, outputs):
-            if not auxiliary:
-                self.results.add(Role.OUTPUT, name, output)
-            if upstream:
-                roots.append((output, upstreams.get(upstream)))
-        self.contiguous = _is_contiguous(outputs[0])
-        if self.operator.outputs[-1].auxiliary and backend.device.type != "meta":
-            self.auxiliary = beside_fake_outputs(self.operator, keywords, outputs)
+        transform = self.transform(self.operator.call, keywords, upstreams, self.passes)
+        outputs = self._run_forward(transform)
+        roots = [
+            (output, upstreams.get(each.upstream))
+            for each, output in zip(self.operator.outputs, outputs)
+            if each.upstream
+        ]
         if self.passes and all(_fits(*root) for root in roots):
-            self._run_backward(roots)
+            self._run_backward(transform, roots)
         for argument in self.tensors:
             self.results.add_if_changed(argument)
 
-    def _run_backward(self, roots: list[tuple[torch.Tensor, torch.Tensor | None]]) -> None:
+    def _run_forward(self, transform: Plain) -> Outputs:
+        self.phase = _FORWARD
+        torch._C._set_grad_enabled(self.grad_enabled)
+        outputs = transform.forward()
+        self.forward = self.backend.settle()
+        self.fetching = True
+        described = self.operator.outputs
+        for each, output in zip(described, outputs):
+            if not each.auxiliary:
+                self.results.add(Role.OUTPUT, each.name, output)
+        if transform.tangent is not None:
+            self.results.add(Role.TANGENT, described[0].name, transform.tangent)
+        self.contiguous = _is_contiguous(outputs[0])
+        if described[-1].auxiliary and self.backend.device.type != "meta":
+            self.auxiliary = beside_fake_outputs(self.operator, self.keywords, outputs)
+        return outputs
+
+    def _run_backward(
+        self, transform: Plain, roots: list[tuple[torch.Tensor, torch.Tensor | None]]
+    ) -> None:
         self.phase, self.fetching = _BACKWARD, False
         outputs = tuple(output for output, _ in roots)
         upstreams = tuple(torch.ones_like(out) if given is None else given for out, given in roots)
         self.backend.settle()
-        for left in range(self.passes, 0, -1):
-            _run_backward(outputs, upstreams, left > 1, False, (), True, True)
+        gradients = transform.backward(outputs, upstreams)
         self.backward = self.backend.settle()
+        self._add_gradients(gradients)
+        self.fetching = False
+        self._add_gradients(transform.second_backward())
+
+    def _add_gradients(self, gradients: dict[str, torch.Tensor]) -> None:
         self.fetching = True
-        for argument in self.tensors:
-            if argument.requires_grad and (gradient := argument.leaf.grad) is not None:
-                self.results.add(Role.GRADIENT, argument.name, gradient, huge=argument.leading > 0)
+        huge = [argument.name for argument in self.tensors if argument.leading]
+        for name, gradient in gradients.items():
+            self.results.add(Role.GRADIENT, name, gradient, huge=name in huge)
 
 
 def _is_contiguous(output: object) -> bool:

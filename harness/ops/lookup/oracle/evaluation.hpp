@@ -9,7 +9,7 @@
 namespace bagcheck::lookup {
 
 struct Evaluation {
-  Evaluation(const Lookup& lookup, Accumulator accumulator);
+  Evaluation(const Lookup& lookup, Accumulator accumulator, std::int64_t samples = 1);
 
   std::int64_t bags() const { return std::ssize(bounds) - 1; }
 
@@ -22,6 +22,10 @@ struct Evaluation {
     }
   }
   std::int64_t members_of(std::int64_t bag) const;
+  /// What scale_grad_by_freq divides the position's gradient by.
+  std::int64_t frequency_at(std::int64_t position) const {
+    return frequencies.empty() ? 1 : frequencies[position];
+  }
 
   /// As the lookup sees it: after max_norm.
   const double* table_row(std::int64_t row) const {
@@ -54,6 +58,7 @@ struct Evaluation {
   double passes;
   std::optional<Renormed> renormed;
   std::vector<double> ones;
+  std::vector<std::int64_t> frequencies;
   double table_quantum = 1;
   double sample_quantum = 1;
   double upstream_quantum = 1;
@@ -66,5 +71,6 @@ OracleTensor sample_weights_gradient(const Evaluation& evaluation);
 
 OracleTensor max_output(const Evaluation& evaluation);
 OracleTensor max_table_gradient(const Evaluation& evaluation);
+OracleTensor max_tangent(const Evaluation& evaluation, const Tensor& table_tangent);
 
 }  // namespace bagcheck::lookup

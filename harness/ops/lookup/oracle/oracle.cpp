@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "ops/lookup/oracle/evaluation.hpp"
 #include "ops/lookup/oracle/renorm.hpp"
@@ -38,9 +39,45 @@ SumSize sum_size(const Evaluation& evaluation, const ResultName& name) {
           largest_finite(lookup.weight) * largest_finite(lookup.sample_weights)};
 }
 
+std::vector<std::int64_t> frequencies_in(const Lookup& lookup, std::int64_t samples) {
+  std::vector<std::int64_t> frequencies(lookup.input.values().size());
+  std::vector<std::int64_t> uses(static_cast<std::size_t>(lookup.rows()));
+  const std::int64_t length = lookup.input.count() / samples;
+  for (std::int64_t first = 0; first < lookup.input.count(); first += length) {
+    const auto sample = std::views::iota(first, first + length);
+    for (const std::int64_t at : sample) ++uses[lookup.input.index(at)];
+    for (const std::int64_t at : sample) frequencies[at] = uses[lookup.input.index(at)];
+    for (const std::int64_t at : sample) uses[lookup.input.index(at)] = 0;
+  }
+  return frequencies;
+}
+
+/// A lookup only copies and adds, so the two parts of a complex column are two real columns.
+std::vector<OracleTensor> complex_results(Lookup lookup, Accumulator accumulator) {
+  const DType dtype = lookup.weight.dtype();
+  const auto with_real_columns = [](const Tensor& tensor) {
+    Shape shape = tensor.shape();
+    shape.back() *= 2;
+    return Tensor(real_dtype(tensor.dtype()), shape, tensor.as_real().values())
+        .with_grad(tensor.requires_grad());
+  };
+  if (lookup.backward()) {
+    const Tensor ones(dtype, output_shape(lookup), Fill{.low = 1, .high = 1});
+    lookup.grad_output = with_real_columns(lookup.grad_output.value_or(ones));
+  }
+  lookup.weight = with_real_columns(lookup.weight);
+  std::vector<OracleTensor> results = oracle_results(lookup, accumulator);
+  for (OracleTensor& result : results) {
+    result.dtype = dtype;
+    result.shape.back() /= 2;
+    result.shape.push_back(2);
+  }
+  return results;
+}
+
 }  // namespace
 
-Evaluation::Evaluation(const Lookup& lookup, Accumulator accumulator)
+Evaluation::Evaluation(const Lookup& lookup, Accumulator accumulator, std::int64_t samples)
     : lookup(lookup),
       arithmetic(lookup.weight.dtype(), accumulator),
       bounds(*bounds_of(lookup)),
@@ -49,6 +86,7 @@ Evaluation::Evaluation(const Lookup& lookup, Accumulator accumulator)
       passes(lookup.autograd == Autograd::Twice ? 2 : 1) {
   if (lookup.max_norm) renormed = renorm(lookup, arithmetic);
   if (lookup.backward() && !lookup.grad_output) ones.assign(static_cast<std::size_t>(columns), 1);
+  if (lookup.scale_grad_by_freq) frequencies = frequencies_in(lookup, samples);
   if (lookup.bagged()) table_quantum = quantum_of(lookup.weight.values());
   if (lookup.sample_weights) sample_quantum = quantum_of(lookup.sample_weights->values());
   if (lookup.grad_output) upstream_quantum = quantum_of(lookup.grad_output->values());
@@ -65,8 +103,10 @@ OracleTensor Evaluation::zeros(ResultName name, const Shape& shape) const {
           std::vector<double>(static_cast<std::size_t>(element_count(shape)))};
 }
 
-std::vector<OracleTensor> oracle_results(const Lookup& lookup, Accumulator accumulator) {
-  Evaluation evaluation(lookup, accumulator);
+std::vector<OracleTensor> oracle_results(const Lookup& lookup, Accumulator accumulator,
+                                         std::int64_t samples) {
+  if (is_complex(lookup.weight.dtype())) return complex_results(lookup, accumulator);
+  Evaluation evaluation(lookup, accumulator, samples);
   std::vector<OracleTensor> results;
   results.reserve(4);
   if (!lookup.bagged()) {

@@ -104,6 +104,33 @@ OracleTensor max_output(const Evaluation& evaluation) {
   return output;
 }
 
+OracleTensor max_tangent(const Evaluation& evaluation, const Tensor& table_tangent) {
+  OracleTensor tangent = evaluation.zeros({}, output_shape(evaluation.lookup));
+  const FloatFormat& format = evaluation.arithmetic.storage;
+  Contest contest;
+  std::size_t flat = 0;
+  for (std::int64_t bag = 0; bag < evaluation.bags(); ++bag) {
+    for (std::int64_t column = 0; column < evaluation.columns; ++column, ++flat) {
+      contest.decide(evaluation, bag, column);
+      if (contest.winner < 0) continue;
+      const auto at = [&](auto row) {
+        return table_tangent.values()[row * evaluation.columns + column];
+      };
+      // Those that tie may mix in any shares, which round.
+      double spread = 0;
+      for (const std::int64_t row : contest.contenders) {
+        spread = std::max(spread, std::abs(at(row) - at(contest.winner)));
+      }
+      const auto shares = static_cast<double>(contest.contenders.size());
+      const double reach = std::abs(at(contest.winner)) + spread + format.smallest_normal;
+      const double rounding = shares == 1 ? 0 : reach * rounding_growth(shares + 3, format);
+      const bool open = contest.tolerance == kUnspecified || !std::isfinite(reach);
+      tangent.set(flat, at(contest.winner), open ? kUnspecified : spread + rounding);
+    }
+  }
+  return tangent;
+}
+
 OracleTensor max_table_gradient(const Evaluation& evaluation) {
   OracleTensor gradient =
       evaluation.zeros({Role::Gradient, "weight"}, evaluation.lookup.weight.shape());

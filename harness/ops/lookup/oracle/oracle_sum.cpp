@@ -17,6 +17,7 @@ struct Use {
   std::int64_t bag;
   /// What the mode divides the bag by.
   std::int64_t divisor;
+  std::int64_t frequency;
 };
 
 std::vector<Use> uses_by_row(const Evaluation& evaluation) {
@@ -25,8 +26,9 @@ std::vector<Use> uses_by_row(const Evaluation& evaluation) {
   for (std::int64_t bag = 0; bag < evaluation.bags(); ++bag) {
     const std::int64_t divisor =
         evaluation.lookup.mode == Mode::Mean ? evaluation.members_of(bag) : 1;
-    evaluation.for_each_member(
-        bag, [&](auto position, auto row) { uses.push_back({row, position, bag, divisor}); });
+    evaluation.for_each_member(bag, [&](auto position, auto row) {
+      uses.push_back({row, position, bag, divisor, evaluation.frequency_at(position)});
+    });
   }
   std::ranges::stable_sort(uses, {}, &Use::row);
   return uses;
@@ -37,9 +39,8 @@ TermModel gradient_model(const Evaluation& evaluation, std::span<const Use> uses
   if (evaluation.lookup.sample_weights) model.multiply(evaluation.sample_quantum);
   model.divide(std::ranges::max(uses, {}, &Use::divisor).divisor,
                std::ranges::all_of(uses, is_power_of_two, &Use::divisor));
-  if (evaluation.lookup.scale_grad_by_freq) {
-    model.divide(std::ssize(uses), is_power_of_two(std::ssize(uses)));
-  }
+  model.divide(std::ranges::max(uses, {}, &Use::frequency).frequency,
+               std::ranges::all_of(uses, is_power_of_two, &Use::frequency));
   return model;
 }
 
@@ -94,11 +95,10 @@ OracleTensor summed_table_gradient(const Evaluation& evaluation) {
     const std::span uses(first,
                          std::ranges::upper_bound(first, all_uses.end(), row, {}, &Use::row));
     first += std::ssize(uses);
-    const std::int64_t frequency = evaluation.lookup.scale_grad_by_freq ? std::ssize(uses) : 1;
     std::ranges::fill(sums, Sum());
     for (const Use& use : uses) {
       const double factor =
-          evaluation.sample_weight(use.position) / static_cast<double>(use.divisor * frequency);
+          evaluation.sample_weight(use.position) / static_cast<double>(use.divisor * use.frequency);
       const double* upstream = evaluation.upstream_row(use.bag);
       for (Sum& sum : sums) sum.add(factor * *upstream++);
     }

@@ -41,6 +41,7 @@ std::int64_t tensor_weight(const Tensor& tensor, Feature layout) {
   for (std::size_t flat = 0; flat < tensor.values().size(); ++flat) {
     weight += value_weight(tensor.values()[flat], plain.values()[flat]);
   }
+  for (const double part : tensor.imaginary()) weight += value_weight(part, 0);
   return weight;
 }
 

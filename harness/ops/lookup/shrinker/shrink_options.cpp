@@ -103,6 +103,14 @@ void add_layout_edits(const Lookup& model, Edits& edits) {
 }
 
 void add_dtype_edits(const Lookup& model, Edits& edits) {
+  // Some kernels take the two only in one dtype.
+  if (model.offsets && model.offsets->dtype() == DType::Int32 &&
+      model.input.dtype() == DType::Int32) {
+    edits.push_back(changing([](Lookup& lookup) {
+      lookup.input = lookup.input.with_dtype(DType::Int64);
+      lookup.offsets = lookup.offsets->with_dtype(DType::Int64);
+    }));
+  }
   edits.push_back(changing([](Lookup& lookup) {
     if (lookup.input.dtype() == DType::Int32) lookup.input = lookup.input.with_dtype(DType::Int64);
   }));
@@ -111,8 +119,10 @@ void add_dtype_edits(const Lookup& model, Edits& edits) {
       offsets = offsets->with_dtype(DType::Int64);
     }
   }));
-  for (const DType dtype : kFloatingDTypes) {
+  for (const DType dtype : {DType::Float32, DType::Float64, DType::Float16, DType::BFloat16,
+                            DType::Int64, DType::Complex64}) {
     if (dtype >= model.weight.dtype()) break;
+    if (dtype == DType::Int64 && is_complex(model.weight.dtype())) continue;
     edits.emplace_back([=](const Lookup& lookup) { return with_dtype(lookup, dtype); });
     edits.emplace_back(
         [=](const Lookup& lookup) { return with_plain_values(with_dtype(lookup, dtype)); });

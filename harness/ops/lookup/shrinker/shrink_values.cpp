@@ -77,9 +77,18 @@ void add_value_edits(const Lookup& lookup, Edits& edits) {
   for (const Feature feature : std::initializer_list<Feature>{
            feature::kWeightLayout, feature::kPerSampleWeightsLayout, feature::kGradOutputLayout}) {
     const Tensor* tensor = tensor_of(lookup, feature);
-    if (tensor == nullptr || !is_floating(tensor->dtype())) continue;
+    if (tensor == nullptr) continue;
     if (*tensor != plain_like(*tensor, feature)) {
-      add_piecewise(lookup, feature, kWays, edits);
+      // The other ways give values that an integer dtype may not hold.
+      const bool fractions = is_floating(real_dtype(tensor->dtype()));
+      add_piecewise(lookup, feature, std::span(kWays).first(fractions ? kWays.size() : 2), edits);
+    }
+    if (!is_complex(tensor->dtype())) continue;
+    for (const double part : {0.0, 1.0}) {
+      edits.push_back(changing([=](Lookup& edited) {
+        Tensor& own = *tensor_of(edited, feature);
+        own = own.with_imaginary(std::vector(own.values().size(), part));
+      }));
     }
   }
 }

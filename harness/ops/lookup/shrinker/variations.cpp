@@ -1,5 +1,6 @@
 #include "ops/lookup/shrinker/variations.hpp"
 
+#include "core/values_json.hpp"
 #include "ops/lookup/edits.hpp"
 
 namespace bagcheck::lookup {
@@ -20,14 +21,28 @@ Tensor with_other_index_dtype(const Tensor& tensor) {
   return tensor.with_dtype(tensor.dtype() == DType::Int64 && fits ? DType::Int32 : DType::Int64);
 }
 
+/// Those of the same family that can hold the table.
+std::vector<DType> other_table_dtypes(const Lookup& lookup) {
+  const DType own = lookup.weight.dtype();
+  if (is_floating(own)) return {kFloatingDTypes.begin(), kFloatingDTypes.end()};
+  if (lookup.bagged()) return {};
+  if (is_complex(own))
+    return own == DType::Complex64 ? std::vector{DType::Complex128} : std::vector<DType>();
+  std::vector<DType> dtypes = {DType::Int64, DType::Int32, DType::Int16,
+                               DType::Int8,  DType::UInt8, DType::Bool};
+  std::erase_if(dtypes, [&](DType dtype) {
+    return !std::ranges::all_of(lookup.weight.values(),
+                                [&](double value) { return misfit(value, dtype).empty(); });
+  });
+  return dtypes;
+}
+
 void add_option_neighbours(const Lookup& lookup, Neighbours& neighbours) {
   const auto vary = [&](Feature feature, auto change) {
     add_changed(lookup, feature, neighbours, change);
   };
-  for (const DType dtype : kFloatingDTypes) {
-    if (is_floating(lookup.weight.dtype())) {
-      neighbours.push_back({with_dtype(lookup, dtype), feature::kDType});
-    }
+  for (const DType dtype : other_table_dtypes(lookup)) {
+    neighbours.push_back({with_dtype(lookup, dtype), feature::kDType});
   }
   if (lookup.weight.skipped_rows() == 0) {
     vary(feature::kIndexDType,

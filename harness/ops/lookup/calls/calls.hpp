@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ops/lookup/calls/samples.hpp"
+#include "ops/operator_spec.hpp"
+
+// The rules, features and oracle of plain lookups, carried over to any call and transform.
+namespace bagcheck::lookup {
+
+using ValidityOf = Validity (*)(const Lookup&);
+
+/// Why the case's arguments do not fit each other, its call or its transform; "" if they do.
+/// The functions below take only cases that fit.
+std::string misfit_of(const Case& test_case, ValidityOf validity_of);
+
+Validity validity_of_call(const Case& test_case, ValidityOf validity_of);
+void describe_call(const Case& test_case, Features& features);
+std::vector<OracleTensor> call_results(const Case& test_case, Accumulator accumulator);
+
+/// Cases that keep the samples, and have a simpler call, transform or batch. No chain of them leads
+/// back to its start.
+std::vector<Case> simpler_calls(const Case& test_case);
+/// The same samples under a neighbouring transform.
+std::vector<Variation> neighbouring_calls(const Case& test_case);
+
+}  // namespace bagcheck::lookup
