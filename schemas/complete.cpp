@@ -30,6 +30,16 @@ Json schema_of(const Parameter& parameter) {
   return schema;
 }
 
+Json steps_schema(const Signature& signature) {
+  if (!signature.takes_steps) return false;
+  Json step = {{"additionalProperties", false}};
+  step["properties"]["do"]["enum"] = names_of<Action>();
+  for (const Parameter& parameter : signature.parameters) {
+    step["properties"][std::string(parameter.name)] = any_of({schema_of(parameter), Json{{"type", "null"}}});
+  }
+  return {{"items", step}};
+}
+
 void add_arguments(Json& schema) {
   Json common = Json::object();
   for (const auto& [key, value] : schema["properties"].items()) common[key] = true;
@@ -48,6 +58,7 @@ void add_arguments(Json& schema) {
     Json& transforms = own["properties"]["transform"] = {{"enum", Json::array({"none"})}};
     for (const Transform each : op->signature.transforms)
       transforms["enum"].push_back(name_of(each));
+    own["properties"]["steps"] = steps_schema(op->signature);
     Json branch;
     branch["if"]["properties"]["op"]["const"] = op->signature.name;
     branch["then"] = own;

@@ -25,6 +25,7 @@ class Kind(Enum):
     CRASH = "crash"
     HANG = "hang"
     FLAKY = "flaky"
+    NONDETERMINISTIC = "nondeterministic"
 
 
 class Axis(Enum):

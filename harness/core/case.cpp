@@ -3,6 +3,35 @@
 #include <algorithm>
 
 namespace bagcheck {
+namespace {
+
+std::int64_t elements_in(const std::vector<Argument>& arguments) {
+  std::int64_t count = 0;
+  for (const Argument& argument : arguments) {
+    if (const auto* tensor = std::get_if<Tensor>(&argument)) count += tensor->count();
+  }
+  return count;
+}
+
+bool any_requires_grad(const std::vector<Argument>& arguments) {
+  return std::ranges::any_of(arguments, [](const Argument& argument) {
+    const auto* tensor = std::get_if<Tensor>(&argument);
+    return tensor != nullptr && tensor->requires_grad();
+  });
+}
+
+void add_step_result_names(const Case& test_case, std::vector<ResultName>& names) {
+  for (std::size_t index = 0; index < test_case.steps.size(); ++index) {
+    const SequenceStep& step = test_case.steps[index];
+    if (step.action != Action::Call) continue;
+    names.push_back({Role::Output, test_case.signature->outputs.front().name, index});
+    for (std::size_t slot = 0; slot < step.arguments.size(); ++slot) {
+      if (step.gives(slot)) names.push_back({Role::Gradient, test_case.parameter(slot).name, index});
+    }
+  }
+}
+
+}  // namespace
 
 const Tensor* Case::tensor(std::string_view parameter) const {
   const std::size_t slot = signature->slot_of(parameter);
@@ -20,10 +49,8 @@ const Argument& Case::value_of(std::size_t slot) const {
 }
 
 std::int64_t element_count(const Case& test_case) {
-  std::int64_t count = 0;
-  for (const Argument& argument : test_case.arguments) {
-    if (const auto* tensor = std::get_if<Tensor>(&argument)) count += tensor->count();
-  }
+  std::int64_t count = elements_in(test_case.arguments);
+  for (const SequenceStep& step : test_case.steps) count += elements_in(step.arguments);
   return count;
 }
 
@@ -47,11 +74,23 @@ Case with_unread_files(Case test_case) {
 }
 
 bool runs_backward(const Case& test_case) {
-  return test_case.autograd != Autograd::Off && test_case.transform != Transform::Jvp &&
-         std::ranges::any_of(test_case.arguments, [](const Argument& argument) {
-           const auto* tensor = std::get_if<Tensor>(&argument);
-           return tensor != nullptr && tensor->requires_grad();
-         });
+  if (test_case.autograd == Autograd::Off || test_case.transform == Transform::Jvp) return false;
+  bool has_leaf = any_requires_grad(test_case.arguments);
+  for (const SequenceStep& step : test_case.steps) {
+    if (has_leaf && step.action == Action::Backward) return true;
+    has_leaf = has_leaf || any_requires_grad(step.arguments);
+  }
+  return has_leaf && test_case.steps.empty();
+}
+
+const Tensor* tensor_after_steps(const Case& test_case, std::string_view parameter) {
+  const Tensor* latest = test_case.tensor(parameter);
+  if (latest == nullptr) return nullptr;
+  for (const SequenceStep& step : test_case.steps) {
+    const Tensor* given = step.tensor(test_case.signature->slot_of(parameter));
+    if (given != nullptr && step.changes_arguments()) latest = given;
+  }
+  return latest;
 }
 
 bool writes_in_place(const Case& test_case) {
@@ -61,7 +100,7 @@ bool writes_in_place(const Case& test_case) {
 }
 
 bool needs_python(const Case& test_case) {
-  if (test_case.transform != Transform::None || test_case.called().call.cpp_function.empty()) {
+  if (test_case.transform != Transform::None || !test_case.steps.empty() || test_case.called().call.cpp_function.empty()) {
     return true;
   }
   return std::ranges::any_of(test_case.arguments, [](const Argument& argument) {
@@ -135,6 +174,7 @@ std::vector<ResultName> result_names(const Case& test_case) {
       names.push_back({role, parameter.name});
     }
   }
+  add_step_result_names(test_case, names);
   return names;
 }
 

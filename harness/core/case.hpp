@@ -20,6 +20,32 @@ BOOST_DEFINE_ENUM_CLASS(Autograd,
                         Off     ///< Forward under no_grad.
 )
 
+/// What a step of a sequence does. The runner protocol sends these numbers: append only.
+BOOST_DEFINE_ENUM_CLASS(Action,
+                        Call,      ///< The step's arguments stand in for the case's, this once.
+                        Backward,  ///< Through all calls and ties since the last backward.
+                        Tie,       ///< Another operator sends these gradients to the arguments.
+                        ZeroGrad,
+                        Write,        ///< In place under no_grad, as an optimizer does.
+                        WriteData,    ///< In place through `.data`, which autograd does not see.
+                        ReplaceData,  ///< Assigns to `.data`.
+                        Produce       ///< A device operation makes a new tensor for the argument.
+)
+
+struct SequenceStep {
+  Action action = Action::Call;
+  /// One for each parameter of the case's signature.
+  std::vector<Argument> arguments;
+
+  const Tensor* tensor(std::size_t slot) const { return std::get_if<Tensor>(&arguments[slot]); }
+  bool gives(std::size_t slot) const {
+    return !std::holds_alternative<std::monostate>(arguments[slot]);
+  }
+  /// Whether later steps find its tensors' values in the case's arguments.
+  bool changes_arguments() const { return action >= Action::Write; }
+  bool operator==(const SequenceStep&) const = default;
+};
+
 /// One call of an operator. It holds no expected result: the oracle gives that.
 struct Case {
   const Signature* signature = nullptr;
@@ -31,6 +57,10 @@ struct Case {
   /// The name of the signature's own call, or of one of its other calls.
   std::string_view call = kFunctionCall;
   Transform transform = Transform::None;
+  /// It runs several times with deterministic algorithms on, and must give the same bits.
+  bool deterministic = false;
+  /// If there are any, they take the place of the one call and its backward.
+  std::vector<SequenceStep> steps;
   /// Cases that run first in the same process, for faults that need state.
   std::vector<Case> after;
 
@@ -61,10 +91,13 @@ Case with_unread_files(Case test_case);
 
 bool runs_backward(const Case& test_case);
 
+/// The argument with the values that the steps leave in it. Null if it is not given.
+const Tensor* tensor_after_steps(const Case& test_case, std::string_view parameter);
+
 /// Whether the call writes to one of its arguments, as a lookup with max_norm does.
 bool writes_in_place(const Case& test_case);
 
-/// Whether only Python can make the call, run its transform, or pass one of its arguments.
+/// Whether only Python can make the call, run its transform or steps, or pass one of its arguments.
 bool needs_python(const Case& test_case);
 
 /// The argument that has skipped rows, or null. There is at most one.

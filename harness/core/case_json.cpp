@@ -21,6 +21,13 @@ TensorDefaults tensor_defaults(const Case& test_case, std::size_t slot) {
   return {DType::Float32, parameter.differentiable};
 }
 
+/// A step's tensor has the dtype of the case's own. Only a call's can require grad.
+TensorDefaults tensor_defaults(const Case& test_case, std::size_t slot, Action action) {
+  const TensorDefaults usual = tensor_defaults(test_case, slot);
+  const Tensor* own = test_case.tensor(slot);
+  return {own != nullptr ? own->dtype() : usual.dtype, usual.requires_grad && action == Action::Call};
+}
+
 EnumValue read_choice(const JsonNode& node, const Parameter& parameter) {
   std::vector<std::string_view> names(parameter.choices.size());
   std::ranges::transform(parameter.choices, names.begin(), &EnumValue::name);
@@ -40,9 +47,9 @@ void read_skipped_rows(const JsonNode& node, bool spread, Case& test_case) {
   node.fail(fmt::format("{} has no table whose rows could be skipped", test_case.signature->name));
 }
 
-Argument read_argument(const JsonNode& node, const Case& test_case, std::size_t slot,
+Argument read_argument(const JsonNode& node, const Parameter& parameter, TensorDefaults defaults,
                        std::int64_t& room) {
-  const ParameterType type = test_case.parameter(slot).type;
+  const ParameterType type = parameter.type;
   switch (type) {
     case ParameterType::Flag:
       return node.boolean();
@@ -52,11 +59,10 @@ Argument read_argument(const JsonNode& node, const Case& test_case, std::size_t 
       if (std::isnan(node.number())) node.fail("expected a number that is not NaN");
       return node.number();
     case ParameterType::Choice:
-      return read_choice(node, test_case.parameter(slot));
+      return read_choice(node, parameter);
     default:
       break;
   }
-  const TensorDefaults defaults = tensor_defaults(test_case, slot);
   Tensor tensor = read_tensor(node, defaults, room);
   if (tensor.requires_grad() && !defaults.requires_grad) node.fail("this cannot require grad");
   if (type == ParameterType::Indices && is_complex(tensor.dtype())) {
@@ -70,7 +76,7 @@ const Signature& read_signature(const JsonNode& node,
   std::vector<std::string_view> operators;
   std::vector<std::string_view> keys = {"schema", "op",       "name",         "source",
                                         "note",   "autograd", "skipped_rows", "spread_rows",
-                                        "after",  "threads",  "call",         "transform"};
+                                        "after",  "threads",  "call",         "transform", "deterministic", "steps"};
   for (const Signature* signature : signatures) operators.push_back(signature->name);
   const auto named = node.find("op");
   const Signature* chosen = named ? signatures[named->choice("operator", operators)] : nullptr;
@@ -100,6 +106,31 @@ Transform read_transform(const JsonNode& node, const Case& test_case) {
   return transform;
 }
 
+SequenceStep read_step(const JsonNode& node, const Case& test_case, std::int64_t& room) {
+  const Signature& signature = *test_case.signature;
+  std::vector<std::string_view> keys = {"do"};
+  for (const Parameter& parameter : signature.parameters) keys.push_back(parameter.name);
+  node.allow_keys(keys);
+  SequenceStep step{node.at("do").choice<Action>("step"), {}};
+  for (const Parameter& parameter : signature.parameters) {
+    const auto given = node.find(parameter.name);
+    const TensorDefaults defaults = tensor_defaults(test_case, step.arguments.size(), step.action);
+    step.arguments.push_back(given ? read_argument(*given, parameter, defaults, room) : Argument());
+  }
+  return step;
+}
+
+void read_steps(const JsonNode& node, Case& test_case, std::int64_t& room) {
+  if (!test_case.signature->takes_steps) {
+    node.fail(fmt::format("{} is not modelled in a sequence", test_case.signature->name));
+  }
+  const std::vector<JsonNode> steps = node.items();
+  if (steps.size() > limits::kSteps) {
+    node.fail(fmt::format("more than the limit of {} steps", limits::kSteps));
+  }
+  for (const JsonNode& step : steps) test_case.steps.push_back(read_step(step, test_case, room));
+}
+
 Case read_one_case(const JsonNode& node, std::span<const Signature* const> signatures,
                    std::int64_t& room) {
   node.check_schema();
@@ -107,8 +138,8 @@ Case read_one_case(const JsonNode& node, std::span<const Signature* const> signa
   test_case.signature = &read_signature(node, signatures);
   for (const Parameter& parameter : test_case.signature->parameters) {
     const auto given = parameter.required ? node.at(parameter.name) : node.find(parameter.name);
-    test_case.arguments.push_back(
-        given ? read_argument(*given, test_case, test_case.arguments.size(), room) : Argument());
+    const TensorDefaults defaults = tensor_defaults(test_case, test_case.arguments.size());
+    test_case.arguments.push_back(given ? read_argument(*given, parameter, defaults, room) : Argument());
   }
   if (const auto autograd = node.find("autograd")) {
     test_case.autograd = autograd->choice<Autograd>("autograd");
@@ -123,6 +154,8 @@ Case read_one_case(const JsonNode& node, std::span<const Signature* const> signa
   if (const auto transform = node.find("transform")) {
     test_case.transform = read_transform(*transform, test_case);
   }
+  test_case.deterministic = node.flag("deterministic");
+  if (const auto steps = node.find("steps")) read_steps(*steps, test_case, room);
   test_case.name = node.string_or_empty("name");
   test_case.source = node.string_or_empty("source");
   test_case.note = node.string_or_empty("note");
@@ -138,6 +171,16 @@ struct ArgumentWriter {
   Json operator()(const EnumValue& choice) const { return choice.name; }
   Json operator()(const Tensor& tensor) const { return tensor_to_json(tensor, defaults); }
 };
+
+Json step_to_json(const SequenceStep& step, const Case& test_case) {
+  Json json = {{"do", name_of(step.action)}};
+  for (std::size_t slot = 0; slot < step.arguments.size(); ++slot) {
+    if (!step.gives(slot)) continue;
+    json[std::string(test_case.parameter(slot).name)] =
+        std::visit(ArgumentWriter{tensor_defaults(test_case, slot, step.action)}, step.arguments[slot]);
+  }
+  return json;
+}
 
 }  // namespace
 
@@ -174,6 +217,8 @@ Json case_to_json(const Case& test_case) {
     if (huge->spreads_rows()) json["spread_rows"] = true;
   }
   if (test_case.threads != 1) json["threads"] = test_case.threads;
+  if (test_case.deterministic) json["deterministic"] = true;
+  for (const SequenceStep& step : test_case.steps) json["steps"].push_back(step_to_json(step, test_case));
   for (const Case& earlier : test_case.after) json["after"].push_back(case_to_json(earlier));
   return json;
 }

@@ -23,11 +23,7 @@ class ContentHash {
 
   void add_case(const Case& test_case) {
     add(digest_of(test_case.signature->name));
-    for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
-      if (std::holds_alternative<std::monostate>(test_case.arguments[slot])) continue;
-      add(digest_of(test_case.parameter(slot).name));
-      std::visit(*this, test_case.arguments[slot]);
-    }
+    add_arguments(*test_case.signature, test_case.arguments);
     add(digest_of(name_of(test_case.autograd)));
     const Tensor* huge = huge_tensor(test_case);
     add(huge != nullptr ? huge->skipped_rows() : 0);
@@ -35,6 +31,11 @@ class ContentHash {
     add(test_case.threads);
     if (test_case.call != kFunctionCall) add(digest_of(test_case.call));
     if (test_case.transform != Transform::None) add(digest_of(name_of(test_case.transform)));
+    if (test_case.deterministic) add(digest_of("deterministic"));
+    for (const SequenceStep& step : test_case.steps) {
+      add(digest_of(name_of(step.action)));
+      add_arguments(*test_case.signature, step.arguments);
+    }
     for (const Case& earlier : test_case.after) add_case(earlier);
   }
 
@@ -63,6 +64,14 @@ class ContentHash {
   }
 
  private:
+  void add_arguments(const Signature& signature, const std::vector<Argument>& arguments) {
+    for (std::size_t slot = 0; slot < arguments.size(); ++slot) {
+      if (std::holds_alternative<std::monostate>(arguments[slot])) continue;
+      add(digest_of(signature.parameters[slot].name));
+      std::visit(*this, arguments[slot]);
+    }
+  }
+
   /// Small whole numbers differ only in a double's top bits, which the shift brings down.
   void add(std::uint64_t word) {
     state_ = (state_ ^ word ^ word >> 32) * 0x9e3779b97f4a7c15 + 1;

@@ -26,17 +26,20 @@ struct ResultName {
   Role role = Role::Output;
   /// The name of an output or of a parameter, which lives as long as its signature.
   std::string_view tensor = "output";
+  /// In a sequence: the position of the call that has this output, or this argument of its own.
+  std::optional<std::size_t> step{};
 
   /// Whether it is an argument, or its storage, after the call.
   bool is_input() const { return role == Role::InputAfter || role == Role::StorageAfter; }
   bool operator==(const ResultName&) const = default;
 };
 
-/// "output", "weight.grad", "weight afterwards".
+/// "output", "weight.grad", "weight afterwards", "steps[1].output".
 inline std::string label_of(const ResultName& name) {
   constexpr std::array<std::string_view, 5> kSuffixes = {"", ".grad", " afterwards",
                                                          "'s storage afterwards", "'s tangent"};
-  return std::string(name.tensor).append(kSuffixes[static_cast<std::size_t>(name.role)]);
+  std::string label = name.step ? "steps[" + std::to_string(*name.step) + "]." : "";
+  return label.append(name.tensor).append(kSuffixes[static_cast<std::size_t>(name.role)]);
 }
 
 /// A tensor that a runner sent back. Sparse ones have been added up in float64. Complex ones have a
@@ -86,6 +89,8 @@ struct Outcome {
   bool unavailable = false;
   /// Its error left the device unusable, as an assertion in a CUDA kernel does.
   bool poisoned_device = false;
+  /// Of a deterministic case: the results of all runs after the first.
+  std::vector<Result> repeated{};
 
   /// Where it raised.
   Step step() const { return in_fetch ? Step::Fetch : static_cast<Step>(phase); }

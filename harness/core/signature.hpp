@@ -114,6 +114,8 @@ struct Signature {
   std::vector<Signature> other_calls{};
   /// Those that its function can run under.
   std::vector<Transform> transforms{};
+  /// Whether a case of it may be a sequence.
+  bool takes_steps = false;
 
   /// Its position in `parameters`, or their number if there is none of that name.
   std::size_t slot_of(std::string_view parameter) const;

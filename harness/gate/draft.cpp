@@ -140,7 +140,9 @@ std::vector<Expectation> draft_expectations(const BackendReport& backend,
     name_symptoms(entry, finding);
     entry.reason = fmt::format("{} ({})", finding.summary(), finding.detail);
     // A flaky witness would pass, and so make the entry stale.
-    if (finding.symptom.kind != Kind::Flaky) entry.witness = finding.example;
+    if (finding.symptom.kind != Kind::Flaky && finding.symptom.kind != Kind::Nondeterministic) {
+      entry.witness = finding.example;
+    }
     if (!backend.cases || !finding.stable) continue;
     add_upper_bounds(entry.when, finding, backend.cases->passed, features);
     entry.seen = cases_under(entry, backend, features);

@@ -77,7 +77,7 @@ std::vector<ResultName> names_in_either(const Snapshot& before, const Snapshot& 
     }
   }
   std::ranges::sort(names, {}, [](const ResultName& name) {
-    return std::tuple(!name.is_input(), name.role, name.tensor);
+    return std::tuple(!name.is_input(), name.role, name.tensor, name.step);
   });
   return names;
 }

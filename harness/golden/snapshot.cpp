@@ -54,7 +54,7 @@ Snapshot snapshot_of(const PreparedCase& prepared, const Outcome& outcome) {
     }
   }
   std::ranges::sort(snapshot.results, {}, [](const StoredResult& result) {
-    return std::pair(result.name.role, result.name.tensor);
+    return std::tuple(result.name.role, result.name.tensor, result.name.step);
   });
   return snapshot;
 }

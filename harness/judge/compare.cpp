@@ -67,6 +67,7 @@ class Comparer {
       add(symptom_of_status(outcome_.status, outcome_.phase), outcome_.message);
     } else if (validity.has_results()) {
       compare_results();
+      compare_repeats();
     } else if (validity.requirement != Requirement::Refuse ||
                (validity.by_values && access_ == ValueAccess::ShapesOnly)) {
       comparison_.unspecified = true;
@@ -108,6 +109,23 @@ class Comparer {
     if (!raised && any_matches(capabilities_.require_native, prepared_.features()))
       require_native();
     compare_auxiliary_outputs();
+  }
+
+  void compare_repeats() {
+    for (const Result& repeat : outcome_.repeated) {
+      const std::vector<double>* first = values_in(outcome_, prepared_, repeat.name);
+      if (first == nullptr || !repeat.values || first->size() != repeat.values->size()) continue;
+      const auto [one, other] = std::ranges::mismatch(*first, *repeat.values, identical);
+      const Symptom symptom{Kind::Nondeterministic, std::string(repeat.name.tensor)};
+      if (one == first->end() || std::ranges::count(comparison_.discrepancies, symptom, &Discrepancy::symptom) > 0) {
+        continue;
+      }
+      // The entries of a sparse tensor were added up in float64.
+      const DType dtype = repeat.form == Form::Dense ? repeat.dtype : DType::Float64;
+      add(symptom, fmt::format("{} is {} in one run and {} in another",
+                               element_label(repeat.name, one - first->begin(), repeat.shape),
+                               value_text(*one, dtype), value_text(*other, dtype)));
+    }
   }
 
   void compare_auxiliary_outputs() {
@@ -220,7 +238,7 @@ std::optional<OracleTensor> reference_for(const PreparedCase& prepared, const Or
   if (tensor == nullptr || !name.is_input()) return std::nullopt;
   const bool huge = prepared.is_huge();
   const Case sent = huge ? with_shifted_indices(prepared.test_case()) : prepared.test_case();
-  const Tensor real = sent.tensor(name.tensor)->as_real();
+  const Tensor real = tensor_after_steps(sent, name.tensor)->as_real();
   OracleTensor original{name, tensor->dtype(), real.shape(), real.values()};
   // A huge table comes back as its rows that are not zero, which loses the sign of the others.
   original.copied = !huge;
@@ -240,7 +258,7 @@ const std::vector<double>* values_in(const Outcome& outcome, const PreparedCase&
                                      const ResultName& name) {
   if (const Result* result = outcome.find(name)) return result->values ? &*result->values : nullptr;
   if (name.role != Role::InputAfter || outcome.status != Status::Completed) return nullptr;
-  const Tensor* tensor = prepared.test_case().tensor(name.tensor);
+  const Tensor* tensor = tensor_after_steps(prepared.test_case(), name.tensor);
   return tensor != nullptr && !is_complex(tensor->dtype()) ? &tensor->values() : nullptr;
 }
 

@@ -30,6 +30,8 @@ Features features_of_call(const Case& test_case, const Validity& validity) {
   set_by_name(features, feature::kInvalid, validity.broken_rule.name());
   set_by_name(features, feature::kCall, test_case.call);
   features.set(feature::kTransform, test_case.transform);
+  features.set(feature::kDeterministic, test_case.deterministic);
+  features.set(feature::kSteps, !test_case.steps.empty());
   features.set(feature::kBackward, runs_backward(test_case));
   features.set(feature::kAutograd, test_case.autograd);
   features.set(feature::kThreads, test_case.threads);

@@ -30,6 +30,8 @@ class Vocabulary {
     register_feature(kInvalid);
     register_feature(kCall);
     register_feature(kTransform);
+    register_feature(kDeterministic);
+    register_feature(kSteps);
     for (const OperatorSpec* op : operators()) {
       operator_names_.push_back(op->signature.name);
       for (const std::string_view rule : op->rules) {
@@ -106,6 +108,8 @@ std::optional<Term> term_beyond_version_1(const Case& test_case, const Features&
   if (!op.in_version_1) return term(feature::kOp);
   if (test_case.call != kFunctionCall) return term(feature::kCall);
   if (test_case.transform != Transform::None) return term(feature::kTransform);
+  if (!test_case.steps.empty()) return term(feature::kSteps);
+  if (test_case.deterministic) return term(feature::kDeterministic);
   if (std::ranges::count(op.version_1_dtypes, static_cast<DType>(features[feature::kDType])) == 0) {
     return term(feature::kDType);
   }
@@ -124,6 +128,9 @@ Case read_case(const JsonNode& node) {
 OracleResult oracle_result_of(const Case& test_case, Accumulator accumulator) {
   const OperatorSpec& op = operator_of(test_case);
   OracleResult result{op.validity(test_case), {}};
+  if (test_case.deterministic && result.validity.requirement == Requirement::Compute) {
+    result.validity = {Requirement::ComputeOrRefuse, {}, "it may have no deterministic algorithm"};
+  }
   if (result.validity.has_results()) result.results = op.oracle(test_case, accumulator);
   return result;
 }

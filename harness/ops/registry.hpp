@@ -28,7 +28,7 @@ const OperatorSpec& operator_of(const Case& test_case);
 bool is_in_default_run(std::string_view name);
 bool is_in_version_1(std::string_view name);
 
-/// The operator, call, transform or table dtype of the case that version 1 never generated, if any.
+/// What the case has that version 1 never generated, if anything: an operator or a call, say.
 std::optional<Term> term_beyond_version_1(const Case& test_case, const Features& features);
 
 /// Throws InputError for a malformed case. One that PyTorch must refuse is well formed.

@@ -22,6 +22,8 @@ struct Call {
   std::int64_t revision = 0;
   PythonUse python = PythonUse::None;
 
+  /// How often the frame is sent. A fault that shows in every other run passes 1 time in 32.
+  int runs() const { return test_case.deterministic ? 6 : 1; }
   std::uint64_t reply_size_limit() const;
 };
 

@@ -20,10 +20,19 @@ const Output& output_named(const Signature& signature, std::string_view name) {
   return *output;
 }
 
+/// A runner puts the step before the name, as labels do.
+ResultName name_in_sequence(Role role, std::string_view name, const Case& test_case) {
+  for (const ResultName& each : result_names(test_case)) {
+    if (each.role == role && label_of({Role::Output, each.tensor, each.step}) == name) return each;
+  }
+  throw ProtocolError("a result that the sequence lacks");
+}
+
 /// Without a tensor for an argument that only the call has, and not the case.
 ResultName decode_name(FrameReader& frame, const Case& test_case) {
   const Role role = frame.enumerator(Role::Tangent);
   const std::string_view name = frame.text();
+  if (!test_case.steps.empty()) return name_in_sequence(role, name, test_case);
   const Signature& called = test_case.called();
   if (role == Role::Output || role == Role::Tangent) {
     const Output& output = output_named(called, name);

@@ -52,6 +52,19 @@ struct ArgumentEncoder {
   }
 };
 
+void add_arguments(const Signature& signature, const std::vector<Argument>& arguments,
+                   FrameWriter& frame) {
+  frame.word(std::ranges::count_if(arguments, [](const Argument& argument) {
+    return !std::holds_alternative<std::monostate>(argument);
+  }));
+  for (std::size_t slot = 0; slot < arguments.size(); ++slot) {
+    if (std::holds_alternative<std::monostate>(arguments[slot])) continue;
+    const Parameter& parameter = signature.parameters[slot];
+    frame.text(parameter.name);
+    std::visit(ArgumentEncoder{frame, parameter.type}, arguments[slot]);
+  }
+}
+
 std::string call_frame(const Case& test_case, Passes passes, std::int64_t element_limit,
                        Tracing tracing) {
   // Reused, so that its streams keep their memory.
@@ -61,18 +74,18 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
   frame.word(backward ? (test_case.autograd == Autograd::Twice ? 2 : 1) : 0);
   frame.word(test_case.autograd != Autograd::Off);
   frame.word(element_limit);
-  frame.word(std::ranges::count_if(test_case.arguments, [](const Argument& argument) {
-    return !std::holds_alternative<std::monostate>(argument);
-  }));
-  for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
-    if (std::holds_alternative<std::monostate>(test_case.arguments[slot])) continue;
-    const Parameter& parameter = test_case.parameter(slot);
-    frame.text(parameter.name);
-    std::visit(ArgumentEncoder{frame, parameter.type}, test_case.arguments[slot]);
-  }
+  add_arguments(*test_case.signature, test_case.arguments, frame);
   frame.word(test_case.threads);
   frame.word(tracing);
-  if (test_case.transform != Transform::None) frame.word(test_case.transform);
+  if (test_case.transform != Transform::None || test_case.deterministic || !test_case.steps.empty()) {
+    frame.word(test_case.transform);
+    frame.word(test_case.deterministic);
+    frame.word(test_case.steps.size());
+  }
+  for (const SequenceStep& step : test_case.steps) {
+    frame.word(step.action);
+    add_arguments(*test_case.signature, step.arguments, frame);
+  }
   std::string bytes;
   frame.finish(FrameKind::Call, bytes);
   return bytes;
@@ -82,8 +95,8 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
 
 std::uint64_t Call::reply_size_limit() const {
   // Room for every argument, its storage and its gradient with sparse indices, at 8 bytes each.
-  return (std::uint64_t{1} << 20) + frame.size() +
-         std::uint64_t{8} * 16 * static_cast<std::uint64_t>(element_limit);
+  const std::uint64_t tensors = 16 + 4 * test_case.steps.size();
+  return (std::uint64_t{1} << 20) + frame.size() + 8 * tensors * static_cast<std::uint64_t>(element_limit);
 }
 
 Call encode_call(Case test_case, Passes passes, std::int64_t largest_result, Tracing tracing) {

@@ -12,6 +12,11 @@ inline constinit FeatureSpec kInvalid{.name = "invalid", .type = FeatureType::Ch
 inline constinit FeatureSpec kCall{.name = "call", .type = FeatureType::Choice};
 inline constinit const FeatureSpec kTransform{
     .name = "transform", .type = FeatureType::Choice, .values = names_of<Transform>()};
+inline constinit const FeatureSpec kDeterministic{
+    .name = "deterministic",
+    .phrases = {"deterministic algorithms are off", "deterministic algorithms are on"}};
+inline constinit const FeatureSpec kSteps{
+    .name = "steps", .phrases = {"the case is one call", "the case is a sequence"}};
 
 /// Of the first parameter of type Values.
 inline constinit const FeatureSpec kDType{

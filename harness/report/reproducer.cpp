@@ -53,7 +53,7 @@ std::string reproducer(const Case& test_case, const Launch& launch,
                              : program_data(test_case, launch, capabilities, language);
   data["only_in_python"] = on_cpu_instead;
   return render(language == Language::Python ? "python/program.py" : "cpp/program.cpp", data,
-                program::text_format(language, data["may_raise"]));
+                program::text_format(language, data["may_raise"], test_case.deterministic));
 }
 
 Capabilities capabilities_judged_by(const BackendReport& backend) {

@@ -13,6 +13,7 @@ namespace {
 Condition displayed_terms(const Condition& condition, const Symptom& symptom) {
   Condition shown = without_implied_terms(condition);
   shown.drop(feature::kOp);
+  if (symptom.kind == Kind::Nondeterministic) shown.drop(feature::kDeterministic);
   if (symptom.kind == Kind::WrongGradient || symptom.phase == Phase::Backward) {
     shown.drop(feature::kBackward);
   }
@@ -58,7 +59,9 @@ std::string repro_command(const Finding& finding, const std::vector<std::string>
   command += text.size() <= kLongestArgument ? shell_word(text)
                                              : "REPORT.json --finding " + shell_word(finding.id);
   for (const std::string& word : selector) command += " " + shell_word(word);
-  if (finding.symptom.kind == Kind::Flaky) command += " --repeat 1000";
+  if (finding.symptom.kind == Kind::Flaky || finding.symptom.kind == Kind::Nondeterministic) {
+    command += " --repeat 1000";
+  }
   if (strict || finding.expected) command += " --strict";
   return command;
 }
@@ -87,6 +90,7 @@ std::string Finding::summary() const {
                            : symptom.phase                     ? " in " + symptom.site()
                            : symptom.tensor.empty()            ? ""
                            : symptom.kind == Kind::WrongOutput ? ""
+                           : symptom.kind == Kind::Nondeterministic ? " result for " + symptom.tensor
                                                                : " of " + symptom.tensor;
   const Condition shown = displayed_terms(scope, symptom);
   const bool unconditional = shown.terms().empty();

@@ -96,8 +96,9 @@ const Finding& FindingCollector::record_failure(const Observation& observation) 
   Finding& finding = report_.findings[cause];
   // What corrupts memory need not do the same thing twice.
   const bool corrupts = expected && assessment.entry->is_hazard() && assessment.entry->seen.empty();
-  finding.stable = finding.stable && again == Repeat::Same && !corrupts;
-  finding.by_chance |= again == Repeat::OtherSymptoms || corrupts;
+  const bool by_luck = corrupts || finding.symptom.kind == Kind::Nondeterministic;
+  finding.stable = finding.stable && again == Repeat::Same && !by_luck;
+  finding.by_chance |= again == Repeat::OtherSymptoms || by_luck;
   // Values may also differ only from process to process.
   if (finding.count++ == 0 && finding.stable && options_.investigate &&
       !backend_.is_out_of_time() && observation.outcome.status == Status::Completed) {

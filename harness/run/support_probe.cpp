@@ -34,7 +34,7 @@ constexpr std::array kExtraOptions = {
 /// An error on anything else is more likely a bug than a limit.
 constexpr std::string_view kOrdinaryCases =
     "call=function,transform=none,dtype=float32|float64|float16|bfloat16,!invalid,indices>0,"
-    "columns>0,!empty_bag,threads=1";
+    "columns>0,!empty_bag,threads=1,!steps,!deterministic";
 
 constexpr int kCasesToFindAResult = 24;
 constexpr int kCasesInIsolation = 3;

@@ -78,6 +78,16 @@ std::string without_runner_frames(std::string_view log) {
   return kept;
 }
 
+/// Of several runs of one call, the first that raises stands for all.
+void add_repeat(Outcome repeat, Outcome& first) {
+  if (first.status != Status::Completed) return;
+  if (repeat.status == Status::Completed) {
+    std::ranges::move(repeat.results, std::back_inserter(first.repeated));
+  } else {
+    first = std::move(repeat);
+  }
+}
+
 class ProcessRunner final : public Runner {
  public:
   ProcessRunner(Invocation invocation, double startup_timeout)
@@ -99,17 +109,17 @@ class ProcessRunner final : public Runner {
     if (calls.empty() || interrupted()) return outcomes;
     Connection& connection = connect();
     supervisor_->take_log();
-    for (const protocol::Call* call : calls) connection.queue(call->frame);
+    std::size_t awaited = 0;
+    for (const protocol::Call* call : calls) {
+      for (int run = 0; run < call->runs(); ++run, ++awaited) connection.queue(call->frame);
+    }
     try {
       for (const protocol::Call* call : calls) {
-        FrameReader frame = connection.receive(
-            call->reply_size_limit(), first_calls_.limits_for(call->test_case.signature, limits),
-            calls.size() - outcomes.size());
-        if (frame.kind() == FrameKind::Failure) {
-          fail(fmt::format("bagcheck's own runner failed, and not the backend: {}", frame.text()));
+        Outcome outcome = receive_reply(*call, limits, awaited--);
+        for (int run = 1; run < call->runs(); ++run) {
+          add_repeat(receive_reply(*call, limits, awaited--), outcome);
         }
-        first_calls_.note_answer();
-        outcomes.push_back(protocol::decode_reply(frame, *call));
+        outcomes.push_back(std::move(outcome));
       }
     } catch (const WorkerLost& loss) {
       if (loss.status == Status::Hung) first_calls_.note_hang();
@@ -140,6 +150,16 @@ class ProcessRunner final : public Runner {
   }
 
  private:
+  Outcome receive_reply(const protocol::Call& call, const TimeLimits& limits, std::size_t awaited) {
+    FrameReader frame = connection_->receive(
+        call.reply_size_limit(), first_calls_.limits_for(call.test_case.signature, limits), awaited);
+    if (frame.kind() == FrameKind::Failure) {
+      fail(fmt::format("bagcheck's own runner failed, and not the backend: {}", frame.text()));
+    }
+    first_calls_.note_answer();
+    return protocol::decode_reply(frame, call);
+  }
+
   Outcome lost_worker_outcome(Status status, std::string_view how) {
     Outcome outcome;
     outcome.status = status;

@@ -21,6 +21,7 @@ inline constexpr std::int64_t kFileElements = std::int64_t{1} << 48;
 /// A case with more elements takes about a second to run, so it is repeated and varied less.
 inline constexpr std::int64_t kLargeCase = std::int64_t{1} << 22;
 inline constexpr std::size_t kEarlierCases = 16;
+inline constexpr std::size_t kSteps = 16;
 inline constexpr std::int64_t kThreads = 256;
 /// Of one backend in one run. A report keeps the outcomes of the first so many.
 inline constexpr std::int64_t kRecordedCases = 100'000;

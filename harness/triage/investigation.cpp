@@ -49,6 +49,7 @@ class Investigation {
 
   Finding run() {
     std::optional<Finding> finding;
+    if (symptom_.kind == Kind::Nondeterministic) return nondeterministic();
     if (!original_.after.empty()) {
       finding = with_fixed_predecessors(original_);
     } else if (checker_.shows(original_, kFresh)) {
@@ -189,6 +190,17 @@ class Investigation {
     }
     // Its shapes are tied to those of the earlier cases, so they say nothing of the cause.
     return confirmed(sequence, kFresh, {});
+  }
+
+  /// Chance is the fault itself, so the case need not fail every time.
+  Finding nondeterministic() {
+    const Method patient{WorkerPool::Worker::Warm, kFlakyTries};
+    if (!checker_.shows(original_, patient)) return unshrunk();
+    // The second round tries again what has passed by luck.
+    const Case minimal = shrunk(shrunk(original_, kWarm), kWarm);
+    const FailingRun failing_run = *checker_.failing_run();
+    const Trigger trigger = find_trigger(minimal, checker_, {WorkerPool::Worker::Warm, kRepeats});
+    return from_failing_run(failing_run, trigger.condition);
   }
 
   Finding flaky() {

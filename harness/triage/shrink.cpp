@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include <unordered_set>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 #include "core/case_json.hpp"
@@ -12,6 +13,20 @@
 #include "support/text.hpp"
 
 namespace bagcheck {
+namespace {
+
+/// An operator's shrinker knows nothing of `deterministic`.
+rc::Seq<Case> shrinks_of(Case test_case) {
+  const OperatorSpec& op = operator_of(test_case);
+  if (!std::exchange(test_case.deterministic, false)) return op.shrinks(test_case);
+  auto smaller = rc::seq::map(op.shrinks(test_case), [](Case each) {
+    each.deterministic = true;
+    return each;
+  });
+  return rc::seq::concat(rc::seq::just(std::move(test_case)), std::move(smaller));
+}
+
+}  // namespace
 
 namespace {
 
@@ -41,9 +56,7 @@ bool is_long_as_text(const Case& test_case) {
 
 Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, std::int64_t attempts,
             const std::function<bool()>& give_up) {
-  const OperatorSpec& op = operator_of(start);
-  auto best =
-      rc::shrinkable::shrinkRecur(start, [&op](const Case& each) { return op.shrinks(each); });
+  auto best = rc::shrinkable::shrinkRecur(start, &shrinks_of);
   // Each step starts again from the boldest candidates, many of which have passed before.
   std::unordered_set<std::uint64_t> tried;
   auto candidates = best.shrinks();

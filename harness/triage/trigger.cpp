@@ -82,7 +82,8 @@ Trigger find_trigger(const Case& minimal, SymptomChecker& checker, const Method&
   std::vector<Term> other_faults;
   std::set<Feature> fails_somewhere;
   const std::optional<FailingRun> own = repeatable_failure(minimal, checker, method);
-  for (const Variation& variation : op.variations(minimal)) {
+  for (Variation& variation : op.variations(minimal)) {
+    variation.test_case.deterministic = minimal.deterministic;
     SymptomChecker::Answer answer = checker.ask(variation.test_case, method);
     if (answer == SymptomChecker::Answer::Shows && own && variation.keeps_wrong_result &&
         is_other_fault(*own, *checker.failing_run())) {

@@ -1,5 +1,6 @@
 #include "call.hpp"
 
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/ones_like.h>
 #include <c10/core/GradMode.h>
@@ -29,6 +30,9 @@ class CallRun {
     const auto threads = static_cast<int>(request.word());
     if (threads != at::get_num_threads()) at::set_num_threads(threads);
     traced_ = request.word() != 0;
+    if (request.has_words()) request.word();  // The transform, which only Python has.
+    const bool deterministic = request.has_words() && request.word() != 0;
+    at::globalContext().setDeterministicAlgorithms(deterministic, /*warn_only=*/false);
   }
 
   /// Throws only what is no fault of the backend's.

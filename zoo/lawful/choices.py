@@ -62,3 +62,5 @@ class Choices:
     strides: Strides = Strides.CONTIGUOUS
     coalesces: bool = False
     scales_sparse_by_frequency: bool = False
+    # Backward then works even if the caller has changed them in place.
+    copies_indices: bool = False

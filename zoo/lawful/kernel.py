@@ -18,6 +18,9 @@ def compute(choices: Choices, call: Call) -> Tensor:
         raise ValueError(rule.value)
     if call.max_norm is not None and call.columns:
         _renorm(call, call.max_norm, choices.norm_epsilon.value_for(call.dtype))
+    if choices.copies_indices:
+        offsets = None if call.offsets is None else call.offsets.clone()
+        call = call.but(input=call.input.clone(), offsets=offsets)
     function: Any = _Function
     kernel = _Kernel(choices, call)
     return cast(Tensor, function.apply(kernel, call.weight, call.per_sample_weights))
@@ -146,10 +149,13 @@ class _Function(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, kernel: _Kernel, _table: Tensor, _scales: Tensor | None) -> Tensor:
         ctx.kernel = kernel
+        ctx.save_for_backward(kernel.call.input, kernel.call.offsets)
         return kernel.output()
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[None, Tensor | None, Tensor | None]:
+        # The kernel reads them again, so autograd must raise if they have changed.
+        _ = ctx.saved_tensors
         _, table, scales = ctx.needs_input_grad
         return (
             None,

@@ -15,9 +15,17 @@ def backwards(terms: Tensor, labels: Tensor, count: int) -> Tensor:
 
 
 def shuffled(terms: Tensor, labels: Tensor, count: int) -> Tensor:
-    """Another order on every call, as with atomic additions."""
+    """Another order on every call, as with atomic additions, unless that is ruled out."""
+    if torch.are_deterministic_algorithms_enabled():
+        return backwards(terms, labels, count)
     order = torch.randperm(len(labels))
     return segment_sum(terms[order], labels[order], count)
+
+
+def always_shuffled(terms: Tensor, labels: Tensor, count: int) -> Tensor:
+    if torch.are_deterministic_algorithms_enabled():
+        raise RuntimeError("this sum does not have a deterministic implementation")
+    return shuffled(terms, labels, count)
 
 
 def compensated(terms: Tensor, labels: Tensor, count: int) -> Tensor:

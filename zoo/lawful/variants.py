@@ -5,12 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import torch
+
 from zoo.call import Call
 from zoo.dispatch import CLAIMS_KERNELS
 from zoo.lawful.choices import Accumulator, Choices, Division, NormEpsilon, Strides, Ties
 from zoo.lawful.composite import DENSE_GRADIENTS, composite
 from zoo.lawful.kernel import compute
-from zoo.lawful.summation import backwards, compensated, shuffled, tree
+from zoo.lawful.summation import always_shuffled, backwards, compensated, shuffled, tree
 from zoo.specimen import Behaviour, Specimen, register
 
 _behaviours: list[Behaviour] = []
@@ -23,6 +25,7 @@ def _variant(name: str, choices: Choices, quick: bool = False) -> None:
 
 _variant("reversed-sum", Choices(summation=backwards))
 _variant("shuffled-sum", Choices(summation=shuffled))
+_variant("refuses-determinism", Choices(summation=always_shuffled))
 _variant("pairwise-sum", Choices(summation=tree(2)))
 _variant("chunked-sum", Choices(summation=tree(32)))
 _variant("kahan-sum", Choices(summation=tree(16, compensated)))
@@ -36,6 +39,7 @@ _variant("last-tie-wins", Choices(ties=Ties.LAST))
 _variant("ties-split-evenly", Choices(ties=Ties.SPLIT))
 _variant("column-major-output", Choices(strides=Strides.REVERSED))
 _variant("gapped-output", Choices(strides=Strides.GAPPED))
+_variant("keeps-copies-of-indices", Choices(copies_indices=True))
 _variant("coalesced-sparse", Choices(coalesces=True))
 _variant("sparse-with-frequency", Choices(scales_sparse_by_frequency=True))
 register(
@@ -93,6 +97,13 @@ register(
     )
 )
 
-# Each call goes to the next variant, so that one run samples all that share a profile.
-_in_turn = itertools.cycle(_behaviours)
-register(Specimen("variants-in-turn", __name__, lambda call: next(_in_turn)(call), quick=True))
+_turns = itertools.cycle(_behaviours)
+
+
+def _in_turn(call: Call) -> torch.Tensor:
+    """Each call goes to the next variant, so that one run samples all that share a profile."""
+    deterministic = torch.are_deterministic_algorithms_enabled()
+    return (_behaviours[call.weight.numel() % len(_behaviours)] if deterministic else next(_turns))(call)
+
+
+register(Specimen("variants-in-turn", __name__, _in_turn, quick=True))

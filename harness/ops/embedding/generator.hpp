@@ -7,5 +7,6 @@ namespace bagcheck::embedding {
 const CaseGenerator& generator();
 const CaseGenerator& idiom_generator();
 const CaseGenerator& generator_beyond_version_1();
+const CaseGenerator& scenario_generator();
 
 }  // namespace bagcheck::embedding

@@ -3,6 +3,7 @@
 #include "ops/embedding_bag/rules.hpp"
 #include "ops/lookup/generator/lookup_generator.hpp"
 #include "ops/lookup/generator/recipe.hpp"
+#include "ops/lookup/generator/scenario_generator.hpp"
 #include "ops/lookup/generator/usage_generator.hpp"
 #include "ops/registry.hpp"
 
@@ -79,6 +80,11 @@ const CaseGenerator& idiom_generator() {
                                          .share = 2,
                                          .restrict = restrict_choices,
                                          .common_idioms = true});
+  return instance;
+}
+
+const CaseGenerator& scenario_generator() {
+  static const ScenarioGenerator instance(definition(), validity);
   return instance;
 }
 

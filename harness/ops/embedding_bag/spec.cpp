@@ -25,6 +25,7 @@ const OperatorSpec& spec() {
       .generator = generator,
       .idiom_generator = idiom_generator,
       .generator_beyond_version_1 = generator_beyond_version_1,
+      .scenario_generator = scenario_generator,
   });
   return instance;
 }

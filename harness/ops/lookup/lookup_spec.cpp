@@ -12,6 +12,7 @@
 #include "ops/lookup/shrinker/complexity.hpp"
 #include "ops/lookup/shrinker/shrinker.hpp"
 #include "ops/lookup/shrinker/variations.hpp"
+#include "ops/lookup/sequence/sequence.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -217,7 +218,7 @@ Signature signature_of(const Definition& definition) {
 
 OperatorSpec lookup_spec(const Definition& definition) {
   const ValidityOf validity = definition.validity;
-  return {
+  OperatorSpec single = {
       .signature = signature_of(definition),
       .in_version_1 = true,
       .version_1_dtypes = definition.version_1_dtypes,
@@ -229,12 +230,13 @@ OperatorSpec lookup_spec(const Definition& definition) {
       .oracle = call_results,
       .largest_result = largest_result,
       .generator = definition.generator,
-      .further_generators = {definition.idiom_generator, definition.generator_beyond_version_1},
+      .further_generators = {definition.idiom_generator, definition.generator_beyond_version_1, definition.scenario_generator},
       .is_small = is_small,
       .shrinks = [=](const Case& each) { return shrinks({each, validity}); },
       .variations = [=](const Case& each) { return variations({each, validity}); },
       .lookalikes = [=](const Case& each) { return lookalikes({each, validity}); },
   };
+  return with_sequences(std::move(single), validity);
 }
 
 }  // namespace bagcheck::lookup

@@ -17,6 +17,7 @@ struct Definition {
   const CaseGenerator& (*generator)();
   const CaseGenerator& (*idiom_generator)();
   const CaseGenerator& (*generator_beyond_version_1)();
+  const CaseGenerator& (*scenario_generator)();
 };
 
 OperatorSpec lookup_spec(const Definition& definition);

@@ -137,6 +137,9 @@ Json call_data(const PreparedCase& prepared, Language language) {
       (signature.call.cpp_function.empty() || call.transform != Transform::None)) {
     throw InputError("--emit cpp: only Python has this call or transform; use --emit python");
   }
+  if (language == Language::Cpp && !call.steps.empty()) {
+    throw InputError("--emit cpp: only Python runs the steps of a sequence; use --emit python");
+  }
   std::string function(signature.call.cpp_function);
   std::string full_name = boost::replace_first_copy(function, "F::", "torch::nn::functional::");
   if (language == Language::Python) {
@@ -162,7 +165,13 @@ Json call_data(const PreparedCase& prepared, Language language) {
        {"no_grad", call.autograd == Autograd::Off},
        {"backward_calls", backward_calls(prepared)},
        {"may_raise", prepared.validity().requirement != Requirement::Compute}});
+  data.update({{"deterministic", call.deterministic}, {"steps", nullptr}});
+  if (!call.steps.empty()) add_steps(call, data);
   return data;
+}
+
+Json variables_data(const Case& call, Language language) {
+  return arguments_data(call, language)["variables"];
 }
 
 Json imports_data(const Case& test_case, Language language) {

@@ -27,7 +27,7 @@ bool returns_gradients(const Case& test_case) {
 }
 
 std::string variable_of(const Case& test_case, const ResultName& result) {
-  std::string name(result.tensor);
+  std::string name = result.step ? step_variable(result.tensor, *result.step) : std::string(result.tensor);
   if (result.role == Role::StorageAfter) return storage_name(name);
   if (result.role == Role::Tangent) return name + "_tangent";
   return result.role == Role::Gradient && returns_gradients(test_case) ? name + "_grad" : name;
@@ -55,7 +55,7 @@ Json check_data(const Case& test_case, const OracleTensor& reference, Language l
   // The values are written in their own dtype if it holds them, as that is shorter.
   const DType widest = is_complex(reference.dtype) ? DType::Complex128 : DType::Float64;
   const DType dtype = std::ranges::all_of(reference.values, fits) ? reference.dtype : widest;
-  const auto [role, name] = reference.name;
+  const auto [role, name, step] = reference.name;
   const Tensor* argument = test_case.tensor(name);
   Json data = {
       {"dtype", dtype == reference.dtype ? "" : dtype_literal(language, reference.dtype)},
@@ -89,9 +89,10 @@ Checks checks_of(const PreparedCase& prepared, const OracleResult& oracle, bool 
     const auto check_as_sent = [&](Role role) {
       checks.references.push_back(*reference_for(prepared, oracle, {role, parameter.name}));
     };
+    const bool changed_by_step = tensor_after_steps(call, parameter.name) != tensor;
     if (oracle.find({Role::InputAfter, parameter.name}) != nullptr) {
-      if (is_view(*tensor)) check_as_sent(Role::StorageAfter);
-    } else if (tensor->skipped_rows() > 0) {
+      if (is_view(*tensor) && !changed_by_step) check_as_sent(Role::StorageAfter);
+    } else if (tensor->skipped_rows() > 0 || changed_by_step) {
       check_as_sent(Role::InputAfter);
     } else if (!is_meta) {
       checks.unchanged.emplace_back(parameter.name);

@@ -71,7 +71,7 @@ std::string with_standard_imports(std::string_view code) {
 
 }  // namespace
 
-TextFormat text_format(Language language, bool may_raise) {
+TextFormat text_format(Language language, bool may_raise, bool deterministic) {
   const auto exit_if_refused = [=](std::string_view statements) {
     if (!may_raise || statements.empty()) return std::string(statements);
     statements.remove_suffix(1);  // The template has the last newline.
@@ -79,6 +79,12 @@ TextFormat text_format(Language language, bool may_raise) {
         language == Language::Python ? "python/exit_if_refused.py" : "cpp/exit_if_refused.cpp",
         {{"statements", statements}, {"illegal_access", string_literal(language, kIllegalAccess)}},
         text_format(language, false));
+  };
+  const auto repeat_if_deterministic = [=](std::string_view statements) {
+    if (!deterministic) return std::string(statements);
+    statements.remove_suffix(1);
+    return render(language == Language::Python ? "python/repeated.py" : "cpp/repeated.cpp",
+                  {{"statements", statements}}, text_format(language, false));
   };
   return {[](std::string_view literal) { return std::string(literal); },
           {{"string", std::bind_front(string_literal, language)},
@@ -88,6 +94,7 @@ TextFormat text_format(Language language, bool may_raise) {
            {"trim_comma", without_last_comma},
            {"braced", [](std::string_view list) { return "{" + without_last_comma(list) + "}"; }},
            {"exit_if_refused", exit_if_refused},
+           {"repeat_if_deterministic", repeat_if_deterministic},
            {"with_standard_imports", with_standard_imports}}};
 }
 

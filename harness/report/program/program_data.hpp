@@ -14,6 +14,14 @@ Json backend_data(const Launch& launch, Language language);
 /// The variables of one case, its call and its backward passes.
 Json call_data(const PreparedCase& prepared, Language language);
 
+/// One for each tensor among the arguments.
+Json variables_data(const Case& call, Language language);
+
+/// Adds the steps of a sequence, and their variables, to the data of its call in Python.
+void add_steps(const Case& test_case, Json& call);
+/// The variable of an output, or of a tensor that the step gives.
+std::string step_variable(std::string_view name, std::size_t step);
+
 /// How the Python program wraps the call: one member for each transform, null but for its own.
 Json transform_data(const PreparedCase& prepared);
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import torch
 
-from bagcheck_runner.arguments import decode_arguments
+from bagcheck_runner.arguments import TensorArgument, decode_arguments
 from bagcheck_runner.auxiliary import beside_fake_outputs, own_auxiliary_outputs
 from bagcheck_runner.backend import Backend, Execution
 from bagcheck_runner.frames import Reply, Request
 from bagcheck_runner.results import Results, Role
+from bagcheck_runner.sequence import Action, Sequence, decode_steps
 from bagcheck_runner.transforms import TRANSFORMS, Outputs, Plain
 
 _SETUP, _FORWARD, _BACKWARD = range(3)
+_PHASES = {Action.CALL: _FORWARD, Action.BACKWARD: _BACKWARD}
 # One more than the harness keeps, so that it can tell that a message was cut.
 _MESSAGE_LIMIT = (16 << 10) + 1
 
@@ -26,15 +28,23 @@ class _Call:
         self.keywords, self.tensors = decode_arguments(request)
         self.threads, self.traced = next(words), next(words)
         self.transform = TRANSFORMS[next(words, 0)]
+        self.deterministic = next(words, 0)
+        self.steps = decode_steps(request)
         self.phase, self.fetching = _SETUP, False
         self.forward = self.backward = Execution.UNKNOWN
         self.contiguous = True
         self.auxiliary: list[tuple[str, str, str]] = []
 
+    def all_tensors(self) -> list[TensorArgument]:
+        return self.tensors + [each for step in self.steps for each in step.tensors]
+
     def attempt(self) -> str:
         """The backend's error, or "" if there is none."""
         try:
-            self._run()
+            if self.steps:
+                self._run_steps()
+            else:
+                self._run()
         except Exception as error:
             self.backend.drain_error()
             return error_text(error)
@@ -64,6 +74,22 @@ class _Call:
             self._run_backward(transform, roots)
         for argument in self.tensors:
             self.results.add_if_changed(argument)
+
+    def _run_steps(self) -> None:
+        for argument in self.all_tensors():
+            argument.move_to(self.backend)
+        self.backend.settle()
+        torch._C._set_grad_enabled(self.grad_enabled)
+        sequence = Sequence(self.operator, self.keywords, self.tensors)
+        for position, step in enumerate(self.steps):
+            self.phase = _PHASES.get(step.action, _SETUP)
+            if not sequence.take(step, position):
+                break
+        # A fallback may be that of any step's operators.
+        if self.backend.settle() is Execution.NATIVE:
+            self.forward = self.backward = Execution.NATIVE
+        self.phase, self.fetching = _BACKWARD if self.passes else _FORWARD, True
+        sequence.add_results(self.results)
 
     def _run_forward(self, transform: Plain) -> Outputs:
         self.phase = _FORWARD
@@ -118,7 +144,10 @@ def answer_call(request: Request, backend: Backend) -> Reply:
     call = _Call(request, backend)
     if call.threads != torch.get_num_threads():
         torch.set_num_threads(call.threads)
-    for argument in call.tensors:
+    if call.deterministic != torch.are_deterministic_algorithms_enabled():
+        # As use_deterministic_algorithms, which first imports the compiler: seconds for each worker.
+        torch.set_deterministic_debug_mode("error" if call.deterministic else "default")
+    for argument in call.all_tensors():
         argument.build()
     message, operators = _traced(call) if call.traced else (call.attempt(), [])
 

@@ -94,6 +94,7 @@ def to(tensor, *arguments, **keywords):
 
 torch.Tensor.to = to
 torch.cuda.synchronize = synchronize
+torch.cuda._sleep = lambda cycles: None
 torch.cuda.mem_get_info = lambda device=None: (FREE_BYTES[index_of(device)], 1 << 36)
 torch.cuda.is_available = lambda: True
 torch.cuda.device_count = lambda: len(FREE_BYTES)

@@ -2,6 +2,7 @@
 
 #include "generate/dtypes.hpp"
 #include "ops/lookup/generator/recipe.hpp"
+#include "ops/lookup/sequence/sequence.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -119,6 +120,9 @@ std::vector<ChoiceFact> choice_facts(const ChoiceSpace& space, OpName op) {
   facts.add({}, feature::kInvalid, Rule::None);
   facts.add({}, feature::kCall, feature::kCall.plain);
   facts.add({}, feature::kTransform, Transform::None);
+  facts.add({}, feature::kDeterministic, false);
+  facts.add({}, feature::kSteps, false);
+  for (const Feature of_steps : sequence_features()) facts.add({}, of_steps, kAbsent);
   add_option_facts(space, facts);
   add_size_facts(space, facts);
   if (op == OpName::EmbeddingBag) {

@@ -134,4 +134,9 @@ void add_size_edits(const Lookup& lookup, Edits& edits) {
   add_cuts(lookup.rows(), with_rows, edits);
 }
 
+void add_table_cuts(const Lookup& lookup, Edits& edits) {
+  add_cuts(lookup.columns(), with_columns, edits);
+  add_cuts(lookup.rows(), with_rows, edits);
+}
+
 }  // namespace bagcheck::lookup

@@ -16,6 +16,8 @@ using Edits = std::vector<Edit>;
 void add_option_edits(const Lookup& lookup, Rule broken_rule, Edits& edits);
 /// The lookup must have bounds.
 void add_size_edits(const Lookup& lookup, Edits& edits);
+/// Those of the size edits that fit any lookup with bounds and a table of this shape.
+void add_table_cuts(const Lookup& lookup, Edits& edits);
 void add_value_edits(const Lookup& lookup, Edits& edits);
 
 /// Whether the harness holds so much of its table that only a few candidates can be tried.

@@ -1,0 +1,108 @@
+#include "ops/lookup/generator/scenario_generator.hpp"
+
+#include <algorithm>
+
+#include "generate/draw.hpp"
+#include "ops/lookup/generator/valid_lookup.hpp"
+#include "ops/lookup/sequence/sequence.hpp"
+
+namespace bagcheck::lookup {
+namespace {
+
+constexpr std::array kScenarioMix = {
+    Scenario::Deterministic,   Scenario::TwoCalls,        Scenario::TwoCalls,
+    Scenario::TiedTable,       Scenario::ExistingGrad,    Scenario::ChangedBeforeBackward,
+    Scenario::UpdatedTable,    Scenario::UpdatedTable,    Scenario::RefilledBuffers,
+    Scenario::RefilledBuffers, Scenario::ProducedInput,   Scenario::TrainingLoop};
+
+std::vector<SizeClass> size_mix_of(Scenario scenario) {
+  using enum SizeClass;
+  if (scenario != Scenario::Deterministic) return {Small, Small, Small, Medium};
+  // Kernels turn to atomic additions where a sum is long.
+  return {Small, Small, Small, Medium, Medium, RowUses, RowUses, BagLength, Indices, Columns};
+}
+
+ChoiceSet unfit_for(Scenario scenario, const ChoiceSpace& space) {
+  const auto is = [&](Choice choice, auto... values) { return values_of(space, choice, values...); };
+  ChoiceSet unfit = is(Choice::InputRank, 0) | is(Choice::Values, Values::NonFinite);
+  if (scenario == Scenario::Deterministic) return unfit;
+  unfit |= is(Choice::Autograd, Autograd::Twice);
+  for (const Choice layout : {Choice::WeightLayout, Choice::InputLayout, Choice::OffsetsLayout, Choice::SampleWeightsLayout}) {
+    unfit |= is(layout, Layout::Broadcast);
+  }
+  const bool rewrites_table = scenario == Scenario::UpdatedTable || scenario == Scenario::TrainingLoop;
+  if (!rewrites_table) unfit |= is(Choice::MaxNorm, true);
+  if (scenario == Scenario::TiedTable || scenario == Scenario::ExistingGrad || scenario == Scenario::ChangedBeforeBackward) {
+    unfit |= is(Choice::Grads, Grads::None) | is(Choice::Autograd, Autograd::Off);
+  }
+  if (scenario == Scenario::TiedTable) unfit |= is(Choice::Grads, Grads::SampleWeights);
+  return unfit;
+}
+
+bool may_allow(const Constraints& constraints, Scenario scenario) {
+  Features known;
+  known.set(feature::kDeterministic, scenario == Scenario::Deterministic);
+  known.set(feature::kSteps, scenario != Scenario::Deterministic);
+  return !any_matches(constraints.excluded, known) &&
+         std::ranges::all_of(constraints.only.terms(), [&](const Term& term) {
+           return known[term.feature] == kAbsent || term.allows(known[term.feature]);
+         });
+}
+
+/// What they say of the lookup from which a case is made.
+Constraints on_single_lookup(Constraints constraints) {
+  constraints.only.drop(feature::kDeterministic);
+  constraints.only.drop(feature::kSteps);
+  for (const Feature each : sequence_features()) constraints.only.drop(each);
+  return constraints;
+}
+
+}  // namespace
+
+ScenarioGenerator::ScenarioGenerator(const GeneratorDefinition& definition, ValidityOf validity_of,
+                                     const Constraints& constraints)
+    : definition_(definition),
+      validity_of_(validity_of),
+      lookups_(LookupGenerator(definition).within(on_single_lookup(constraints))) {
+  const ChoiceSpace& space = lookups_->choice_space();
+  if (space.dimensions().empty()) return;
+  for (const Scenario scenario : kScenarioMix) {
+    if (!may_allow(constraints, scenario)) continue;
+    for (const SizeClass size_class : size_mix_of(scenario)) {
+      const ChoiceSet unfit = unfit_for(scenario, space) | values_except(space, Choice::SizeClass, size_class);
+      if (const auto choices = space.narrowed(space.everything() & ~unfit)) varieties_.push_back({scenario, *choices});
+    }
+  }
+}
+
+std::unique_ptr<CaseGenerator> ScenarioGenerator::within(const Constraints& constraints) const {
+  return std::make_unique<ScenarioGenerator>(definition_, validity_of_, constraints);
+}
+
+rc::Gen<Group> ScenarioGenerator::cases_of(const Variety& variety, Size size) const {
+  const ChoiceSpace& space = lookups_->choice_space();
+  return compose([this, &space, scenario = variety.scenario, size, choices = space.any_choices(variety.choices)](Draw& draw) {
+    const ChoiceSet chosen = draw(choices);
+    Recipe recipe = draw(recipe_with(space, chosen, definition_.op, size));
+    recipe.avoid_tiny_sizes = true;
+    if (auto& large = recipe.large_axis; large && draw(chance(0.25))) {
+      large->size = draw(size_beyond_thresholds(large->axis, size));
+    }
+    // It means nothing there, and older releases of PyTorch crash on it.
+    if (recipe.input_rank == 2) recipe.include_last_offset = false;
+    const Lookup lookup = draw(valid_lookup(recipe));
+    Group group = {draw(case_around(lookup, scenario, *definition_.signature))};
+    const bool fits = group.front().steps.empty() || sequence_misfit(group.front(), validity_of_).empty();
+    return fits ? group : Group();
+  });
+}
+
+rc::Gen<Group> ScenarioGenerator::random_cases(Size size) const {
+  if (varieties_.empty()) return rc::gen::just(Group());
+  std::vector<rc::Gen<Group>> generators;
+  generators.reserve(varieties_.size());
+  for (const Variety& variety : varieties_) generators.push_back(cases_of(variety, size));
+  return rc::gen::join(rc::gen::elementOf(std::move(generators)));
+}
+
+}  // namespace bagcheck::lookup
