@@ -21,6 +21,7 @@ _below = specimens()[_names[0]].behaviour if len(_names) == 2 else None
 for _name in _names:
     for _kernel, _replacement in specimens()[_name].kernels.items():
         replace_kernel(_kernel, _replacement)
+globals().update(specimens()[_names[-1]].functions)
 
 
 def embedding_bag(

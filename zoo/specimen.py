@@ -78,6 +78,8 @@ class Specimen:
     settings: Mapping[str, object] = field(default_factory=dict)
     # They replace the CPU's ATen kernels of these names, and get that kernel as a first argument.
     kernels: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    # For further operators, by name. A specimen that has any is run on those alone.
+    functions: dict[str, Callable[..., Tensor]] = field(default_factory=dict)
 
     @property
     def family(self) -> str:

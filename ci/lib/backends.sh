@@ -5,6 +5,7 @@
 # because the expectations describe these releases.
 declare -A BACKEND_PACKAGES=(
   [executorch]='2.15.0 executorch==1.6.0'
+  [fbgemm]='2.14.1 fbgemm-gpu-cpu==1.9.0'
   [flaggems]='2.11.0 flag-gems==5.0.2'
   [onnxruntime]='2.15.0 onnxruntime==1.32.0 onnx==1.24.0 onnxscript==0.7.2'
   [openvino]='2.15.0 openvino==2026.5.1'

@@ -7,15 +7,17 @@ namespace {
 
 class RandomOnlyGenerator final : public CaseGenerator {
  public:
-  explicit RandomOnlyGenerator(std::function<rc::Gen<Case>(Size)> cases)
-      : cases_(std::move(cases)) {}
+  RandomOnlyGenerator(std::function<rc::Gen<Case>(Size)> cases, int share)
+      : cases_(std::move(cases)), share_(share) {}
 
+  int share() const override { return share_; }
   rc::Gen<Group> random_cases(Size size) const override {
     return rc::gen::map(cases_(size), [](Case test_case) { return Group{std::move(test_case)}; });
   }
 
  private:
   std::function<rc::Gen<Case>(Size)> cases_;
+  int share_;
 };
 
 }  // namespace
@@ -34,8 +36,9 @@ rc::Gen<std::optional<Case>> CaseGenerator::refilled(const Case& /*test_case*/) 
   return rc::gen::just(std::optional<Case>());
 }
 
-std::unique_ptr<CaseGenerator> make_case_generator(std::function<rc::Gen<Case>(Size)> cases) {
-  return std::make_unique<RandomOnlyGenerator>(std::move(cases));
+std::unique_ptr<CaseGenerator> make_case_generator(std::function<rc::Gen<Case>(Size)> cases,
+                                                   int share) {
+  return std::make_unique<RandomOnlyGenerator>(std::move(cases), share);
 }
 
 }  // namespace bagcheck

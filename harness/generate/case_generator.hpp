@@ -58,6 +58,7 @@ class CaseGenerator {
 };
 
 /// For an operator that has only random cases.
-std::unique_ptr<CaseGenerator> make_case_generator(std::function<rc::Gen<Case>(Size)> cases);
+std::unique_ptr<CaseGenerator> make_case_generator(std::function<rc::Gen<Case>(Size)> cases,
+                                                   int share = 1);
 
 }  // namespace bagcheck

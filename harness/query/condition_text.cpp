@@ -59,7 +59,9 @@ std::string term_words(const Term& term) {
     return fmt::format("the input is invalid ({})", fmt::join(allowed, ", "));
   }
   if (excluded.size() == 1 && excluded[0] == "none") return fmt::format("{} is set", spec.name);
-  if (allowed.size() == 1 && allowed[0] == "none") return fmt::format("{} is not set", spec.name);
+  if (spec.is_optional() && allowed.size() == 1 && allowed[0] == "none") {
+    return fmt::format("{} is not set", spec.name);
+  }
   if (!excluded.empty() && excluded.size() + 1 < allowed.size()) {
     return fmt::format("{} is not {}", spec.name, fmt::join(excluded, " or "));
   }

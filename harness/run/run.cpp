@@ -161,7 +161,12 @@ void hold_against_baseline(Session& session, const RunPlan& plan, Report& report
 std::vector<Case> selected_named_cases(std::vector<Case> named, const Selection& selection) {
   std::erase_if(named, [&](const Case& test_case) {
     if (selection.source == Source::Generated) return true;
-    const auto& is_small = operator_of(test_case).is_small;
+    const OperatorSpec& op = operator_of(test_case);
+    if (!op.in_default_run && selection.only.terms().empty() && selection.only_name.empty() &&
+        std::ranges::count(selection.claimed_operators, op.signature.name) == 0) {
+      return true;
+    }
+    const auto& is_small = op.is_small;
     if (selection.size == Size::Small && is_small) return !is_small(features_of(test_case));
     return selection.size != Size::Huge && huge_tensor(test_case) != nullptr;
   });

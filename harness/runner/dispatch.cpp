@@ -21,6 +21,7 @@ std::vector<std::pair<std::string, Resolution>> resolve_operators(Runner& runner
   std::vector<std::string> names;
   for (const OperatorSpec* op : operators_to_run()) {
     for (const std::string_view kernel : op->signature.call.kernels) {
+      if (kernel.find("::") != std::string_view::npos) continue;
       std::string name = fmt::format("{}{}", kNamespace, kernel);
       if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
     }

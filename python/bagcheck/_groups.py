@@ -77,9 +77,18 @@ _BAG_GROUPS = (
     _group("empty_bag", "empty_first_bag", "empty_middle_bag", "empty_last_bag"),
 )
 
+_QUANTIZED_GROUPS = (
+    FORWARD,
+    *(Group(f"bits_{bits}", ("bits",), bits) for bits in ("4", "2")),
+    Group("module", ("call",), "module"),
+    _group("invalid"),
+)
+
 GROUPS = {
     "embedding": (FORWARD, BACKWARD, *_LOOKUP_GROUPS),
     "embedding_bag": (FORWARD, BACKWARD, *_BAG_GROUPS, *_LOOKUP_GROUPS),
+    "quantized_embedding": _QUANTIZED_GROUPS,
+    "quantized_embedding_bag": (*_QUANTIZED_GROUPS, _group("pruned", "pruned_row_used")),
 }
 
 

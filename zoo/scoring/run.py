@@ -49,6 +49,8 @@ class SpecimenRunner:
 
         command = [str(self.bagcheck), "run", "--backend", str(profile), "--report", str(report)]
         defaults = {"--source": "generated", "--seed": str(seed), "--size": specimen.run_size}
+        if specimen.functions:
+            defaults["--only"] = f"op={'|'.join(specimen.functions)},call=function"
         if Kind.HANG in specimen.kinds:
             defaults["--timeout"] = "2"
         for flag, value in defaults.items():
@@ -81,6 +83,7 @@ class SpecimenRunner:
             # Not resolved: a virtual environment's interpreter is a link out of it.
             "python": os.path.abspath(self.python),
             "entry": "zoo.entry",
+            "claims": [{"op": name, "call": "function"} for name in specimen.functions],
             "accumulator": "float32" if specimen.float32_accumulator else "own",
             "capabilities": {"unsupported": [{"backward": True}] if self.inference_only else []},
             "env": {"PYTHONPATH": str(ROOT), "BAGCHECK_ZOO": specimen.name},

@@ -1,26 +1,12 @@
 #include <rapidcheck.h>
 
 #include <algorithm>
-#include <numeric>
+
+#include "ops/cuts.hpp"
 #include "ops/index_select/index_select.hpp"
 
 namespace bagcheck::index_select {
 namespace {
-
-using Slices = std::vector<std::int64_t>;
-
-/// What is left of `size` slices without a half, a quarter and so on, down to one slice, at either
-/// end.
-std::vector<Slices> cuts_of(std::int64_t size) {
-  std::vector<Slices> cuts;
-  for (std::int64_t removed = size / 2; removed > 0; removed /= 2) {
-    for (const std::int64_t first : {std::int64_t{0}, removed}) {
-      Slices& kept = cuts.emplace_back(size - removed);
-      std::iota(kept.begin(), kept.end(), first);
-    }
-  }
-  return cuts;
-}
 
 /// An index moves with its row, or to the nearest one that stays. One outside stays outside.
 Call with_rows(Call call, const Slices& kept) {

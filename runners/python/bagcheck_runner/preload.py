@@ -11,7 +11,16 @@ import threading
 from typing import Any
 
 # Importing these starts no thread and opens no device. A backend's own module may do either.
-_SAFE_BEFORE_FORK = ("torch", "torch_xla", "executorch", "jax", "onnxscript", "torchax", "triton")
+_SAFE_BEFORE_FORK = (
+    "torch",
+    "torch_xla",
+    "executorch",
+    "fbgemm_gpu",
+    "jax",
+    "onnxscript",
+    "torchax",
+    "triton",
+)
 
 
 def preload(settings: dict[str, Any]) -> bool:

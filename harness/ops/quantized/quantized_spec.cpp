@@ -1,0 +1,110 @@
+#include <algorithm>
+
+#include "ops/lookup/features.hpp"
+#include "ops/quantized/quantized.hpp"
+
+namespace bagcheck::quantized {
+namespace {
+
+Signature signature_of(const Definition& definition) {
+  using enum ParameterType;
+  Signature signature{
+      .name = definition.name,
+      .parameters = {{.name = "input", .type = Indices, .required = true},
+                     {.name = "weight", .type = Values, .required = true},
+                     {.name = "padding_idx", .type = Integer},
+                     {.name = "max_norm", .type = Real},
+                     {.name = "norm_type", .type = Real, .default_value = 2.0},
+                     {.name = "scale_grad_by_freq", .type = Flag, .default_value = false},
+                     {.name = "sparse", .type = Flag, .default_value = false},
+                     {.name = "bits", .type = Integer, .default_value = std::int64_t{8}},
+                     {.name = "optimized_qparams", .type = Flag, .default_value = false},
+                     {.name = "reload", .type = Flag, .default_value = false}},
+      .outputs = {{.name = "output"}},
+      .call = {.python_module = "bagcheck_runner.functions.quantized",
+               .kernels = {
+                   "quantized::embedding_bag_byte_prepack", "quantized::embedding_bag_4bit_prepack",
+                   "quantized::embedding_bag_2bit_prepack", "quantized::embedding_bag_byte_unpack",
+                   "quantized::embedding_bag_4bit_unpack", "quantized::embedding_bag_2bit_unpack",
+                   "quantized::embedding_bag_byte_rowwise_offsets",
+                   "quantized::embedding_bag_4bit_rowwise_offsets",
+                   "quantized::embedding_bag_2bit_rowwise_offsets",
+                   "quantized::embedding_bag_prepack", "quantized::embedding_bag_unpack",
+                   "quantized::embedding_bag_byte", "quantized::embedding_bag_4bit",
+                   "quantized::embedding_byte", "quantized::embedding_4bit"}}};
+  std::vector<Parameter>& parameters = signature.parameters;
+  parameters.insert(parameters.begin() + 2, definition.bag_parameters.begin(),
+                    definition.bag_parameters.end());
+  if (signature.has("offsets")) {
+    parameters.push_back({.name = "compressed_indices_mapping", .type = Indices});
+  }
+  Signature module = signature;
+  module.name = definition.module_function;
+  module.call.name = kModuleCall;
+  module.call.python_module = "bagcheck_runner.functions.quantized_modules";
+  signature.other_calls.push_back(std::move(module));
+  return signature;
+}
+
+bool uses_pruned_row(const QuantizedLookup& call) {
+  return std::ranges::any_of(call.lookup.input.values(), [&](double index) {
+    return index >= 0 && index < static_cast<double>(call.mapping->count()) &&
+           call.mapping->values()[static_cast<std::size_t>(index)] == kPrunedRow;
+  });
+}
+
+void describe(const Case& test_case, Features& features) {
+  const QuantizedLookup call = QuantizedLookup::from(test_case);
+  const auto& weights = call.lookup.sample_weights;
+  lookup::describe(decoded(call), features);
+  // What the bytes stand for, so that a trigger need not say that they are bytes.
+  if (call.is_packed()) features.set(feature::kDType, DType::Float32);
+  features.set(feature::kWeightLayout, call.lookup.weight.layout());
+  features.set(feature::kBits, std::ranges::find(kBitWidths, call.bits) - kBitWidths.begin());
+  features.set(feature::kPackedBy, call.packed_by());
+  features.set(feature::kPartialByte, call.has_partial_byte());
+  features.set(feature::kOptimizedQParams, call.optimized_qparams);
+  features.set(feature::kReload, call.reload);
+  features.set(feature::kPruned, call.mapping.has_value());
+  features.set(feature::kPrunedRowUsed, call.mapping && uses_pruned_row(call));
+  features.set(feature::kMappingLayout, call.mapping ? call.mapping->layout() : Layout::Contiguous);
+  features.set(feature::kPerSampleWeightsDType, weights ? weights->dtype() : DType::Float32);
+}
+
+void check(const Case& test_case, const JsonNode& place) {
+  const std::string_view misfit = QuantizedLookup::from(test_case).misfit();
+  if (!misfit.empty()) place.fail(misfit);
+}
+
+std::int64_t largest_result(const Case& test_case) {
+  const QuantizedLookup call = QuantizedLookup::from(test_case);
+  const lookup::Lookup& lookup = call.lookup;
+  const std::int64_t rows =
+      std::max({lookup.input.count(), lookup.offsets ? lookup.offsets->count() : 0,
+                call.mapping ? call.mapping->count() : 0, lookup.rows()});
+  return std::max(rows * lookup.columns() * (call.is_packed() ? codes_per_byte(call.bits) : 1),
+                  storage_size(lookup.weight.shape(), lookup.weight.view()));
+}
+
+}  // namespace
+
+OperatorSpec quantized_spec(const Definition& definition) {
+  using namespace feature;
+  return {
+      .signature = signature_of(definition),
+      .features = {kBits, kPackedBy, kPartialByte, kOptimizedQParams, kReload, kPruned,
+                   kPrunedRowUsed, kMappingLayout, kPerSampleWeightsDType},
+      .describe = describe,
+      .rules = names_of<Rule>(),
+      .validity = [](const Case& each) { return validity(QuantizedLookup::from(each)); },
+      .check = check,
+      .oracle = [](const Case& each,
+                   Accumulator /*always float32*/) { return oracle(QuantizedLookup::from(each)); },
+      .largest_result = largest_result,
+      .generator = definition.generator,
+      .shrinks = shrinks,
+      .variations = variations,
+  };
+}
+
+}  // namespace bagcheck::quantized

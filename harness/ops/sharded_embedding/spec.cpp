@@ -1,0 +1,132 @@
+#include <rapidcheck.h>
+
+#include "generate/draw.hpp"
+#include "ops/registry.hpp"
+
+// `embedding` over several ranks. The sharding must not change any result, so all but the one
+// parameter comes from `embedding`.
+namespace bagcheck::sharded_embedding {
+
+BOOST_DEFINE_ENUM_CLASS(Sharding, Row, Column, Batch)
+
+namespace {
+
+/// No value is plain, as each has its own code.
+constinit const FeatureSpec kSharding{.name = "sharding",
+                                      .type = FeatureType::Choice,
+                                      .values = names_of<Sharding>(),
+                                      .plain = kAbsent,
+                                      .selects_kernel = true};
+
+const OperatorSpec& plain() { return embedding::spec(); }
+
+std::string_view sharding_of(const Case& test_case) {
+  return std::get<EnumValue>(test_case.value_of(test_case.arguments.size() - 1)).name;
+}
+
+Case unsharded(Case test_case) {
+  test_case.signature = &plain().signature;
+  test_case.arguments.pop_back();
+  return test_case;
+}
+
+/// Null for a case that is not of the plain function.
+std::optional<Case> sharded(Case test_case, std::string_view sharding) {
+  if (test_case.call != kFunctionCall || test_case.transform != Transform::None)
+    return std::nullopt;
+  test_case.signature = &spec().signature;
+  test_case.arguments.emplace_back(EnumValue{sharding});
+  return test_case;
+}
+
+Signature signature() {
+  Signature own{.name = "sharded_embedding",
+                .parameters = plain().signature.parameters,
+                .outputs = plain().signature.outputs,
+                .call = {.kernels = plain().signature.call.kernels}};
+  Parameter sharding{
+      .name = "sharding", .type = ParameterType::Choice, .default_value = EnumValue{"row"}};
+  for (const std::string_view name : names_of<Sharding>()) sharding.choices.push_back({name});
+  own.parameters.push_back(std::move(sharding));
+  return own;
+}
+
+rc::Gen<Case> any_case(Size size) {
+  return compose([cases = plain().generator().random_cases(size)](Draw& draw) {
+    const std::string_view sharding = draw(rc::gen::elementOf(names_of<Sharding>()));
+    while (true) {
+      if (auto test_case = sharded(draw(cases).back(), sharding)) return *std::move(test_case);
+    }
+  });
+}
+
+const CaseGenerator& generator() {
+  static const auto instance = make_case_generator(any_case);
+  return *instance;
+}
+
+rc::Seq<Case> shrinks(const Case& test_case) {
+  return rc::seq::mapMaybe(plain().shrinks(unsharded(test_case)),
+                           [sharding = sharding_of(test_case)](Case smaller) -> rc::Maybe<Case> {
+                             auto candidate = sharded(std::move(smaller), sharding);
+                             if (!candidate) return rc::Nothing;
+                             return *std::move(candidate);
+                           });
+}
+
+std::vector<Variation> variations(const Case& test_case) {
+  std::vector<Variation> all;
+  for (Variation& variation : plain().variations(unsharded(test_case))) {
+    if (auto other = sharded(variation.test_case, sharding_of(test_case))) {
+      variation.test_case = *std::move(other);
+      all.push_back(std::move(variation));
+    }
+  }
+  for (const std::string_view other : names_of<Sharding>()) {
+    if (other != sharding_of(test_case))
+      all.push_back({*sharded(unsharded(test_case), other), kSharding});
+  }
+  return all;
+}
+
+std::vector<OracleTensor> oracle(const Case& test_case, Accumulator accumulator) {
+  std::vector<OracleTensor> results = plain().oracle(unsharded(test_case), accumulator);
+  // A rank adds zeros for the rows that it lacks, which turns -0 into 0.
+  if (sharding_of(test_case) == name_of(Sharding::Row)) results.front().copied = false;
+  return results;
+}
+
+/// A member of `embedding`'s spec, for sharded cases.
+template <typename Member>
+auto of_plain(Member OperatorSpec::* member) {
+  return [member](const Case& test_case, auto&&... more) {
+    return (plain().*member)(unsharded(test_case), more...);
+  };
+}
+
+}  // namespace
+
+const OperatorSpec& spec() {
+  static const OperatorSpec instance = {
+      .signature = signature(),
+      .in_default_run = false,
+      .features = {kSharding},
+      .describe =
+          [](const Case& each, Features& features) {
+            plain().describe(unsharded(each), features);
+            features.set(kSharding, *find_name(sharding_of(each), names_of<Sharding>()));
+          },
+      .rules = plain().rules,
+      .validity = of_plain(&OperatorSpec::validity),
+      .check = of_plain(&OperatorSpec::check),
+      .oracle = oracle,
+      .largest_result = of_plain(&OperatorSpec::largest_result),
+      .generator = generator,
+      .is_small = plain().is_small,
+      .shrinks = shrinks,
+      .variations = variations,
+  };
+  return instance;
+}
+
+}  // namespace bagcheck::sharded_embedding

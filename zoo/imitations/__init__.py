@@ -1,0 +1,1 @@
+"""Further operators in plain PyTorch. A specimen overrides one step of a right imitation."""
