@@ -35,7 +35,8 @@ Json steps_schema(const Signature& signature) {
   Json step = {{"additionalProperties", false}};
   step["properties"]["do"]["enum"] = names_of<Action>();
   for (const Parameter& parameter : signature.parameters) {
-    step["properties"][std::string(parameter.name)] = any_of({schema_of(parameter), Json{{"type", "null"}}});
+    step["properties"][std::string(parameter.name)] =
+        any_of({schema_of(parameter), Json{{"type", "null"}}});
   }
   return {{"items", step}};
 }

@@ -146,7 +146,8 @@ def fault(
                 frozenset(kinds),
                 size,
                 quick,
-                in_backward=in_backward, run_size=run_size,
+                in_backward=in_backward,
+                run_size=run_size,
             )
         )
         return misbehave

@@ -26,7 +26,8 @@ void add_step_result_names(const Case& test_case, std::vector<ResultName>& names
     if (step.action != Action::Call) continue;
     names.push_back({Role::Output, test_case.signature->outputs.front().name, index});
     for (std::size_t slot = 0; slot < step.arguments.size(); ++slot) {
-      if (step.gives(slot)) names.push_back({Role::Gradient, test_case.parameter(slot).name, index});
+      if (step.gives(slot))
+        names.push_back({Role::Gradient, test_case.parameter(slot).name, index});
     }
   }
 }
@@ -100,7 +101,8 @@ bool writes_in_place(const Case& test_case) {
 }
 
 bool needs_python(const Case& test_case) {
-  if (test_case.transform != Transform::None || !test_case.steps.empty() || test_case.called().call.cpp_function.empty()) {
+  if (test_case.transform != Transform::None || !test_case.steps.empty() ||
+      test_case.called().call.cpp_function.empty()) {
     return true;
   }
   return std::ranges::any_of(test_case.arguments, [](const Argument& argument) {

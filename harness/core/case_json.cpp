@@ -25,7 +25,8 @@ TensorDefaults tensor_defaults(const Case& test_case, std::size_t slot) {
 TensorDefaults tensor_defaults(const Case& test_case, std::size_t slot, Action action) {
   const TensorDefaults usual = tensor_defaults(test_case, slot);
   const Tensor* own = test_case.tensor(slot);
-  return {own != nullptr ? own->dtype() : usual.dtype, usual.requires_grad && action == Action::Call};
+  return {own != nullptr ? own->dtype() : usual.dtype,
+          usual.requires_grad && action == Action::Call};
 }
 
 EnumValue read_choice(const JsonNode& node, const Parameter& parameter) {
@@ -74,9 +75,9 @@ Argument read_argument(const JsonNode& node, const Parameter& parameter, TensorD
 const Signature& read_signature(const JsonNode& node,
                                 std::span<const Signature* const> signatures) {
   std::vector<std::string_view> operators;
-  std::vector<std::string_view> keys = {"schema", "op",       "name",         "source",
-                                        "note",   "autograd", "skipped_rows", "spread_rows",
-                                        "after",  "threads",  "call",         "transform", "deterministic", "steps"};
+  std::vector<std::string_view> keys = {
+      "schema",      "op",    "name",    "source", "note",      "autograd",      "skipped_rows",
+      "spread_rows", "after", "threads", "call",   "transform", "deterministic", "steps"};
   for (const Signature* signature : signatures) operators.push_back(signature->name);
   const auto named = node.find("op");
   const Signature* chosen = named ? signatures[named->choice("operator", operators)] : nullptr;
@@ -139,7 +140,8 @@ Case read_one_case(const JsonNode& node, std::span<const Signature* const> signa
   for (const Parameter& parameter : test_case.signature->parameters) {
     const auto given = parameter.required ? node.at(parameter.name) : node.find(parameter.name);
     const TensorDefaults defaults = tensor_defaults(test_case, test_case.arguments.size());
-    test_case.arguments.push_back(given ? read_argument(*given, parameter, defaults, room) : Argument());
+    test_case.arguments.push_back(given ? read_argument(*given, parameter, defaults, room)
+                                        : Argument());
   }
   if (const auto autograd = node.find("autograd")) {
     test_case.autograd = autograd->choice<Autograd>("autograd");
@@ -176,8 +178,8 @@ Json step_to_json(const SequenceStep& step, const Case& test_case) {
   Json json = {{"do", name_of(step.action)}};
   for (std::size_t slot = 0; slot < step.arguments.size(); ++slot) {
     if (!step.gives(slot)) continue;
-    json[std::string(test_case.parameter(slot).name)] =
-        std::visit(ArgumentWriter{tensor_defaults(test_case, slot, step.action)}, step.arguments[slot]);
+    json[std::string(test_case.parameter(slot).name)] = std::visit(
+        ArgumentWriter{tensor_defaults(test_case, slot, step.action)}, step.arguments[slot]);
   }
   return json;
 }
@@ -218,7 +220,8 @@ Json case_to_json(const Case& test_case) {
   }
   if (test_case.threads != 1) json["threads"] = test_case.threads;
   if (test_case.deterministic) json["deterministic"] = true;
-  for (const SequenceStep& step : test_case.steps) json["steps"].push_back(step_to_json(step, test_case));
+  for (const SequenceStep& step : test_case.steps)
+    json["steps"].push_back(step_to_json(step, test_case));
   for (const Case& earlier : test_case.after) json["after"].push_back(case_to_json(earlier));
   return json;
 }

@@ -12,8 +12,7 @@ namespace bagcheck {
 BOOST_DEFINE_ENUM_CLASS(Kind, WrongOutput, WrongGradient, WrongShape, MutatedInput, UnexpectedError,
                         MissingError, Crash, Hang, Flaky,
                         Fallback,  ///< Right, but not native where the profile demands it.
-                        Nondeterministic
-)
+                        Nondeterministic)
 constexpr char word_separator(Kind) { return '-'; }
 
 /// How a case fails, apart from the numbers. Shrinking keeps it.
@@ -26,7 +25,8 @@ struct Symptom {
 
   bool is_death() const { return kind == Kind::Crash || kind == Kind::Hang; }
   bool is_about_values() const {
-    return kind == Kind::WrongOutput || kind == Kind::WrongGradient || kind == Kind::MutatedInput || kind == Kind::Nondeterministic;
+    return kind == Kind::WrongOutput || kind == Kind::WrongGradient || kind == Kind::MutatedInput ||
+           kind == Kind::Nondeterministic;
   }
   /// The tensor, else the phase, else "".
   std::string site() const { return phase ? std::string(name_of(*phase)) : tensor; }

@@ -117,7 +117,8 @@ class Comparer {
       if (first == nullptr || !repeat.values || first->size() != repeat.values->size()) continue;
       const auto [one, other] = std::ranges::mismatch(*first, *repeat.values, identical);
       const Symptom symptom{Kind::Nondeterministic, std::string(repeat.name.tensor)};
-      if (one == first->end() || std::ranges::count(comparison_.discrepancies, symptom, &Discrepancy::symptom) > 0) {
+      if (one == first->end() ||
+          std::ranges::count(comparison_.discrepancies, symptom, &Discrepancy::symptom) > 0) {
         continue;
       }
       // The entries of a sparse tensor were added up in float64.

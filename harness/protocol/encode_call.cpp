@@ -77,7 +77,8 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
   add_arguments(*test_case.signature, test_case.arguments, frame);
   frame.word(test_case.threads);
   frame.word(tracing);
-  if (test_case.transform != Transform::None || test_case.deterministic || !test_case.steps.empty()) {
+  if (test_case.transform != Transform::None || test_case.deterministic ||
+      !test_case.steps.empty()) {
     frame.word(test_case.transform);
     frame.word(test_case.deterministic);
     frame.word(test_case.steps.size());
@@ -96,7 +97,8 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
 std::uint64_t Call::reply_size_limit() const {
   // Room for every argument, its storage and its gradient with sparse indices, at 8 bytes each.
   const std::uint64_t tensors = 16 + 4 * test_case.steps.size();
-  return (std::uint64_t{1} << 20) + frame.size() + 8 * tensors * static_cast<std::uint64_t>(element_limit);
+  return (std::uint64_t{1} << 20) + frame.size() +
+         8 * tensors * static_cast<std::uint64_t>(element_limit);
 }
 
 Call encode_call(Case test_case, Passes passes, std::int64_t largest_result, Tracing tracing) {

@@ -151,8 +151,9 @@ class ProcessRunner final : public Runner {
 
  private:
   Outcome receive_reply(const protocol::Call& call, const TimeLimits& limits, std::size_t awaited) {
-    FrameReader frame = connection_->receive(
-        call.reply_size_limit(), first_calls_.limits_for(call.test_case.signature, limits), awaited);
+    FrameReader frame =
+        connection_->receive(call.reply_size_limit(),
+                             first_calls_.limits_for(call.test_case.signature, limits), awaited);
     if (frame.kind() == FrameKind::Failure) {
       fail(fmt::format("bagcheck's own runner failed, and not the backend: {}", frame.text()));
     }

@@ -23,30 +23,40 @@ constexpr std::string_view irregular_name(auto) { return {}; }
 
 namespace detail {
 
+using Spelling = std::array<char, 48>;
+
 /// A word starts at a capital that follows a small letter: "BFloat16" is one word.
-template <typename Enumerator>
-inline constexpr auto kDerivedName = [] {
-  constexpr std::string_view kIdentifier = Enumerator::name;
-  std::array<char, 2 * kIdentifier.size()> name{};
+constexpr Spelling derived_name(std::string_view identifier, char separator) {
+  Spelling name{};
   std::size_t size = 0;
   bool after_small_letter = false;
-  for (const char letter : kIdentifier) {
+  for (const char letter : identifier) {
     const bool capital = letter >= 'A' && letter <= 'Z';
-    if (capital && after_small_letter) name[size++] = word_separator(Enumerator::value);
+    if (capital && after_small_letter) name[size++] = separator;
     name[size++] = capital ? static_cast<char>(letter - 'A' + 'a') : letter;
     after_small_letter = letter >= 'a' && letter <= 'z';
   }
   return name;
-}();
-
-template <template <typename...> typename List, typename... Enumerator>
-constexpr std::array<std::string_view, sizeof...(Enumerator)> names_in(List<Enumerator...>) {
-  return {(irregular_name(Enumerator::value).empty() ? kDerivedName<Enumerator>.data()
-                                                     : irregular_name(Enumerator::value))...};
 }
 
+template <template <typename...> typename List, typename... Enumerator>
+consteval std::array<Spelling, sizeof...(Enumerator)> derived_names(List<Enumerator...>) {
+  return {derived_name(Enumerator::name, word_separator(Enumerator::value))...};
+}
+
+// Named after the enum alone: GCC mangles an enumerator's descriptor differently in each unit.
 template <typename Enum>
-inline constexpr auto kNames = names_in(boost::describe::describe_enumerators<Enum>{});
+inline constexpr auto kDerivedNames = derived_names(boost::describe::describe_enumerators<Enum>{});
+
+template <typename Enum>
+inline constexpr auto kNames = [] {
+  std::array<std::string_view, kDerivedNames<Enum>.size()> names{};
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const std::string_view irregular = irregular_name(static_cast<Enum>(index));
+    names[index] = irregular.empty() ? kDerivedNames<Enum>[index].data() : irregular;
+  }
+  return names;
+}();
 
 }  // namespace detail
 

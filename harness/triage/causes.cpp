@@ -122,7 +122,8 @@ std::optional<CauseFinder::Cause> CauseFinder::known_cause(const Observation& ob
     if (finding.cut_short && errors_alike(error, finding.evidence.error)) return cause;
     // What strikes by chance is not the doing of a fault that never misses.
     if (finding.scope.matches(prepared.features()) && errors_alike(error, finding.evidence.error) &&
-        (repeat != Repeat::OtherSymptoms || symptom.kind == Kind::Nondeterministic || !is_certain(cause))) {
+        (repeat != Repeat::OtherSymptoms || symptom.kind == Kind::Nondeterministic ||
+         !is_certain(cause))) {
       return cause;
     }
     if (!nearest || unmet_terms(finding.scope, prepared.features()) <
@@ -197,7 +198,8 @@ CauseFinder::Cause CauseFinder::of_unexpected(const Observation& observation, Re
   for (const Discrepancy& other : std::span(assessment.discrepancies).subspan(1)) {
     // A gradient is computed from the inputs, so it is no news that it is wrong if they are.
     // So are a sequence's later outputs.
-    const bool follows = other.symptom.kind == Kind::WrongGradient || (other.result && other.result->step);
+    const bool follows =
+        other.symptom.kind == Kind::WrongGradient || (other.result && other.result->step);
     if (other.symptom == first.symptom || (mutates && follows)) continue;
     const Cause cause = of_discrepancy(observation, other, repeat);
     if (claim(cause) > claim(counted)) counted = cause;

@@ -19,7 +19,9 @@ def test_both_runners_spread_the_rows_as_the_oracle_does(backend):
     options = [{}, {"sparse": True, "padding_idx": -2}, {"max_norm": 4.0, "padding_idx": 0}]
     for number, each in enumerate(options):
         case = write_json(f"{number}.json", {**SPREAD, **each})
-        assert report_of("repro", case, "--backend", backend)["backends"][0]["counts"]["passed"] == 1
+        assert (
+            report_of("repro", case, "--backend", backend)["backends"][0]["counts"]["passed"] == 1
+        )
 
 
 def test_a_write_to_an_unused_row_shows():
@@ -29,7 +31,9 @@ def embedding_bag(input, weight, **options):
     weight.data[50_000, 1] = 7
     return F.embedding_bag(input, weight, **options)
 """
-    report = report_of("repro", write_json("case.json", SPREAD), "--backend", entry_profile(source), exits=1)
+    report = report_of(
+        "repro", write_json("case.json", SPREAD), "--backend", entry_profile(source), exits=1
+    )
     (finding,) = findings_of(report)
     assert finding["kind"] == "mutated-input"
     assert "row 50000, which is unused" in finding["detail"]
@@ -41,6 +45,8 @@ def embedding_bag(input, weight, **options):
     return F.embedding_bag(input % (1 << 19), weight, **options)
 """
     selection = ("--size", "model", "--only", "rows=1000000,!backward", "--cases", 1)
-    (finding,) = findings_of(report_of("run", "--backend", entry_profile(source), *selection, exits=1))
+    (finding,) = findings_of(
+        report_of("run", "--backend", entry_profile(source), *selection, exits=1)
+    )
     assert finding["features"]["rows"] == (1 << 19) + 1
     assert (finding["features"]["indices"], finding["features"]["columns"]) == (1, 1)

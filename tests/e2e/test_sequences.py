@@ -4,7 +4,15 @@ import json
 import subprocess
 from pathlib import Path
 
-from support import TORCH_PYTHON, bagcheck, entry_profile, findings_of, report_of, run_cpp, write_json
+from support import (
+    TORCH_PYTHON,
+    bagcheck,
+    entry_profile,
+    findings_of,
+    report_of,
+    run_cpp,
+    write_json,
+)
 
 from schemas import violations
 
@@ -106,7 +114,9 @@ def test_a_varying_order_of_addition_is_nondeterministic():
     cases = only("deterministic,dtype=float32,!sparse,input_rank=1,!padding_idx", 20)
     report = report_of("run", "--backend", profile, *cases, exits=1)
     assert violations("report", report) == []
-    assert {(each["kind"], each["tensor"]) for each in findings_of(report)} == {("nondeterministic", "weight")}
+    assert {(each["kind"], each["tensor"]) for each in findings_of(report)} == {
+        ("nondeterministic", "weight")
+    }
     assert "weight.grad differs from run to run" in run_emitted("report.json").stderr
 
 
@@ -117,7 +127,9 @@ def test_a_refusal_of_determinism_is_right_even_if_it_is_claimed():
 
 
 def test_the_cpp_program_repeats_a_deterministic_case():
-    case = write_json("case.json", {"op": "embedding", "input": [0, 0], "weight": [[1]], "deterministic": True})
+    case = write_json(
+        "case.json", {"op": "embedding", "input": [0, 0], "weight": [[1]], "deterministic": True}
+    )
     source = bagcheck("repro", case, "--backend", "cpu", "--emit", "cpp").stdout
     assert "setDeterministicAlgorithms(true" in source
     done = run_cpp(source)

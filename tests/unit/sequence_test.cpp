@@ -22,19 +22,22 @@ TEST(Sequence, EachCallReadsTheTensorsAsTheyAreAtItsStep) {
   const Case test_case = sequence_of(R"({"do": "call", "input": [1]},
       {"do": "write_data", "weight": [[7, 8], [0, 0], [9, 9]]}, {"do": "call"})");
   EXPECT_EQ(oracle_values(test_case, {Role::Output, "output", 0}), (std::vector<double>{3, 4}));
-  EXPECT_EQ(oracle_values(test_case, {Role::Output, "output", 2}), (std::vector<double>{7, 8, 9, 9, 9, 9}));
+  EXPECT_EQ(oracle_values(test_case, {Role::Output, "output", 2}),
+            (std::vector<double>{7, 8, 9, 9, 9, 9}));
   EXPECT_EQ(oracle_for(test_case).find(kTableGradientName), nullptr);
 }
 
 TEST(Sequence, GradientsAddUpExactlyUntilTheyAreCleared) {
-  const std::string first = R"({"do": "call"}, {"do": "tie", "weight": [[9, 0], [0, 9], [0, 0]]}, {"do": "backward"},)";
+  const std::string first =
+      R"({"do": "call"}, {"do": "tie", "weight": [[9, 0], [0, 9], [0, 0]]}, {"do": "backward"},)";
   const std::string second = R"({"do": "call", "input": [1]}, {"do": "backward"})";
   const OracleResult added = oracle_for(sequence_of(first + second, R"("sparse": true,)"));
   EXPECT_EQ(added.find(kTableGradientName)->values, (std::vector<double>{10, 1, 1, 10, 2, 2}));
   EXPECT_TRUE(added.find(kTableGradientName)->tolerance.empty());
   EXPECT_FALSE(added.find(kTableGradientName)->sparse);
 
-  const OracleResult cleared = oracle_for(sequence_of(first + R"({"do": "zero_grad"},)" + second, R"("sparse": true,)"));
+  const OracleResult cleared =
+      oracle_for(sequence_of(first + R"({"do": "zero_grad"},)" + second, R"("sparse": true,)"));
   EXPECT_EQ(cleared.find(kTableGradientName)->values, (std::vector<double>{0, 0, 1, 1, 0, 0}));
   EXPECT_TRUE(cleared.find(kTableGradientName)->sparse);
 }
@@ -59,22 +62,31 @@ TEST(Sequence, StepsThatDoNotFitAreRefusedWithTheirPlace) {
   for (const auto& [steps, complaint] : std::vector<std::pair<std::string, std::string>>{
            {R"({"do": "cal"})", R"(did you mean "call")"},
            {R"({"do": "backward"})", R"(must be a "call")"},
-           {R"({"do": "call", "input": [3]})", "steps[0]: the arguments of a sequence must stay valid"},
-           {R"({"do": "call"}, {"do": "write", "input": [0]})", "steps[1]: input must have the shape"},
-           {R"({"do": "call"}, {"do": "write", "sparse": true})", "steps[1]: sparse is not one of the tensors"},
-           {R"({"do": "call"}, {"do": "tie", "input": [0, 0, 0]})", "steps[1]: input gets no gradient"},
+           {R"({"do": "call", "input": [3]})",
+            "steps[0]: the arguments of a sequence must stay valid"},
+           {R"({"do": "call"}, {"do": "write", "input": [0]})",
+            "steps[1]: input must have the shape"},
+           {R"({"do": "call"}, {"do": "write", "sparse": true})",
+            "steps[1]: sparse is not one of the tensors"},
+           {R"({"do": "call"}, {"do": "tie", "input": [0, 0, 0]})",
+            "steps[1]: input gets no gradient"},
            {R"({"do": "call", "max_norm": 1}, {"do": "call"})", "steps[1]: max_norm has rescaled"},
-           {R"({"do": "call"}, {"do": "write_data", "input": [0, 0, 0]}, {"do": "backward"})", "steps[1]: autograd cannot see"}}) {
+           {R"({"do": "call"}, {"do": "write_data", "input": [0, 0, 0]}, {"do": "backward"})",
+            "steps[1]: autograd cannot see"}}) {
     const std::string message = complaint_of([&text = steps] { sequence_of(text); });
     EXPECT_NE(message.find(complaint), std::string::npos) << message;
   }
 }
 
 TEST(Sequence, GeneratedOnesHaveEveryKindAndShrinkToItsFewestSteps) {
-  for (const auto& [kind, steps] : std::vector<std::pair<std::string, std::size_t>>{
-           {"joint_backward", 3}, {"tied_table", 2}, {"existing_grad,sparse,!tied_table", 4},
-           {"table_updated,through_data", 2}, {"buffer_refilled", 2},
-           {"changed_before_backward", 3}, {"produced_input", 2}}) {
+  for (const auto& [kind, steps] :
+       std::vector<std::pair<std::string, std::size_t>>{{"joint_backward", 3},
+                                                        {"tied_table", 2},
+                                                        {"existing_grad,sparse,!tied_table", 4},
+                                                        {"table_updated,through_data", 2},
+                                                        {"buffer_refilled", 2},
+                                                        {"changed_before_backward", 3},
+                                                        {"produced_input", 2}}) {
     const Condition condition = when(kind);
     const Case start = CaseStream({.seed = 1, .size = Size::Small, .only = condition}).next().at(0);
     const auto fails = [&](const Case& each) {

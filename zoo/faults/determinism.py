@@ -14,7 +14,9 @@ def _with_shuffled_backward(c: Call) -> Tensor:
     return straight_through(c.value(), shuffled, lambda grad: grad.reshape(shuffled.shape)[order])
 
 
-@fault(Kind.NONDETERMINISTIC, op=Op.LOOKUP, when=lambda c: c.trains_dense, in_backward=True, quick=True)
+@fault(
+    Kind.NONDETERMINISTIC, op=Op.LOOKUP, when=lambda c: c.trains_dense, in_backward=True, quick=True
+)
 def backward_ignores_deterministic_mode(c: Call) -> Tensor:
     """An imitation of pytorch/pytorch#195404, in which MPS adds atomically whatever the mode."""
     return _with_shuffled_backward(c)
@@ -29,4 +31,6 @@ def backward_ignores_deterministic_mode(c: Call) -> Tensor:
 def long_bags_added_atomically(c: Call) -> Tensor:
     order = (c.bag_of + torch.rand(len(c.indices), dtype=torch.float64)).argsort()
     scales = c.scales.reshape(-1)[order].view(c.input.shape) if c.weighted else None
-    return with_output_of(c, c.but(input=c.input.reshape(-1)[order].view(c.input.shape), per_sample_weights=scales))
+    return with_output_of(
+        c, c.but(input=c.input.reshape(-1)[order].view(c.input.shape), per_sample_weights=scales)
+    )

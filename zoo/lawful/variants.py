@@ -103,7 +103,9 @@ _turns = itertools.cycle(_behaviours)
 def _in_turn(call: Call) -> torch.Tensor:
     """Each call goes to the next variant, so that one run samples all that share a profile."""
     deterministic = torch.are_deterministic_algorithms_enabled()
-    return (_behaviours[call.weight.numel() % len(_behaviours)] if deterministic else next(_turns))(call)
+    return (_behaviours[call.weight.numel() % len(_behaviours)] if deterministic else next(_turns))(
+        call
+    )
 
 
 register(Specimen("variants-in-turn", __name__, _in_turn, quick=True))

@@ -14,9 +14,7 @@ const OperatorSpec& spec() {
       .version_1_dtypes = {kFloatingDTypes.begin(), kFloatingDTypes.end()},
       .validity = validity,
       .generator = generator,
-      .idiom_generator = idiom_generator,
-      .generator_beyond_version_1 = generator_beyond_version_1,
-      .scenario_generator = scenario_generator,
+      .further_generators = {idiom_generator, generator_beyond_version_1, scenario_generator},
   });
   return instance;
 }

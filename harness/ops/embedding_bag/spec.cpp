@@ -23,9 +23,7 @@ const OperatorSpec& spec() {
                            DType::Int64, DType::Int32},
       .validity = validity,
       .generator = generator,
-      .idiom_generator = idiom_generator,
-      .generator_beyond_version_1 = generator_beyond_version_1,
-      .scenario_generator = scenario_generator,
+      .further_generators = {idiom_generator, generator_beyond_version_1, scenario_generator},
   });
   return instance;
 }

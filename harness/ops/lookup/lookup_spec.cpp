@@ -9,10 +9,10 @@
 #include "ops/lookup/features.hpp"
 #include "ops/lookup/generator/lookalike.hpp"
 #include "ops/lookup/generator/sizes.hpp"
+#include "ops/lookup/sequence/sequence.hpp"
 #include "ops/lookup/shrinker/complexity.hpp"
 #include "ops/lookup/shrinker/shrinker.hpp"
 #include "ops/lookup/shrinker/variations.hpp"
-#include "ops/lookup/sequence/sequence.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -230,7 +230,7 @@ OperatorSpec lookup_spec(const Definition& definition) {
       .oracle = call_results,
       .largest_result = largest_result,
       .generator = definition.generator,
-      .further_generators = {definition.idiom_generator, definition.generator_beyond_version_1, definition.scenario_generator},
+      .further_generators = definition.further_generators,
       .is_small = is_small,
       .shrinks = [=](const Case& each) { return shrinks({each, validity}); },
       .variations = [=](const Case& each) { return variations({each, validity}); },

@@ -15,9 +15,7 @@ struct Definition {
   std::vector<DType> version_1_dtypes;
   Validity (*validity)(const Lookup&);
   const CaseGenerator& (*generator)();
-  const CaseGenerator& (*idiom_generator)();
-  const CaseGenerator& (*generator_beyond_version_1)();
-  const CaseGenerator& (*scenario_generator)();
+  decltype(OperatorSpec::further_generators) further_generators;
 };
 
 OperatorSpec lookup_spec(const Definition& definition);

@@ -107,8 +107,8 @@ QuantizedLookup without_mapping(QuantizedLookup call) {
 
 /// The mapping follows the stored rows that stay.
 QuantizedLookup with_stored_rows(QuantizedLookup call, const Slices& rows) {
-  const lookup::Lookup stored =
-      lookup::with_rows({lookup::OpName::Embedding, *call.mapping, call.lookup.weight}, rows);
+  const lookup::Lookup stored = lookup::with_rows(
+      {lookup::OpName::Embedding, call.mapping.value(), call.lookup.weight}, rows);
   call.mapping = stored.input;
   call.lookup.weight = stored.weight;
   return call;

@@ -27,7 +27,8 @@ bool returns_gradients(const Case& test_case) {
 }
 
 std::string variable_of(const Case& test_case, const ResultName& result) {
-  std::string name = result.step ? step_variable(result.tensor, *result.step) : std::string(result.tensor);
+  std::string name =
+      result.step ? step_variable(result.tensor, *result.step) : std::string(result.tensor);
   if (result.role == Role::StorageAfter) return storage_name(name);
   if (result.role == Role::Tangent) return name + "_tangent";
   return result.role == Role::Gradient && returns_gradients(test_case) ? name + "_grad" : name;

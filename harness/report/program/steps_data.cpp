@@ -18,7 +18,8 @@ class StepLister {
     for (index_ = 0; index_ < whole_.steps.size(); ++index_) {
       const SequenceStep& step = whole_.steps[index_];
       Json data;
-      for (const std::string_view name : names_of<Action>()) data[fmt::format("do_{}", name)] = nullptr;
+      for (const std::string_view name : names_of<Action>())
+        data[fmt::format("do_{}", name)] = nullptr;
       data[fmt::format("do_{}", name_of(step.action))] = data_of(step);
       steps_.push_back(std::move(data));
     }
@@ -57,8 +58,10 @@ class StepLister {
       if (!own && !whole_.gives(parameter.name)) continue;
       const Argument& argument = (own ? step.arguments : whole_.arguments)[slot];
       const std::string value = argument_literal(
-          Language::Python, own ? step_variable(parameter.name, index_) : std::string(parameter.name), argument);
-      if (const auto* tensor = std::get_if<Tensor>(&argument)) requires_grad |= tensor->requires_grad();
+          Language::Python,
+          own ? step_variable(parameter.name, index_) : std::string(parameter.name), argument);
+      if (const auto* tensor = std::get_if<Tensor>(&argument))
+        requires_grad |= tensor->requires_grad();
       if (parameter.type == ParameterType::Upstream) {
         upstream = value;
       } else if (parameter.required) {
@@ -68,7 +71,8 @@ class StepLister {
       }
     }
     outputs_.push_back(output);
-    if (requires_grad && whole_.autograd != Autograd::Off) roots_.push_back({{"name", output}, {"value", upstream}});
+    if (requires_grad && whole_.autograd != Autograd::Off)
+      roots_.push_back({{"name", output}, {"value", upstream}});
     return data;
   }
 
@@ -76,7 +80,8 @@ class StepLister {
     Json names;
     for (std::size_t slot = 0; slot < whole_.arguments.size(); ++slot) {
       const Tensor* tensor = whole_.tensor(slot);
-      if (tensor != nullptr && tensor->requires_grad()) names.push_back(whole_.parameter(slot).name);
+      if (tensor != nullptr && tensor->requires_grad())
+        names.push_back(whole_.parameter(slot).name);
     }
     return names;
   }

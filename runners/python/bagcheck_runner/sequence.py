@@ -41,7 +41,9 @@ def decode_steps(request: Request) -> list[Step]:
 class Sequence:
     """The case's own tensors, and what the steps have made of them so far."""
 
-    def __init__(self, operator: Operator, scalars: dict[str, Any], tensors: list[TensorArgument]) -> None:
+    def __init__(
+        self, operator: Operator, scalars: dict[str, Any], tensors: list[TensorArgument]
+    ) -> None:
         self._operator = operator
         self._scalars = scalars
         self._sent = tensors
@@ -92,7 +94,9 @@ class Sequence:
         upstream = tensors.get(described.upstream)
         if torch.is_grad_enabled() and any(each.requires_grad for each in tensors.values()):
             self._roots.append((output, upstream))
-        return isinstance(output, torch.Tensor) and (upstream is None or upstream.shape == output.shape)
+        return isinstance(output, torch.Tensor) and (
+            upstream is None or upstream.shape == output.shape
+        )
 
     def _backward(self) -> None:
         roots, self._roots = self._roots, []

@@ -10,10 +10,10 @@ namespace bagcheck::lookup {
 namespace {
 
 constexpr std::array kScenarioMix = {
-    Scenario::Deterministic,   Scenario::TwoCalls,        Scenario::TwoCalls,
-    Scenario::TiedTable,       Scenario::ExistingGrad,    Scenario::ChangedBeforeBackward,
-    Scenario::UpdatedTable,    Scenario::UpdatedTable,    Scenario::RefilledBuffers,
-    Scenario::RefilledBuffers, Scenario::ProducedInput,   Scenario::TrainingLoop};
+    Scenario::Deterministic,   Scenario::TwoCalls,      Scenario::TwoCalls,
+    Scenario::TiedTable,       Scenario::ExistingGrad,  Scenario::ChangedBeforeBackward,
+    Scenario::UpdatedTable,    Scenario::UpdatedTable,  Scenario::RefilledBuffers,
+    Scenario::RefilledBuffers, Scenario::ProducedInput, Scenario::TrainingLoop};
 
 std::vector<SizeClass> size_mix_of(Scenario scenario) {
   using enum SizeClass;
@@ -23,16 +23,21 @@ std::vector<SizeClass> size_mix_of(Scenario scenario) {
 }
 
 ChoiceSet unfit_for(Scenario scenario, const ChoiceSpace& space) {
-  const auto is = [&](Choice choice, auto... values) { return values_of(space, choice, values...); };
+  const auto is = [&](Choice choice, auto... values) {
+    return values_of(space, choice, values...);
+  };
   ChoiceSet unfit = is(Choice::InputRank, 0) | is(Choice::Values, Values::NonFinite);
   if (scenario == Scenario::Deterministic) return unfit;
   unfit |= is(Choice::Autograd, Autograd::Twice);
-  for (const Choice layout : {Choice::WeightLayout, Choice::InputLayout, Choice::OffsetsLayout, Choice::SampleWeightsLayout}) {
+  for (const Choice layout : {Choice::WeightLayout, Choice::InputLayout, Choice::OffsetsLayout,
+                              Choice::SampleWeightsLayout}) {
     unfit |= is(layout, Layout::Broadcast);
   }
-  const bool rewrites_table = scenario == Scenario::UpdatedTable || scenario == Scenario::TrainingLoop;
+  const bool rewrites_table =
+      scenario == Scenario::UpdatedTable || scenario == Scenario::TrainingLoop;
   if (!rewrites_table) unfit |= is(Choice::MaxNorm, true);
-  if (scenario == Scenario::TiedTable || scenario == Scenario::ExistingGrad || scenario == Scenario::ChangedBeforeBackward) {
+  if (scenario == Scenario::TiedTable || scenario == Scenario::ExistingGrad ||
+      scenario == Scenario::ChangedBeforeBackward) {
     unfit |= is(Choice::Grads, Grads::None) | is(Choice::Autograd, Autograd::Off);
   }
   if (scenario == Scenario::TiedTable) unfit |= is(Choice::Grads, Grads::SampleWeights);
@@ -69,8 +74,10 @@ ScenarioGenerator::ScenarioGenerator(const GeneratorDefinition& definition, Vali
   for (const Scenario scenario : kScenarioMix) {
     if (!may_allow(constraints, scenario)) continue;
     for (const SizeClass size_class : size_mix_of(scenario)) {
-      const ChoiceSet unfit = unfit_for(scenario, space) | values_except(space, Choice::SizeClass, size_class);
-      if (const auto choices = space.narrowed(space.everything() & ~unfit)) varieties_.push_back({scenario, *choices});
+      const ChoiceSet unfit =
+          unfit_for(scenario, space) | values_except(space, Choice::SizeClass, size_class);
+      if (const auto choices = space.narrowed(space.everything() & ~unfit))
+        varieties_.push_back({scenario, *choices});
     }
   }
 }
@@ -81,7 +88,8 @@ std::unique_ptr<CaseGenerator> ScenarioGenerator::within(const Constraints& cons
 
 rc::Gen<Group> ScenarioGenerator::cases_of(const Variety& variety, Size size) const {
   const ChoiceSpace& space = lookups_->choice_space();
-  return compose([this, &space, scenario = variety.scenario, size, choices = space.any_choices(variety.choices)](Draw& draw) {
+  return compose([this, &space, scenario = variety.scenario, size,
+                  choices = space.any_choices(variety.choices)](Draw& draw) {
     const ChoiceSet chosen = draw(choices);
     Recipe recipe = draw(recipe_with(space, chosen, definition_.op, size));
     recipe.avoid_tiny_sizes = true;
@@ -92,7 +100,8 @@ rc::Gen<Group> ScenarioGenerator::cases_of(const Variety& variety, Size size) co
     if (recipe.input_rank == 2) recipe.include_last_offset = false;
     const Lookup lookup = draw(valid_lookup(recipe));
     Group group = {draw(case_around(lookup, scenario, *definition_.signature))};
-    const bool fits = group.front().steps.empty() || sequence_misfit(group.front(), validity_of_).empty();
+    const bool fits =
+        group.front().steps.empty() || sequence_misfit(group.front(), validity_of_).empty();
     return fits ? group : Group();
   });
 }

@@ -74,7 +74,8 @@ class StepWriter {
   }
   void change(Action action, const ParameterNames& names) { add(action, refilled(), names); }
   Action any_write() {
-    return draw_(rc::gen::weightedElement<Action>({{3, Action::Write}, {3, Action::WriteData}, {1, Action::ReplaceData}}));
+    return draw_(rc::gen::weightedElement<Action>(
+        {{3, Action::Write}, {3, Action::WriteData}, {1, Action::ReplaceData}}));
   }
 
   /// The tensors that change from batch to batch.
@@ -85,7 +86,8 @@ class StepWriter {
   }
   ParameterNames constant_buffers() const {
     ParameterNames names = buffers();
-    std::erase_if(names, [&](std::string_view name) { return case_.tensor(name)->requires_grad(); });
+    std::erase_if(names,
+                  [&](std::string_view name) { return case_.tensor(name)->requires_grad(); });
     return names;
   }
   ParameterNames one_of(const ParameterNames& names) { return {draw_(rc::gen::elementOf(names))}; }
@@ -103,12 +105,14 @@ class StepWriter {
   }
 
   void change_an_option(Lookup& other, ParameterNames& names) {
-    const auto difference = draw_(rc::gen::element(Difference::Padding, Difference::Mode, Difference::Flags));
+    const auto difference =
+        draw_(rc::gen::element(Difference::Padding, Difference::Mode, Difference::Flags));
     const Lookup changed = lookalike_of(other, difference).value_or(other);
     const Case before = to_case(other, *case_.signature);
     const Case after = to_case(changed, *case_.signature);
     for (std::size_t slot = 0; slot < after.arguments.size(); ++slot) {
-      if (after.arguments[slot] != before.arguments[slot]) names.push_back(after.parameter(slot).name);
+      if (after.arguments[slot] != before.arguments[slot])
+        names.push_back(after.parameter(slot).name);
     }
     other = changed;
   }
@@ -118,8 +122,10 @@ class StepWriter {
     SequenceStep step{action, std::vector<Argument>(given.arguments.size())};
     for (const std::string_view name : names) {
       const std::size_t slot = given.signature->slot_of(name);
-      step.arguments[slot] = action == Action::Call ? given.value_of(slot)
-                                                    : given.tensor(slot)->with_grad(false).with_layout(Layout::Contiguous);
+      step.arguments[slot] =
+          action == Action::Call
+              ? given.value_of(slot)
+              : given.tensor(slot)->with_grad(false).with_layout(Layout::Contiguous);
     }
     case_.steps.push_back(std::move(step));
   }
@@ -149,7 +155,8 @@ void write_second_round(Scenario scenario, StepWriter& steps) {
   if (scenario != Scenario::ExistingGrad && steps.maybe(0.5)) steps.zero_grad();
   if (scenario == Scenario::ExistingGrad) return steps.call_on_new_batch();
   const Action action = steps.any_write();
-  steps.change(action, scenario == Scenario::UpdatedTable ? StepWriter::ParameterNames{"weight"} : steps.some_of(steps.buffers()));
+  steps.change(action, scenario == Scenario::UpdatedTable ? StepWriter::ParameterNames{"weight"}
+                                                          : steps.some_of(steps.buffers()));
   steps.call_again();
 }
 

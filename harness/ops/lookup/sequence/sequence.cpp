@@ -81,7 +81,8 @@ bool Sequence::precedes_backward(std::size_t index) const {
 std::optional<std::size_t> Sequence::rescaling_before(std::size_t end) const {
   for (std::size_t index = end; index-- > 0;) {
     if (step(index).changes_arguments() && step(index).gives(kTableSlot)) break;
-    if (step(index).action == Action::Call && uses(index, kTableSlot) && writes_in_place(state(index))) {
+    if (step(index).action == Action::Call && uses(index, kTableSlot) &&
+        writes_in_place(state(index))) {
       return index;
     }
   }

@@ -85,15 +85,17 @@ void describe_step(const Sequence& sequence, std::size_t index, Features& featur
 }  // namespace
 
 std::vector<Feature> sequence_features() {
-  return {kCalls,          kJointBackward, kTiedTable,             kExistingGrad, kTableUpdated,
-          kBufferRefilled, kThroughData,   kChangedBeforeBackward, kProducedInput};
+  return {kCalls,        kJointBackward,         kTiedTable,
+          kExistingGrad, kTableUpdated,          kBufferRefilled,
+          kThroughData,  kChangedBeforeBackward, kProducedInput};
 }
 
 void describe_sequence(const Sequence& sequence, Features& features) {
   describe_calls(sequence, features);
   for (const Feature each : sequence_features()) features.set(each, false);
   features.set(kCalls, sequence.steps_that(Action::Call).size());
-  for (std::size_t index = 0; index < sequence.size(); ++index) describe_step(sequence, index, features);
+  for (std::size_t index = 0; index < sequence.size(); ++index)
+    describe_step(sequence, index, features);
 }
 
 }  // namespace bagcheck::lookup

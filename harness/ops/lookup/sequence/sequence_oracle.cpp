@@ -18,7 +18,8 @@ struct GradientPart {
 };
 
 OracleTensor gradient_in(std::vector<OracleTensor> results, std::string_view parameter) {
-  return std::move(*std::ranges::find(results, ResultName{Role::Gradient, parameter}, &OracleTensor::name));
+  return std::move(
+      *std::ranges::find(results, ResultName{Role::Gradient, parameter}, &OracleTensor::name));
 }
 
 Tensor absolute(const Tensor& tensor) {
@@ -52,7 +53,8 @@ GradientPart part_of_call(Lookup lookup, std::string_view parameter) {
   }
   const bool divides = lookup.mode == Mode::Mean || lookup.scale_grad_by_freq;
   if (!divides && !lookup.max_norm) {
-    part.quantum = quantum_in(lookup.grad_output) * quantum_in(of_table ? lookup.sample_weights : lookup.weight);
+    part.quantum = quantum_in(lookup.grad_output) *
+                   quantum_in(of_table ? lookup.sample_weights : lookup.weight);
   }
   for (auto* factors : {&lookup.grad_output, &lookup.sample_weights}) {
     if (*factors) *factors = absolute(**factors);
@@ -75,10 +77,12 @@ void add_element(std::span<const GradientPart> parts, std::size_t flat, OracleTe
     ++nonzero_parts;
     sum.magnitude += magnitude;
     sum.terms += part.terms[flat / (total.values.size() / part.terms.size())];
-    model.quantum = std::min(model.quantum, part.gradient.tolerance_at(flat) == 0 ? part.quantum : 0);
+    model.quantum =
+        std::min(model.quantum, part.gradient.tolerance_at(flat) == 0 ? part.quantum : 0);
   }
   const bool adds = nonzero_parts > 1 && inherited != kUnspecified;
-  total.set(flat, sum.value, inherited + (adds ? tolerance_of(sum, model, {total.dtype, Accumulator::Own}) : 0));
+  total.set(flat, sum.value,
+            inherited + (adds ? tolerance_of(sum, model, {total.dtype, Accumulator::Own}) : 0));
 }
 
 OracleTensor accumulated_gradient(const Sequence& sequence, std::size_t slot,
@@ -120,7 +124,8 @@ std::vector<OracleTensor> sequence_results(const Sequence& sequence, Accumulator
   for (const std::size_t call : sequence.steps_that(Action::Call)) {
     for (OracleTensor& result : oracle_results(from_case(sequence.state(call)), accumulator)) {
       if (!outlasts_the_steps(sequence, call, result.name)) continue;
-      if (result.name.role == Role::Output || sequence.step(call).gives(signature.slot_of(result.name.tensor))) {
+      if (result.name.role == Role::Output ||
+          sequence.step(call).gives(signature.slot_of(result.name.tensor))) {
         result.name.step = call;
       }
       results.push_back(std::move(result));
@@ -128,7 +133,8 @@ std::vector<OracleTensor> sequence_results(const Sequence& sequence, Accumulator
   }
   for (std::size_t slot = 0; slot < signature.parameters.size(); ++slot) {
     const std::vector<std::size_t> sources = sequence.sources_of_gradient(slot, sequence.size());
-    if (sources.size() > 1 || (!sources.empty() && sequence.step(sources.front()).action == Action::Tie)) {
+    if (sources.size() > 1 ||
+        (!sources.empty() && sequence.step(sources.front()).action == Action::Tie)) {
       results.push_back(accumulated_gradient(sequence, slot, sources));
     }
   }

@@ -8,7 +8,8 @@ namespace bagcheck::lookup {
 namespace {
 
 /// Of an argument that a step other than a call gives.
-std::string_view step_argument_misfit(const SequenceStep& step, std::size_t slot, const Case& whole) {
+std::string_view step_argument_misfit(const SequenceStep& step, std::size_t slot,
+                                      const Case& whole) {
   if (step.action == Action::Backward || step.action == Action::ZeroGrad) {
     return "has no place in this step";
   }
@@ -63,9 +64,11 @@ bool adds_narrow_sparse_gradient(const Sequence& sequence) {
   if (byte_size(sequence.start().tensor(kTableSlot)->dtype()) != 2) return false;
   return std::ranges::any_of(sequence.steps_that(Action::Backward), [&](std::size_t backward) {
     const auto is_sparse = [&](std::size_t source) {
-      return sequence.step(source).action == Action::Call && from_case(sequence.state(source)).sparse;
+      return sequence.step(source).action == Action::Call &&
+             from_case(sequence.state(source)).sparse;
     };
-    return std::ranges::count_if(sequence.sources_of_gradient(kTableSlot, backward + 1), is_sparse) > 1;
+    return std::ranges::count_if(sequence.sources_of_gradient(kTableSlot, backward + 1),
+                                 is_sparse) > 1;
   });
 }
 
@@ -109,7 +112,9 @@ Validity sequence_validity(const Sequence& sequence, ValidityOf validity_of) {
     if (own.requirement != Requirement::Compute) return own;
   }
   // As for two backward passes through one call.
-  return adds_narrow_sparse_gradient(sequence) ? may_refuse("adding 16-bit sparse gradients is unimplemented") : Validity();
+  return adds_narrow_sparse_gradient(sequence)
+             ? may_refuse("adding 16-bit sparse gradients is unimplemented")
+             : Validity();
 }
 
 }  // namespace bagcheck::lookup

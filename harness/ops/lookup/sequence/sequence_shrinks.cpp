@@ -34,7 +34,8 @@ Case with_states(const Sequence& sequence, const States& states) {
     for (std::size_t slot = 0; slot < step.arguments.size(); ++slot) {
       if (!step.gives(slot)) continue;
       step.arguments[slot] = state.value_of(slot);
-      if (const Tensor* tensor = state.tensor(slot); tensor != nullptr && step.action != Action::Call) {
+      if (const Tensor* tensor = state.tensor(slot);
+          tensor != nullptr && step.action != Action::Call) {
         step.arguments[slot] = tensor->with_grad(false).with_layout(Layout::Contiguous);
       }
     }
@@ -64,7 +65,8 @@ Case with_change_moved_into_call(const Sequence& sequence, std::size_t index) {
 
 void add_fewer_steps(const Sequence& sequence, std::vector<Case>& cases) {
   const Case& whole = sequence.whole();
-  for (const std::size_t call : sequence.steps_that(Action::Call)) cases.push_back(sequence.state(call));
+  for (const std::size_t call : sequence.steps_that(Action::Call))
+    cases.push_back(sequence.state(call));
   for (std::size_t length = sequence.size() - 1; length > 0; --length) {
     for (std::size_t first = 0; first + length <= sequence.size(); ++first) {
       if (length <= 2 || first == 0 || first + length == sequence.size()) {
@@ -85,7 +87,9 @@ void add_fewer_steps(const Sequence& sequence, std::vector<Case>& cases) {
 void add_plainer_steps(const Sequence& sequence, std::vector<Case>& cases) {
   for (std::size_t index = 0; index < sequence.size(); ++index) {
     const SequenceStep& step = sequence.step(index);
-    const auto add = [&]() -> SequenceStep& { return cases.emplace_back(sequence.whole()).steps[index]; };
+    const auto add = [&]() -> SequenceStep& {
+      return cases.emplace_back(sequence.whole()).steps[index];
+    };
     if (step.action > Action::Write) add().action = Action::Write;
     if (step.action == Action::Call && gives_any(step)) {
       std::ranges::fill(add().arguments, Argument());
@@ -105,7 +109,8 @@ Lookup truncated(const Lookup& lookup, std::int64_t bags, std::int64_t positions
   const Bounds bounds = *bounds_of(lookup);
   Bagging bagging;
   for (std::int64_t bag = 0; bag < bags; ++bag) {
-    bagging.add(bag, bounds[bag], bag + 1 < bags ? std::min(bounds[bag + 1], positions) : positions);
+    bagging.add(bag, bounds[bag],
+                bag + 1 < bags ? std::min(bounds[bag + 1], positions) : positions);
   }
   return rebagged(lookup, bagging);
 }
@@ -114,9 +119,13 @@ void add_truncations(const Lookup& model, Edits& edits) {
   const std::int64_t bags = output_shape(model).front();
   const std::int64_t positions = model.input.count();
   if (bags == 0) return;
-  for (const auto& sizes : {std::pair((bags + 1) / 2, positions), {bags, positions / 2}, {bags - 1, positions}, {bags, positions - 1}}) {
+  for (const auto& sizes : {std::pair((bags + 1) / 2, positions),
+                            {bags, positions / 2},
+                            {bags - 1, positions},
+                            {bags, positions - 1}}) {
     if (sizes.first < 1 || sizes.second < 1) continue;
-    edits.emplace_back([=](const Lookup& lookup) { return truncated(lookup, sizes.first, sizes.second); });
+    edits.emplace_back(
+        [=](const Lookup& lookup) { return truncated(lookup, sizes.first, sizes.second); });
   }
 }
 
@@ -126,7 +135,8 @@ bool have_same_shapes(const Lookup& one, const Lookup& other) {
          std::ranges::all_of(kLayoutFeatures, [&](Feature layout) {
            const Tensor* left = tensor_of(one, layout);
            const Tensor* right = tensor_of(other, layout);
-           return left == nullptr || right == nullptr ? left == right : left->shape() == right->shape();
+           return left == nullptr || right == nullptr ? left == right
+                                                      : left->shape() == right->shape();
          });
 }
 
@@ -136,7 +146,8 @@ struct StatesEdit {
   std::vector<std::size_t> targets;
 };
 
-void add_edits_for(const Edits& edits, const std::vector<std::size_t>& targets, std::vector<StatesEdit>& all) {
+void add_edits_for(const Edits& edits, const std::vector<std::size_t>& targets,
+                   std::vector<StatesEdit>& all) {
   for (const Edit& edit : edits) all.push_back({edit, targets});
 }
 
@@ -151,7 +162,8 @@ std::vector<std::size_t> states_where(const States& states, Test test) {
 
 void add_table_edits(const States& states, std::vector<StatesEdit>& all) {
   const Lookup& start = states.front();
-  const auto sharing = states_where(states, [&](const Lookup& state) { return state.weight.shape() == start.weight.shape(); });
+  const auto sharing = states_where(
+      states, [&](const Lookup& state) { return state.weight.shape() == start.weight.shape(); });
   Edits edits = {[](const Lookup& lookup) { return with_dtype(lookup, DType::Float32); },
                  changing([](Lookup& lookup) { lookup.grad_output.reset(); }),
                  changing([](Lookup& lookup) { lookup.sample_weights.reset(); })};
@@ -171,7 +183,8 @@ std::vector<StatesEdit> edits_of_states(const Sequence& sequence, const States& 
     add_size_edits(model, edits);
     if (model.offsets) add_truncations(model, edits);
     add_value_edits(model, edits);
-    const auto alike = states_where(states, [&](const Lookup& state) { return have_same_shapes(model, state); });
+    const auto alike =
+        states_where(states, [&](const Lookup& state) { return have_same_shapes(model, state); });
     if (alike.front() == index) add_edits_for(edits, alike, all);
     add_edits_for(edits, {index}, of_one_state);
   }
@@ -200,14 +213,16 @@ bool tests_the_same(const Case& other, const Validity& original, ValidityOf vali
 }  // namespace
 
 rc::Seq<Case> sequence_shrinks(const Sequence& sequence, ValidityOf validity_of) {
-  const auto admits = [validity = sequence_validity(sequence, validity_of), validity_of](const Case& other) {
+  const auto admits = [validity = sequence_validity(sequence, validity_of),
+                       validity_of](const Case& other) {
     return tests_the_same(other, validity, validity_of);
   };
   std::vector<Case> simpler;
   add_fewer_steps(sequence, simpler);
   add_plainer_steps(sequence, simpler);
   const States states = states_of(sequence);
-  const auto apply = [=, limit = complexity_of_steps(sequence)](const StatesEdit& each) -> rc::Maybe<Case> {
+  const auto apply =
+      [=, limit = complexity_of_steps(sequence)](const StatesEdit& each) -> rc::Maybe<Case> {
     States edited = states;
     for (const std::size_t target : each.targets) {
       std::optional<Lookup> state = each.edit(states[target]);
@@ -219,8 +234,9 @@ rc::Seq<Case> sequence_shrinks(const Sequence& sequence, ValidityOf validity_of)
     if (!admits(smaller) || complexity_of_steps(Sequence(smaller)) >= limit) return rc::Nothing;
     return smaller;
   };
-  return rc::seq::concat(rc::seq::filter(rc::seq::fromContainer(std::move(simpler)), admits),
-                         rc::seq::mapMaybe(rc::seq::fromContainer(edits_of_states(sequence, states)), apply));
+  return rc::seq::concat(
+      rc::seq::filter(rc::seq::fromContainer(std::move(simpler)), admits),
+      rc::seq::mapMaybe(rc::seq::fromContainer(edits_of_states(sequence, states)), apply));
 }
 
 std::vector<Variation> sequence_variations(const Sequence& sequence, ValidityOf validity_of) {

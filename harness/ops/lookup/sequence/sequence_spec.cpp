@@ -10,7 +10,8 @@ namespace {
 /// Makes the function hand a case with steps to `of_sequence`.
 template <typename Result, typename... Rest, typename OfSequence>
 void extend(std::function<Result(const Case&, Rest...)>& function, OfSequence of_sequence) {
-  function = [of_call = std::move(function), of_sequence](const Case& each, Rest... rest) -> Result {
+  function = [of_call = std::move(function), of_sequence](const Case& each,
+                                                          Rest... rest) -> Result {
     return each.steps.empty() ? of_call(each, rest...) : of_sequence(Sequence(each), rest...);
   };
 }
@@ -23,7 +24,8 @@ OperatorSpec with_sequences(OperatorSpec single, ValidityOf validity_of) {
   std::ranges::copy(sequence_features(), std::back_inserter(op.features));
   op.check = [of_call = op.check, validity_of](const Case& each, const JsonNode& place) {
     if (each.steps.empty()) return of_call(each, place);
-    if (const std::string misfit = sequence_misfit(each, validity_of); !misfit.empty()) place.fail(misfit);
+    if (const std::string misfit = sequence_misfit(each, validity_of); !misfit.empty())
+      place.fail(misfit);
   };
   extend(op.describe, describe_sequence);
   extend(op.validity, [=](const Sequence& each) { return sequence_validity(each, validity_of); });
@@ -35,8 +37,10 @@ OperatorSpec with_sequences(OperatorSpec single, ValidityOf validity_of) {
     return total;
   });
   extend(op.shrinks, [=](const Sequence& each) { return sequence_shrinks(each, validity_of); });
-  extend(op.variations, [=](const Sequence& each) { return sequence_variations(each, validity_of); });
-  extend(op.lookalikes, [](const Sequence& /*each*/) { return std::vector<std::optional<Case>>(); });
+  extend(op.variations,
+         [=](const Sequence& each) { return sequence_variations(each, validity_of); });
+  extend(op.lookalikes,
+         [](const Sequence& /*each*/) { return std::vector<std::optional<Case>>(); });
   return op;
 }
 
