@@ -32,6 +32,7 @@ rc::Gen<std::int64_t> size_near_boundary(int top_exponent) {
 rc::Gen<std::int64_t> mostly_round_size(int least_exponent, int most_exponent) {
   return rc::gen::mapcat(between(least_exponent, most_exponent), [](std::int64_t exponent) {
     const std::int64_t power = std::int64_t{1} << exponent;
+    if (power == 1) return exactly(1);
     return with_chance(0.6, exactly(power), between(power + 1, 2 * power - 1));
   });
 }

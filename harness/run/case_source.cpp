@@ -1,5 +1,8 @@
 #include "run/case_source.hpp"
 
+#include <algorithm>
+#include <functional>
+
 #include "ops/registry.hpp"
 #include "support/interrupt.hpp"
 #include "support/split_mix.hpp"
@@ -11,6 +14,8 @@ namespace {
 constexpr std::int64_t kElementsPerBatch = 400'000;
 /// One turn in so many goes to a case that is mixed in.
 constexpr std::int64_t kTurnsOfAMixedInCase = 4;
+/// A case that needs a second runner would hold up the first findings.
+constexpr std::int64_t kCasesBeforeSecondRunner = 1'000;
 
 std::pair<Group, Origin> take_listed(std::deque<Case>& cases) {
   Group group = {std::move(cases.front())};
@@ -31,6 +36,7 @@ CaseSource::CaseSource(const Selection& selection, OtherCases others)
       last_(selected(std::move(others.last))),
       listed_(std::ssize(first_) + std::ssize(mixed_in_) + std::ssize(last_)) {
   if (!generates_cases(selection)) return;
+  std::ranges::stable_partition(mixed_in_, std::not_fn(needs_python));
   stream_.emplace(selection);
   if (others.baseline) {
     baseline_stream_.emplace(*others.baseline);
@@ -90,8 +96,9 @@ Group CaseSource::next_of_baseline() {
 
 std::optional<std::pair<Group, Origin>> CaseSource::next_group() {
   if (!first_.empty()) return take_listed(first_);
-  if (!mixed_in_.empty() && (!stream_ || ++turn_ % kTurnsOfAMixedInCase == 0)) {
-    return take_listed(mixed_in_);
+  if (!mixed_in_.empty()) {
+    const bool waits = generated_ < kCasesBeforeSecondRunner && needs_python(mixed_in_.front());
+    if (!stream_ || (!waits && ++turn_ % kTurnsOfAMixedInCase == 0)) return take_listed(mixed_in_);
   }
   // A run that only time limits would never come to the baseline's cases after its own.
   if (baseline_stream_ && (!stream_ || !selection_.cases)) {

@@ -46,18 +46,32 @@ std::int64_t FindingCollector::check_witnesses() {
     const PreparedCase prepared(*entry.witness);
     if (!backend_.supports(prepared) || prepared.validity().requirement == Requirement::Disputed)
       continue;
-    if (Clock::now() >= deadline) {
+    if (prepared.call().python != protocol::PythonUse::None) {
+      waiting_witnesses_.push_back(&entry);
+    } else if (Clock::now() < deadline) {
+      check_witness(entry, prepared);
+    } else {
       ++left_out;
-      continue;
-    }
-    const auto outcome = backend_.run_one(prepared, backend_.workers.timeout);
-    const JudgingRules& rules = backend_.rules;
-    if (outcome &&
-        compare(prepared, *outcome, rules.capabilities, rules.access).discrepancies.empty()) {
-      report_.stale.push_back({entry.place, entry.reason, entry.shipped});
     }
   }
   return left_out;
+}
+
+void FindingCollector::check_witness(const Expectation& entry, const PreparedCase& witness) {
+  const auto outcome = backend_.run_one(witness, backend_.workers.timeout);
+  const JudgingRules& rules = backend_.rules;
+  if (outcome && !outcome->unavailable &&
+      compare(witness, *outcome, rules.capabilities, rules.access).discrepancies.empty()) {
+    report_.stale.push_back({entry.place, entry.reason, entry.shipped});
+  }
+}
+
+void FindingCollector::check_waiting_witnesses(const PreparedCase& prepared) {
+  std::erase_if(waiting_witnesses_, [&](const Expectation* entry) {
+    if (!entry->when.matches(prepared.features()) || backend_.is_out_of_time()) return false;
+    check_witness(*entry, PreparedCase(*entry->witness));
+    return true;
+  });
 }
 
 bool FindingCollector::keeps_outcome_of(const PreparedCase& prepared) const {
@@ -171,6 +185,7 @@ void FindingCollector::record(const Observation& observation) {
     report_.disputed[prepared.test_case().name] = observation_of(observation.outcome);
   }
   tally(report_, backend_, prepared, grade, &observation.outcome);
+  if (prepared.call().python != protocol::PythonUse::None) check_waiting_witnesses(prepared);
 }
 
 void FindingCollector::note(const std::string& notice) {

@@ -31,7 +31,7 @@ class FindingCollector final : public Recorder {
   FindingCollector(Backend& backend, CollectorOptions options);
 
   /// Runs the witness of each expectation, and notes those that pass. Returns how many it had no
-  /// time for.
+  /// time for. One that needs a second runner waits until a case of its expectation has run there.
   std::int64_t check_witnesses();
 
   void record(const Observation& observation) override;
@@ -59,6 +59,8 @@ class FindingCollector final : public Recorder {
     bool suffice_for(const Finding& finding) const;
   };
 
+  void check_witness(const Expectation& entry, const PreparedCase& witness);
+  void check_waiting_witnesses(const PreparedCase& prepared);
   const Finding& record_failure(const Observation& observation);
   void record_pass(const Observation& observation);
   void note(const std::string& notice);
@@ -73,6 +75,7 @@ class FindingCollector final : public Recorder {
   CauseFinder causes_{backend_, report_.findings, options_.on_investigation};
   /// For each hazardous expectation, the cause of its latest failure, and how many it has had.
   std::map<const Expectation*, std::pair<Cause, std::int64_t>> hazards_;
+  std::vector<const Expectation*> waiting_witnesses_;
   /// Of the unexpected findings that have had any.
   std::map<Cause, Deaths> deaths_;
   /// How many errors in a row came again when they were repeated.

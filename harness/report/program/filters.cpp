@@ -36,8 +36,10 @@ std::string wrapped(std::string_view lines) {
   std::string_view statement = joined;
   std::string text;
   while (statement.size() > kLineWidth) {
+    // Python continues a line only within brackets.
+    const std::size_t earliest = text.empty() ? statement.find_first_of("([{") : 0;
     std::size_t comma = statement.rfind(", ", kLineWidth - 4);
-    if (comma == std::string_view::npos) comma = statement.find(", ");
+    if (comma == std::string_view::npos || comma < earliest) comma = statement.find(", ", earliest);
     if (comma == std::string_view::npos) break;
     text.append(statement.substr(0, comma)).append(",\n    ");
     statement.remove_prefix(comma + 2);
