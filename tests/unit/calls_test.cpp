@@ -110,7 +110,8 @@ TEST(Transforms, TheTangentOfABagFollowsItsMode) {
       {{kCallOutput, {2, 2}, {1, 2, 7, 6}}, {kCallTangent, {2, 2}, {10, 20, 30, 60}}});
   // By the product rule, the second bag has 3 * 50 + 4 * 30 + 0 * 5 - 1 * 3 in its first column.
   expect_call_results(
-      bag_case(jvp + R"("per_sample_weights": [2, 3, 4], "per_sample_weights_tangent": [1, 0, -1])"),
+      bag_case(jvp +
+               R"("per_sample_weights": [2, 3, 4], "per_sample_weights_tangent": [1, 0, -1])"),
       {{kCallOutput, {2, 2}, {2, 4, 27, 34}}, {kCallTangent, {2, 2}, {21, 42, 267, 336}}});
 }
 
@@ -176,7 +177,8 @@ TEST(TableDTypes, OnlyEmbeddingReadsATableThatIsNotFloating) {
 
   // A complex result has its two parts in a last dimension.
   expect_call_results(
-      embedding_case(R"("input": [1, 1], "grad_output": {"values": [[1], [2]], "imag": [[10], [20]]},
+      embedding_case(
+          R"("input": [1, 1], "grad_output": {"values": [[1], [2]], "imag": [[10], [20]]},
           "weight": {"values": [[1], [2]], "imag": [[3], [4]], "dtype": "complex64",
                      "requires_grad": true})"),
       {{kCallOutput, {2, 1, 2}, {2, 4, 2, 4}}, {kCallTableGradient, {2, 1, 2}, {0, 0, 3, 30}}});
