@@ -18,6 +18,7 @@ class Group:
     features: tuple[str, ...]
     # Without one, any value that is not plain.
     value: str | None = None
+    plain: tuple[str, ...] = _PLAIN_VALUES
 
     def is_needed_by(self, finding: Finding) -> bool:
         # An id ends in the clauses of the trigger that cause the failure, without incidental ones.
@@ -32,13 +33,13 @@ class Group:
             return True
         if self.value:
             return (self.value in values) == (comparison == "=")
-        return any(value in _PLAIN_VALUES for value in values) == (comparison == "!=")
+        return any(value in self.plain for value in values) == (comparison == "!=")
 
     def has_passing_case(self, backend: BackendReport) -> bool:
         if self is SIZES:  # The matrix has no rows for counts.
             return backend["counts"]["passed"] > 0
         return any(
-            passed > 0 and (value == self.value if self.value else value not in _PLAIN_VALUES)
+            passed > 0 and (value == self.value if self.value else value not in self.plain)
             for feature in self.features
             for value, (passed, *_) in backend["matrix"].get(feature, {}).items()
         )
@@ -46,6 +47,10 @@ class Group:
 
 def _group(feature: str, *related: str) -> Group:
     return Group(feature, (feature, *related))
+
+
+def _one_for_each(feature: str, values: tuple[str, ...], prefix: str = "") -> list[Group]:
+    return [Group(prefix + value, (feature,), value) for value in values]
 
 
 # These two take the findings that need no other group.
@@ -56,46 +61,81 @@ SIZES = Group(
     ("rows", "columns", "input_rank", "indices", "bags", "bag_length", "row_uses", "threads"),
 )
 
-_TENSORS = ("weight", "input", "offsets", "per_sample_weights", "grad_output")
+_TENSORS = ("weight", "input", "offsets", "per_sample_weights", "grad_output", "mapping")
 _DTYPES = ("float32", "float64", "float16", "bfloat16")
+_SEQUENCE_FEATURES = (
+    "steps",
+    "calls",
+    "joint_backward",
+    "tied_table",
+    "existing_grad",
+    "table_updated",
+    "buffer_refilled",
+    "through_data",
+    "changed_before_backward",
+    "produced_input",
+)
+
+_LAYOUTS = Group("layouts", tuple(f"{tensor}_layout" for tensor in _TENSORS))
+_MODULE = Group("module", ("call",), "module")
+_INVALID = _group("invalid")
+_SAMPLE_WEIGHTS = _group("per_sample_weights", "per_sample_weights_grad")
+_PRUNED = _group("pruned", "pruned_row_used")
+
 _LOOKUP_GROUPS = (
-    *(Group(dtype, ("dtype",), dtype) for dtype in _DTYPES),
+    *_one_for_each("dtype", _DTYPES),
+    Group("other_dtypes", ("dtype",), plain=_DTYPES),
     Group("int32_indices", ("index_dtype", "offsets_dtype"), "int32"),
     _group("padding_idx", "padding_used", "padding_only_bag"),
     _group("max_norm", "wide_max_norm"),
     _group("sparse"),
     _group("scale_grad_by_freq"),
-    Group("layouts", tuple(f"{tensor}_layout" for tensor in _TENSORS)),
+    _LAYOUTS,
     Group("values", ("negative_values", "negative_zero", "nonfinite_values", "wide_values")),
     SIZES,
-    _group("invalid"),
+    _INVALID,
+    _MODULE,
+    Group("aten_kernels", ("call",), plain=("function", "module")),
+    Group("transforms", ("transform", "vmap_over", "samples", "holes")),
+    Group("sequences", _SEQUENCE_FEATURES),
+    _group("deterministic"),
 )
 _BAG_GROUPS = (
-    *(Group(f"mode_{mode}", ("mode",), mode) for mode in ("sum", "mean", "max")),
-    _group("per_sample_weights", "per_sample_weights_grad"),
+    *_one_for_each("mode", ("sum", "mean", "max"), prefix="mode_"),
+    _SAMPLE_WEIGHTS,
     _group("include_last_offset"),
     _group("empty_bag", "empty_first_bag", "empty_middle_bag", "empty_last_bag"),
 )
-
 _QUANTIZED_GROUPS = (
-    FORWARD,
-    *(Group(f"bits_{bits}", ("bits",), bits) for bits in ("4", "2")),
-    Group("module", ("call",), "module"),
-    _group("invalid"),
+    *_one_for_each("bits", ("4", "2"), prefix="bits_"),
+    Group("prepack", ("packed_by",), "prepack"),
+    Group("module", ("packed_by",), "quantize_dynamic"),
+    _LAYOUTS,
+    SIZES,
+    _INVALID,
 )
+_COMPUTE_KERNELS = _one_for_each("compute_kernel", ("dense", "fused", "quant"))
 
-GROUPS = {
+DEFAULT_OPERATORS = {
     "embedding": (FORWARD, BACKWARD, *_LOOKUP_GROUPS),
     "embedding_bag": (FORWARD, BACKWARD, *_BAG_GROUPS, *_LOOKUP_GROUPS),
-    "quantized_embedding": _QUANTIZED_GROUPS,
-    "quantized_embedding_bag": (*_QUANTIZED_GROUPS, _group("pruned", "pruned_row_used")),
+    "quantized_embedding": (FORWARD, *_QUANTIZED_GROUPS),
+    "quantized_embedding_bag": (FORWARD, *_QUANTIZED_GROUPS, _SAMPLE_WEIGHTS, _PRUNED),
+}
+# The others run only on request.
+GROUPS = {
+    **DEFAULT_OPERATORS,
+    "table_batched_embedding_bag": (FORWARD, BACKWARD, *_COMPUTE_KERNELS, _INVALID),
+    "sharded_embedding": (FORWARD, BACKWARD, _INVALID),
+    "index_select": (FORWARD, BACKWARD, _INVALID),
 }
 
 
 def groups_of(finding: Finding) -> list[Group]:
-    """At least one."""
-    specific = (group for group in GROUPS[finding["op"]] if group not in (FORWARD, BACKWARD))
+    """At least one of its operator's groups."""
+    groups = GROUPS[finding["op"]]
+    specific = (group for group in groups if group not in (FORWARD, BACKWARD))
     in_backward = finding["kind"] == "wrong-gradient" or finding.get("phase") == "backward"
     return [group for group in specific if group.is_needed_by(finding)] or [
-        BACKWARD if in_backward else FORWARD
+        BACKWARD if in_backward and BACKWARD in groups else FORWARD
     ]

@@ -43,6 +43,7 @@ class Finding(_Finding, total=False):
     expectation: str
     changed: bool
     stable: bool
+    cut_short: bool
     by_chance: bool
     failures: list[Any]
     also: list[str]
@@ -91,3 +92,4 @@ class _Report(TypedDict):
 class Report(_Report, total=False):
     error: str
     coverage: dict[str, Any]
+    not_reached: dict[str, int]

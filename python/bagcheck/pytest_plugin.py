@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import shlex
+import tempfile
 from collections.abc import Generator, Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from bagcheck._groups import GROUPS, Group, groups_of
+from bagcheck._groups import DEFAULT_OPERATORS, GROUPS, Group, groups_of
 from bagcheck._program import InputError, RunError, report_of_run
-from bagcheck._report import BackendReport, Finding
+from bagcheck._report import BackendReport, Finding, Report
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -52,51 +53,63 @@ class BackendTests(pytest.Collector):
     def __init__(self, *, profile: str, **node: Any) -> None:
         super().__init__(**node)
         self.profile = profile
+        self._runs: dict[str, Report | str] = {}
         self.add_marker("bagcheck")
 
-    def collect(self) -> Iterator[pytest.Collector]:
+    def collect(self) -> Iterator[pytest.Collector | pytest.Item]:
         for operator in GROUPS:
-            yield OperatorTests.from_parent(self, name=operator, profile=self.profile)
+            yield OperatorTests.from_parent(self, name=operator)
+        yield AnyCaseTest.from_parent(self, name="any_case_judged")
+
+    def runs(self, operator: str) -> bool:
+        """As in `bagcheck run`, some operators need a claim, or an --only that names them."""
+        flags = self.config.getoption("bagcheck_args")
+        if operator in DEFAULT_OPERATORS or any(operator in flag for flag in flags):
+            return True
+        # Any run's report lists the claimed operators.
+        selection = self.report(next(iter(self._runs), "embedding"))["selection"]
+        return operator in selection.get("claimed_operators", ())
+
+    def report(self, operator: str) -> Report:
+        """The tests of an operator share one run, which the first of them starts."""
+        if operator not in self._runs:
+            self._runs[operator] = self._report_or_error(operator)
+        report = self._runs[operator]
+        if isinstance(report, str):
+            pytest.fail(report, pytrace=False)
+        return report
+
+    def _report_or_error(self, operator: str) -> Report | str:
+        flags = ["--backend", self.profile, "--only", operator]
+        flags += self.config.getoption("bagcheck_args")
+        try:
+            return report_of_run(flags, cwd=self.config.invocation_params.dir)
+        except InputError as error:
+            return str(error)
+        except RunError as error:
+            return error.report if error.report and _judged_nothing(error.report) else str(error)
 
 
 class OperatorTests(pytest.Collector):
-    """Its tests share one run, which the first of them starts."""
-
-    def __init__(self, *, profile: str, **node: Any) -> None:
-        super().__init__(**node)
-        self.profile = profile
+    parent: BackendTests
 
     def collect(self) -> Iterator[pytest.Item]:
         for group in GROUPS[self.name]:
             yield GroupTest.from_parent(self, name=group.name, group=group)
         yield GateTest.from_parent(self, name="gate")
 
-    @cached_property
-    def report_or_error(self) -> BackendReport | str:
-        flags = ["--backend", self.profile, "--only", self.name]
-        flags += self.config.getoption("bagcheck_args")
-        try:
-            return report_of_run(flags, cwd=self.config.invocation_params.dir)["backends"][0]
-        except InputError as error:
-            return str(error)
-        except RunError as error:
-            # A complete run is an error only if it judged no case. Then the tests are skipped.
-            if error.report and error.report["complete"] and error.report["verdict"] == "error":
-                return error.report["backends"][0]
-            return str(error)
-
 
 class _OperatorTest(pytest.Item):
     parent: OperatorTests
 
-    def backend_report(self) -> BackendReport:
-        report = self.parent.report_or_error
-        if isinstance(report, str):
-            pytest.fail(report, pytrace=False)
-        return report
+    def report(self) -> Report:
+        backend, operator = self.parent.parent, self.parent.name
+        if not backend.runs(operator):
+            pytest.skip("the profile does not claim this operator")
+        return backend.report(operator)
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, f"{self.parent.profile}: {self.parent.name}: {self.name}"
+        return self.path, 0, f"{self.parent.parent.profile}: {self.parent.name}: {self.name}"
 
 
 class GroupTest(_OperatorTest):
@@ -105,10 +118,11 @@ class GroupTest(_OperatorTest):
         self.group = group
 
     def runtest(self) -> None:
-        backend = self.backend_report()
+        backend = _backend_of(self.report())
         findings = [finding for finding in backend["findings"] if self.group in groups_of(finding)]
         if failures := [each for each in findings if each.get("new", not each["expected"])]:
-            pytest.fail("\n\n".join(map(_failure_text, failures)), pytrace=False)
+            texts = (_failure_text(finding, self.report()) for finding in failures)
+            pytest.fail("\n\n".join(texts), pytrace=False)
         if findings:
             reasons = (finding.get("reason", "the baseline has it too") for finding in findings)
             pytest.xfail("; ".join(dict.fromkeys(reasons)))
@@ -120,7 +134,7 @@ class GateTest(_OperatorTest):
     """What fails a run besides findings."""
 
     def runtest(self) -> None:
-        backend = self.backend_report()
+        backend = _backend_of(self.report())
         failures = [
             f"an expected failure no longer happens: {entry['reason']}\n"
             f"  remove the entry from {entry['place']}"
@@ -136,7 +150,43 @@ class GateTest(_OperatorTest):
             pytest.fail("\n".join(failures), pytrace=False)
 
 
-def _failure_text(finding: Finding) -> str:
-    """The command at its end holds the shrunk case."""
+class AnyCaseTest(pytest.Item):
+    """Without it, a backend that skips every test would look like one that passes."""
+
+    parent: BackendTests
+
+    def runtest(self) -> None:
+        for operator in filter(self.parent.runs, GROUPS):
+            if not _judged_nothing(self.parent.report(operator)):
+                return
+        pytest.fail(self.parent.report("embedding")["error"], pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.parent.profile}: {self.name}"
+
+
+def _backend_of(report: Report) -> BackendReport:
+    if len(report["backends"]) > 1:
+        pytest.fail("give each backend with --bagcheck, not in --bagcheck-args", pytrace=False)
+    return report["backends"][0]
+
+
+def _judged_nothing(report: Report) -> bool:
+    """The program counts that as an error. For one operator of many, it means a skip."""
+    return report["complete"] and report.get("error", "").startswith("no case was judged")
+
+
+def _failure_text(finding: Finding, report: Report) -> str:
     lines = [finding["summary"], finding["detail"], f"failing cases: {finding['count']}"]
-    return "\n  ".join([*lines, *finding.get("stderr", "").splitlines(), finding["repro"]])
+    lines += finding.get("stderr", "").splitlines()
+    return "\n  ".join([*lines, _repro_command(finding, report)])
+
+
+def _repro_command(finding: Finding, report: Report) -> str:
+    """It holds the shrunk case. If that is too long for a command, it names a kept report."""
+    placeholder = "REPORT.json"
+    if not finding["repro"].startswith(f"bagcheck repro {placeholder} "):
+        return finding["repro"]
+    with tempfile.NamedTemporaryFile("w", prefix="bagcheck-", suffix=".json", delete=False) as file:
+        json.dump(report, file)
+    return finding["repro"].replace(placeholder, shlex.quote(file.name), 1)

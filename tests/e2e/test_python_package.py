@@ -7,16 +7,25 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from support import BAGCHECK, ROOT, bagcheck, read_json, sample_faults, write_json
 
-from schemas import SCHEMAS
+from schemas import SCHEMAS, violations
 
-FEW = {"cases": 150, "size": "small"}
+FEW = {"cases": 150, "size": "small", "source": "generated"}
 SAMPLE = read_json(ROOT / "runners/profiles/sample.json")
+# These would start a Python runner beside the native one, which takes seconds.
+NEEDS_PYTHON = [
+    "op=quantized_embedding|quantized_embedding_bag",
+    "call!=function",
+    "transform",
+    "steps",
+    "deterministic",
+]
 MAX_FAULT = sample_faults("max-starts-from-zero")
 
 
@@ -28,11 +37,16 @@ def package(monkeypatch):
     return importlib.import_module("bagcheck")
 
 
+def native_profile(*unsupported, **fields):
+    capabilities = {**SAMPLE["capabilities"], "unsupported": [*NEEDS_PYTHON, *unsupported]}
+    return write_json("mine.json", {**SAMPLE, "capabilities": capabilities, **fields})
+
+
 class TestRun:
     def test_returns_the_report_that_the_program_writes(self, package, monkeypatch, capfd):
         monkeypatch.setenv(*MAX_FAULT.copy().popitem())
         only = ["embedding_bag", "dtype=float32"]
-        report = package.run(["sample"], only=only, seed=3, report=Path("kept.json"), **FEW)
+        report = package.run([native_profile()], only=only, seed=3, report=Path("kept.json"), **FEW)
         assert report == read_json("kept.json")
         assert (report["verdict"], report["seed"]) == ("fail", 3)
         assert report["selection"]["only"] == {"op": "embedding_bag", "dtype": "float32"}
@@ -76,8 +90,9 @@ class TestRun:
 
 def run_pytest(profile, *arguments, exits=0, env=None):
     """For each test, its outcome and message."""
+    few = " ".join(f"--{flag} {value}" for flag, value in FEW.items())
     command = [sys.executable, "-m", "pytest", "-p", "bagcheck.pytest_plugin", "--junitxml=out.xml"]
-    command += ["--bagcheck", profile, "--bagcheck-args=--cases 150 --size small", *arguments]
+    command += ["--bagcheck", profile, f"--bagcheck-args={few}", *arguments]
     environment = {**os.environ, "PYTEST_ADDOPTS": "", **(env or {})}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == exits, done.stdout + done.stderr
@@ -99,7 +114,7 @@ def having(outcome, results):
 class TestPlugin:
     def test_a_fault_fails_its_own_group_and_shows_the_shrunk_case(self):
         Path("test_own.py").write_text("def test_own(): pass")
-        results = run_pytest("sample", env=MAX_FAULT, exits=1)
+        results = run_pytest(native_profile(), "-k", "not quantized", env=MAX_FAULT, exits=1)
         failures = having("failure", results)
         assert failures.keys() == {"embedding_bag::mode_max", "embedding_bag::values"}
         for name in ("embedding_bag::sparse", "embedding::backward", "test_own::test_own"):
@@ -107,27 +122,37 @@ class TestPlugin:
         repro = shlex.split(
             re.search(r"bagcheck (repro .*)", failures["embedding_bag::mode_max"])[1]
         )
-        assert '"weight":[[-1]]' in repro[1]
+        assert "[[-1]]" in repro[1]
         bagcheck(*repro, env=MAX_FAULT, exits=1)
 
     def test_an_expectation_is_an_xfail_until_it_is_stale(self):
         witness = read_json(ROOT / "cases/embedding_bag/xla-max-starts-from-zero.json")
         entry = {"when": "mode=max", "kind": ["wrong-output", "wrong-gradient"], "witness": witness}
         write_json("known.json", {"schema": 1, "expectations": [{**entry, "reason": "from zero"}]})
-        write_json("mine.json", {**SAMPLE, "expectations": "known.json"})
-        results = run_pytest("mine.json", "-k", "embedding_bag", env=MAX_FAULT)
+        profile = native_profile(expectations="known.json")
+        only_bags = ["-k", "embedding_bag and not quantized"]
+        results = run_pytest(profile, *only_bags, env=MAX_FAULT)
         assert results["embedding_bag::mode_max"] == ("xfail", "from zero")
 
-        failures = having("failure", run_pytest("mine.json", "-k", "embedding_bag", exits=1))
+        failures = having("failure", run_pytest(profile, *only_bags, exits=1))
         assert list(failures) == ["embedding_bag::gate"]
         assert "known.json" in failures["embedding_bag::gate"]
 
-    def test_what_a_backend_lacks_is_skipped(self):
-        capabilities = {**SAMPLE["capabilities"], "unsupported": ["embedding", "max_norm"]}
-        write_json("mine.json", {**SAMPLE, "capabilities": capabilities})
-        results = run_pytest("mine.json", "-k", "forward or max_norm")
-        assert having("passed", results).keys() == {"embedding_bag::forward"}
-        assert {"embedding::forward", "embedding_bag::max_norm"} <= having("skip", results).keys()
+    def test_what_a_backend_lacks_is_skipped_and_what_it_claims_is_run(self):
+        profile = native_profile("embedding", "max_norm", claims=[{"op": "index_select"}])
+        results = run_pytest(profile, "-k", "(forward or max_norm) and not quantized")
+        assert having("passed", results).keys() == {
+            "embedding_bag::forward",
+            "index_select::forward",
+        }
+        skipped = having("skip", results)
+        assert {"embedding::forward", "embedding_bag::max_norm"} <= skipped.keys()
+        assert "does not claim" in skipped["sharded_embedding::forward"]
+
+    def test_a_backend_that_supports_nothing_does_not_pass(self):
+        results = run_pytest(native_profile("always"), "-k", "any_case_judged", exits=1)
+        (text,) = having("failure", results).values()
+        assert "no case was judged" in text
 
     def test_a_bad_profile_fails_every_test(self):
         results = run_pytest("missing.json", exits=1)
@@ -141,9 +166,51 @@ class TestPlugin:
         run_pytest("mine.json", "--collect-only")
         assert not Path("started").exists()
 
-    def test_the_groups_name_the_default_runs_operators_and_real_features(self, package):
-        groups = importlib.import_module("bagcheck._groups").GROUPS
-        matrix = package.run("sample", **FEW)["backends"][0]["matrix"]
-        assert matrix["op"].keys() <= groups.keys()
-        features = {name for each in groups.values() for group in each for name in group.features}
-        assert features <= SCHEMAS["condition.schema.json"]["properties"].keys()
+    def test_a_case_too_long_for_a_command_is_kept_in_a_report(self, monkeypatch):
+        monkeypatch.setattr(tempfile, "tempdir", str(Path.cwd()))
+        plugin = importlib.import_module("bagcheck.pytest_plugin")
+        finding = {"repro": "bagcheck repro REPORT.json --finding an/id"}
+        words = shlex.split(plugin._repro_command(finding, {"seed": 3}))
+        assert (read_json(words[2]), words[3:]) == ({"seed": 3}, ["--finding", "an/id"])
+
+
+class TestGroups:
+    @pytest.fixture
+    def groups(self):
+        return importlib.import_module("bagcheck._groups")
+
+    def test_they_name_every_operator_and_only_real_features_and_values(self, groups):
+        schema = SCHEMAS["condition.schema.json"]
+        assert groups.GROUPS.keys() == set(schema["$defs"]["op_value"]["enum"])
+        for own in groups.GROUPS.values():
+            assert len({group.name for group in own}) == len(own)
+            for group in own:
+                assert set(group.features) <= schema["properties"].keys()
+                if group.value:
+                    assert violations("condition", dict.fromkeys(group.features, group.value)) == []
+
+    @pytest.mark.parametrize(
+        ("finding_id", "names"),
+        [
+            ("embedding/wrong-output/output/always", ["forward"]),
+            ("embedding/wrong-gradient/weight/sparse=false", ["backward"]),
+            ("embedding/wrong-gradient/weight/sparse,rows>65536+changed", ["sparse", "sizes"]),
+            ("embedding/wrong-output/output/dtype=int8|uint8", ["other_dtypes"]),
+            ("embedding/wrong-output/output/call=module", ["module"]),
+            ("embedding/wrong-output/output/call=aten::embedding_renorm_", ["aten_kernels"]),
+            ("embedding/wrong-output/output/call!=function", ["module", "aten_kernels"]),
+            ("embedding/wrong-output/output's tangent/transform=jvp", ["transforms"]),
+            ("embedding/wrong-output/steps[2].output/table_updated", ["sequences"]),
+            ("embedding_bag/nondeterministic/weight/deterministic", ["deterministic"]),
+            (
+                "quantized_embedding/wrong-output/output/bits=2,packed_by=prepack",
+                ["bits_2", "prepack"],
+            ),
+            ("quantized_embedding_bag/wrong-output/output/packed_by=caller", ["forward"]),
+            ("table_batched_embedding_bag/mutated-input/weights/compute_kernel=fused", ["fused"]),
+        ],
+    )
+    def test_a_finding_belongs_to_those_that_its_trigger_needs(self, groups, finding_id, names):
+        operator, kind, *_ = finding_id.split("/")
+        finding = {"id": finding_id, "op": operator, "kind": kind}
+        assert [group.name for group in groups.groups_of(finding)] == names
