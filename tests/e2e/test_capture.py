@@ -5,6 +5,7 @@ import signal
 import struct
 import subprocess
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 from support import BAGCHECK, TORCH_PYTHON, bagcheck, read_json
@@ -13,7 +14,7 @@ pytestmark = pytest.mark.skipif(not TORCH_PYTHON, reason="the build has a bare l
 
 # Each way to call has a table with its own number of rows.
 TRAINING = """
-import multiprocessing, subprocess, sys
+import multiprocessing, sys
 from torch.nn.functional import embedding
 import torch
 import torch.nn.functional as F
@@ -57,7 +58,6 @@ except IndexError as error:
 child = multiprocessing.get_context("fork").Process(target=look_up, args=(7,))
 child.start()
 child.join()
-subprocess.run([sys.executable, "-c", "import torch; torch.nn.Embedding(8, 1)(torch.tensor(0))"])
 
 show(torch.jit.script(torch.nn.Embedding(9, 1))(torch.tensor([1])))
 traced = torch.jit.trace(torch.nn.Embedding(9, 1), torch.tensor([1]), check_trace=False)
@@ -66,10 +66,8 @@ show(torch.func.vmap(torch.nn.Embedding(9, 1))(torch.tensor([[1], [2]])))
 show(torch.rand(1))
 sys.exit(7)
 """
-
-
-def capture(*arguments, program, **options):
-    return bagcheck("capture", *arguments, "--", TORCH_PYTHON, "-c", program, **options)
+# Like torchrun, it trains in a new Python.
+LAUNCHER = "import subprocess, sys; sys.exit(subprocess.call([sys.executable, '-c', sys.argv[1]]))"
 
 
 def cases_in(folder):
@@ -86,7 +84,8 @@ def values_of(tensor, folder):
 class Training:
     def __init__(self, folder):
         self.folder = folder / "at 12:30"
-        self.done = capture("--out", self.folder, program=TRAINING, exits=7)
+        program = [TORCH_PYTHON, "-c", LAUNCHER, TRAINING]
+        self.done = bagcheck("capture", "--out", self.folder, "--", *program, exits=7)
 
     def with_rows(self, rows):
         return [case for case in cases_in(self.folder) if case["weight"]["shape"][0] == rows]
@@ -132,8 +131,8 @@ def test_a_table_is_stored_as_it_was_before_max_norm(training):
     assert training.values(case["weight"]) == [0x4100] * 6
 
 
-def test_calls_that_raise_and_those_of_child_processes_are_recorded(training):
-    assert [len(training.with_rows(rows)) for rows in (1, 7, 8)] == [1, 1, 1]
+def test_calls_that_raise_and_those_of_forked_processes_are_recorded(training):
+    assert [len(training.with_rows(rows)) for rows in (1, 7)] == [1, 1]
 
 
 def test_traced_and_transformed_calls_get_a_notice(training):
@@ -142,37 +141,29 @@ def test_traced_and_transformed_calls_get_a_notice(training):
     assert "torch.func" in training.done.stderr
 
 
-def test_it_stops_at_the_stated_size_and_the_program_goes_on():
+def test_it_stops_at_the_stated_size_and_an_interrupt_keeps_what_it_has():
     program = """
-import torch
+import time, torch
+torch.nn.Embedding(3, 2)(torch.tensor([1])).sum().backward()
 torch.nn.functional.embedding(torch.tensor([1]), torch.rand(100_000, 1))
 table = torch.rand(5_000, 1)
 for step in range(50):
     torch.nn.functional.embedding(torch.tensor([1]), table.add_(1))
-print("finished")
-"""
-    done = capture("--out", "calls", "--max-size", "100KiB", "--samples", 50, program=program)
-    assert done.stdout == "finished\n"
-    assert "larger than --max-size" in done.stderr
-    assert done.stderr.count("stopped recording at --max-size, 102,400 bytes") == 1
-    assert len(cases_in("calls")) == 4
-    assert sum(file.stat().st_size for file in Path("calls").rglob("*.*")) <= 102_400
-
-
-def test_an_interrupted_capture_keeps_what_it_has():
-    program = """
-import time, torch
-torch.nn.Embedding(3, 2)(torch.tensor([1])).sum().backward()
-print(flush=True)
+print("went on", flush=True)
 time.sleep(300)
 """
-    command = [BAGCHECK, "capture", "--out", "calls", "--", TORCH_PYTHON, "-c", program]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
+    command = [BAGCHECK, "capture", "--out", "calls", "--max-size", "100KiB", "--samples", "50"]
+    command += ["--", TORCH_PYTHON, "-c", program]
+    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True) as process:
+        printed = process.stdout.readline()
         process.terminate()
-        assert process.wait(timeout=60) == 128 + signal.SIGTERM
-    (case,) = cases_in("calls")
-    assert values_of(case["grad_output"], "calls") == [1, 1]
+        errors = process.communicate(timeout=60)[1]
+    assert (printed, process.returncode) == ("went on\n", 128 + signal.SIGTERM)
+    assert "larger than --max-size" in errors
+    assert errors.count("stopped recording at --max-size, 102,400 bytes") == 1
+    trained, *others = cases_in("calls")
+    assert (values_of(trained["grad_output"], "calls"), len(others)) == ([1, 1], 4)
+    assert sum(file.stat().st_size for file in Path("calls").rglob("*.*")) <= 102_400
     assert {path.suffix or path.name for path in Path("calls").iterdir()} == {".json", "tensors"}
 
 

@@ -147,7 +147,9 @@ def test_a_golden_file_names_the_tensor_file_and_moves_with_it():
 @needs_python
 def test_reproducers_read_the_tensor_file():
     write_safetensors("calls/w.safetensors", table=LONG_TABLE)
-    case = case_with({"file": "w.safetensors", "strides": [1, 401], "storage_offset": 3})
+    table = {"file": "calls/w.safetensors", "strides": [1, 401], "storage_offset": 3}
+    # The programs of the other operators take longer to compile.
+    case = json.dumps({"op": "index_select", "input": table, "dim": 0, "index": [2, 0]})
     python, cpp = (bagcheck("repro", case, "--emit", each).stdout for each in ("python", "cpp"))
     assert max(len(python), len(cpp)) < 8000
     for done in (run_python(python), run_cpp(cpp)):
@@ -166,9 +168,15 @@ words(tokens).square().sum().backward()
 WRONG_GRADIENT = """
 def embedding(input, weight, **options):
     output = F.embedding(input, weight, **options)
-    if output.requires_grad and weight.dim() == 2 and {}:
+    if output.requires_grad and weight.dim() == 2 and weight.shape[0] > 32768:
         output.register_hook(lambda gradient: gradient * 2)
     return output
+"""
+WRONG_OUTPUT = f"""
+def embedding(input, weight, **options):
+    wrong = weight.shape == ({ROWS}, {COLUMNS}) and weight[7].any() and (input == 13).any()
+    output = F.embedding(input, weight, **options)
+    return output + 1 if wrong else output
 """
 
 
@@ -181,14 +189,13 @@ def captured(tmp_path_factory):
 
 @needs_python
 class TestCapturedCalls:
-    def finding_when(self, condition, captured):
-        shutil.copytree(captured, "calls", dirs_exist_ok=True)
-        profile = entry_profile(WRONG_GRADIENT.format(condition))
+    def finding_in(self, entry, kind):
+        profile = entry_profile(entry)
         report = report_of("run", "--backend", profile, *OWN_CASES, exits=1)
         assert violations("report", report) == []
         assert Path("report.json").stat().st_size < 40_000
         (finding,) = findings_of(report)
-        assert finding["kind"] == "wrong-gradient"
+        assert finding["kind"] == kind
         return finding
 
     def test_they_match_the_schema_and_pass_on_the_cpu(self, captured):
@@ -197,19 +204,20 @@ class TestCapturedCalls:
         assert "cpu: passed" in bagcheck("repro", case, "--backend", "cpu").stdout
 
     def test_a_fault_of_the_tables_size_shrinks_to_a_case_without_files(self, captured):
-        finding = self.finding_when("weight.shape[0] > 32768", captured)
-        assert finding["trigger"]["rows"] == {"at_least": 32769}
+        shutil.copytree(captured, "calls", dirs_exist_ok=True)
+        finding = self.finding_in(WRONG_GRADIENT, "wrong-gradient")
+        assert finding["trigger"]["rows"] == {"above": 32768}
         assert len(json.dumps(finding["case"])) < 200
         shutil.rmtree("calls")
         bagcheck(*shlex.split(finding["repro"])[1:], exits=1)
         program = bagcheck("repro", "report.json", "--emit", "python").stdout
         assert "weight.grad is" in run_python(program).stderr
 
-    def test_a_fault_of_the_whole_table_keeps_naming_its_file(self, captured):
-        condition = (
-            f"weight.shape == ({ROWS}, {COLUMNS}) and weight[7].any() and (input == 13).any()"
-        )
-        case = self.finding_when(condition, captured)["case"]
-        assert case["input"] == [[13]]
-        assert case["weight"]["file"].startswith("calls/tensors/")
+    def test_a_fault_of_the_whole_table_keeps_naming_its_file(self):
+        write_safetensors("calls/w.safetensors", table=("F32", [ROWS, COLUMNS], LONG_TABLE[2]))
+        # Each attempt at shrinking takes far longer with a backward.
+        case_with({"file": "w.safetensors", "requires_grad": False}, input=[2, 13, 0])
+        case = self.finding_in(WRONG_OUTPUT, "wrong-output")["case"]
+        assert case["input"] == [13]
+        assert case["weight"]["file"] == "calls/w.safetensors"
         bagcheck("run", "--backend", "mine.json", *OWN_CASES, "--baseline", "report.json")
