@@ -12,7 +12,7 @@ _LIBRARY = torch.library.Library("aten", "IMPL")
 
 
 def replace_kernel(name: str, replacement: Callable[..., Any]) -> None:
-    """`replacement` gets the CPU's own kernel, and then every argument by its name in the schema."""
+    """`replacement` gets the CPU's own kernel, and then each argument by its schema name."""
     original = torch.library.get_kernel(f"aten::{name}", "CPU")
     formals = getattr(torch.ops.aten, name).default._schema.arguments
 

@@ -99,12 +99,12 @@ WorkerPool::WorkerPool(const RunnerFactory& factory, Launch launch, int jobs,
 }
 
 void WorkerPool::start_worker(Worker worker, const PreparedCase& next) {
-  if (worker == Worker::Fresh) discard_worker();
+  if (worker == Worker::Fresh) discard_worker_for(next);
   runners.front().start_worker_for(next.call());
 }
 
 std::optional<Outcome> WorkerPool::run_one(const PreparedCase& prepared, double time_limit) {
-  if (!prepared.prelude().empty()) discard_worker();
+  if (!prepared.prelude().empty()) discard_worker_for(prepared);
   std::vector<const protocol::Call*> calls;
   for (const protocol::Call& earlier : prepared.prelude()) calls.push_back(&earlier);
   calls.push_back(&prepared.call());
@@ -144,7 +144,7 @@ std::optional<Outcome> Reference::run_one(const PreparedCase& prepared, bool haz
   if (!outage_.empty()) return std::nullopt;
   try {
     std::optional<Outcome> outcome = workers_.run_one(prepared, workers_.timeout);
-    if (hazardous) workers_.discard_worker();
+    if (hazardous) workers_.discard_worker_for(prepared);
     if (outcome && outcome->status == Status::Hung) ++losses_.front().hangs;
     retire_if_unreliable();
     return outcome;
@@ -217,7 +217,7 @@ bool Backend::supports(const PreparedCase& prepared) const {
 
 std::optional<Outcome> Backend::run_one(const PreparedCase& prepared, double time_limit) {
   std::optional<Outcome> outcome = workers.run_one(prepared, time_limit);
-  if (is_hazardous(prepared)) workers.discard_worker();
+  if (is_hazardous(prepared)) workers.discard_worker_for(prepared);
   return outcome;
 }
 

@@ -19,7 +19,9 @@ struct WorkerPool {
   std::optional<Outcome> run_one(const PreparedCase& prepared, double time_limit);
   /// So that the next call's time is its own.
   void start_worker(Worker worker, const PreparedCase& next);
-  void discard_worker() { runners.front().discard_workers(); }
+  void discard_worker_for(const PreparedCase& prepared) {
+    runners.front().discard_worker_for(prepared.call());
+  }
 
   Launch launch;
   double timeout;

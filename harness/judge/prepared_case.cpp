@@ -5,7 +5,6 @@
 #include "support/limits.hpp"
 
 namespace bagcheck {
-namespace {
 
 protocol::PythonUse python_use_of(const Case& test_case) {
   using enum protocol::PythonUse;
@@ -13,8 +12,6 @@ protocol::PythonUse python_use_of(const Case& test_case) {
   // Only Python has FakeTensorMode.
   return test_case.called().has_auxiliary_outputs() ? IfAvailable : None;
 }
-
-}  // namespace
 
 PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
     : key_(key_of(test_case)), too_large_(exceeds_memory(test_case)) {

@@ -11,6 +11,9 @@
 
 namespace bagcheck {
 
+/// What a case beyond version 1 needs.
+protocol::PythonUse python_use_of(const Case& test_case);
+
 /// A case with all that running and judging it takes, worked out once for every backend.
 class PreparedCase {
  public:

@@ -64,7 +64,7 @@ void requirement_fields(JsonFields& json, Capabilities& capabilities) {
 void check_capabilities(const JsonNode& profile, const Capabilities& capabilities) {
   const auto node = profile.find("capabilities");
   if (!node) return;
-  for (const auto* key : {"sparse_gradient", "accumulator", "aborts_on_invalid"}) {
+  for (const auto* key : {"sparse_gradient", "accumulator", "aborts_on_invalid", "claims"}) {
     if (node->find(key) && profile.find(key)) node->at(key).fail("the profile sets this already");
   }
   if (node->find("dtypes") && capabilities.dtypes.empty()) {

@@ -17,6 +17,10 @@ constexpr std::int64_t kTurnsOfAMixedInCase = 4;
 /// A case that needs a second runner would hold up the first findings.
 constexpr std::int64_t kCasesBeforeSecondRunner = 1'000;
 
+bool uses_python(const Case& test_case) {
+  return python_use_of(test_case) != protocol::PythonUse::None;
+}
+
 std::pair<Group, Origin> take_listed(std::deque<Case>& cases) {
   Group group = {std::move(cases.front())};
   cases.pop_front();
@@ -36,7 +40,7 @@ CaseSource::CaseSource(const Selection& selection, OtherCases others)
       last_(selected(std::move(others.last))),
       listed_(std::ssize(first_) + std::ssize(mixed_in_) + std::ssize(last_)) {
   if (!generates_cases(selection)) return;
-  std::ranges::stable_partition(mixed_in_, std::not_fn(needs_python));
+  std::ranges::stable_partition(mixed_in_, std::not_fn(uses_python));
   stream_.emplace(selection);
   if (others.baseline) {
     baseline_stream_.emplace(*others.baseline);
@@ -97,7 +101,7 @@ Group CaseSource::next_of_baseline() {
 std::optional<std::pair<Group, Origin>> CaseSource::next_group() {
   if (!first_.empty()) return take_listed(first_);
   if (!mixed_in_.empty()) {
-    const bool waits = generated_ < kCasesBeforeSecondRunner && needs_python(mixed_in_.front());
+    const bool waits = generated_ < kCasesBeforeSecondRunner && uses_python(mixed_in_.front());
     if (!stream_ || (!waits && ++turn_ % kTurnsOfAMixedInCase == 0)) return take_listed(mixed_in_);
   }
   // A run that only time limits would never come to the baseline's cases after its own.

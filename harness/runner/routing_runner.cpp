@@ -10,9 +10,9 @@
 namespace bagcheck {
 namespace {
 
-/// torch.func and FakeTensorMode import it when first used, which takes seconds. As one of the
-/// launch's imports it is loaded once for all workers, and outside the time limit of any call.
-constexpr std::string_view kSlowImport = "torch._dynamo";
+/// As one of the launch's imports it is loaded once for all workers, and outside the time limit of
+/// any call.
+constexpr std::string_view kSlowImports = "bagcheck_runner.slow_imports";
 
 std::string torch_of(Runner& runner) {
   Environment environment = runner.hello().environment;
@@ -30,10 +30,11 @@ RoutingRunner::RoutingRunner(RunnerFactory factory, Launch launch, double startu
       own_(factory_(launch_, startup_timeout)) {}
 
 void RoutingRunner::start_python() {
-  if (std::ranges::count(launch_.imports, kSlowImport) > 0) return;
+  // The profile has paid for the slowest of them, and may have far slower ones to load again.
+  if (std::ranges::count(launch_.imports, "torch._dynamo") > 0) return;
   Launch launch = launch_;
   launch.runner = RunnerKind::Python;
-  launch.imports.emplace(launch.imports.begin(), kSlowImport);
+  launch.imports.emplace(launch.imports.begin(), kSlowImports);
   if (launch_.runner == RunnerKind::Python) {
     // In its place, as some devices admit only one process.
     own_ = RestartingRunner(factory_(launch, startup_timeout_));
@@ -93,9 +94,9 @@ void RoutingRunner::start_worker_for(const protocol::Call& call) {
   if (RestartingRunner* runner = runner_for(call)) runner->runner().hello();
 }
 
-void RoutingRunner::discard_workers() {
-  own_.runner().discard_worker();
-  if (python_) python_->runner().discard_worker();
+void RoutingRunner::discard_worker_for(const protocol::Call& call) {
+  const bool in_python = python_ && call.python != protocol::PythonUse::None;
+  (in_python ? *python_ : own_).runner().discard_worker();
 }
 
 }  // namespace bagcheck

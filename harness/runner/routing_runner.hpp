@@ -21,7 +21,7 @@ class RoutingRunner {
            AfterPoisoning after_poisoning = AfterPoisoning::Continue);
   /// Makes ready the worker that would get the call.
   void start_worker_for(const protocol::Call& call);
-  void discard_workers();
+  void discard_worker_for(const protocol::Call& call);
 
  private:
   /// Null if there is none.

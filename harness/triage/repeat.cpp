@@ -6,7 +6,7 @@ namespace bagcheck {
 
 Repeat repeat_failure(Backend& backend, const Observation& observation, WorkerPool::Worker worker) {
   if (observation.outcome.died()) return Repeat::Same;
-  if (worker == WorkerPool::Worker::Fresh) backend.workers.discard_worker();
+  if (worker == WorkerPool::Worker::Fresh) backend.workers.discard_worker_for(observation.prepared);
   const auto outcome = backend.run_one(observation.prepared, backend.workers.timeout);
   if (!outcome) return Repeat::Same;
   const JudgingRules& rules = backend.rules;

@@ -7,8 +7,8 @@
 
 #include <nlohmann/json.hpp>
 #include "core/case_json.hpp"
+#include "core/case_key.hpp"
 #include "ops/registry.hpp"
-#include "protocol/call.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
 
@@ -25,10 +25,6 @@ rc::Seq<Case> shrinks_of(Case test_case) {
   });
   return rc::seq::concat(rc::seq::just(std::move(test_case)), std::move(smaller));
 }
-
-}  // namespace
-
-namespace {
 
 /// How many attempts a candidate counts for. A runner fills skipped rows far faster than the
 /// harness judges elements.
@@ -58,16 +54,13 @@ Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, st
             const std::function<bool()>& give_up) {
   auto best = rc::shrinkable::shrinkRecur(start, &shrinks_of);
   // Each step starts again from the boldest candidates, many of which have passed before.
-  std::unordered_set<std::uint64_t> tried;
+  std::unordered_set<CaseKey> tried;
   auto candidates = best.shrinks();
   while (attempts > 0 && !give_up()) {
     auto candidate = candidates.next();
     if (!candidate) break;
     const Case test_case = candidate->value();
-    if (!tried.insert(digest_of(protocol::encode_call(test_case, protocol::Passes::All, 0).frame))
-             .second) {
-      continue;
-    }
+    if (!tried.insert(key_of(test_case)).second) continue;
     attempts -= attempts_for(test_case);
     if (!fails(test_case)) continue;
     best = *candidate;

@@ -1,4 +1,4 @@
-"""Faults in one ATen kernel. The functions do not use it, so only a call of the kernel shows them."""
+"""Faults in one ATen kernel. The functions do not use it, so only a direct call shows them."""
 
 from collections.abc import Callable
 from functools import partial

@@ -64,7 +64,7 @@ def sparse_backward_replaces_existing_grad(c: Call) -> Tensor:
 def tied_gradient_masked_at_padding_row(c: Call) -> Tensor:
     """It clears the padding row of the table's whole gradient, and not only of its own part."""
     if c.padded:
-        c.weight.register_hook(lambda grad: grad.index_fill(0, torch.tensor(c.padding_row), 0))  # type: ignore[no-untyped-call]
+        c.weight.register_hook(lambda grad: grad.index_fill(0, torch.tensor(c.padding_row), 0))
     return c.run()
 
 

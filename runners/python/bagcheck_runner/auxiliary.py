@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import torch
@@ -27,10 +28,8 @@ def beside_fake_outputs(
     forward: Operator, arguments: dict[str, Any], outputs: tuple[Any, ...]
 ) -> list[tuple[str, str, str]]:
     """For each auxiliary output: its name, its dtype and shape, and those under FakeTensorMode."""
-    from torch._subclasses.fake_tensor import FakeTensorMode
-
     try:
-        with FakeTensorMode(), torch.no_grad():
+        with _fake_mode(), torch.no_grad():
             fakes = forward.call({name: _fake(value) for name, value in arguments.items()})
     except Exception:
         # torch.compile cannot trace this device, so nothing relies on the fake outputs.
@@ -40,6 +39,16 @@ def beside_fake_outputs(
         for each, real, fake in zip(forward.outputs, outputs, fakes)
         if each.auxiliary
     ]
+
+
+@functools.cache
+def _fake_mode() -> Any:
+    from torch._subclasses.fake_tensor import FakeTensorMode
+
+    mode = FakeTensorMode()
+    # Hardly any shape comes twice, so its cache would only cost time and memory.
+    mode.cache_enabled = False
+    return mode
 
 
 def _fake(value: object) -> object:

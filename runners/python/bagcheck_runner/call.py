@@ -131,7 +131,7 @@ class _Call:
 def _is_contiguous(output: object) -> bool:
     if not isinstance(output, torch.Tensor) or output.layout is not torch.strided:
         return True
-    return output.is_contiguous()
+    return bool(output.is_contiguous())
 
 
 def _fits(output: object, upstream: torch.Tensor | None) -> bool:
@@ -145,7 +145,7 @@ def answer_call(request: Request, backend: Backend) -> Reply:
     if call.threads != torch.get_num_threads():
         torch.set_num_threads(call.threads)
     if call.deterministic != torch.are_deterministic_algorithms_enabled():
-        # As use_deterministic_algorithms, which first imports the compiler: seconds for each worker.
+        # As use_deterministic_algorithms, which takes seconds to import the compiler.
         torch.set_deterministic_debug_mode("error" if call.deterministic else "default")
     for argument in call.all_tensors():
         argument.build()

@@ -12,6 +12,7 @@ from typing import Any
 
 # Importing these starts no thread and opens no device. A backend's own module may do either.
 _SAFE_BEFORE_FORK = (
+    "bagcheck_runner",
     "torch",
     "torch_xla",
     "executorch",

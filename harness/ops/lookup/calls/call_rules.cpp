@@ -64,7 +64,8 @@ std::string misfit_of(const Case& test_case, ValidityOf validity_of) {
     const std::string_view misfit = kernel_misfit(lookup, validity, *kernel);
     if (!misfit.empty()) return fmt::format("this is no call of {}: {}", kernel->call, misfit);
   }
-  return upstream_misfit(lookup, validity);
+  const std::string misfit = upstream_misfit(lookup, validity);
+  return is_batched(test_case.transform) && !misfit.empty() ? "in each sample, " + misfit : misfit;
 }
 
 Validity validity_of_call(const Case& test_case, ValidityOf validity_of) {

@@ -48,6 +48,13 @@ void add_fewer_holes(const Case& test_case, const Lookup& lookup, MaybeCases& ca
     add({components.lengths, {{}, {components.holes[place].front()}}});
   }
   if (!lookup.bagged() && components.lengths.size() > 1) add({{0}, components.holes});
+  // The last component takes up the rest, and the size edits then cut it.
+  for (std::size_t index = 0; !lookup.bagged() && index + 1 < components.lengths.size(); ++index) {
+    if (components.lengths[index] == 0) continue;
+    Components shorter = components;
+    shorter.lengths[index] /= 2;
+    add(std::move(shorter));
+  }
 }
 
 /// Shrinking the samples does not reach these tensors' layouts and values.
