@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 namespace bagcheck {
 namespace {
@@ -80,7 +81,11 @@ View view_with_layout(const Shape& shape, Layout layout, std::uint64_t variant) 
   if (layout == Layout::Contiguous || element_count(shape) == 0) return view;
   if (layout == Layout::Offset) view.offset = 1 + pick(7);
   if (layout == Layout::Strided) stride = 2 + pick(2);
-  if (layout == Layout::Gapped) gap = 1 + pick(4);
+  if (layout == Layout::Gapped) {
+    // Some keep the rows aligned, as a slice of a wider tensor does.
+    constexpr std::array<std::int64_t, 6> kGaps = {1, 2, 3, 4, 8, 16};
+    gap = kGaps.at(pick(kGaps.size()));
+  }
   if (layout == Layout::Transposed && order.size() > 1) {
     // Swapping the two outer dimensions of three leaves rows whole but unmergeable.
     const auto inner = static_cast<std::size_t>(pick(order.size() - 1));

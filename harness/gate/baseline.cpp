@@ -85,6 +85,9 @@ bool may_be_chance(const Finding& finding, const ComparedCases& cases,
                    const std::vector<const Finding*>& olds) {
   const bool by_chance = std::ranges::any_of(olds, &Finding::by_chance);
   const bool few = std::ssize(cases.changed) < kBeyondChance;
+  // The old fault would have had to miss these cases then, and to strike in every repeat now.
+  const bool mostly_new = cases.passed_before >= 4 && 4 * cases.passed_before >= 3 * finding.count;
+  if (by_chance && !finding.by_chance && mostly_new) return false;
   // A fault that seldom misses may not miss at all in one run.
   if (finding.stable) return by_chance && few;
   if (std::ranges::all_of(olds, &Finding::stable)) return few;

@@ -32,7 +32,8 @@ std::string term_filter(const Term& term) {
   if (spec.is_count()) return bounds_text(term, "", ",");
   const auto allowed = values_where(term, true);
   const auto excluded = values_where(term, false);
-  if (excluded.size() == 1 && (excluded[0] == "false" || excluded[0] == "none")) {
+  if (excluded.size() == 1 &&
+      (excluded[0] == "false" || (spec.is_optional() && excluded[0] == "none"))) {
     return std::string(spec.name);
   }
   if (!excluded.empty() && excluded.size() < allowed.size()) {
@@ -58,7 +59,8 @@ std::string term_words(const Term& term) {
   if (term.feature == feature::kInvalid && !term.allows(0)) {
     return fmt::format("the input is invalid ({})", fmt::join(allowed, ", "));
   }
-  if (excluded.size() == 1 && excluded[0] == "none") return fmt::format("{} is set", spec.name);
+  if (spec.is_optional() && excluded.size() == 1 && excluded[0] == "none")
+    return fmt::format("{} is set", spec.name);
   if (spec.is_optional() && allowed.size() == 1 && allowed[0] == "none") {
     return fmt::format("{} is not set", spec.name);
   }

@@ -19,8 +19,11 @@ struct Work {
 class BatchRun {
  public:
   BatchRun(const Batch& batch, std::span<const BackendUnderTest> backends_under_test,
-           Clock::time_point deadline)
-      : batch_(batch), subjects_(backends_under_test), deadline_(deadline) {
+           Clock::time_point deadline, bool spares_reference)
+      : batch_(batch),
+        subjects_(backends_under_test),
+        deadline_(deadline),
+        spares_reference_(spares_reference) {
     const std::size_t size = batch.cases.size();
     for (const BackendUnderTest& subject : backends_under_test) {
       Work& own = own_work_.emplace_back(size);
@@ -28,7 +31,8 @@ class BatchRun {
           reference_work_.try_emplace(subject.backend->reference.get(), size).first->second;
       plan(subject, 0, own);
       for (std::size_t index = 0; index < size; ++index) {
-        if (own.calls[index] != nullptr) shared.calls[index] = own.calls[index];
+        if (own.calls[index] != nullptr && !is_spared(index))
+          shared.calls[index] = own.calls[index];
       }
     }
   }
@@ -63,6 +67,10 @@ class BatchRun {
   }
 
  private:
+  bool is_spared(std::size_t index) const {
+    return spares_reference_ && batch_.cases[index].call().python != protocol::PythonUse::None;
+  }
+
   /// Hazardous cases are left out, to run alone when their turn comes.
   void plan(const BackendUnderTest& subject, std::size_t from, Work& work) const {
     for (std::size_t index = from; index < batch_.cases.size(); ++index) {
@@ -94,7 +102,7 @@ class BatchRun {
     const PreparedCase& prepared = batch_.cases[index];
     if (backend.is_hazardous(prepared)) {
       own.outcomes[index] = backend.run_one(prepared, backend.workers.timeout);
-      if (!shared.outcomes[index])
+      if (!shared.outcomes[index] && !is_spared(index))
         shared.outcomes[index] = backend.reference->run_one(prepared, true);
       return;
     }
@@ -125,13 +133,16 @@ class BatchRun {
       if (!own.outcomes[index]) return index;
       const Outcome* reference = shared.outcomes[index] ? &*shared.outcomes[index] : nullptr;
       std::optional<Outcome> late;
-      const Assessment assessment = assess(prepared, *own.outcomes[index], backend.rules, [&] {
+      const auto fetch_reference = [&] {
         // The deadline may have cut the reference off before the backend.
         if (reference != nullptr) return reference;
         late = backend.reference->run_one(prepared, backend.is_hazardous(prepared));
         if (late) reference = &*late;
         return reference;
-      });
+      };
+      const Assessment assessment =
+          assess(prepared, *own.outcomes[index], backend.rules, fetch_reference);
+      if (assessment.grade == Grade::Failed && is_spared(index)) fetch_reference();
       const Observation observation{prepared, *own.outcomes[index], reference, assessment,
                                     std::span(batch_.cases).first(index)};
       if (assessment.grade == Grade::Unsupported) {
@@ -146,6 +157,7 @@ class BatchRun {
   const Batch& batch_;
   std::span<const BackendUnderTest> subjects_;
   Clock::time_point deadline_;
+  bool spares_reference_;
   std::vector<Work> own_work_;
   std::map<Reference*, Work> reference_work_;
   /// Last, so that the runners have ended before what they use goes away.
@@ -201,7 +213,8 @@ bool execute(CaseSource& source, std::span<const BackendUnderTest> backends_unde
   for (Batch batch = source.next_batch(sizes.current()); !batch.cases.empty();) {
     Batch next;
     {
-      BatchRun run(batch, backends_under_test, std::exchange(deadline, schedule.deadline));
+      BatchRun run(batch, backends_under_test, std::exchange(deadline, schedule.deadline),
+                   schedule.spares_reference);
       run.start();
       next = source.next_batch(sizes.next());
       const std::size_t recorded = run.finish();

@@ -37,6 +37,9 @@ struct Schedule {
   std::size_t batch_size = 256;
   /// The run ends then. Its first batch has one timeout at least.
   Clock::time_point deadline = Clock::time_point::max();
+  /// If so, the reference makes a call that needs Python's transforms or modules only where the
+  /// backend's verdict depends on it. Loading them takes seconds.
+  bool spares_reference = false;
   /// Called after each batch, with how many of its cases every backend has recorded.
   std::function<void(const Batch&, std::size_t recorded)> on_batch;
 };

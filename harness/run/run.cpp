@@ -201,7 +201,8 @@ void execute_into(Report& report, CaseSource& source,
 Report run_suite(Session& session, const RunPlan& plan) {
   Report report = begin_report(session);
   report.selection = plan.selection;
-  Schedule schedule{session.batch_size(), session.limit_time(plan.selection)};
+  Schedule schedule{session.batch_size(), session.limit_time(plan.selection),
+                    /*spares_reference=*/true};
   RunProgress progress(plan.selection, schedule.deadline, plan.on_progress);
   CollectorOptions options{.on_investigation = [&](std::string activity) {
     progress.set_activity(std::move(activity));

@@ -113,8 +113,11 @@ TEST(CaseFile, IsRefusedPastTheStatedLimits) {
        {R"("weight": {"shape": [3, 2], "fill": 1, "strides": [67108864, 1]})", "limit of 67108864"},
        {R"("weight": {"shape": [3, 2], "fill": 1, "strides": [-2, 1]})", "at weight.strides[0]"},
        {R"("weight": {"values": [[1]], "storage_offset": 1e300})", "at weight.storage_offset"},
-       {R"("weight": {"shape": [3, 9000], "fill": 1}, "input": {"shape": [9000], "fill": 0})",
+       {R"("weight": {"shape": [3, 9000], "fill": 1}, "input": {"shape": [9000], "fill": 0},
+           "sparse": true)",
         "limit of 67108864"},
+       {R"("weight": {"shape": [3, 70000], "fill": 1}, "input": {"shape": [70000], "fill": 0})",
+        "limit of 2^32 terms"},
        {R"("input": [[[[[[[[[[[[[[[[[0]]]]]]]]]]]]]]]]])", "limit of 16 dimensions"},
        {R"("skipped_rows": 1e11)", "limit of 2^36 elements"}});
   EXPECT_TRUE(mentions(complaint_about_file(std::string(100'000, '[')), "limit of 64 levels"));

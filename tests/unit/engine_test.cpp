@@ -103,18 +103,20 @@ TEST(Engine, CasesAfterARefusalThatPoisonsTheDeviceAreNotBlamed) {
     call.worker.poisoned |= call.features.is(feature::kInvalid, Rule::IndexTooLarge);
     if (call.worker.poisoned) spoil(outcome, Kind::UnexpectedError);
   }}};
-  const Report report = backend.run(600);
+  RunPlan plan = FakeBackend::small_plan(600);
+  plan.selection.only = when("op=embedding_bag|embedding");
+  const Report report = backend.run(plan);
   EXPECT_EQ(blocking_ids(report), Ids());
-  // One refusal for each of the two operators.
+  // One refusal for each of the two operators, after the first, which nothing marks as the culprit.
   const auto rule = static_cast<std::size_t>(Rule::IndexTooLarge);
   const Counts& refusals = report.backends[0].matrix[feature::kInvalid.position][rule];
-  EXPECT_EQ(refusals[Grade::Passed], 2);
+  EXPECT_EQ(refusals[Grade::Passed], 3);
   EXPECT_GT(refusals[Grade::Unspecified], 0);
 }
 
 TEST(Engine, AClassOfCrashesOrHangsCostsFewWorkers) {
   for (const Kind kind : {Kind::Crash, Kind::Hang}) {
-    FakeBackend backend{{planted(kind, "mode=mean")}};
+    FakeBackend backend{{planted(kind, "embedding_bag,mode=mean")}};
     const Report report = backend.run(1500);
     ASSERT_EQ(blocking_ids(report),
               Ids{"embedding_bag/" + std::string(name_of(kind)) + "/-/mode=mean"});
@@ -152,7 +154,7 @@ TEST(Engine, FindingsStayBoundedWhereFailuresHaveNoCommonCause) {
     if (SplitMix(cell_of(call.features)).chance(0.3)) spoil(outcome, Kind::WrongOutput);
   }}};
   backend.profile.shrink_attempts = 10;
-  const Report report = backend.run(1500);
+  const Report report = backend.run(1800);
   EXPECT_GT(report.backends[0].counts[Grade::Failed], 300);
   EXPECT_LE(report.backends[0].findings.size(), 48U);
 }

@@ -10,6 +10,7 @@
 #include "ops/lookup/generator/violations.hpp"
 #include "ops/registry.hpp"
 #include "plan/case_stream.hpp"
+#include "query/condition_text.hpp"
 #include "run/run.hpp"
 #include "tests/unit/checks.hpp"
 
@@ -33,12 +34,13 @@ std::vector<Case> first_cases(std::uint64_t seed) {
   return cases;
 }
 
-/// Each value that a feature has had in a case of an operator.
+/// Each value that a feature has had in a case of `embedding_bag`, and of `embedding`.
 class Census {
  public:
   void count(const Case& test_case) {
     const Features features = features_for(test_case);
     const std::int64_t op = features[feature::kOp];
+    if (op >= std::ssize(seen_)) return;
     seen_.at(op)[feature::kInvalid.position].insert(features[feature::kInvalid]);
     if (features.has(feature::kInvalid)) return;
     for (const Feature each : all_features()) {
@@ -113,7 +115,12 @@ TEST(Generator, CrossesMediumAndLargestSizesWithOptions) {
       when("embedding,indices>64,columns>64,rows>16,sparse"),
       when("bag_length>65536,mode=max,weight_grad"),
       when("bags>65536,mode=mean,padding_idx,scale_grad_by_freq"),
-      when("indices>65536,per_sample_weights_grad,sparse")};
+      when("indices>65536,per_sample_weights_grad,sparse"),
+      when("embedding,indices>255,columns>1024,weight_grad"),
+      when("bag_length>1024,columns>31,mode=mean"),
+      when("row_uses>512,rows>1000,columns>15"),
+      when("existing_grad,rows>1000,columns>15"),
+      when("deterministic,row_uses>1024,columns>15")};
   std::set<std::size_t> seen;
   generate(3, Size::All, kDefaultCases, [&](const Case& test_case) {
     const Features features = features_for(test_case);
@@ -121,7 +128,8 @@ TEST(Generator, CrossesMediumAndLargestSizesWithOptions) {
       if (wanted[index].matches(features)) seen.insert(index);
     }
   });
-  EXPECT_EQ(seen, (std::set<std::size_t>{0, 1, 2, 3, 4, 5}));
+  for (std::size_t index = 0; index < wanted.size(); ++index)
+    EXPECT_TRUE(seen.contains(index)) << filter_text(wanted[index]);
 }
 
 TEST(Generator, ReportsTheHolesOfAShortRun) {

@@ -32,7 +32,7 @@ Coverage coverage_after(const Selection& selection, int groups) {
 }  // namespace
 
 TEST(Plan, CoversEveryPairThatAnInferenceOnlyBackendSupports) {
-  const Coverage coverage = coverage_after(selection_of("embedding_bag", {"backward"}), 3000);
+  const Coverage coverage = coverage_after(selection_of("embedding_bag", {"backward"}), 5000);
   EXPECT_EQ(coverage.holes, std::vector<std::string>());
   EXPECT_GT(coverage.pairs.valid, 2000);
 }
@@ -41,7 +41,7 @@ TEST(Plan, CountsNoPairThatSeveralLimitsRuleOutTogether) {
   const Coverage coverage = coverage_after(
       selection_of("embedding_bag,mode=sum|max",
                    {"sparse,backward,dtype=float16", "mode=max,max_norm", "dtype=float32|float64"}),
-      3000);
+      8000);
   EXPECT_EQ(coverage.holes, std::vector<std::string>());
 }
 

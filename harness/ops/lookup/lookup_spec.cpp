@@ -34,9 +34,13 @@ void check_skipped_rows(const Lookup& lookup, const Validity& validity, const Js
 void check(const Case& test_case, ValidityOf validity_of, const JsonNode& place) {
   if (const std::string misfit = misfit_of(test_case, validity_of); !misfit.empty())
     place.fail(misfit);
-  if (huge_tensor(test_case) == nullptr) return;
   const Lookup lookup = from_case(test_case);
-  check_skipped_rows(lookup, validity_of(lookup), place);
+  // The oracle visits each term.
+  if (!has_tensor_files(test_case) && lookup.weight.rank() >= 2 &&
+      lookup.input.count() * lookup.weight.shape().back() > std::int64_t{1} << 32) {
+    place.fail("indices times columns is above the limit of 2^32 terms");
+  }
+  if (huge_tensor(test_case) != nullptr) check_skipped_rows(lookup, validity_of(lookup), place);
 }
 
 std::int64_t largest_result(const Case& test_case) {

@@ -30,6 +30,8 @@ bool is_taken(std::string_view parameter, Transform transform) {
 }
 
 std::string tangents_misfit(const Case& test_case) {
+  if (test_case.transform == Transform::Jvp && test_case.gives("grad_output"))
+    return "jvp takes weight_tangent, and no grad_output";
   for (const auto& [name, tangent_name] : kTangentNames) {
     const Tensor* tangent = test_case.tensor(tangent_name);
     const Tensor* moved = test_case.tensor(name);

@@ -187,6 +187,12 @@ void draw_empty_bags(EmptyBag where, Draw& draw, Bounds& bounds) {
   }
 }
 
+void resize_longest(std::int64_t length, BagLayout& bags) {
+  const std::int64_t bag = bags.longest();
+  const std::int64_t growth = length - bags.length_of(bag);
+  for (std::int64_t later = bag + 1; later <= bags.count(); ++later) bags.bounds[later] += growth;
+}
+
 rc::Gen<BagLayout> ragged_bags(const Recipe& recipe) {
   return compose([&recipe](Draw& draw) {
     BagLayout bags = draw(plain_ragged_bags(recipe));
@@ -199,9 +205,9 @@ rc::Gen<BagLayout> ragged_bags(const Recipe& recipe) {
       std::fill(bounds.begin(), bounds.end() - 1, 0);
     }
     if (recipe.large_along(Axis::BagLength)) {
-      const std::int64_t bag = bags.longest();
-      const std::int64_t growth = recipe.large_axis->size - bags.length_of(bag);
-      for (std::int64_t later = bag + 1; later <= bags.count(); ++later) bounds[later] += growth;
+      resize_longest(recipe.large_axis->size, bags);
+    } else if (recipe.batch == BatchPattern::OneLongBag && recipe.limit != Size::Small) {
+      resize_longest(bags.length_of(bags.longest()) + draw(between(257, 320)), bags);
     }
     bags.input_shape = {bags.positions()};
     return bags;

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <cmath>
 
 #include "generate/draw.hpp"
 #include "generate/indices.hpp"
 #include "ops/lookup/generator/valid_lookup.hpp"
+#include "support/split_mix.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -64,6 +66,30 @@ rc::Gen<std::int64_t> bag_to_pad(const BagLayout& bags) {
   });
 }
 
+void follow_batch_pattern(const Recipe& recipe, const BagLayout& bags, const IndexSpec& spec,
+                          Draw& draw, std::span<double> indices) {
+  using enum BatchPattern;
+  if (recipe.batch == Plain || recipe.batch == OneLongBag || indices.empty()) return;
+  SplitMix random(draw(short_seed()));
+  const double hot = indices[indices.size() / 2];
+  // For `embedding`, the whole input is one sequence.
+  const Bounds bounds = recipe.bagged() ? bags.bounds : Bounds{0, bags.positions()};
+  for (std::size_t bag = 0; bag + 1 < bounds.size(); ++bag) {
+    const auto run = indices.subspan(bounds[bag], bounds[bag + 1] - bounds[bag]);
+    if (run.empty()) continue;
+    if (recipe.batch == SortedBags) {
+      std::ranges::sort(run);
+    } else if (recipe.batch == HotRow) {
+      for (double& index : run.first(run.size() - 1)) index = random.chance(0.8) ? hot : index;
+    } else {
+      const double share = std::sqrt(random.fraction());
+      const auto padded = static_cast<std::size_t>(share * static_cast<double>(run.size() - 1));
+      std::ranges::fill(recipe.batch == PaddedAtStart ? run.first(padded) : run.last(padded),
+                        static_cast<double>(*spec.padding));
+    }
+  }
+}
+
 }  // namespace
 
 rc::Gen<IndexInput> index_input(const Recipe& recipe, const BagLayout& bags) {
@@ -73,6 +99,7 @@ rc::Gen<IndexInput> index_input(const Recipe& recipe, const BagLayout& bags) {
     if (recipe.padding != Padding::None)
       spec.padding = draw(padding_row(recipe.padding, spec.rows));
     Indices indices = draw(index_pattern(recipe, bags, spec));
+    follow_batch_pattern(recipe, bags, spec, draw, indices.values);
     if (recipe.padding_only_bag) {
       const std::int64_t bag = draw(bag_to_pad(bags));
       std::fill_n(indices.values.begin() + bags.bounds[bag], bags.length_of(bag),

@@ -5,6 +5,7 @@
 #include "generate/draw.hpp"
 #include "ops/lookup/features.hpp"
 #include "ops/lookup/generator/facts.hpp"
+#include "ops/lookup/generator/idioms.hpp"
 #include "ops/lookup/generator/refill.hpp"
 #include "ops/lookup/generator/sensitivity.hpp"
 #include "ops/lookup/generator/sweep.hpp"
@@ -26,16 +27,10 @@ void make_huge(const HugeTable& table, Lookup& lookup) {
   }
 }
 
-void make_common(Recipe& recipe, Draw& draw) {
+Recipe common_recipe(Recipe recipe, Draw& draw) {
   // The hard values are as frequent as the plain ones here.
   recipe.values = static_cast<Values>(draw(between(0, static_cast<std::int64_t>(Values::Extreme))));
-  recipe.offsets_dtype = recipe.index_dtype;
-  recipe.skewed = draw(chance(0.3));
-  if (recipe.limit == Size::Small) return;
-  recipe.medium = draw(common_sizes());
-  // Each index of `embedding` makes a row of the output.
-  if (!recipe.bagged())
-    recipe.medium->bag_length = std::min<std::int64_t>(recipe.medium->bag_length, 2);
+  return draw(as_in_a_model(recipe, /*terms=*/1 << 16));
 }
 
 }  // namespace
@@ -45,7 +40,9 @@ LookupGenerator::LookupGenerator(const GeneratorDefinition& definition)
       space_(shared_choice_space()),
       rules_(definition.rules.begin(), definition.rules.end()) {
   definition.restrict(space_);
-  if (definition.common_idioms) keep_common_idioms(space_);
+  if (!definition.common_idioms) return;
+  space_.ban(uncommon_choices(space_));
+  space_.ban(~*space_.narrowed(space_.everything()));
 }
 
 std::unique_ptr<CaseGenerator> LookupGenerator::within(const Constraints& constraints) const {
@@ -91,7 +88,7 @@ rc::Gen<Group> LookupGenerator::random_cases(Size size) const {
                   rule = rc::gen::elementOf(rules_)](Draw& draw) {
     const ChoiceSet chosen = draw(choices);
     Recipe recipe = draw(recipe_with(space_, chosen, definition_.op, size));
-    if (definition_.common_idioms) make_common(recipe, draw);
+    if (definition_.common_idioms) recipe = common_recipe(recipe, draw);
     const Lookup lookup = draw(valid_lookup(recipe));
     if (recipe.size_class <= SizeClass::Small && draw(chance(invalid_share))) {
       return alone(draw(violating(lookup, draw(rule))));

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "generate/draw.hpp"
-#include "generate/sizes.hpp"
-
 namespace bagcheck::lookup {
 namespace {
 
@@ -18,6 +15,7 @@ constexpr auto kBagShapes = std::to_array<ModelShape>({
     {4'099, {600, 129, 1'100, 24}, Size::All},                    // all axes past a block at once
     {100'003, {2'000, 32, 4'097, 8}, Size::All},                  // bags x rows: 2^24
     {262'147, {1'000, 65, 1'025, 6}, Size::All, Half, kSumOnly},  // rows x columns: 2^24
+    {131'329, {500, 128, 257, 6}, Size::All, Half, kSumOnly},     // the same, in whole vectors
     {300, {300, 1'028, 3'329, 1}, Size::All, Float32, kSumOnly},  // a wide table in a big batch
     {1'000'000, {20'000, 128, 4'096, 40}, Size::Model},           // bags x rows: 2^31
     {1'000'003, {20'000, 127, 16'385, 20}, Size::Model},          // indices x columns: 2^24
@@ -54,29 +52,6 @@ std::vector<ModelShape> model_shapes(OpName op, Size size) {
   std::ranges::copy_if(all, std::back_inserter(shapes),
                        [&](const ModelShape& shape) { return shape.size <= size; });
   return shapes;
-}
-
-rc::Gen<MediumSizes> common_sizes() {
-  return compose([](Draw& draw) {
-    constexpr std::int64_t kMostTerms = 1 << 17;
-    constexpr std::int64_t kMostTableElements = 1 << 13;
-    static const auto width =
-        rc::gen::element<std::int64_t>(16, 32, 64, 64, 96, 128, 128, 192, 256, 512);
-    static const auto beside =
-        rc::gen::weightedElement<std::int64_t>({{14, 0}, {1, -1}, {2, 1}, {1, 2}, {2, 4}, {1, 8}});
-    MediumSizes sizes{.columns = draw(width)};
-    sizes.columns += draw(beside);
-    sizes.rows = std::min(draw(mostly_round_size(4, 8)), kMostTableElements / sizes.columns + 8);
-    sizes.bags = draw(mostly_round_size(1, 8));
-    sizes.bag_length = draw(mostly_round_size(0, 8));
-    while (sizes.bags * sizes.bag_length * sizes.columns > kMostTerms) {
-      std::int64_t& cut = draw(between(1, sizes.bags + sizes.bag_length - 2)) < sizes.bags
-                              ? sizes.bags
-                              : sizes.bag_length;
-      cut /= 2;
-    }
-    return sizes;
-  });
 }
 
 }  // namespace bagcheck::lookup

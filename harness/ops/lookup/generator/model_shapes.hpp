@@ -23,7 +23,4 @@ struct ModelShape {
 
 std::vector<ModelShape> model_shapes(OpName op, Size size);
 
-/// Widths on and beside the multiples of a tile, with bags and tables of a medium size.
-rc::Gen<MediumSizes> common_sizes();
-
 }  // namespace bagcheck::lookup

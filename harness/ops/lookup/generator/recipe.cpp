@@ -131,26 +131,6 @@ ChoiceSpace shared_choice_space() {
   return space;
 }
 
-void keep_common_idioms(ChoiceSpace& space) {
-  const auto only = [&](Choice choice, auto... values) {
-    space.ban(values_except(space, choice, values...));
-  };
-  for (const Choice layout : {Choice::WeightLayout, Choice::InputLayout, Choice::OffsetsLayout,
-                              Choice::SampleWeightsLayout}) {
-    only(layout, Layout::Contiguous);
-  }
-  // The gradient of a sum is broadcast.
-  only(Choice::GradOutputLayout, Layout::Contiguous, Layout::Broadcast);
-  only(Choice::SizeClass, SizeClass::Medium);
-  only(Choice::DType, DType::Float32, DType::Float16, DType::BFloat16);
-  only(Choice::InputRank, 1, 2);
-  only(Choice::MaxNorm, false);
-  only(Choice::ScaleGradByFreq, false);
-  only(Choice::Autograd, Autograd::Once, Autograd::Off);
-  only(Choice::Padding, Padding::None, Padding::First);
-  space.ban(~*space.narrowed(space.everything()));
-}
-
 rc::Gen<Recipe> recipe_with(const ChoiceSpace& space, const ChoiceSet& choices, OpName op,
                             Size limit) {
   return compose([&space, choices, op, limit](Draw& draw) {

@@ -66,6 +66,16 @@ enum class Values {
   Extreme       ///< Far from 1, past the range of narrower types.
 };
 
+/// How the batches of real data differ from random ones.
+enum class BatchPattern {
+  Plain,
+  HotRow,      ///< One row takes most of the uses.
+  SortedBags,  ///< Each ascends, as the rows of a CSR matrix do.
+  OneLongBag,  ///< Among short ones.
+  PaddedAtStart,
+  PaddedAtEnd
+};
+
 struct Recipe {
   OpName op;
   Mode mode;
@@ -94,6 +104,9 @@ struct Recipe {
   std::optional<MediumSizes> medium{};
   /// The indices favour a few rows.
   bool skewed = false;
+  BatchPattern batch = BatchPattern::Plain;
+  /// Whole rows of the upstream gradient are zero, as where a loss ignores some tokens.
+  bool masked_outputs = false;
   Size limit = Size::All;
   /// Leaves out the sizes of 1 and 2 at which most options make no difference.
   bool avoid_tiny_sizes = false;
@@ -107,10 +120,6 @@ struct Recipe {
 
 /// With the rules that hold for both operators.
 ChoiceSpace shared_choice_space();
-
-/// Leaves the choices that most models make, at medium sizes. A fast path needs several of them at
-/// once, which would seldom meet otherwise.
-void keep_common_idioms(ChoiceSpace& space);
 
 /// With these choices, and random sizes within their size class. The space must outlive it.
 rc::Gen<Recipe> recipe_with(const ChoiceSpace& space, const ChoiceSet& choices, OpName op,

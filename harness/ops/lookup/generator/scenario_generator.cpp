@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generate/draw.hpp"
+#include "ops/lookup/generator/idioms.hpp"
 #include "ops/lookup/generator/valid_lookup.hpp"
 #include "ops/lookup/sequence/sequence.hpp"
 
@@ -79,6 +80,12 @@ ScenarioGenerator::ScenarioGenerator(const GeneratorDefinition& definition, Vali
       if (const auto choices = space.narrowed(space.everything() & ~unfit))
         varieties_.push_back({scenario, *choices});
     }
+    const bool deterministic = scenario == Scenario::Deterministic;
+    ChoiceSet unfit = unfit_for(scenario, space) | uncommon_choices(space);
+    // It is backward that adds atomically.
+    if (deterministic) unfit |= values_of(space, Choice::Grads, Grads::None);
+    if (const auto choices = space.narrowed(space.everything() & ~unfit))
+      varieties_.insert(varieties_.end(), deterministic ? 8 : 2, {scenario, *choices, true});
   }
 }
 
@@ -88,10 +95,11 @@ std::unique_ptr<CaseGenerator> ScenarioGenerator::within(const Constraints& cons
 
 rc::Gen<Group> ScenarioGenerator::cases_of(const Variety& variety, Size size) const {
   const ChoiceSpace& space = lookups_->choice_space();
-  return compose([this, &space, scenario = variety.scenario, size,
+  return compose([this, &space, scenario = variety.scenario, common = variety.as_in_a_model, size,
                   choices = space.any_choices(variety.choices)](Draw& draw) {
     const ChoiceSet chosen = draw(choices);
     Recipe recipe = draw(recipe_with(space, chosen, definition_.op, size));
+    if (common) recipe = draw(as_in_a_model(recipe, /*terms=*/1 << 15));
     recipe.avoid_tiny_sizes = true;
     if (auto& large = recipe.large_axis; large && draw(chance(0.25))) {
       large->size = draw(size_beyond_thresholds(large->axis, size));

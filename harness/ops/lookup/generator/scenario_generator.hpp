@@ -23,6 +23,7 @@ class ScenarioGenerator final : public CaseGenerator {
   struct Variety {
     Scenario scenario;
     ChoiceSet choices;
+    bool as_in_a_model = false;
   };
 
   rc::Gen<Group> cases_of(const Variety& variety, Size size) const;

@@ -7,6 +7,7 @@
 #include "ops/lookup/edits.hpp"
 #include "ops/lookup/generator/lookalike.hpp"
 #include "ops/lookup/generator/refill.hpp"
+#include "ops/lookup/generator/sizes.hpp"
 #include "support/split_mix.hpp"
 
 namespace bagcheck::lookup {
@@ -99,7 +100,8 @@ class StepWriter {
 
   Lookup with_other_batch_size(const Lookup& lookup) {
     const std::int64_t size = output_shape(lookup).front();
-    Picks picks = run_of(0, draw_(between(1, 2 * size)));
+    const std::int64_t few_bags = small_limit(Axis::Bags);
+    Picks picks = run_of(0, draw_(between(1, size <= few_bags ? few_bags : 2 * size)));
     for (std::int64_t& pick : picks) pick %= size;
     return lookup.offsets ? with_bags(lookup, picks) : with_slices(lookup, 0, picks);
   }

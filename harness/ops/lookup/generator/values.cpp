@@ -231,6 +231,12 @@ rc::Gen<Tensor> grad_output_tensor(const Recipe& recipe, const TableReads& reads
       set_range(fill, -scale, scale);
     }
     TensorDraft gradient(fill, shape, recipe.dtype);
+    if (recipe.masked_outputs) {
+      SplitMix random(draw(short_seed()));
+      for (std::int64_t row = 0; row + 1 < bags.count(); ++row) {
+        if (random.chance(0.3)) std::ranges::fill(gradient.row(row), 0);
+      }
+    }
     for (const std::int64_t end : reads.ends) {
       const auto bag = std::ranges::upper_bound(bags.bounds, end) - 1;
       fill_in_ends(recipe, bag - bags.bounds.begin(), gradient);
