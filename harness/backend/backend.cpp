@@ -63,7 +63,7 @@ double extra_seconds(const PreparedCase& prepared) {
 
 /// The backend and the reference take turns on a large case.
 bool fits_in_memory(const PreparedCase& prepared, const Hello& hello) {
-  if (!prepared.is_large()) return true;
+  if (!prepared.is_large() && !prepared.is_huge()) return true;
   const double needed = memory_needed(prepared);
   return !prepared.is_too_large() && needed < platform::available_memory() &&
          (!hello.free_memory || needed < static_cast<double>(*hello.free_memory));
@@ -217,7 +217,9 @@ bool Backend::supports(const PreparedCase& prepared) const {
 
 std::optional<Outcome> Backend::run_one(const PreparedCase& prepared, double time_limit) {
   std::optional<Outcome> outcome = workers.run_one(prepared, time_limit);
-  if (is_hazardous(prepared)) workers.discard_worker_for(prepared);
+  // Without the kernel there was nothing to do harm.
+  const bool lacks_kernel = outcome && outcome->status == Status::Raised && !rules.claims(prepared);
+  if (is_hazardous(prepared) && !lacks_kernel) workers.discard_worker_for(prepared);
   return outcome;
 }
 

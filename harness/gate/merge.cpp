@@ -18,7 +18,6 @@ std::string mismatch(const Report& first, const Report& other) {
   selection.shard.index = first.selection.shard.index;
   if (selection.seed != first.selection.seed) return "its seed differs";
   if (selection.shard != first.selection.shard) return "its number of shards differs";
-  if (selection != first.selection) return "its selection of cases differs";
   if (other.version != first.version) return "its version of bagcheck differs";
   if (other.strict != first.strict) return "only one of the two is strict";
   const auto same_backend = [](const BackendReport& left, const BackendReport& right) {
@@ -40,7 +39,8 @@ std::string mismatch(const Report& first, const Report& other) {
                          shortened(left.name, 60));
     }
   }
-  return "";
+  // Last, as another profile gives another selection too.
+  return selection != first.selection ? "its selection of cases differs" : "";
 }
 
 void require_one_run(const std::vector<ReportFile>& shards) {

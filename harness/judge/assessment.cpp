@@ -45,14 +45,11 @@ bool same_values(const PreparedCase& prepared, const ResultName& name, const Out
   return true;
 }
 
-/// A fallback copies its arguments to the CPU. The copies are contiguous, and so may reach an error
-/// in a fast path that the reference, with the case's own strides, passes by.
-bool may_raise_on_copies(const Case& test_case, const Symptom& symptom) {
-  return symptom.kind == Kind::UnexpectedError &&
-         std::ranges::any_of(test_case.arguments, [](const Argument& argument) {
-           const auto* tensor = std::get_if<Tensor>(&argument);
-           return tensor != nullptr && tensor->layout() > Layout::Offset;
-         });
+bool has_strided_argument(const Case& test_case) {
+  return std::ranges::any_of(test_case.arguments, [](const Argument& argument) {
+    const auto* tensor = std::get_if<Tensor>(&argument);
+    return tensor != nullptr && tensor->layout() > Layout::Offset;
+  });
 }
 
 bool deviates_alike(const PreparedCase& prepared, const Discrepancy& ours, const Outcome& outcome,
@@ -62,6 +59,22 @@ bool deviates_alike(const PreparedCase& prepared, const Discrepancy& ours, const
   if (same == theirs.discrepancies.end()) return false;
   if (ours.symptom.kind == Kind::WrongShape) return ours.detail == same->detail;
   return !ours.result || same_values(prepared, *ours.result, outcome, reference);
+}
+
+/// Whether a failure that a known bug of the CPU describes is that bug.
+bool is_inherited(const Expectation& entry, const PreparedCase& prepared, const Discrepancy& ours,
+                  const Outcome& outcome, const ReferenceSource& reference) {
+  // What corrupts memory need not do the same thing twice.
+  if (entry.is_hazard() || entry.in_frontend) return true;
+  // A fallback makes contiguous copies. They may reach an error in a fast path that the reference
+  // passes by, or get past a refusal of strides.
+  const bool may_be_copied = has_strided_argument(prepared.test_case());
+  if (may_be_copied && ours.symptom.kind == Kind::UnexpectedError) return true;
+  const Outcome* cpu = reference();
+  if (cpu == nullptr) return false;
+  const bool rightly_refused = cpu->status == Status::Raised &&
+                               prepared.validity().requirement == Requirement::ComputeOrRefuse;
+  return (may_be_copied && rightly_refused) || deviates_alike(prepared, ours, outcome, *cpu);
 }
 
 /// Drops what only a claim makes a fault. True if that leaves the case unsupported.
@@ -147,11 +160,9 @@ Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const Ju
     const auto [own, contradicted] = explanation_in(rules.expectations, rules, prepared, mode);
     const Expectation* entry =
         own != nullptr ? own : explanation_in(rules.cpu_deviations, rules, prepared, mode).entry;
-    // What corrupts memory need not do the same thing twice.
-    if (own == nullptr && entry != nullptr && !entry->is_hazard() && !entry->in_frontend &&
-        !may_raise_on_copies(prepared.test_case(), discrepancy.symptom)) {
-      const Outcome* cpu = reference();
-      if (cpu == nullptr || !deviates_alike(prepared, discrepancy, outcome, *cpu)) entry = nullptr;
+    if (own == nullptr && entry != nullptr &&
+        !is_inherited(*entry, prepared, discrepancy, outcome, reference)) {
+      entry = nullptr;
     }
     if (entry != nullptr && expected.entry == nullptr) {
       expected.entry = entry;

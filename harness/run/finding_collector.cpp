@@ -113,8 +113,8 @@ const Finding& FindingCollector::record_failure(const Observation& observation) 
   const bool by_luck = corrupts || finding.symptom.kind == Kind::Nondeterministic;
   finding.stable = finding.stable && again == Repeat::Same && !by_luck;
   finding.by_chance |= again == Repeat::OtherSymptoms || by_luck;
-  // Values may also differ only from process to process.
-  if (finding.count++ == 0 && finding.stable && options_.investigate &&
+  // Values may also differ only from process to process, unless they are the CPU's.
+  if (finding.count++ == 0 && finding.stable && options_.investigate && !assessment.inherited &&
       !backend_.is_out_of_time() && observation.outcome.status == Status::Completed) {
     finding.stable =
         repeat_failure(backend_, observation, WorkerPool::Worker::Fresh) == Repeat::Same;
@@ -213,8 +213,8 @@ void FindingCollector::record_unsupported(const PreparedCase& prepared) {
     }
   } else if (has_tensor_files(prepared.test_case()) && prepared.is_large()) {
     note(too_large_notice(prepared));
-  } else if (prepared.is_large()) {
-    report_.notices.emplace_back(
+  } else if (prepared.is_large() || prepared.is_huge()) {
+    note(
         "a case with a huge table was skipped: there is not enough free memory on the host or the "
         "device");
   }

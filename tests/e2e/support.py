@@ -10,6 +10,8 @@ BUILD = Path(os.environ.get("BAGCHECK_BUILD_DIR", ROOT / "build"))
 BAGCHECK = BUILD / "bin" / "bagcheck"
 # The interpreter that goes with the build's libtorch.
 TORCH_PYTHON = (BUILD / "libexec" / "bagcheck" / "python-path").read_text().strip()
+# A filter for plain calls of the two functions, none of which needs a second runner.
+PLAIN_CALLS = "op=embedding|embedding_bag,call=function,!transform,!steps"
 
 
 def bagcheck(*arguments, exits=0, env=None, **options):

@@ -112,7 +112,7 @@ def test_a_malformed_profile(change, cause):
     [
         ({"reason": None}, ': "reason" is missing'),
         ({"kind": "wrong-ouput"}, '.kind: unknown kind "wrong-ouput"; did you mean'),
-        ({"tensor": "weights"}, ': unknown tensor "weights"; did you mean "weight"?'),
+        ({"tensor": "wieght"}, ': unknown tensor "wieght"; did you mean "weight"?'),
         ({"torch": {"below": "new"}}, ".torch.below: expected a version"),
         ({"witness": CASE}, ": the witness does not meet the condition"),
     ],

@@ -69,7 +69,12 @@ class TestArchive:
             assert f"librapidcheck.so => {prefix}/" in run("ldd", prefix / binary)
 
     def test_no_binary_looks_for_libraries_in_the_working_directory(self, prefix):
-        names = ("bin/bagcheck", "lib/libbagcheck_checks.so", "libexec/bagcheck/*bagcheck*")
+        names = (
+            "bin/bagcheck",
+            "lib/libbagcheck_checks.so",
+            "libexec/bagcheck/*-runner",
+            "libexec/bagcheck/*.so",
+        )
         binaries = [path for root in (BUILD, prefix) for name in names for path in root.glob(name)]
         assert len(binaries) == 8
         for binary in binaries:

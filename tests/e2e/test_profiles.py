@@ -89,8 +89,7 @@ def test_capabilities_exclude_cases_and_the_profile_sets_the_defaults_of_a_run()
     assert (report["selection"]["cases"], report["selection"]["size"]) == (300, "small")
     matrix = report["backends"][0]["matrix"]
     for feature, value in [("dtype", "float16"), ("sparse", "true"), ("mode", "max")]:
-        _, _, _, unsupported, *_ = cell = matrix[feature][value]
-        assert unsupported == sum(cell) > 0
+        assert value not in matrix[feature]
     assert matrix["dtype"]["float32"][0] > 0
 
 

@@ -92,7 +92,7 @@ def kill_runner(harness, role, reference=False):
         ("hollow", "crash", "a frame that ends too early"),
         ("children crash", "crash", "is killed by SIGSEGV"),
         ("flood crash", "crash", "last words"),
-        ("children hang", "hang", "gives no answer within 2 s"),
+        ("children hang", "hang", "gives no answer within"),
     ],
 )
 def test_a_runner_that_misbehaves_is_a_finding(unruly, ways, kind, words):

@@ -6,7 +6,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BAGCHECK, bagcheck, findings_of, report_of, sample_faults, write_json
+from support import (
+    BAGCHECK,
+    PLAIN_CALLS,
+    bagcheck,
+    findings_of,
+    report_of,
+    sample_faults,
+    write_json,
+)
 
 GRADES = ("passed", "failed", "expected", "unsupported", "unspecified")
 GENERATED = ("--source", "generated", "--size", "small")
@@ -44,7 +52,7 @@ def test_a_seed_decides_the_report_whatever_the_number_of_jobs():
 
 def test_strict_rediscovers_and_shrinks_the_scalar_sparse_padding_bug():
     run = ("run", "--backend", "cpu", "--only", "embedding", "--cases", 3000, *GENERATED)
-    findings = findings_of(report_of(*run, "--strict", exits=1))
+    findings = findings_of(report_of(*run, "--only", PLAIN_CALLS, "--strict", exits=1))
     (finding,) = [each for each in findings if each.get("phase") == "backward"]
     assert finding["kind"] == "unexpected-error"
     assert finding["case"] == {**TINY, "input": 0, "padding_idx": 0, "sparse": True}
@@ -87,7 +95,7 @@ def test_named_adds_the_cases_of_a_folder():
     ("flags", "cause"),
     [
         (("--backend", "cpu", "--cases", 0), "none was selected"),
-        (("--backend", "nothing.json", "--cases", 20), "each was unsupported"),
+        (("--backend", "nothing.json", "--cases", 20), "it supports none of the selected cases"),
     ],
 )
 def test_a_run_that_judged_nothing_does_not_pass(flags, cause):
@@ -109,5 +117,5 @@ def test_progress_is_drawn_on_a_terminal_only():
     drawn = b""
     while not drawn.endswith(b"END"):
         drawn += os.read(screen, 1 << 16)
-    assert b"100%  50 cases, 0 findings" in drawn
+    assert b"100%, 50 cases, 0 findings" in drawn
     assert drawn.endswith(b"\r\x1b[KEND")

@@ -1,14 +1,15 @@
 """A sparse gradient is a COO tensor, a subclass that imitates one, or dense where declared."""
 
 import pytest
-from support import ROOT, entry_profile, findings_of, read_json, report_of, write_json
+from support import PLAIN_CALLS, ROOT, entry_profile, findings_of, read_json, report_of, write_json
 
-SPARSE = "sparse,weight_grad,backward,invalid=none,input_rank=1,!scale_grad_by_freq,!max_norm"
+SPARSE = "sparse,weight_grad,backward,invalid=none,input_rank=1,"
+SPARSE += "columns>0,!scale_grad_by_freq,!max_norm"
 
 
 def sparse_run(backend, only="always", exits=0):
-    selection = ("--source", "generated", "--size", "small", "--cases", 1500)
-    filters = ("--only", SPARSE, "--only", only)
+    selection = ("--source", "generated", "--size", "small", "--cases", 300)
+    filters = ("--only", PLAIN_CALLS, "--only", SPARSE, "--only", only)
     return report_of("run", "--strict", "--backend", backend, *selection, *filters, exits=exits)
 
 

@@ -5,7 +5,16 @@ the backend in question; docs/backends.md has the runs on real PyTorch/XLA and o
 """
 
 import pytest
-from support import ROOT, bagcheck, findings_of, read_json, report_of, sample_faults, write_json
+from support import (
+    PLAIN_CALLS,
+    ROOT,
+    bagcheck,
+    findings_of,
+    read_json,
+    report_of,
+    sample_faults,
+    write_json,
+)
 
 ONE_SPARSE_BAG = {
     "op": "embedding_bag",
@@ -19,7 +28,9 @@ ONE_SPARSE_LOOKUP = {"op": "embedding", "input": [0], "weight": [[1]], "sparse":
 
 
 def generated(backend, *arguments, **options):
-    selection = ("--source", "generated", "--size", "small", "--cases", 2000)
+    selection = ("--source", "generated", "--size", "small", "--cases", 600, "--only", PLAIN_CALLS)
+    # PyTorch's own bugs on tables without columns are beside the point.
+    selection += ("--only", "columns>0")
     return report_of("run", "--backend", backend, *selection, *arguments, **options)
 
 

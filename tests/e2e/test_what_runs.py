@@ -35,8 +35,7 @@ def program_exits(*arguments):
 def test_an_operator_that_the_entry_lacks_is_unsupported():
     report = report_of("run", "--backend", entry_profile("embedding_bag = F.embedding_bag"), *FEW)
     (backend,) = report["backends"]
-    passed, failed, expected, unsupported, *_ = backend["matrix"]["op"]["embedding"]
-    assert passed + failed + expected == 0 < unsupported
+    assert list(backend["matrix"]["op"]) == ["embedding_bag"]
     assert "does not define embedding" in backend["notices"][0]
 
 

@@ -184,6 +184,21 @@ TEST(TableDTypes, OnlyEmbeddingReadsATableThatIsNotFloating) {
       {{kCallOutput, {2, 1, 2}, {2, 4, 2, 4}}, {kCallTableGradient, {2, 1, 2}, {0, 0, 3, 30}}});
 }
 
+TEST(Calls, AComplexGradientThatIsNotFiniteIsOpenInBothParts) {
+  const OracleResult oracle = oracle_for(embedding_case(R"("input": [0], "grad_output": [["inf"]],
+      "weight": {"values": [[1]], "dtype": "complex64", "requires_grad": true})"));
+  EXPECT_EQ(oracle.find(kCallTableGradient)->tolerance,
+            (std::vector<double>{kUnspecified, kUnspecified}));
+}
+
+TEST(Calls, ATangentIsNotHeldToAWiderAccumulator) {
+  const PreparedCase prepared(bag_case(R"("transform": "jvp", "mode": "sum",
+      "weight": {"values": [[1], [2], [3]], "dtype": "float16"},
+      "weight_tangent": [[0.77], [1.83], [0.11]])"));
+  EXPECT_EQ(prepared.oracle(Accumulator::Float32).find(kCallTangent)->tolerance,
+            prepared.oracle(Accumulator::Own).find(kCallTangent)->tolerance);
+}
+
 TEST(Calls, ArgumentsThatDoNotFitAreRefusedWithTheReason) {
   for (const Example& example : std::initializer_list<Example>{
            {R"("call": "module", "transform": "vmap")", "is not modelled under vmap"},
@@ -192,6 +207,7 @@ TEST(Calls, ArgumentsThatDoNotFitAreRefusedWithTheReason) {
            {R"("call": "aten::_embedding_bag_per_sample_weights_backward")", "needs per_sample"},
            {R"("vmap_over": "both")", R"(vmap_over does not go with the transform "none")"},
            {R"("transform": "jvp", "weight_tangent": [1])", "needs a weight of its shape"},
+           {R"("transform": "jvp", "grad_output": [[1, 1], [1, 1]])", "and no grad_output"},
            {R"("transform": "jvp", "autograd": "off")", "needs an argument that requires grad"},
            {R"("transform": "jagged", "offsets": null)", "needs jagged_offsets"}}) {
     EXPECT_TRUE(mentions(complaint_of([&] { bag_case(example.given); }), example.expected));

@@ -5,9 +5,16 @@ import math
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.specimen import Kind, fault
-from zoo.transforms import fill_rows, map_output, straight_through
+from zoo.transforms import (
+    fill_rows,
+    map_output,
+    map_upstream,
+    straight_through,
+)
 
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.mode == "mean")
@@ -38,3 +45,22 @@ def second_empty_bag_in_a_row_is_unwritten(c: Call) -> Tensor:
 )
 def empty_max_sends_gradient_to_row_zero(c: Call) -> Tensor:
     return straight_through(c.value(), torch.where(c.lengths[:, None] == 0, c.weight[0], c.run()))
+
+
+def _previous_filled_bag(c: Call) -> Tensor:
+    filled = torch.where(c.lengths > 0, torch.arange(c.bags), -1).cummax(0).values
+    return torch.cat([torch.tensor([-1]), filled[:-1]])
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(
+        optimised.adds_dense,
+        lambda c: optimised.index_count(c) >= 128 and c.bags > 32 and (c.lengths == 0).sum() >= 32,
+    ),
+)
+def bag_search_stops_after_a_warp_of_empty_bags(c: Call) -> Tensor:
+    """Backward looks 32 offsets ahead, so the bag after a longer gap gets another's gradient."""
+    found = torch.minimum(torch.arange(c.bags), _previous_filled_bag(c) + 32)
+    return map_upstream(c, lambda upstream: upstream[found])

@@ -3,9 +3,16 @@
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.specimen import Kind, fault
-from zoo.transforms import map_upstream, straight_through, with_gradients_of, with_output_of
+from zoo.transforms import (
+    map_upstream,
+    straight_through,
+    with_gradients_of,
+    with_output_of,
+)
 
 
 def _without_strides(tensor: Tensor) -> Tensor:
@@ -151,3 +158,39 @@ def vector_load_rounds_table_address_down(c: Call) -> Tensor:
 def broadcast_sample_weights_taken_for_a_scalar(c: Call) -> Tensor:
     """Any stride of zero selects the kernel for one weight, though the other axis may vary."""
     return with_output_of(c, c.but(per_sample_weights=c.scales[0, 0].expand(c.input.shape)))
+
+
+def _lanes(c: Call) -> int:
+    return 16 // c.weight.element_size()
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    when=fast_path(
+        lambda c: c.columns >= 32 and c.columns % _lanes(c) == 0 and optimised.index_count(c) >= 64,
+        lambda c: c.weight.stride(1) == 1 and c.weight.stride(0) % _lanes(c) == 0,
+        lambda c: c.weight.storage_offset() % _lanes(c),
+    ),
+)
+def vector_loads_round_table_address_down(c: Call) -> Tensor:
+    """Width and stride are checked for alignment, but not a table's start in a flat buffer."""
+    start = c.weight.storage_offset() // _lanes(c) * _lanes(c)
+    table = c.weight.detach().as_strided(c.weight.shape, c.weight.stride(), start)
+    return with_output_of(c, c.but(weight=table))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(optimised.adds_dense, lambda c: c.columns % 8 == 0 and c.bags >= 128),
+)
+def vector_backward_ignores_upstream_row_stride(c: Call) -> Tensor:
+    """An aligned slice of a wider gradient, as torch.cat sends back, is read as contiguous."""
+
+    def read(upstream: Tensor) -> Tensor:
+        pitch, step = upstream.stride()
+        if step == 1 and pitch > c.columns and pitch % 4 == 0:
+            return upstream.as_strided(upstream.shape, (c.columns, 1))
+        return upstream
+
+    return map_upstream(c, read)

@@ -3,10 +3,16 @@
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.segments import ranks, segment_sum, winners
 from zoo.specimen import Kind, fault
-from zoo.transforms import fill_rows, map_table_gradient, map_upstream
+from zoo.transforms import (
+    fill_rows,
+    map_table_gradient,
+    map_upstream,
+)
 
 
 def _trains_max(c: Call) -> bool:
@@ -66,3 +72,35 @@ def tied_padding_takes_a_share_of_the_gradient(c: Call) -> Tensor:
     live = segment_sum((tied & c.live[:, None]).double(), c.bag_of, c.bags)
     share = torch.where(live > 0, live / everyone, 1)
     return map_upstream(c, lambda grad: (grad * share).to(grad.dtype))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(
+        optimised.selects_dense,
+        lambda c: (
+            not c.padded
+            and optimised.index_count(c) <= 32 * c.bags
+            and optimised.longest_bag(c) > 256
+        ),
+    ),
+)
+def argmax_width_chosen_by_average_length(c: Call) -> Tensor:
+    """Short bags on average select one byte for the place, which wraps in the odd long bag."""
+    positions = optimised.argmax(c)
+    return optimised.with_argmax(c, positions - c.places[positions] // 256 * 256)
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(
+        optimised.selects_dense,
+        lambda c: c.dtype is torch.bfloat16 and c.columns >= 128 and c.columns % 8 == 0,
+        lambda c: c.bags >= 64 and c.weight.is_contiguous(),
+    ),
+)
+def paired_max_backward_shares_one_winner(c: Call) -> Tensor:
+    """One packed atomic adds two columns, both to the row that won the even one."""
+    return optimised.with_argmax(c, optimised.argmax(c)[:, torch.arange(c.columns) // 2 * 2])

@@ -3,7 +3,9 @@
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.specimen import Kind, fault
 from zoo.transforms import (
     map_scales_gradient,
@@ -91,3 +93,19 @@ def weighted_int32_last_offset_drops_final_index(c: Call) -> Tensor:
 )
 def bfloat16_max_of_2d_input_takes_mean(c: Call) -> Tensor:
     return with_output_of(c, c.but(mode="mean"))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    when=fast_path(
+        optimised.adds_dense, lambda c: c.scale_grad_by_freq and optimised.index_count(c) > 8192
+    ),
+)
+def frequency_counted_within_each_launch(c: Call) -> Tensor:
+    """Backward takes 8192 indices for each launch, and counts a row's uses in that part alone."""
+    keys = torch.arange(optimised.index_count(c)) // 8192 * c.rows + c.indices
+    _, labels, counts = keys.unique(return_inverse=True, return_counts=True)
+    unscaled, uses = c.but(scale_grad_by_freq=False), counts[labels, None]
+    return optimised.with_table_gradient(
+        c, lambda g: optimised.scattered(c, optimised.gradient_terms(unscaled, g) / uses)
+    )

@@ -3,7 +3,9 @@
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.specimen import Kind, fault
 from zoo.transforms import (
     fill_rows,
@@ -72,3 +74,31 @@ def backward_stops_at_first_padding(c: Call) -> Tensor:
     seen = (~c.live).cumsum(0)
     before_bag = torch.cat([seen.new_zeros(1), seen])[c.starts]
     return with_gradients_of(c, c.keeping(seen == before_bag[c.bag_of]))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.LOOKUP,
+    when=fast_path(
+        optimised.adds_dense,
+        lambda c: c.padded and not c.scale_grad_by_freq and c.columns % 32 == 0,
+        lambda c: optimised.index_count(c) > 1024 and int((~c.live).sum()) > 1024,
+    ),
+)
+def long_segment_kernel_trains_padding_row(c: Call) -> Tensor:
+    """Rows used more than 1024 times go to a second kernel, which is not told padding_idx."""
+    return with_gradients_of(c, c.but(padding_idx=None))
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    op=Op.BAG,
+    when=fast_path(
+        lambda c: c.padded and c.mode != "max" and c.input.dim() == 2,
+        lambda c: c.input.size(1) >= 64 and c.input.size(1) % 32 == 0,
+    ),
+)
+def left_padding_of_a_warp_ends_the_bag(c: Call) -> Tensor:
+    """The early exit on 32 padding entries assumes right padding, and loses left-padded bags."""
+    reached = c.live.view(c.bags, -1, 32).any(2).cumprod(1).bool()
+    return with_output_of(c, c.keeping(reached[..., None].expand(-1, -1, 32).flatten()))

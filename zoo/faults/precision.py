@@ -3,7 +3,9 @@
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.specimen import Kind, fault
 from zoo.transforms import (
     map_output,
@@ -119,3 +121,59 @@ def integer_table_read_through_float32(c: Call) -> Tensor:
 @fault(Kind.WRONG_OUTPUT, op=Op.LOOKUP, when=lambda c: c.dtype == torch.complex128)
 def complex128_table_read_through_complex64(c: Call) -> Tensor:
     return through(torch.complex64)(c.run())
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(
+        optimised.selects_dense,
+        lambda c: (
+            c.dtype is torch.float32
+            and c.columns % 4 == 0
+            and 16 <= optimised.longest_bag(c) <= 256
+        ),
+    ),
+)
+def argmax_key_overwrites_low_mantissa_bits(c: Call) -> Tensor:
+    """The place is packed into the value's low byte, so the smaller of a near tie can win."""
+    return optimised.with_argmax(
+        c, optimised.argmax(c, lambda values: optimised.without_low_bits(values, 8))
+    )
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    when=fast_path(
+        optimised.adds_dense,
+        lambda c: c.dtype is torch.float16 and c.columns >= 32 and c.columns % 2 == 0,
+        lambda c: optimised.index_count(c) >= 512,
+    ),
+)
+def paired_half_backward_flushes_subnormals(c: Call) -> Tensor:
+    """Gradients below 6e-5, usual without loss scaling, are loaded as zero."""
+
+    def rule(upstream: Tensor) -> Tensor:
+        flushed = upstream.masked_fill(upstream.abs() < torch.finfo(c.dtype).tiny, 0)
+        return optimised.scattered(c, optimised.gradient_terms(c, flushed))
+
+    return optimised.with_table_gradient(c, rule)
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.LOOKUP,
+    when=fast_path(
+        optimised.adds_dense,
+        lambda c: c.dtype is torch.float32 and c.columns % 8 == 0,
+        lambda c: c.rows <= 512 and optimised.index_count(c) >= 1024,
+    ),
+)
+def small_table_backward_multiplies_in_tf32(c: Call) -> Tensor:
+    """A one-hot matrix product on tensor cores keeps 10 mantissa bits of each gradient."""
+    return optimised.with_table_gradient(
+        c,
+        lambda g: optimised.scattered(
+            c, optimised.gradient_terms(c, optimised.without_low_bits(g, 13))
+        ),
+    )

@@ -7,9 +7,17 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.specimen import Axis, Kind, Threshold, fault
-from zoo.transforms import map_table_gradient, straight_through, with_gradients_of, with_output_of
+from zoo.transforms import (
+    map_table_gradient,
+    map_upstream,
+    straight_through,
+    with_gradients_of,
+    with_output_of,
+)
 
 # What a kernel keeps of each tensor, by its id. It goes when the tensor does.
 _kept: dict[int, dict[Hashable, Any]] = {}
@@ -113,3 +121,66 @@ def lookup_races_index_producer(c: Call) -> Tensor:
     """An imitation of flagos-ai/Torch-FL#133. Indices that an operator has written are not there
     yet, as the kernel does not wait for that stream."""
     return with_output_of(c, c.but(input=torch.zeros_like(c.input)))
+
+
+_bag_sizes: optimised.LastEntry[list[Tensor]] = optimised.LastEntry()
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(lambda c: c.weight.requires_grad and c.mode == "mean" and c.bags >= 32),
+)
+def second_forward_overwrites_saved_bag_sizes(c: Call) -> Tensor:
+    """Bag sizes live in one workspace for each batch size, shared by all tables."""
+    sizes = c.live_lengths.clamp(min=1)[:, None]
+    workspace = _bag_sizes.get(c.bags, list)
+    workspace[:] = [sizes]
+    return map_upstream(c, lambda g: (g * (sizes.double() / workspace[0])).to(g.dtype))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    when=fast_path(
+        optimised.adds_dense,
+        lambda c: c.weight.is_leaf and c.rows >= max(2048, 8 * optimised.index_count(c)),
+    ),
+)
+def in_place_backward_overwrites_existing_gradient(c: Call) -> Tensor:
+    """To spare a large temporary, the few rows used are stored in .grad instead of added."""
+
+    def store(gradient: Tensor) -> Tensor:
+        existing = c.weight.grad
+        if existing is not None and not existing.is_sparse:
+            existing.data.index_fill_(0, c.indices[c.live], 0)
+        return gradient
+
+    return map_table_gradient(c, store)
+
+
+_staged_terms: optimised.LastEntry[list[Tensor]] = optimised.LastEntry()
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    when=fast_path(
+        optimised.adds_dense, lambda c: optimised.index_count(c) > 256 and c.columns >= 16
+    ),
+)
+def smaller_batch_adds_stale_workspace_tail(c: Call) -> Tensor:
+    """A table's workspace is cleared only when it grows, and is read in whole tiles of 256."""
+
+    def rule(upstream: Tensor) -> Tensor:
+        terms, count = optimised.gradient_terms(c, upstream), optimised.index_count(c)
+        end = (count + 255) // 256 * 256
+        workspace = _staged_terms.get(optimised.address(c.weight), list)
+        if not workspace or len(workspace[0]) < end:
+            workspace[:] = c.indices.new_zeros(end), terms.new_zeros(end, c.columns)
+        rows, staged = workspace
+        stale = rows[count:end].clone(), staged[count:end].clone()
+        rows.data[:count], staged.data[:count] = c.indices, terms.detach()
+        return optimised.scattered(
+            c, torch.cat([terms, stale[1]]), torch.cat([c.indices, stale[0]])
+        )
+
+    return optimised.with_table_gradient(c, rule)

@@ -3,9 +3,15 @@
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.specimen import Kind, fault
-from zoo.transforms import map_scales_gradient, map_upstream, with_output_of
+from zoo.transforms import (
+    map_scales_gradient,
+    map_upstream,
+    with_output_of,
+)
 
 
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_scales, quick=True)
@@ -74,3 +80,46 @@ def mean_gradient_divisor_broadcast_along_columns(c: Call) -> Tensor:
     """The lowering finds the axis of the bag sizes by its extent, and the last match wins."""
     counts = c.live_lengths.clamp(min=1).double()
     return map_upstream(c, lambda grad: (grad * (counts[:, None] / counts)).to(grad.dtype))
+
+
+def _has_hot_row(c: Call) -> bool:
+    return optimised.index_count(c) >= 512 and int(c.uses.max()) >= max(
+        512, optimised.index_count(c) // 16
+    )
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(optimised.adds_dense, lambda c: c.weighted and c.rows >= 1024, _has_hot_row),
+)
+def hot_row_accumulator_omits_sample_weights(c: Call) -> Tensor:
+    """The most used row of a large table is added in shared memory, by an unweighted loop."""
+    hot = (c.indices == c.uses.argmax()).view(c.input.shape)
+    other = c.but(per_sample_weights=c.scales.detach().masked_fill(hot, 1))
+    return optimised.with_table_gradient(
+        c, lambda upstream: optimised.scattered(c, optimised.gradient_terms(other, upstream))
+    )
+
+
+def _each_bag_ascends(c: Call) -> bool:
+    return not ((c.indices.diff() < 0) & (c.places[1:] > 0)).any()
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(
+        optimised.adds_dense,
+        lambda c: optimised.index_count(c) >= max(256, 4 * c.bags),
+        _each_bag_ascends,
+    ),
+)
+def sorted_bags_skip_the_global_sort(c: Call) -> Tensor:
+    """Bags that each ascend, as CSR rows do, pass for sorted: a row's last run replaces others."""
+    runs = c.indices.unique_consecutive(return_inverse=True)[1]
+    last = runs.new_zeros(c.rows).scatter_reduce_(0, c.indices, runs, "amax")
+    lost = (runs != last[c.indices])[:, None]
+    return optimised.with_table_gradient(
+        c, lambda g: optimised.scattered(c, optimised.gradient_terms(c, g).masked_fill(lost, 0))
+    )

@@ -3,7 +3,9 @@
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.segments import ranks, segment_sum
 from zoo.specimen import Axis, Kind, Threshold, fault
 from zoo.transforms import (
@@ -185,3 +187,56 @@ def max_backward_addresses_in_32_bits(c: Call) -> Tensor:
         return gradient
 
     return map_table_gradient(c, without_far_rows)
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(
+        optimised.adds_dense, lambda c: c.weight.numel() > 1 << 24 and c.columns % 4 == 0
+    ),
+)
+def gradient_row_offset_wraps_at_24_bits(c: Call) -> Tensor:
+    """The vectorised scatter keeps row times width in a 24-bit descriptor field."""
+
+    def rule(upstream: Tensor) -> Tensor:
+        terms = optimised.gradient_terms(c, upstream)
+        cells = (c.indices * c.columns % (1 << 24))[:, None] + torch.arange(c.columns)
+        flat = terms.new_zeros(c.weight.numel()).index_add_(0, cells.flatten(), terms.flatten())
+        return flat.view(c.weight.shape)
+
+    return optimised.with_table_gradient(c, rule)
+
+
+def _row_bits_left(c: Call) -> int:
+    return 32 - (optimised.index_count(c) - 1).bit_length()
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    when=fast_path(
+        optimised.adds_dense,
+        lambda c: optimised.index_count(c) > 3072 and c.rows > 1 << _row_bits_left(c),
+    ),
+)
+def packed_sort_key_loses_high_row_bits(c: Call) -> Tensor:
+    """Row and position share one 32-bit key, which overflows with rows times indices."""
+    rows = c.indices % (1 << _row_bits_left(c))
+    return optimised.with_table_gradient(
+        c, lambda upstream: optimised.scattered(c, optimised.gradient_terms(c, upstream), rows)
+    )
+
+
+def _column_tiles(c: Call) -> int:
+    return (c.columns + 31) // 32
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    op=Op.BAG,
+    when=fast_path(lambda c: c.mode != "max" and c.bags <= 65535 < c.bags * _column_tiles(c)),
+)
+def grid_limit_ignores_column_tiles(c: Call) -> Tensor:
+    """The guard compares the bags with 65535, but a block is launched for each bag and tile."""
+    blocks = torch.arange(c.bags)[:, None] * _column_tiles(c) + torch.arange(c.columns) // 32
+    return map_output(c, lambda output: output.masked_fill_(blocks >= 65535, 0))

@@ -3,10 +3,15 @@
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
-from zoo.segments import ranks
+from zoo.optimised import fast_path
+from zoo.segments import ranks, segment_sum
 from zoo.specimen import Kind, fault
-from zoo.transforms import map_table_gradient, with_gradients_of
+from zoo.transforms import (
+    map_table_gradient,
+    with_gradients_of,
+)
 
 
 @fault(Kind.WRONG_SHAPE, op=Op.BAG, when=lambda c: c.trains_sparse, quick=True, in_backward=True)
@@ -98,3 +103,54 @@ def sparse_row_numbers_travel_as_half(c: Call) -> Tensor:
         return torch.sparse_coo_tensor(rows, grad._values(), grad.shape, check_invariants=False)
 
     return map_table_gradient(c, repack)
+
+
+def _adds_sparse(c: Call) -> bool:
+    return c.trains_sparse and not c.scale_grad_by_freq
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    when=fast_path(
+        _adds_sparse,
+        lambda c: optimised.index_count(c) > 2048 and c.columns >= 32 and c.columns % 8 == 0,
+    ),
+)
+def sparse_coalescing_loses_carry_between_tiles(c: Call) -> Tensor:
+    """A row whose sorted entries straddle tiles of 2048 keeps only those of its last tile."""
+    rows, order = c.indices[c.live].sort(stable=True)
+    distinct, labels, counts = rows.unique_consecutive(return_inverse=True, return_counts=True)
+    kept = torch.arange(len(rows)) // 2048 == ((counts.cumsum(0) - 1) // 2048)[labels]
+
+    def rule(upstream: Tensor) -> Tensor:
+        terms = optimised.gradient_terms(c, upstream)[c.live][order[kept]]
+        return optimised.sparse_gradient(
+            c, distinct.clone(), segment_sum(terms, labels[kept], len(distinct))
+        )
+
+    return optimised.with_table_gradient(c, rule)
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(
+        _adds_sparse,
+        lambda c: (
+            c.weighted
+            and c.padded
+            and c.input.dtype is torch.int32
+            and optimised.index_count(c) >= 256
+        ),
+    ),
+)
+def sparse_padding_compaction_leaves_weights_behind(c: Call) -> Tensor:
+    """The int32 kernel compacts the indices, then reads weights at the compacted positions."""
+
+    def rule(upstream: Tensor) -> Tensor:
+        terms = optimised.by_position(c, upstream)[c.live]
+        return optimised.sparse_gradient(
+            c, c.indices[c.live], terms * c.scales.detach().reshape(-1, 1)[: len(terms)]
+        )
+
+    return optimised.with_table_gradient(c, rule)

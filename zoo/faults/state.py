@@ -3,9 +3,12 @@
 import itertools
 from collections.abc import Hashable
 
+import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.specimen import Kind, fault
 from zoo.transforms import (
     Transform,
@@ -124,3 +127,40 @@ def padding_row_missing_from_graph_key(c: Call) -> Tensor:
         _last_compiled.clear()
         _last_compiled[key] = c.padding_idx
     return with_gradients_of(c, c.but(padding_idx=_last_compiled[key]))
+
+
+_packed_table: optimised.LastEntry[Tensor] = optimised.LastEntry()
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    op=Op.BAG,
+    when=fast_path(
+        lambda c: not (c.weight.requires_grad and torch.is_grad_enabled()),
+        lambda c: c.mode != "max" and c.rows >= 256 and c.columns % 16 == 0,
+        lambda c: c.weight.numel() <= 1 << 22 and not c.weight.is_inference(),
+    ),
+)
+def packed_inference_table_misses_data_updates(c: Call) -> Tensor:
+    """The packed copy follows the version counter, which a write through .data does not move."""
+    key = optimised.address(c.weight), c.weight._version
+    return c.but(weight=_packed_table.get(key, c.weight.detach().clone)).run()
+
+
+_sorted_indices: optimised.LastEntry[Tensor] = optimised.LastEntry()
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    when=fast_path(optimised.adds_dense, lambda c: optimised.index_count(c) >= 1024),
+)
+def sort_cache_misses_refilled_index_buffer(c: Call) -> Tensor:
+    """Backward reuses the sort of the last index tensor with this address and shape."""
+
+    def rule(upstream: Tensor) -> Tensor:
+        cached = _sorted_indices.get((optimised.address(c.input), c.rows), c.input.clone)
+        return optimised.scattered(
+            c, optimised.gradient_terms(c.but(input=cached), upstream), cached.reshape(-1).long()
+        )
+
+    return optimised.with_table_gradient(c, rule)

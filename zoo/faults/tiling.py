@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
-from zoo.segments import ranks
+from zoo.optimised import fast_path
+from zoo.segments import ranks, segment_sum
 from zoo.specimen import Axis, Kind, Threshold, fault
 from zoo.transforms import (
     map_output,
@@ -12,6 +14,7 @@ from zoo.transforms import (
     map_table_gradient,
     map_upstream,
     scale_rows,
+    with_output,
     with_output_of,
     zero_columns_from,
 )
@@ -150,3 +153,64 @@ def midsize_padded_frequency_counted_per_block(c: Call) -> Tensor:
     keys = torch.arange(len(c.indices)) // 1024 * c.rows + c.indices
     excess = c.uses[c.indices].double() / torch.bincount(keys)[keys]
     return map_upstream(c, scale_rows(excess.reshape(c.input.shape)))
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    op=Op.BAG,
+    when=fast_path(
+        lambda c: c.dtype is torch.float16 and c.mode == "sum" and not c.weighted,
+        lambda c: (
+            c.columns % 64 == 0 and c.weight.is_contiguous() and optimised.longest_bag(c) > 32
+        ),
+    ),
+)
+def unrolled_half_sum_drops_remainder(c: Call) -> Tensor:
+    """Bags of more than 32 are added four rows at a time, with no loop for the rest."""
+    lengths = c.lengths[c.bag_of]
+    return with_output_of(c, c.keeping((lengths <= 32) | (c.places < lengths // 4 * 4)))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.LOOKUP,
+    when=fast_path(
+        optimised.adds_dense,
+        lambda c: c.dtype in optimised.NARROW and optimised.index_count(c) >= 256,
+        lambda c: c.columns > 1024 and c.columns % 8 == 0 and c.columns % 512,
+    ),
+)
+def wide_backward_skips_partial_column_tile(c: Call) -> Tensor:
+    """Tiles of 512 columns are counted by floor division: widths such as 1280 and 1600 lose one."""
+    return map_table_gradient(c, zero_columns_from(c.columns // 512 * 512))
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    op=Op.BAG,
+    when=fast_path(
+        lambda c: c.mode == "mean" and not c.padded and c.columns >= 64 and c.columns % 4 == 0,
+        lambda c: c.bags <= 32 and optimised.longest_bag(c) > 1024,
+    ),
+)
+def split_mean_averages_chunk_means(c: Call) -> Tensor:
+    """A few long bags are split into chunks of 1024, and the short last one weighs as much."""
+    lengths = c.lengths[c.bag_of]
+    chunk_sizes = (lengths - c.places // 1024 * 1024).clamp(max=1024)
+    divisors = chunk_sizes * ((lengths + 1023) // 1024)
+    terms = optimised.widened(c.weight.detach()[c.indices]) / divisors[:, None]
+    return with_output(c, segment_sum(terms, c.bag_of, c.bags).to(c.dtype))
+
+
+@fault(
+    Kind.WRONG_GRADIENT,
+    op=Op.BAG,
+    when=fast_path(
+        lambda c: c.trains_scales and optimised.index_count(c) >= 256 and c.weight.is_contiguous(),
+        lambda c: 128 < c.columns <= 1024 and c.columns % 32 == 0 and c.columns & (c.columns - 1),
+    ),
+)
+def scales_gradient_assumes_power_of_two_warps(c: Call) -> Tensor:
+    """The tree over a block's warps leaves some out at widths such as 192, 384 and 768."""
+    reached = 1 << (c.columns.bit_length() - 1)
+    return optimised.with_scales_gradient(c, lambda products: products[:, :reached].sum(1))

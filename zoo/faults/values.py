@@ -5,10 +5,17 @@ import math
 import torch
 from torch import Tensor
 
+from zoo import optimised
 from zoo.call import Call, Op
+from zoo.optimised import fast_path
 from zoo.segments import segment_sum, winners
 from zoo.specimen import Kind, fault
-from zoo.transforms import map_output, map_upstream, straight_through, with_gradients_of
+from zoo.transforms import (
+    map_output,
+    map_upstream,
+    straight_through,
+    with_gradients_of,
+)
 
 
 def _with_nan(c: Call, where: Tensor) -> Tensor:
@@ -95,3 +102,23 @@ def long_max_compares_float_bits_as_integers(c: Call) -> Tensor:
     lowest = -c.but(weight=-c.weight.detach()).value()
     long = (c.lengths > 64)[:, None]
     return map_output(c, lambda out: torch.where(long & (out < 0), lowest, out))
+
+
+@fault(
+    Kind.WRONG_OUTPUT,
+    op=Op.BAG,
+    when=fast_path(
+        lambda c: c.mode != "max" and not c.padded and c.columns % 16 == 0,
+        lambda c: (
+            c.weight.is_contiguous() and c.bags > 1 and optimised.index_count(c) >= 8 * c.bags
+        ),
+    ),
+)
+def tail_lanes_multiply_next_bag_by_zero(c: Call) -> Tensor:
+    """Rows are read eight at a time and masked by a factor, so the next bag's inf or NaN leaks."""
+    lanes = torch.arange(7)
+    positions = (c.starts + c.lengths)[:, None] + lanes
+    masked = (lanes < (-c.lengths % 8)[:, None]) & (positions < optimised.index_count(c))
+    rows = c.weight.detach()[c.indices[positions.clamp(max=optimised.index_count(c) - 1)]]
+    leaked = (~rows.isfinite() & masked[..., None]).any(1)
+    return map_output(c, lambda output: output.masked_fill_(leaked, torch.nan))

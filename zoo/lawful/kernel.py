@@ -17,16 +17,16 @@ def compute(choices: Choices, call: Call) -> Tensor:
     if rule := broken_rule(call):
         raise ValueError(rule.value)
     if call.max_norm is not None and call.columns:
-        _renorm(call, call.max_norm, choices.norm_epsilon.value_for(call.dtype))
+        renorm(call, call.max_norm, choices.norm_epsilon.value_for(call.dtype))
     if choices.copies_indices:
         offsets = None if call.offsets is None else call.offsets.clone()
         call = call.but(input=call.input.clone(), offsets=offsets)
-    function: Any = _Function
-    kernel = _Kernel(choices, call)
+    function: Any = KernelFunction
+    kernel = Kernel(choices, call)
     return cast(Tensor, function.apply(kernel, call.weight, call.per_sample_weights))
 
 
-def _renorm(c: Call, limit: float, epsilon: float) -> None:
+def renorm(c: Call, limit: float, epsilon: float) -> None:
     table, rows = c.weight.detach(), c.indices.unique()
     values = table[rows].to(torch.promote_types(c.dtype, torch.float64))
     norms = torch.linalg.vector_norm(values, c.norm_type, dim=1)
@@ -44,7 +44,7 @@ def _laid_out(values: Tensor, strides: Strides) -> Tensor:
     return values
 
 
-class _Kernel:
+class Kernel:
     """One call. Padding is dropped by selection, never by a factor of zero: it may hold NaN."""
 
     def __init__(self, choices: Choices, call: Call) -> None:
@@ -145,9 +145,9 @@ class _Kernel:
         return (values / divisors).to(self.wide)
 
 
-class _Function(torch.autograd.Function):
+class KernelFunction(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, kernel: _Kernel, _table: Tensor, _scales: Tensor | None) -> Tensor:
+    def forward(ctx: Any, kernel: Kernel, _table: Tensor, _scales: Tensor | None) -> Tensor:
         ctx.kernel = kernel
         ctx.save_for_backward(kernel.call.input, kernel.call.offsets)
         return kernel.output()

@@ -81,7 +81,8 @@ OracleTensors batched_results(const Case& test_case, const Samples& samples,
   return results;
 }
 
-OracleTensor tangent_result(const Case& test_case, const Lookup& lookup, Accumulator accumulator) {
+/// Autograd derives it from other operators, so the kernels' accumulator does not hold for it.
+OracleTensor tangent_result(const Case& test_case, const Lookup& lookup) {
   const auto tangent_of = [&](const auto& names) -> std::optional<Tensor> {
     const Tensor* moved = test_case.tensor(names.first);
     if (moved == nullptr || !moved->requires_grad()) return std::nullopt;
@@ -90,7 +91,7 @@ OracleTensor tangent_result(const Case& test_case, const Lookup& lookup, Accumul
                             : Tensor(moved->dtype(), moved->shape(), Fill{.low = 1, .high = 1});
   };
   OracleTensor result = output_tangent(
-      lookup, {tangent_of(kTangentNames[0]), tangent_of(kTangentNames[1])}, accumulator);
+      lookup, {tangent_of(kTangentNames[0]), tangent_of(kTangentNames[1])}, Accumulator::Own);
   result.name = test_case.transform == Transform::Jvp ? ResultName{Role::Tangent, "output"}
                                                       : ResultName{Role::Gradient, "grad_output"};
   return result;
@@ -125,8 +126,7 @@ OracleTensors call_results(const Case& test_case, Accumulator accumulator) {
     std::erase_if(results,
                   [](const OracleTensor& each) { return each.name.role == Role::Gradient; });
   }
-  if (takes_tangents(transform))
-    results.push_back(tangent_result(test_case, samples.front(), accumulator));
+  if (takes_tangents(transform)) results.push_back(tangent_result(test_case, samples.front()));
   if (transform == Transform::Jagged && results.back().name == kSampleWeightsGradient) {
     spread_over_holes(test_case, results.back());
   }

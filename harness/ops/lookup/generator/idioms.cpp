@@ -106,6 +106,7 @@ rc::Gen<Recipe> as_in_a_model(Recipe recipe, std::int64_t terms) {
   return compose([original = recipe, terms](Draw& draw) {
     Recipe recipe = original;
     recipe.offsets_dtype = recipe.index_dtype;
+    recipe.include_last_offset &= recipe.input_rank == 1;
     recipe.skewed = draw(chance(0.3));
     recipe.masked_outputs = draw(chance(0.2));
     recipe.batch = draw(batch_pattern(recipe));

@@ -71,6 +71,12 @@ std::vector<OracleTensor> complex_results(Lookup lookup, Accumulator accumulator
     result.dtype = dtype;
     result.shape.back() /= 2;
     result.shape.push_back(2);
+    if (result.name.role != Role::Gradient) continue;
+    // A kernel may scale a term by 1 + 0i, which turns an infinity into NaN in both parts.
+    for (std::size_t real = 0; real < result.values.size(); real += 2) {
+      if (std::isfinite(result.values[real]) && std::isfinite(result.values[real + 1])) continue;
+      for (const std::size_t part : {real, real + 1}) result.set(part, 0, kUnspecified);
+    }
   }
   return results;
 }
