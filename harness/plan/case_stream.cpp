@@ -12,8 +12,8 @@ namespace bagcheck {
 namespace {
 
 /// Cases beyond version 1 may need a second runner, and most backends lack them. So they wait until
-/// each share has had this many turns, which makes 1,000 cases in a default run.
-constexpr double kTurnsOfVersion1Alone = 50;
+/// each share has had this many turns, which makes 3,000 cases in a default run.
+constexpr double kTurnsOfVersion1Alone = 150;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 /// A stream that misses this often passes its turn, so that a rare kind of case stays cheap.
 constexpr int kAttemptsInATurn = 20;

@@ -10,12 +10,12 @@
 namespace bagcheck {
 namespace {
 
-/// Keeps a batch of large cases to a few megabytes.
-constexpr std::int64_t kElementsPerBatch = 400'000;
+/// Keeps a batch of large cases to some tens of megabytes.
+constexpr std::int64_t kElementsPerBatch = 2'000'000;
 /// One turn in so many goes to a case that is mixed in.
 constexpr std::int64_t kTurnsOfAMixedInCase = 4;
 /// A case that needs a second runner would hold up the first findings.
-constexpr std::int64_t kCasesBeforeSecondRunner = 1'000;
+constexpr std::int64_t kCasesBeforeSecondRunner = 3'000;
 
 bool uses_python(const Case& test_case) {
   return python_use_of(test_case) != protocol::PythonUse::None;

@@ -211,19 +211,18 @@ bool execute(CaseSource& source, std::span<const BackendUnderTest> backends_unde
     deadline = std::max(deadline, from_now(subject.backend->workers.timeout));
   }
   for (Batch batch = source.next_batch(sizes.current()); !batch.cases.empty();) {
-    Batch next;
+    auto next = std::async(std::launch::async, &CaseSource::next_batch, &source, sizes.next());
     {
       BatchRun run(batch, backends_under_test, std::exchange(deadline, schedule.deadline),
                    schedule.spares_reference);
       run.start();
-      next = source.next_batch(sizes.next());
       const std::size_t recorded = run.finish();
       sizes.count(recorded);
       if (schedule.on_batch) schedule.on_batch(batch, recorded);
     }
     if (must_stop()) return false;
     if (Clock::now() >= schedule.deadline) break;
-    batch = std::move(next);
+    batch = next.get();
   }
   return !interrupted();
 }

@@ -97,6 +97,12 @@ CaseSource source_for(const RunPlan& plan, const Report& report) {
   return {plan.selection, std::move(others)};
 }
 
+/// Whether the run is sure to have modules and transforms.
+bool reaches_python_calls(const Selection& selection) {
+  return generates_cases(selection) && selection.only.terms().empty() &&
+         selection.cases.value_or(kUnbounded) > 3'500;
+}
+
 decltype(CollectorOptions::is_fatal) fatal_failures(const RunPlan& plan, const Backend& backend,
                                                     std::size_t backends) {
   if (!plan.fail_fast) return {};
@@ -212,6 +218,11 @@ Report run_suite(Session& session, const RunPlan& plan) {
   for (const auto& backend : session.backends) {
     options.is_fatal = fatal_failures(plan, *backend, session.backends.size());
     progress.watch(collecting.open(*backend, options).report());
+  }
+  if (reaches_python_calls(plan.selection)) {
+    for (const auto& backend : session.backends) {
+      for (RoutingRunner& runner : backend->workers.runners) runner.load_python_early();
+    }
   }
   std::int64_t unchecked_witnesses = 0;
   noting_failure(report, [&] {

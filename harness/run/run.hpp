@@ -12,7 +12,7 @@
 namespace bagcheck {
 
 /// How many cases a run generates if neither the command line nor a profile says.
-inline constexpr std::int64_t kDefaultCases = 18'000;
+inline constexpr std::int64_t kDefaultCases = 17'000;
 
 struct RunPlan {
   Selection selection;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -29,21 +30,35 @@ RoutingRunner::RoutingRunner(RunnerFactory factory, Launch launch, double startu
       startup_timeout_(startup_timeout),
       own_(factory_(launch_, startup_timeout)) {}
 
-void RoutingRunner::start_python() {
-  // The profile has paid for the slowest of them, and may have far slower ones to load again.
-  if (std::ranges::count(launch_.imports, "torch._dynamo") > 0) return;
+Launch RoutingRunner::python_launch() const {
   Launch launch = launch_;
   launch.runner = RunnerKind::Python;
   launch.imports.emplace(launch.imports.begin(), kSlowImports);
+  return launch;
+}
+
+void RoutingRunner::load_python_early() {
+  if (launch_.runner == RunnerKind::Python || python_tried_ || loading_python_) return;
+  try {
+    loading_python_ = factory_(python_launch(), startup_timeout_);
+  } catch (const RunError&) {
+    return;  // The first call that needs it tries again, and reports the cause.
+  }
+}
+
+void RoutingRunner::start_python() {
+  // The profile has paid for the slowest of them, and may have far slower ones to load again.
+  if (std::ranges::count(launch_.imports, "torch._dynamo") > 0) return;
   if (launch_.runner == RunnerKind::Python) {
     // In its place, as some devices admit only one process.
-    own_ = RestartingRunner(factory_(launch, startup_timeout_));
+    own_ = RestartingRunner(factory_(python_launch(), startup_timeout_));
     return;
   }
   const std::string native_torch = torch_of(own_.runner());
   std::string cause;
   try {
-    python_.emplace(factory_(launch, startup_timeout_));
+    python_.emplace(loading_python_ ? std::move(loading_python_)
+                                    : factory_(python_launch(), startup_timeout_));
     const std::string torch = torch_of(python_->runner());
     if (parse_version(torch) == parse_version(native_torch)) return;
     cause = fmt::format("it has torch {}, and not {}", shortened(torch, 40), native_torch);
@@ -86,8 +101,13 @@ void RoutingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& limits
       outcomes[index] = {.status = Status::Raised, .message = obstacle_, .unavailable = true};
     }
   }
+  std::future<void> in_python;
+  if (std::ranges::any_of(for_python, std::identity())) {
+    in_python = std::async(std::launch::async,
+                           [&] { python_->run(for_python, outcomes, limits, after_poisoning); });
+  }
   own_.run(for_own, outcomes, limits, after_poisoning);
-  if (python_) python_->run(for_python, outcomes, limits, after_poisoning);
+  if (in_python.valid()) in_python.get();
 }
 
 void RoutingRunner::start_worker_for(const protocol::Call& call) {

@@ -19,6 +19,8 @@ class RoutingRunner {
   /// As RestartingRunner's, but calls of the other runner may still run after a crash or a hang.
   void run(Calls calls, Outcomes outcomes, const TimeLimits& limits,
            AfterPoisoning after_poisoning = AfterPoisoning::Continue);
+  /// Lets a second runner import torch while the first calls are made.
+  void load_python_early();
   /// Makes ready the worker that would get the call.
   void start_worker_for(const protocol::Call& call);
   void discard_worker_for(const protocol::Call& call);
@@ -26,6 +28,7 @@ class RoutingRunner {
  private:
   /// Null if there is none.
   RestartingRunner* runner_for(const protocol::Call& call);
+  Launch python_launch() const;
   void start_python();
 
   RunnerFactory factory_;
@@ -34,6 +37,7 @@ class RoutingRunner {
   RestartingRunner own_;
   /// Started for the first call that has a use for it, as most short runs have none.
   std::optional<RestartingRunner> python_;
+  std::unique_ptr<Runner> loading_python_;
   bool python_tried_ = false;
   /// Why the latest call without a runner had none.
   std::string obstacle_;

@@ -54,8 +54,8 @@ double available_memory() {
 }
 
 void keep_freed_memory() {
-  ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
 std::map<std::string, std::string> keep_freed_memory_variables() {
