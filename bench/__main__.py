@@ -16,6 +16,11 @@ from pathlib import Path
 from bench.model import model_costs
 
 ROOT = Path(__file__).resolve().parent.parent
+# What the rivals test too: single calls of the two functions.
+PLAIN_CALLS = (
+    "op=embedding|embedding_bag,call=function,!transform,!steps,!deterministic,"
+    "dtype=float32|float64|float16|bfloat16"
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,8 @@ class Bench:
 
     def bagcheck(self, *arguments: object, exits: int = 0) -> Cost:
         report = self.scratch / "report.json"
-        common = ("--size", "small", "--source", "generated", "--report", report)
+        common: tuple[object, ...] = ("--size", "small", "--source", "generated", "--report", report)
+        common += ("--only", PLAIN_CALLS)
         cpu, wall, _ = _timed(self.build / "bin/bagcheck", "run", *common, *arguments, exits=exits)
         (backend,) = json.loads(report.read_text())["backends"]
         not_run = sum(finding.get("not_run", 0) for finding in backend["findings"])
@@ -63,7 +69,7 @@ class Bench:
         return Cost(cpu, wall, int(output))
 
     def floor(self, cases: int) -> Cost:
-        output = _timed(self.build / "libexec/bagcheck/bagcheck-floor", cases)[2]
+        output = _timed(self.build / "libexec/bagcheck/bagcheck-floor", cases, PLAIN_CALLS)[2]
         cpu, wall, count = output.split()
         return Cost(float(cpu), float(wall), int(count))
 
@@ -97,6 +103,10 @@ def main() -> None:
     path = os.pathsep.join(filter(None, (str(ROOT), os.environ.get("PYTHONPATH"))))
     # As in the runners. Threads that spin between the threaded cases would inflate the floor.
     os.environ.update(OMP_NUM_THREADS="1", OMP_WAIT_POLICY="passive", PYTHONPATH=path)
+    os.environ["GLIBC_TUNABLES"] = (
+        "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=67108864:"
+        "glibc.malloc.mxfast=0"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         bench = Bench(options.build, Path(scratch))

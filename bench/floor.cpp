@@ -1,5 +1,5 @@
 // The least that a differential test can cost: two bare libtorch calls, forward and backward, for
-// each of the cases of `bagcheck run --size small`. Prints the CPU and wall seconds of the calls
+// each of the cases of `bagcheck run --size small --only FILTER`. Prints the CPU and wall seconds of the calls
 // alone, and the number of cases.
 
 #include <ATen/Parallel.h>
@@ -14,6 +14,7 @@
 #include "ops/lookup/feature_specs.hpp"
 #include "ops/registry.hpp"
 #include "plan/case_stream.hpp"
+#include "query/condition_json.hpp"
 
 namespace bagcheck {
 namespace {
@@ -57,8 +58,8 @@ bool is_hazardous(const Features& features) {
          features.is(feature::kBags, 1);
 }
 
-void measure(std::int64_t wanted) {
-  CaseStream stream({.size = Size::Small});
+void measure(std::int64_t wanted, const std::string& filter) {
+  CaseStream stream({.size = Size::Small, .only = parse_filter(filter, "the filter")});
   std::int64_t cases = 0;
   std::clock_t cpu = 0;
   std::chrono::duration<double> wall{};
@@ -91,7 +92,8 @@ void measure(std::int64_t wanted) {
 
 int main(int argc, char** argv) {
   try {
-    bagcheck::measure(argc > 1 ? std::stoll(argv[1]) : 10'000);
+    if (argc != 3) throw std::invalid_argument("usage: bagcheck-floor CASES FILTER");
+    bagcheck::measure(std::stoll(argv[1]), argv[2]);
     return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -19,7 +19,10 @@ std::vector<double> expand(const Fill& fill, std::int64_t count, DType dtype) {
   const auto make = [&](auto next) {
     for (double& value : values) {
       value = exact ? next() : rounded(next(), dtype);
-      if (density < 1 && !random.chance(density)) value = 0;
+      if (density >= 1) continue;
+      // A mask, as a branch would be mispredicted.
+      const std::uint64_t kept = -static_cast<std::uint64_t>(random.chance(density));
+      value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & kept);
     }
     return std::move(values);
   };

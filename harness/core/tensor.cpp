@@ -1,13 +1,26 @@
 #include "core/tensor.hpp"
 
 #include <algorithm>
+#include <bit>
 #include "core/tensor_file.hpp"
 
 namespace bagcheck {
 namespace {
 
 std::vector<double> all_rounded(std::vector<double> values, DType dtype) {
-  for (double& value : values) value = rounded(value, dtype);
+  if (!is_floating(dtype)) {
+    for (double& value : values) value = rounded(value, dtype);
+    return values;
+  }
+  // Most fit already, and are told so without a branch on whether they are zero.
+  const FloatFormat format = format_of(dtype);
+  const std::uint64_t dropped_bits = (std::uint64_t{1} << (53 - format.precision)) - 1;
+  const auto least = std::bit_cast<std::uint64_t>(format.smallest_normal);
+  for (double& value : values) {
+    const auto size = std::bit_cast<std::uint64_t>(std::abs(value));
+    if ((size & dropped_bits) != 0 || size - 1 < least - 1 || std::abs(value) > format.largest)
+      value = rounded(value, dtype);
+  }
   return values;
 }
 

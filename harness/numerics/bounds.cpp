@@ -28,15 +28,17 @@ double rounding_growth(double roundings, const FloatFormat& format) {
 }
 
 double quantum_of(std::span<const double> values) {
-  constexpr int kNone = std::numeric_limits<int>::max();
+  constexpr int kNone = 1 << 20;
   int lowest = kNone;
   for (const double value : values) {
-    if (value == 0 || !std::isfinite(value)) continue;
+    if (!std::isfinite(value)) continue;
     const auto bits = std::bit_cast<std::uint64_t>(value);
     const int exponent = static_cast<int>(bits >> 52 & 0x7ff) - 1075;
-    lowest = std::min(lowest, exponent + std::countr_zero(bits | std::uint64_t{1} << 52));
+    // Zeros are common, and a branch on them would be mispredicted.
+    const int if_zero = kNone * static_cast<int>(bits << 1 == 0);
+    lowest = std::min(lowest, if_zero + exponent + std::countr_zero(bits | std::uint64_t{1} << 52));
   }
-  return lowest == kNone ? 1 : std::ldexp(1, lowest);
+  return lowest > kNone / 2 ? 1 : std::ldexp(1, lowest);
 }
 
 void TermModel::multiply(double factor_quantum) {

@@ -78,10 +78,11 @@ void describe_values(const Tensor& tensor, Features& features) {
 bool is_wide(double value) {
   constexpr FloatFormat kHalf = format_of(DType::Float16);
   constexpr std::uint64_t kBeyondBFloat16 = (std::uint64_t{1} << 45) - 1;
-  const double size = std::abs(value);
-  return std::isfinite(value) && value != 0 &&
-         ((std::bit_cast<std::uint64_t>(value) & kBeyondBFloat16) != 0 || size > kHalf.largest ||
-          size < kHalf.smallest_normal);
+  const auto size = std::bit_cast<std::uint64_t>(std::abs(value));
+  // 0 wraps around, which spares a branch on it.
+  const bool tiny = size - 1 < std::bit_cast<std::uint64_t>(kHalf.smallest_normal) - 1;
+  return ((size & kBeyondBFloat16) != 0 || std::abs(value) > kHalf.largest || tiny) &&
+         std::isfinite(value);
 }
 
 }  // namespace bagcheck
