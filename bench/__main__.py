@@ -57,7 +57,14 @@ class Bench:
 
     def bagcheck(self, *arguments: object, exits: int = 0) -> Cost:
         report = self.scratch / "report.json"
-        common: tuple[object, ...] = ("--size", "small", "--source", "generated", "--report", report)
+        common: tuple[object, ...] = (
+            "--size",
+            "small",
+            "--source",
+            "generated",
+            "--report",
+            report,
+        )
         common += ("--only", PLAIN_CALLS)
         cpu, wall, _ = _timed(self.build / "bin/bagcheck", "run", *common, *arguments, exits=exits)
         (backend,) = json.loads(report.read_text())["backends"]

@@ -1,6 +1,6 @@
 // The least that a differential test can cost: two bare libtorch calls, forward and backward, for
-// each of the cases of `bagcheck run --size small --only FILTER`. Prints the CPU and wall seconds of the calls
-// alone, and the number of cases.
+// each of the cases of `bagcheck run --size small --only FILTER`. Prints the CPU and wall seconds
+// of the calls alone, and the number of cases.
 
 #include <ATen/Parallel.h>
 #include <c10/core/GradMode.h>

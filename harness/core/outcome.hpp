@@ -53,6 +53,8 @@ struct Result {
   std::optional<std::vector<double>> values;
   /// What makes it unusable, such as a wrong device or sparse indices outside the shape.
   std::string defect;
+  /// The defect is a value in a skipped row, which is a wrong value like any other.
+  bool fills_skipped_row = false;
 };
 
 /// The dtype and shape of an auxiliary output, such as "int64 [2, 3]".

@@ -139,7 +139,8 @@ Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const Ju
   }
   if (comparison.discrepancies.empty()) {
     // A transform's own output is often a view.
-    if (prepared.test_case().transform == Transform::None && is_less_contiguous(outcome, reference)) {
+    if (prepared.test_case().transform == Transform::None &&
+        is_less_contiguous(outcome, reference)) {
       right.notices.push_back(fmt::format(
           "the output of {} is not always contiguous where the CPU's is, so a view of it may fail",
           prepared.test_case().signature->name));

@@ -160,7 +160,8 @@ class Comparer {
       const std::string mismatch =
           compare_metadata(metadata_of(*result, form), metadata_of(reference), {.access = access_});
       if (!mismatch.empty()) {
-        add(symptom_of_metadata(name), fmt::format("{} {}", label_of(name), mismatch), std::nullopt,
+        add(result->fills_skipped_row ? symptom_of_values(name) : symptom_of_metadata(name),
+            fmt::format("{} {}", label_of(name), mismatch), std::nullopt,
             fingerprint_of_metadata(*result, reference));
         return false;
       }

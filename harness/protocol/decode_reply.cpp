@@ -99,6 +99,7 @@ void decode_sparse(FrameReader& frame, const Call& call, const Tensor* huge, Res
       if (!index || *index < 0 || *index >= static_cast<double>(result.shape[dim])) {
         result.defect = index ? fmt::format("has the sparse index {}, outside its shape", sent)
                               : fmt::format("has an entry in row {}, which is unused", sent);
+        result.fills_skipped_row = !index;
         return;
       }
       position = position * result.shape[dim] + static_cast<std::int64_t>(*index);

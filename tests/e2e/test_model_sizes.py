@@ -39,6 +39,17 @@ def embedding_bag(input, weight, **options):
     assert "row 50000, which is unused" in finding["detail"]
 
 
+def test_a_gradient_in_an_unused_row_is_a_wrong_gradient():
+    source = """
+def embedding_bag(input, weight, **options):
+    return F.embedding_bag(input, weight, **options) + weight[50_000, 1]
+"""
+    report = report_of(
+        "repro", write_json("case.json", SPREAD), "--backend", entry_profile(source), exits=1
+    )
+    assert [finding["kind"] for finding in findings_of(report)] == ["wrong-gradient"]
+
+
 def test_a_fault_of_large_tables_shrinks_to_its_threshold():
     source = """
 def embedding_bag(input, weight, **options):

@@ -8,9 +8,6 @@
 namespace bagcheck::lookup {
 namespace {
 
-/// Kernels are chosen by such proportions.
-enum class Proportions { Balanced, ManyIndices, Wide, LongBags, LargeTable };
-
 rc::Gen<std::int64_t> model_width(Proportions proportions) {
   using rc::gen::element;
   static const auto usual = element<std::int64_t>(16, 32, 64, 64, 96, 128, 128, 192, 256, 384);
@@ -32,14 +29,18 @@ void fit_indices(std::int64_t most, Draw& draw, MediumSizes& sizes) {
   }
 }
 
-MediumSizes model_sizes(const Recipe& recipe, std::int64_t terms, Draw& draw) {
+rc::Gen<Proportions> any_proportions(const Recipe& recipe) {
   using enum Proportions;
-  const Proportions proportions =
-      draw(rc::gen::weightedElement<Proportions>({{8, Balanced},
-                                                  {4, ManyIndices},
-                                                  {3, Wide},
-                                                  {recipe.bagged() ? 2 : 0, LongBags},
-                                                  {2, LargeTable}}));
+  return rc::gen::weightedElement<Proportions>({{8, Balanced},
+                                                {4, ManyIndices},
+                                                {3, Wide},
+                                                {recipe.bagged() ? 2 : 0, LongBags},
+                                                {2, LargeTable}});
+}
+
+MediumSizes model_sizes(const Recipe& recipe, Proportions proportions, std::int64_t terms,
+                        Draw& draw) {
+  using enum Proportions;
   MediumSizes sizes{.rows = draw(mostly_round_size(4, 8)),
                     .columns = draw(model_width(proportions)),
                     .bags = draw(mostly_round_size(1, 8)),
@@ -102,15 +103,18 @@ ChoiceSet uncommon_choices(const ChoiceSpace& space) {
          other_than(Choice::Padding, Padding::None, Padding::First);
 }
 
-rc::Gen<Recipe> as_in_a_model(Recipe recipe, std::int64_t terms) {
-  return compose([original = recipe, terms](Draw& draw) {
+rc::Gen<Recipe> as_in_a_model(Recipe recipe, std::int64_t terms,
+                              std::optional<Proportions> proportions) {
+  return compose([original = recipe, terms, proportions](Draw& draw) {
     Recipe recipe = original;
     recipe.offsets_dtype = recipe.index_dtype;
     recipe.include_last_offset &= recipe.input_rank == 1;
     recipe.skewed = draw(chance(0.3));
     recipe.masked_outputs = draw(chance(0.2));
     recipe.batch = draw(batch_pattern(recipe));
-    if (recipe.limit != Size::Small) recipe.medium = model_sizes(recipe, terms, draw);
+    if (recipe.limit == Size::Small) return recipe;
+    const Proportions chosen = proportions ? *proportions : draw(any_proportions(recipe));
+    recipe.medium = model_sizes(recipe, chosen, terms, draw);
     return recipe;
   });
 }

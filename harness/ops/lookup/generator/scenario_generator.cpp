@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "generate/draw.hpp"
-#include "ops/lookup/generator/idioms.hpp"
 #include "ops/lookup/generator/valid_lookup.hpp"
 #include "ops/lookup/sequence/sequence.hpp"
 
@@ -80,12 +79,9 @@ ScenarioGenerator::ScenarioGenerator(const GeneratorDefinition& definition, Vali
       if (const auto choices = space.narrowed(space.everything() & ~unfit))
         varieties_.push_back({scenario, *choices});
     }
-    const bool deterministic = scenario == Scenario::Deterministic;
-    ChoiceSet unfit = unfit_for(scenario, space) | uncommon_choices(space);
-    // It is backward that adds atomically.
-    if (deterministic) unfit |= values_of(space, Choice::Grads, Grads::None);
+    const ChoiceSet unfit = unfit_for(scenario, space) | uncommon_choices(space);
     if (const auto choices = space.narrowed(space.everything() & ~unfit))
-      varieties_.insert(varieties_.end(), deterministic ? 8 : 2, {scenario, *choices, true});
+      varieties_.insert(varieties_.end(), 2, {scenario, *choices, true});
   }
 }
 
@@ -95,23 +91,57 @@ std::unique_ptr<CaseGenerator> ScenarioGenerator::within(const Constraints& cons
 
 rc::Gen<Group> ScenarioGenerator::cases_of(const Variety& variety, Size size) const {
   const ChoiceSpace& space = lookups_->choice_space();
-  return compose([this, &space, scenario = variety.scenario, common = variety.as_in_a_model, size,
-                  choices = space.any_choices(variety.choices)](Draw& draw) {
-    const ChoiceSet chosen = draw(choices);
-    Recipe recipe = draw(recipe_with(space, chosen, definition_.op, size));
-    if (common) recipe = draw(as_in_a_model(recipe, /*terms=*/1 << 15));
-    recipe.avoid_tiny_sizes = true;
-    if (auto& large = recipe.large_axis; large && draw(chance(0.25))) {
-      large->size = draw(size_beyond_thresholds(large->axis, size));
-    }
-    // It means nothing there, and older releases of PyTorch crash on it.
-    if (recipe.input_rank == 2) recipe.include_last_offset = false;
-    const Lookup lookup = draw(valid_lookup(recipe));
-    Group group = {draw(case_around(lookup, scenario, *definition_.signature))};
-    const bool fits =
-        group.front().steps.empty() || sequence_misfit(group.front(), validity_of_).empty();
-    return fits ? group : Group();
+  return compose(
+      [this, &space, variety, size, choices = space.any_choices(variety.choices)](Draw& draw) {
+        const ChoiceSet chosen = draw(choices);
+        Recipe recipe = draw(recipe_with(space, chosen, definition_.op, size));
+        if (variety.as_in_a_model)
+          recipe = draw(as_in_a_model(recipe, /*terms=*/1 << 15, variety.proportions));
+        if (variety.proportions == Proportions::ManyIndices) recipe.batch = BatchPattern::HotRow;
+        recipe.avoid_tiny_sizes = true;
+        if (auto& large = recipe.large_axis; large && draw(chance(0.25))) {
+          large->size = draw(size_beyond_thresholds(large->axis, size));
+        }
+        // It means nothing there, and older releases of PyTorch crash on it.
+        if (recipe.input_rank == 2) recipe.include_last_offset = false;
+        const Lookup lookup = draw(valid_lookup(recipe));
+        Group group = {draw(case_around(lookup, variety.scenario, *definition_.signature))};
+        const bool fits =
+            group.front().steps.empty() || sequence_misfit(group.front(), validity_of_).empty();
+        return fits ? group : Group();
+      });
+}
+
+/// Each backward kernel, at each kind of long sum: that is where a kernel turns to atomics.
+std::vector<SweepTarget> ScenarioGenerator::sweep_targets(Size size) const {
+  const auto model = std::ranges::find_if(varieties_, [](const Variety& each) {
+    return each.scenario == Scenario::Deterministic && each.as_in_a_model;
   });
+  if (model == varieties_.end()) return {};
+  const ChoiceSpace& space = lookups_->choice_space();
+  const auto other_than = [&](Choice choice, auto... values) {
+    return values_except(space, choice, values...);
+  };
+  const ChoiceSet trains_table = other_than(Choice::Grads, Grads::Weight, Grads::Both);
+  std::vector<SweepTarget> targets;
+  for (const ChoiceSet& kernel : {trains_table | other_than(Choice::Sparse, false) |
+                                      other_than(Choice::Mode, Mode::Sum, Mode::Mean),
+                                  trains_table | other_than(Choice::Sparse, true),
+                                  trains_table | other_than(Choice::Mode, Mode::Max),
+                                  other_than(Choice::Grads, Grads::Both)}) {
+    for (const DType dtype :
+         {DType::Float32, DType::Float32, DType::Float32, DType::Float16, DType::BFloat16}) {
+      const auto choices =
+          space.narrowed(model->choices & ~kernel & ~other_than(Choice::DType, dtype) &
+                         ~other_than(Choice::Autograd, Autograd::Once));
+      for (const Proportions proportions : {Proportions::ManyIndices, Proportions::Wide}) {
+        if (!choices) continue;
+        const Variety variety{Scenario::Deterministic, *choices, true, proportions};
+        targets.push_back({[this, variety, size] { return cases_of(variety, size); }});
+      }
+    }
+  }
+  return targets;
 }
 
 rc::Gen<Group> ScenarioGenerator::random_cases(Size size) const {

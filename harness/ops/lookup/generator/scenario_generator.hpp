@@ -2,6 +2,7 @@
 
 #include "generate/constraints.hpp"
 #include "ops/lookup/calls/calls.hpp"
+#include "ops/lookup/generator/idioms.hpp"
 #include "ops/lookup/generator/lookup_generator.hpp"
 #include "ops/lookup/generator/scenarios.hpp"
 
@@ -16,6 +17,7 @@ class ScenarioGenerator final : public CaseGenerator {
   /// A bag has more tensors that can change.
   int share() const override { return definition_.op == OpName::EmbeddingBag ? 2 : 1; }
   rc::Gen<Group> random_cases(Size size) const override;
+  std::vector<SweepTarget> sweep_targets(Size size) const override;
   std::unique_ptr<CaseGenerator> within(const Constraints& constraints) const override;
 
  private:
@@ -24,6 +26,7 @@ class ScenarioGenerator final : public CaseGenerator {
     Scenario scenario;
     ChoiceSet choices;
     bool as_in_a_model = false;
+    std::optional<Proportions> proportions{};
   };
 
   rc::Gen<Group> cases_of(const Variety& variety, Size size) const;
