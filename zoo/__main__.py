@@ -121,7 +121,12 @@ def main(arguments: list[str]) -> int:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         runner = SpecimenRunner(
-            Path(bagcheck).absolute(), python, folder, arguments[split + 1 :], options.forward
+            Path(bagcheck).absolute(),
+            python,
+            folder,
+            arguments[split + 1 :],
+            options.forward,
+            options.quick,
         )
         if options.pairs:
             return _check_pairs(runner, chosen, options.seeds, options.jobs)

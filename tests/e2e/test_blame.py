@@ -14,6 +14,8 @@ from support import (
     write_json,
 )
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 VALID = {"op": "embedding", "input": [0], "weight": [[1]]}
 INVALID = {**VALID, "input": [1]}
 

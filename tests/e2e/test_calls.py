@@ -4,9 +4,12 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
 from support import TORCH_PYTHON, bagcheck, read_json, report_of, sample_faults, write_json
 
 from schemas import violations
+
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
 
 # No built-in case has 11 rows, so `rows=11` selects only these.
 TABLE = {"shape": [11, 2], "fill": "arange"}

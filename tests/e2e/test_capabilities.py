@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import pytest
 from support import TORCH_PYTHON, bagcheck, findings_of, read_json, report_of, write_json
+
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
 
 SMALL = ("--size", "small", "--source", "generated")
 

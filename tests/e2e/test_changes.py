@@ -8,6 +8,8 @@ from support import bagcheck, entry_profile, findings_of, read_json, report_of, 
 
 from schemas import violations
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 # LOST names the rows whose gradient is lost in max mode.
 ENTRY = """
 import os, time

@@ -3,9 +3,12 @@
 import subprocess
 from pathlib import Path
 
+import pytest
 from support import ROOT, TORCH_PYTHON, bagcheck, findings_of, report_of, write_json
 
 from schemas import violations
+
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
 
 SMALL = ("--size", "small")
 

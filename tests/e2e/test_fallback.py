@@ -1,6 +1,9 @@
 """Which cases a backend computes itself, and which it hands to the CPU."""
 
+import pytest
 from support import bagcheck, entry_profile, findings_of, report_of, write_json
+
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
 
 # An entry that is its own hooks module. It claims to fall back in mean mode.
 FALLS_BACK_ON_MEAN = """

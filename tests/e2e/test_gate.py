@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support import BAGCHECK, bagcheck, findings_of, read_json, report_of, sample_faults, write_json
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 FAULT = sample_faults("max-starts-from-zero")
 # The options that reach the device's own forward kernel, and their neighbours.
 CASES = ("--cases", 300, "--size", "small", "--only", "embedding_bag,input_rank=1,!backward")

@@ -16,6 +16,8 @@ from support import (
     write_json,
 )
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 COMMITTED = ROOT / "golden" / "results" / "cpu.json"
 # golden record --python "$(ci/torch 2.4.1)" --only cpu-frequency-scaling-uses-wrong-count
 OLD_TORCH = ROOT / "tests" / "data" / "torch-2.4.1.golden.json"

@@ -8,6 +8,8 @@ from support import TORCH_PYTHON, bagcheck, entry_profile, findings_of, report_o
 
 from schemas import violations
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 CASE = {"op": "index_select", "input": [[1, 2], [3, 4]], "dim": 0, "index": [1, 1]}
 ONLY = ("--only", "index_select", "--size", "small", "--cases", "300")
 # Its backward assigns where it should add.

@@ -3,6 +3,8 @@
 import pytest
 from support import entry_profile, findings_of, report_of, write_json
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 SPREAD = {
     "op": "embedding_bag",
     "input": [0, 2, 1, 2],

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from support import BAGCHECK, bagcheck, write_json
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 RUN = ("run", "--backend", "mine.json", "--named", "cases", "--cases", "5", "--source", "generated")
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, bagcheck
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 README = (ROOT / "README.md").read_text()
 COMMANDS = re.findall(r"^ci/bagcheck (.*?)(?:  # exits (\d))?$", README, re.MULTILINE)
 

@@ -7,6 +7,8 @@ from support import ROOT, bagcheck, findings_of, read_json, report_of, write_jso
 
 from schemas import violations
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 CASES = ("--size", "small", "--cases", 600, "--source", "generated")
 RUN = ("run", "--backend", "mine.json", *CASES)
 MORE = {"MORE": "max"}

@@ -4,6 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
 from support import (
     TORCH_PYTHON,
     bagcheck,
@@ -15,6 +16,8 @@ from support import (
 )
 
 from schemas import violations
+
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
 
 EVERY_STEP = {
     "op": "embedding_bag",

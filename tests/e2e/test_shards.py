@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from support import BAGCHECK, bagcheck, findings_of, read_json, report_of, sample_faults, write_json
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 FAULTS = sample_faults("padding-gets-gradient", "scalar-index-backward-raises")
 RUN = ("run", "--backend", "sample", "--cases", "600", "--size", "small")
 

@@ -3,6 +3,8 @@
 import pytest
 from support import PLAIN_CALLS, ROOT, entry_profile, findings_of, read_json, report_of, write_json
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 SPARSE = "sparse,weight_grad,backward,invalid=none,input_rank=1,"
 SPARSE += "columns>0,!scale_grad_by_freq,!max_norm"
 

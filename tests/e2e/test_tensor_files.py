@@ -22,6 +22,8 @@ from tensor_files import npy, packed, write_safetensors
 
 from schemas import violations
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 needs_python = pytest.mark.skipif(not TORCH_PYTHON, reason="the build has a bare libtorch")
 OWN_CASES = ["--named", "calls", "--source", "generated", "--cases", "0"]
 TABLE = ("F32", [3, 2], [1, 2, 3, 4, 5, 6])

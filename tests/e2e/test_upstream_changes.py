@@ -16,6 +16,8 @@ from support import (
     write_json,
 )
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 ONE_SPARSE_BAG = {
     "op": "embedding_bag",
     "input": [0],

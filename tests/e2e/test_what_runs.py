@@ -16,6 +16,8 @@ from support import (
     write_json,
 )
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 FEW = ("--size", "small", "--cases", 100, "--source", "generated")
 PLAIN = {"op": "embedding", "input": [0], "weight": [[1]]}
 RIGHT = "from torch.nn.functional import embedding\n"

@@ -3,10 +3,13 @@ import subprocess
 from support import BAGCHECK, ROOT, TORCH_PYTHON
 
 
-def test_the_quick_sample_finds_a_fault_of_every_family_and_passes_the_lawful_variants():
-    run = ("--fail-fast", "--cases", "5000")
+def test_the_quick_sample_finds_a_fault_of_every_family_and_passes_the_lawful_variants(
+    preloaded_torch,
+):
+    zoo = ("--quick", "--bagcheck", BAGCHECK, "--python", preloaded_torch)
+    run = ("--fail-fast", "--cases", "4000")
     done = subprocess.run(
-        [TORCH_PYTHON, "-m", "zoo", "--quick", "--bagcheck", BAGCHECK, "--", *run],
+        [TORCH_PYTHON, "-m", "zoo", *zoo, "--", *run],
         cwd=ROOT,
         capture_output=True,
         text=True,

@@ -12,6 +12,13 @@ from pathlib import Path
 from zoo.specimen import Kind, Specimen
 
 ROOT = Path(__file__).resolve().parents[2]
+# A run comes to these families' cases only after thousands of others.
+_FAMILY_FILTERS = {
+    "determinism": "deterministic",
+    "kernels": "op=embedding_bag|embedding,call!=function|module",
+    "sequences": "steps",
+    "transformed": "transform",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class SpecimenRunner:
     folder: Path
     extra_arguments: list[str]
     inference_only: bool = False
+    aims_at_family: bool = False
 
     def run(self, specimen: Specimen, seed: int) -> RunResult:
         profile = self.folder / f"{specimen.name}.{seed}.profile.json"
@@ -51,6 +59,8 @@ class SpecimenRunner:
         defaults = {"--source": "generated", "--seed": str(seed), "--size": specimen.run_size}
         if specimen.functions:
             defaults["--only"] = f"op={'|'.join(specimen.functions)},call=function"
+        if self.aims_at_family and specimen.family in _FAMILY_FILTERS:
+            defaults["--only"] = _FAMILY_FILTERS[specimen.family]
         if Kind.HANG in specimen.kinds:
             defaults["--timeout"] = "2"
         for flag, value in defaults.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import importlib.metadata
 import os
@@ -29,8 +30,11 @@ def preload(settings: dict[str, Any]) -> bool:
     # Metal and Objective-C do not work in a forked process.
     if sys.platform == "darwin" or _torch_autoloads_a_backend():
         return False
+    # Imports make many objects and little garbage.
+    gc.disable()
     importlib.import_module("bagcheck_runner.worker")
     _import_safe_modules(settings)
+    gc.enable()
     return _thread_count() == 1
 
 
