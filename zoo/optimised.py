@@ -57,7 +57,7 @@ def selects_dense(c: Call) -> bool:
 
 
 def index_count(c: Call) -> int:
-    return c.input.numel()
+    return int(c.input.numel())
 
 
 def longest_bag(c: Call) -> int:

@@ -198,7 +198,7 @@ Tensor read_file_tensor(const JsonNode& node) {
                          std::plus(), std::multiplies<double>());
   if (extent > limits::kFileElements)
     node.fail("its strides span more than the limit of 2^48 elements");
-  const Tensor tensor(file, view);
+  Tensor tensor(file, view);
   const std::int64_t size = std::max(tensor.count(), storage_size(file->shape, view));
   const bool is_small = size <= kCopiedFileElements;
   const bool checks_overlaps = tensor.layout() == Layout::Broadcast && size <= limits::kElements;

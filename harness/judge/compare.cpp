@@ -61,7 +61,9 @@ class Comparer {
     const Validity& validity = oracle_.validity;
     if (outcome_.unavailable) {
       comparison_.unspecified = true;
-    } else if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
+      return std::move(comparison_);
+    }
+    if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
       comparison_.unspecified = validity.by_values && access_ == ValueAccess::ShapesOnly;
     } else if (outcome_.died()) {
       add(symptom_of_status(outcome_.status, outcome_.phase), outcome_.message);

@@ -71,6 +71,7 @@ static std::string why_nothing_was_judged(const Report& report, const BackendRep
   const std::vector<Condition>& excluded = report.selection.excluded;
   if (backend.counts[Grade::Unspecified] == 0 && !excluded.empty()) {
     std::vector<std::string> filters;
+    filters.reserve(excluded.size());
     for (const Condition& each : excluded) {
       filters.push_back(each.terms().empty() ? "every case" : filter_text(each));
     }

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from support import BAGCHECK, ROOT, sample_faults, write_json
 
+pytestmark = pytest.mark.usefixtures("preloaded_torch")
+
 WORKFLOW = ROOT / "ci/github-workflow.yml"
 FAULT = sample_faults("max-starts-from-zero")
 # The folder "stored" is the artifact of main's last run, if there has been one.

@@ -161,7 +161,7 @@ def broadcast_sample_weights_taken_for_a_scalar(c: Call) -> Tensor:
 
 
 def _lanes(c: Call) -> int:
-    return 16 // c.weight.element_size()
+    return 16 // int(c.weight.element_size())
 
 
 @fault(

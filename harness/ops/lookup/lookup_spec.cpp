@@ -87,7 +87,7 @@ struct Original {
 
   /// With `change` made to each sample. Null if nothing changes, or the validity does.
   template <typename Change>
-  std::optional<Case> derived(Change change) const {
+  std::optional<Case> derived(const Change& change) const {
     Samples changed;
     for (const Lookup& sample : samples) {
       std::optional<Lookup> other = change(sample);

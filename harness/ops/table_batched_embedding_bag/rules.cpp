@@ -147,7 +147,7 @@ bool is_unimplemented(const BatchedLookup& call, const Batch& batch) {
 
 void check(const Case& test_case, const JsonNode& place) {
   const BatchedLookup call = BatchedLookup::from(test_case);
-  const auto require = [&](auto... how) { require_numbers(test_case, place, how...); };
+  const auto require = [&](const auto&... how) { require_numbers(test_case, place, how...); };
   require("embedding_specs", Shape{-1, 2}, 1, limits::kElements);
   require("feature_table_map", Shape{-1}, 0, call.table_count() - 1);
   require("feature_requires_grad", Shape{call.feature_count()}, 0, 1);

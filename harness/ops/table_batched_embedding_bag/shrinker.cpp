@@ -14,7 +14,7 @@ using Edit = std::function<void(BatchedLookup&)>;
 using Edits = std::vector<Edit>;
 
 template <typename Change>
-Edit of_batch(Change change) {
+Edit of_batch(const Change& change) {
   return [=](BatchedLookup& call) {
     Batch batch = batch_of(call);
     change(batch);

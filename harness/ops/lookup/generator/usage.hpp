@@ -30,7 +30,7 @@ std::vector<Usage> usages_of(OpName op);
 
 /// The case that uses this valid lookup, which has the usage's choices. With a rule, the case
 /// breaks it. Null if the usage cannot express that.
-rc::Gen<std::optional<Case>> case_using(const Usage& usage, const Lookup& lookup, Rule rule,
+rc::Gen<std::optional<Case>> case_using(const Usage& usage, const Lookup& valid, Rule rule,
                                         const Signature& signature);
 
 }  // namespace bagcheck::lookup

@@ -61,7 +61,7 @@ Samples batch_around(const Lookup& first, VmapOver over, Rule rule, Draw& draw) 
 std::optional<Case> batched_case(const Usage& usage, const Lookup& lookup, Rule rule, Case model,
                                  Draw& draw) {
   set_vmap_over(model, *usage.vmap_over);
-  const std::optional<Case> test_case =
+  std::optional<Case> test_case =
       with_samples(model, batch_around(lookup, *usage.vmap_over, rule, draw));
   if (!test_case || rule != Rule::None) return test_case;
   // Drawn again, so that the views involve the samples' dimension too.

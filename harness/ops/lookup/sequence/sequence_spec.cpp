@@ -9,7 +9,7 @@ namespace {
 
 /// Makes the function hand a case with steps to `of_sequence`.
 template <typename Result, typename... Rest, typename OfSequence>
-void extend(std::function<Result(const Case&, Rest...)>& function, OfSequence of_sequence) {
+void extend(std::function<Result(const Case&, Rest...)>& function, const OfSequence& of_sequence) {
   function = [of_call = std::move(function), of_sequence](const Case& each,
                                                           Rest... rest) -> Result {
     return each.steps.empty() ? of_call(each, rest...) : of_sequence(Sequence(each), rest...);
