@@ -168,6 +168,7 @@ void FindingCollector::record(const Observation& observation) {
   const PreparedCase& prepared = observation.prepared;
   if (options_.observer) options_.observer(backend_, observation);
   for (const std::string& notice : observation.assessment.notices) note(notice);
+  note_poisoning_bugs(observation);
   Grade grade = observation.assessment.grade;
   if (grade == Grade::Failed || grade == Grade::Expected) {
     grade = record_failure(observation).expected ? Grade::Expected : Grade::Failed;
@@ -188,6 +189,18 @@ void FindingCollector::record(const Observation& observation) {
   if (prepared.call().python != protocol::PythonUse::None) check_waiting_witnesses(prepared);
 }
 
+void FindingCollector::note_poisoning_bugs(const Observation& observation) {
+  const PreparedCase& prepared = observation.prepared;
+  if (!observation.outcome.poisoned_device || !prepared.beyond_version_1() ||
+      observation.assessment.grade == Grade::Failed) {
+    return;
+  }
+  for (const Expectation& entry : backend_.rules.cpu_deviations) {
+    if (entry.in_frontend && entry.has_kind(Kind::UnexpectedError) && entry.when.matches(prepared.features()))
+      poisoning_bugs_.insert(&entry);
+  }
+}
+
 void FindingCollector::note(const std::string& notice) {
   if (std::ranges::count(report_.notices, notice) == 0) report_.notices.push_back(notice);
 }
@@ -196,6 +209,7 @@ void FindingCollector::record_declined(const Observation& observation) {
   const PreparedCase& prepared = observation.prepared;
   if (options_.observer) options_.observer(backend_, observation);
   for (const std::string& notice : observation.assessment.notices) note(notice);
+  note_poisoning_bugs(observation);
   if (!observation.outcome.unavailable) {
     unclaimed_.insert(filter_text({*prepared.beyond_version_1()}));
     if (keeps_outcome_of(prepared)) report_.cases->excluded.insert(prepared.key());
@@ -246,7 +260,11 @@ std::optional<FindingCollector::Cause> FindingCollector::presumed_cause(
 }
 
 bool FindingCollector::repeats_fatal_refusal(const PreparedCase& prepared) const {
-  return options_.investigate && !options_.always_run.contains(prepared.key()) &&
+  if (!options_.investigate || options_.always_run.contains(prepared.key())) return false;
+  const auto has_bug = [&](const Expectation* entry) {
+    return prepared.beyond_version_1() && entry->when.matches(prepared.features());
+  };
+  return std::ranges::any_of(poisoning_bugs_, has_bug) ||
          fatal_refusals_.contains(
              {prepared.test_case().signature, prepared.validity().broken_rule.name()});
 }
@@ -293,7 +311,7 @@ BackendReport FindingCollector::finish() && {
     report_.notices.push_back(fmt::format(
         "a refusal leaves the device unusable, so one case of each such rule and operator is "
         "enough: {} did not run, and count as unspecified",
-        counted(skipped_refusals_, "more invalid case")));
+        counted(skipped_refusals_, "more case")));
   }
   report_.fallback_rules = fallback_rules(report_.execution);
   if (const std::string& outage = backend_.reference->outage(); !outage.empty()) {

@@ -63,6 +63,7 @@ class FindingCollector final : public Recorder {
   void check_waiting_witnesses(const PreparedCase& prepared);
   const Finding& record_failure(const Observation& observation);
   void record_pass(const Observation& observation);
+  void note_poisoning_bugs(const Observation& observation);
   void note(const std::string& notice);
   Repeat repeat(const Observation& observation);
   std::optional<Cause> presumed_cause(const PreparedCase& prepared) const;
@@ -84,6 +85,8 @@ class FindingCollector final : public Recorder {
   std::set<std::string> unclaimed_;
   /// The operators and rules whose refusal has cost a worker, and the cases skipped for that.
   std::set<std::pair<const Signature*, std::string_view>> fatal_refusals_;
+  /// Bugs of PyTorch's frontend that hand the kernel invalid input, with the same cost.
+  std::set<const Expectation*> poisoning_bugs_;
   std::int64_t skipped_refusals_ = 0;
   bool stopped_ = false;
 };

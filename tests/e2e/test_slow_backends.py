@@ -79,7 +79,7 @@ embedding_bag, embedding = guarded(F.embedding_bag), guarded(F.embedding)
 
 def test_a_device_that_refusals_poison_is_seldom_restarted():
     profile = entry_profile(POISONED_BY_BAD_VALUES)
-    (backend,) = report_of("run", "--backend", profile, "--size", "small", "--cases", 2000)[
+    (backend,) = report_of("run", "--backend", profile, "--size", "small", "--cases", 5000)[
         "backends"
     ]
     assert 6 < len(lines_of("workers")) <= 25

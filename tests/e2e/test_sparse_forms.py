@@ -28,6 +28,13 @@ def test_each_form_passes_where_rows_repeat(backend):
     assert report["backends"][0]["counts"]["passed"] > 20
 
 
+def test_a_subclass_may_stay_one_when_a_dense_gradient_is_added():
+    selection = ("--source", "generated", "--size", "small", "--cases", 20)
+    only = ("--only", "tied_table,sparse,!scale_grad_by_freq,dtype=float32")
+    report = report_of("run", "--backend", "sparse-subclass", *selection, *only)
+    assert report["backends"][0]["counts"]["passed"] == 20
+
+
 def test_dense_gradient_from_a_backend_that_claims_sparse_is_a_finding():
     sample = read_json(ROOT / "runners/profiles/sample.json")
     claims_sparse = write_json("claims.json", {**sample, "capabilities": {}})

@@ -126,12 +126,14 @@ class _WithCooGradient(torch.autograd.Function):
         ctx.table_rows = weight.size(0)
         # Keep the table only where it is needed: a later max_norm may write to it.
         factors_train = factors is not None and factors.requires_grad
-        ctx.save_for_backward(weight if factors_train else None, factors)
+        # The indices are saved too, so that autograd raises if they change before backward.
+        table = weight if factors_train else None
+        ctx.save_for_backward(table, factors, lookup.input, lookup.offsets)
         return forward(weight)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, None, Tensor, Tensor | None]:
-        weight, factors = ctx.saved_tensors
+        weight, factors, *_ = ctx.saved_tensors
         bag_count = grad.shape[:-1].numel()
         terms = _find_terms(ctx.lookup, ctx.table_rows, bag_count)
         positions, rows, bags, divisors = (tensor.to(grad.device) for tensor in terms)
