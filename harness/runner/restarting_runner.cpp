@@ -13,10 +13,12 @@ protocol::Call simplest_call() {
   return PreparedCase(read_case(JsonNode(json, "the health check"))).call();
 }
 
-/// Up to and including the first call that must be refused.
+/// Up to and including the first call that may well be refused: an invalid one, or one under a
+/// transform, whose rule may hand the kernel invalid input.
 Calls through_first_refusal(Calls calls) {
   const auto refusal = std::ranges::find_if(calls, [](const protocol::Call* call) {
-    return operator_of(call->test_case).validity(call->test_case).requirement ==
+    return call->test_case.transform != Transform::None ||
+           operator_of(call->test_case).validity(call->test_case).requirement ==
            Requirement::Refuse;
   });
   return refusal == calls.end() ? calls : Calls(calls.begin(), refusal + 1);
