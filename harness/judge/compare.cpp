@@ -161,9 +161,11 @@ class Comparer {
           reference.may_be_dense ? SparseGradient::Dense : capabilities_.sparse_gradient;
       Metadata metadata = metadata_of(*result, form);
       // Autograd adds a dense gradient to a subclass in place, which leaves it a subclass.
-      if (metadata.form == Form::Subclass && !reference.sparse && !prepared_.test_case().steps.empty())
+      if (metadata.form == Form::Subclass && !reference.sparse &&
+          !prepared_.test_case().steps.empty())
         metadata.form = Form::Dense;
-      const std::string mismatch = compare_metadata(metadata, metadata_of(reference), {.access = access_});
+      const std::string mismatch =
+          compare_metadata(metadata, metadata_of(reference), {.access = access_});
       if (!mismatch.empty()) {
         add(result->fills_skipped_row ? symptom_of_values(name) : symptom_of_metadata(name),
             fmt::format("{} {}", label_of(name), mismatch), std::nullopt,

@@ -196,7 +196,8 @@ void FindingCollector::note_poisoning_bugs(const Observation& observation) {
     return;
   }
   for (const Expectation& entry : backend_.rules.cpu_deviations) {
-    if (entry.in_frontend && entry.has_kind(Kind::UnexpectedError) && entry.when.matches(prepared.features()))
+    if (entry.in_frontend && entry.has_kind(Kind::UnexpectedError) &&
+        entry.when.matches(prepared.features()))
       poisoning_bugs_.insert(&entry);
   }
 }

@@ -19,7 +19,7 @@ Calls through_first_refusal(Calls calls) {
   const auto refusal = std::ranges::find_if(calls, [](const protocol::Call* call) {
     return call->test_case.transform != Transform::None ||
            operator_of(call->test_case).validity(call->test_case).requirement ==
-           Requirement::Refuse;
+               Requirement::Refuse;
   });
   return refusal == calls.end() ? calls : Calls(calls.begin(), refusal + 1);
 }
