@@ -33,6 +33,8 @@ ProgressDisplay::~ProgressDisplay() {
 void ProgressDisplay::show(const Progress& progress) {
   const std::scoped_lock lock(mutex_);
   progress_ = progress;
+  // A short run may end between two drawings.
+  if (on_terminal_ && progress.done >= 1) print_state();
 }
 
 void ProgressDisplay::print_until_stopped() {

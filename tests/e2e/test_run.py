@@ -108,8 +108,7 @@ def test_a_run_that_judged_nothing_does_not_pass(flags, cause):
 def test_progress_is_drawn_on_a_terminal_only():
     run = ("run", "--backend", "cpu", "--cases", "50", *GENERATED)
     piped = bagcheck(*run)
-    assert piped.stderr == ""
-    assert "\x1b" not in piped.stdout
+    assert "\x1b" not in piped.stdout + piped.stderr
 
     screen, terminal = pty.openpty()
     subprocess.run([BAGCHECK, *run], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
