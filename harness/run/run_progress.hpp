@@ -13,7 +13,7 @@ struct Progress {
   double done = 0;
   std::int64_t cases = 0;
   std::int64_t findings = 0;
-  /// What the run is busy with, if not with running cases.
+  /// What the run is shrinking, or else the latest finding.
   std::string activity{};
 };
 

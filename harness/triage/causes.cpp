@@ -155,7 +155,6 @@ CauseFinder::Cause CauseFinder::of_discrepancy(const Observation& observation,
                                     name_of(discrepancy.symptom.kind)));
     }
     Finding finding = investigate(backend_, observation, discrepancy);
-    if (on_investigation_) on_investigation_("");
     // Only now is it known whether the failure is flaky, and so whether that was expected.
     const Symptom flaky{Kind::Flaky, finding.symptom.tensor, finding.symptom.phase};
     for (const Expectation& entry : backend_.rules.expectations) {
@@ -165,6 +164,7 @@ CauseFinder::Cause CauseFinder::of_discrepancy(const Observation& observation,
     }
     finding.by_chance = finding.is_intermittent() || finding.symptom.kind == Kind::Nondeterministic;
     finding.stable = !finding.by_chance;
+    if (on_investigation_) on_investigation_(finding.expected ? "" : "found " + finding.summary());
     cause = add(std::move(finding));
   }
   Condition& scope = findings_[*cause].scope;

@@ -14,7 +14,7 @@ class CauseFinder {
   /// A position in `findings`.
   using Cause = std::size_t;
 
-  /// Told in words when an investigation begins, and "" when it ends.
+  /// Told in words when an investigation begins, and what it has found when it ends.
   using Listener = std::function<void(std::string)>;
 
   CauseFinder(Backend& backend, std::vector<Finding>& findings, Listener on_investigation)

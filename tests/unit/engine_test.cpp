@@ -45,6 +45,28 @@ TEST(Engine, ASizeDependentFaultLandsOnItsThreshold) {
   }
 }
 
+TEST(Engine, ATriggerNamesTheUseOfThePaddingRowOnlyIfTheFaultNeedsIt) {
+  for (const std::string trigger : {"padding_idx", "padding_used"}) {
+    FakeBackend backend{{planted(Kind::Hang, "embedding_bag," + trigger)}};
+    const Report report = backend.run(300);
+    ASSERT_EQ(blocking_ids(report), Ids{"embedding_bag/hang/-/" + trigger});
+    // Each hang that runs costs a whole timeout.
+    const Finding& finding = report.backends[0].findings[0];
+    EXPECT_EQ(finding.count - finding.not_run, 1);
+  }
+}
+
+TEST(Engine, ProgressNamesAFindingAsSoonAsItIsShrunk) {
+  RunPlan plan = FakeBackend::small_plan(300);
+  std::vector<Progress> shown;
+  plan.on_progress = [&](const Progress& progress) { shown.push_back(progress); };
+  FakeBackend{{planted(Kind::WrongOutput, "mode=max")}}.run(plan);
+  const auto first = std::ranges::find(shown, "found embedding_bag: wrong-output when mode is max",
+                                       &Progress::activity);
+  ASSERT_NE(first, shown.end());
+  EXPECT_LT(first->cases, 100);
+}
+
 TEST(Engine, AFaultThatNeedsManyBagsIsOneFinding) {
   FakeBackend backend{{planted(Kind::WrongOutput, "bags>4")}};
   EXPECT_EQ(blocking_ids(backend.run(300)), Ids{"embedding_bag/wrong-output/output/bags>4"});

@@ -150,6 +150,11 @@ void add_structure_neighbours(const Lookup& lookup, Neighbours& neighbours) {
     const bool resized = lookup.rows() > 4 && padded.rows() != lookup.rows();
     neighbours.push_back(
         {std::move(padded), resized ? std::nullopt : std::optional<Feature>(feature::kPaddingIdx)});
+    // A minimal case has one row, and so uses its padding row whether the fault needs that or not.
+    if (lookup.padding_idx) {
+      neighbours.push_back(
+          {with_padding(with_padding(lookup, Padding::None), padding), std::nullopt});
+    }
   }
   neighbours.push_back({with_second_column(lookup), feature::kColumns});
   neighbours.push_back({with_distinct_rows(lookup), std::nullopt});
