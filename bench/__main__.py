@@ -112,7 +112,7 @@ def main() -> None:
     os.environ.update(OMP_NUM_THREADS="1", OMP_WAIT_POLICY="passive", PYTHONPATH=path)
     os.environ["GLIBC_TUNABLES"] = (
         "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=67108864:"
-        "glibc.malloc.mxfast=0"
+        "glibc.malloc.mxfast=0:glibc.malloc.hugetlb=1"
     )
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

@@ -62,7 +62,7 @@ std::map<std::string, std::string> keep_freed_memory_variables() {
   if (std::getenv("GLIBC_TUNABLES") != nullptr) return {};
   return {{"GLIBC_TUNABLES",
            "glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=67108864:"
-           "glibc.malloc.mxfast=0"}};
+           "glibc.malloc.mxfast=0:glibc.malloc.hugetlb=1"}};
 }
 
 void adopt_orphans() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }

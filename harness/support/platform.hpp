@@ -27,7 +27,8 @@ double available_memory();
 /// Makes the allocator keep large freed blocks. Otherwise it returns each large tensor to the
 /// kernel, and the next one costs page faults.
 void keep_freed_memory();
-/// The environment variables that do the same in a child, unless the user has set them.
+/// The environment variables that do the same in a child, unless the user has set them. They also
+/// ask for huge pages, as the gradient of a large table is too large to keep.
 std::map<std::string, std::string> keep_freed_memory_variables();
 
 // Only the native runner needs these two, and it is built only on Linux.

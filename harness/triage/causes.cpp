@@ -6,6 +6,7 @@
 
 #include "triage/grouping.hpp"
 #include "triage/investigation.hpp"
+#include "triage/shrink.hpp"
 #include "triage/symptom_checker.hpp"
 #include "triage/trigger.hpp"
 
@@ -186,7 +187,9 @@ CauseFinder::Cause CauseFinder::of_unexpected(const Observation& observation, Re
   Cause counted = of_discrepancy(observation, first, repeat);
   if (findings_[counted].is_intermittent() || assessment.contradicted != nullptr) return counted;
 
-  // A second fault may show only in cases that the first spoils too.
+  // A second fault may show only in cases that the first spoils too. On a slow case, the search for
+  // it would take minutes, and mostly end at the first fault again.
+  if (is_slow_to_run(observation.prepared.test_case())) return counted;
   const auto claim = [&](Cause cause) {
     const Finding& finding = findings_[cause];
     return std::pair(finding.count == 0,

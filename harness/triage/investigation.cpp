@@ -90,6 +90,7 @@ class Investigation {
   /// seconds.
   int repeats(const Case& test_case) const {
     if (element_count(test_case) > limits::kLargeCase) return 1;
+    if (is_slow_to_run(test_case) && symptom_.kind != Kind::Hang) return 2;
     return symptom_.kind == Kind::Hang ? 1 : symptom_.is_death() ? 3 : kRepeats;
   }
 

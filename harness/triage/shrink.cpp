@@ -2,6 +2,7 @@
 
 #include <rapidcheck.h>
 
+#include <map>
 #include <unordered_set>
 #include <utility>
 
@@ -37,6 +38,28 @@ std::int64_t attempts_for(const Case& test_case) {
                          : 1;
 }
 
+/// The argument, dimension and new size of each axis that a candidate has cut.
+using Cuts = std::vector<std::array<std::int64_t, 3>>;
+
+/// None if an axis keeps only a few elements, as it then matters more which they are.
+Cuts cuts_between(const Case& original, const Case& candidate) {
+  constexpr std::int64_t kFewElements = 3;
+  Cuts cuts;
+  if (original.signature != candidate.signature || original.call != candidate.call) return cuts;
+  for (std::int64_t argument = 0; argument < std::ssize(original.arguments); ++argument) {
+    const auto* before = std::get_if<Tensor>(&original.arguments[argument]);
+    const auto* after = std::get_if<Tensor>(&candidate.arguments[argument]);
+    if (before == nullptr || after == nullptr || before->rank() != after->rank()) continue;
+    for (std::int64_t dim = 0; dim < after->rank(); ++dim) {
+      const std::int64_t size = after->full_shape()[dim];
+      if (size == before->full_shape()[dim]) continue;
+      if (size <= kFewElements) return {};
+      cuts.push_back({argument, dim, size});
+    }
+  }
+  return cuts;
+}
+
 /// Parts of a tensor file can be far longer as text than the case that names the whole file.
 bool is_long_as_text(const Case& test_case) {
   constexpr std::size_t kLongestText = std::size_t{1} << 20;
@@ -50,23 +73,37 @@ bool is_long_as_text(const Case& test_case) {
 
 }  // namespace
 
+bool is_slow_to_run(const Case& test_case) { return attempts_for(test_case) >= 8; }
+
 Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, std::int64_t attempts,
             const std::function<bool()>& give_up) {
-  auto best = rc::shrinkable::shrinkRecur(start, &shrinks_of);
   // Each step starts again from the boldest candidates, many of which have passed before.
   std::unordered_set<CaseKey> tried;
-  auto candidates = best.shrinks();
+  // With the step in which each passed. A slow case is not cut to such a size again: what was too
+  // small for the fault then will hardly do now that the rest is smaller too.
+  std::map<Cuts, int> passing_cuts;
+  int step = 0;
+  Case smallest = start;
+  auto candidates = rc::shrinkable::shrinkRecur(start, &shrinks_of).shrinks();
   while (attempts > 0 && !give_up()) {
     auto candidate = candidates.next();
     if (!candidate) break;
-    const Case test_case = candidate->value();
+    Case test_case = candidate->value();
+    const std::int64_t cost = attempts_for(test_case);
+    const Cuts cuts = cost > 1 ? cuts_between(smallest, test_case) : Cuts();
+    const auto passed = passing_cuts.find(cuts);
+    if (passed != passing_cuts.end() && passed->second < step) continue;
     if (!tried.insert(key_of(test_case)).second) continue;
-    attempts -= attempts_for(test_case);
-    if (!fails(test_case)) continue;
-    best = *candidate;
-    candidates = best.shrinks();
+    attempts -= cost;
+    if (fails(test_case)) {
+      smallest = std::move(test_case);
+      candidates = candidate->shrinks();
+      ++step;
+    } else if (!cuts.empty()) {
+      passing_cuts.emplace(cuts, step);
+    }
   }
-  return has_tensor_files(start) && is_long_as_text(best.value()) ? start : best.value();
+  return has_tensor_files(start) && is_long_as_text(smallest) ? start : smallest;
 }
 
 }  // namespace bagcheck

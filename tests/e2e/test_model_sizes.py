@@ -1,5 +1,7 @@
 """Tables of a model's size, of which a case stores only the rows in use."""
 
+from pathlib import Path
+
 import pytest
 from support import entry_profile, findings_of, report_of, write_json
 
@@ -50,6 +52,21 @@ def embedding_bag(input, weight, **options):
         "repro", write_json("case.json", SPREAD), "--backend", entry_profile(source), exits=1
     )
     assert [finding["kind"] for finding in findings_of(report)] == ["wrong-gradient"]
+
+
+def test_a_fault_that_needs_a_large_table_is_shrunk_in_few_slow_calls():
+    source = """
+def embedding_bag(input, weight, **options):
+    if weight.numel() >= 1 << 24:
+        print(file=open("slow_calls", "a"))
+    return F.embedding_bag(input, weight, **options) + (weight.numel() > 1 << 25)
+"""
+    selection = ("--size", "model", "--only", "rows=1000000,columns=128,!backward", "--cases", 1)
+    (finding,) = findings_of(
+        report_of("run", "--backend", entry_profile(source), *selection, exits=1)
+    )
+    assert (finding["features"]["rows"], finding["features"]["indices"]) == ((1 << 18) + 1, 1)
+    assert len(Path("slow_calls").read_text()) < 100
 
 
 def test_a_fault_of_large_tables_shrinks_to_its_threshold():

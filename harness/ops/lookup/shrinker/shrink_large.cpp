@@ -20,6 +20,28 @@ Lookup with_unused_rows_skipped(const Lookup& lookup) {
   return used;
 }
 
+/// Of a lookup with indices.
+Lookup with_first_index_only(Lookup lookup) {
+  if (lookup.offsets) {
+    lookup = with_positions(lookup, {0});
+    const Bounds bounds = *bounds_of(lookup);
+    const auto end = std::ranges::find(bounds, 1);
+    return end == bounds.end() ? lookup : with_bags(lookup, {end - bounds.begin() - 1});
+  }
+  for (std::int64_t dim = 0; dim < lookup.input.rank(); ++dim) {
+    lookup = with_slices(std::move(lookup), dim, {0});
+  }
+  return lookup;
+}
+
+/// The last row is the one that an address past a limit is sure to miss.
+Lookup with_last_row_only(Lookup lookup) {
+  const auto last = static_cast<double>(lookup.rows() - 1);
+  lookup.input = lookup.input.with_layout(Layout::Contiguous)
+                     .with_contents(lookup.input.shape(), Fill{.low = last, .high = last});
+  return with_unused_rows_skipped(lookup);
+}
+
 template <typename Keep>
 void add_halves(std::int64_t size, Keep keep, Edits& edits) {
   if (size < 2) return;
@@ -70,6 +92,12 @@ void add_first_edits_of_slow_lookup(const Lookup& lookup, Edits& edits) {
       changing([](Lookup& edited) { edited.weight = edited.weight.with_skipped_rows(0); }));
   edits.push_back(
       changing([](Lookup& edited) { edited.weight = edited.weight.with_spread_rows(false); }));
+  if (skips_rows && lookup.input.count() > 1) {
+    edits.emplace_back([](const Lookup& edited) {
+      return with_unused_rows_skipped(with_first_index_only(edited));
+    });
+    edits.emplace_back(with_last_row_only);
+  }
   edits.emplace_back([](const Lookup& edited) { return with_grads(edited, false, false); });
   if (lookup.columns() > 1) {
     edits.emplace_back([](const Lookup& edited) { return with_columns(edited, {0}); });
