@@ -8,6 +8,7 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -82,20 +83,22 @@ def _case_of(shape: Shape) -> dict[str, object]:
 def model_costs(bagcheck: Path, scratch: Path) -> dict[str, Usage]:
     """Each less its cost on an empty case."""
 
-    def command(backend: str | None, shape: Shape) -> list[str]:
-        if backend is None:
-            return [sys.executable, "-m", "bench.model_floor", *map(str, astuple(shape))]
+    def repro(backend: str, shape: Shape) -> list[str]:
         path = scratch / f"rows-{shape.table_rows}.json"
         path.write_text(json.dumps(_case_of(shape)))
         return [str(bagcheck), "repro", str(path), "--backend", backend]
 
-    costs = {}
-    ways = {
-        "bagcheck, Python runner": "python",
-        "bagcheck, native": "cpu",
-        "bare torch floor": None,
+    def floor(shape: Shape) -> list[str]:
+        return [sys.executable, "-m", "bench.model_floor", *map(str, astuple(shape))]
+
+    commands: dict[str, Callable[[Shape], list[str]]] = {
+        "bagcheck, Python runner": lambda shape: repro("python", shape),
+        "bagcheck, native": lambda shape: repro("cpu", shape),
+        "bare torch, default allocator": lambda shape: ["env", "GLIBC_TUNABLES=", *floor(shape)],
+        "bare torch floor": floor,
     }
-    for name, backend in ways.items():
-        full, empty = (_usage_of(command(backend, shape)) for shape in (MODEL, EMPTY))
+    costs = {}
+    for name, command in commands.items():
+        full, empty = (_usage_of(command(shape)) for shape in (MODEL, EMPTY))
         costs[name] = Usage(full.cpu - empty.cpu, full.mebibytes - empty.mebibytes)
     return costs
