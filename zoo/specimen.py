@@ -68,6 +68,8 @@ class Specimen:
     threshold: Threshold | None = None
     # Part of the sample that CI runs: at least one of each family, found early on any seed.
     quick: bool = False
+    # PyTorch's CPU has the same bug, so it counts as inherited unless the run is `--strict`.
+    strict: bool = False
     # Its profile says `"accumulator": "float32"`.
     float32_accumulator: bool = False
     # Whatever its kinds, it shows only where backward runs.

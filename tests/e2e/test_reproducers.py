@@ -39,6 +39,13 @@ RIGHT_ON_CPU = {
         "weight": {"values": [[1]], "dtype": "bfloat16"},
         "sparse": True,
     },
+    "sparse values of stride 0": {
+        "op": "embedding",
+        "input": [1],
+        "weight": {"values": [[1], [2]], "dtype": "float64"},
+        "grad_output": {"values": [[1]], "dtype": "float64", "strides": [0, 0]},
+        "sparse": True,
+    },
     "large": {
         "op": "embedding",
         "input": {"shape": [4000], "fill": "arange", "dtype": "int32"},

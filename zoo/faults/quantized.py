@@ -65,7 +65,7 @@ class PrunedRowReadsRowZero(Quantized):
         return super().stored_rows(input, mapping, count) % count
 
 
-@specimen(Kind.MISSING_ERROR)
+@specimen(Kind.MISSING_ERROR, strict=True)
 class MappingIsNotChecked(Quantized):
     def stored_rows(self, input: Tensor, mapping: Tensor, count: int) -> Tensor:
         return super().stored_rows(input, mapping.clamp(-1, count - 1), count)

@@ -20,7 +20,7 @@ class Imitation:
 _Class = TypeVar("_Class", bound=type[Imitation])
 
 
-def specimen(*kinds: Kind, quick: bool = False) -> Callable[[_Class], _Class]:
+def specimen(*kinds: Kind, quick: bool = False, strict: bool = False) -> Callable[[_Class], _Class]:
     """Registers a class under its name with dashes: as a fault, or without kinds as lawful."""
 
     def decorate(imitation: _Class) -> _Class:
@@ -33,6 +33,7 @@ def specimen(*kinds: Kind, quick: bool = False) -> Callable[[_Class], _Class]:
                 Call.run,
                 frozenset(kinds),
                 quick=quick,
+                strict=strict,
                 functions=functions,
             )
         )

@@ -63,6 +63,8 @@ class SpecimenRunner:
             defaults["--only"] = _FAMILY_FILTERS[specimen.family]
         if Kind.HANG in specimen.kinds:
             defaults["--timeout"] = "2"
+        if specimen.strict and "--strict" not in self.extra_arguments:
+            command.append("--strict")
         for flag, value in defaults.items():
             if flag not in self.extra_arguments:
                 command += [flag, value]
