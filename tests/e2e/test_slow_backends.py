@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from support import bagcheck, entry_profile, findings_of, read_json, report_of
+from support import bagcheck, entry_profile, findings_of, read_json, report_of, write_json
 
 GENERATED = ("--source", "generated", "--size", "small")
 FORWARD = """
@@ -41,6 +41,25 @@ def test_a_slow_first_call_is_no_hang_and_a_slow_later_one_is():
     later = entry_profile(source.format(before=slow_at(3), after=""), name="later")
     (finding,) = findings_of(report_of(*run, "--backend", later, "--fail-fast", exits=1))
     assert "hang" in [finding["kind"], *finding.get("also", [])]
+
+
+def test_a_deterministic_case_does_not_wait_for_the_compiler_to_be_imported():
+    source = """
+import sys
+
+def import_compiler(*_):  # As both do in torch 2.16.
+    import torch._inductor.config
+
+torch.use_deterministic_algorithms = torch.set_deterministic_debug_mode = import_compiler
+
+def embedding(input, weight, **options):
+    assert torch.are_deterministic_algorithms_enabled()
+    assert "torch._inductor.config" not in sys.modules
+    return F.embedding(input, weight, **options)
+"""
+    case = {"op": "embedding", "input": [0], "weight": [[1]], "deterministic": True}
+    report = report_of("repro", write_json("case.json", case), "--backend", entry_profile(source))
+    assert report["backends"][0]["counts"]["passed"] == 1
 
 
 def test_a_shape_is_reused_with_other_contents():

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 import torch
 
 from bagcheck_runner.arguments import TensorArgument, decode_arguments
@@ -139,14 +141,22 @@ def _fits(output: object, upstream: torch.Tensor | None) -> bool:
     return isinstance(output, torch.Tensor) and (upstream is None or upstream.shape == output.shape)
 
 
+def _set_deterministic(on: bool) -> None:
+    # The public function imports the compiler to tell it too. That takes seconds, in every new
+    # worker, and would pass for a hang of the backend.
+    if "torch._inductor.config" in sys.modules:
+        torch.use_deterministic_algorithms(on)
+    else:
+        torch._C._set_deterministic_algorithms(on)
+
+
 def answer_call(request: Request, backend: Backend) -> Reply:
     """Raises only what is no fault of the backend's."""
     call = _Call(request, backend)
     if call.threads != torch.get_num_threads():
         torch.set_num_threads(call.threads)
     if call.deterministic != torch.are_deterministic_algorithms_enabled():
-        # As use_deterministic_algorithms, which takes seconds to import the compiler.
-        torch.set_deterministic_debug_mode("error" if call.deterministic else "default")
+        _set_deterministic(bool(call.deterministic))
     for argument in call.all_tensors():
         argument.build()
     message, operators = _traced(call) if call.traced else (call.attempt(), [])
