@@ -112,8 +112,37 @@ rc::Gen<Group> ScenarioGenerator::cases_of(const Variety& variety, Size size) co
       });
 }
 
-/// Each backward kernel, at each kind of long sum: that is where a kernel turns to atomics.
 std::vector<SweepTarget> ScenarioGenerator::sweep_targets(Size size) const {
+  std::vector<SweepTarget> targets = determinism_targets(size);
+  std::ranges::move(serving_targets(size), std::back_inserter(targets));
+  return targets;
+}
+
+/// Inference on tensors that change between calls: that is where a backend keeps prepared copies.
+std::vector<SweepTarget> ScenarioGenerator::serving_targets(Size size) const {
+  constexpr std::size_t kCasesOfAVariety = 8;
+  const ChoiceSpace& space = lookups_->choice_space();
+  std::vector<SweepTarget> targets;
+  for (Variety variety : varieties_) {
+    if (!variety.as_in_a_model || (variety.scenario != Scenario::UpdatedTable &&
+                                   variety.scenario != Scenario::RefilledBuffers)) {
+      continue;
+    }
+    const auto choices =
+        space.narrowed(variety.choices & ~values_except(space, Choice::Grads, Grads::None));
+    if (!choices) continue;
+    variety.choices = *choices;
+    // A copy of the table pays only if that is large, and one of the indices if they are many.
+    const bool of_table = variety.scenario == Scenario::UpdatedTable;
+    variety.proportions = of_table ? Proportions::LargeTable : Proportions::ManyIndices;
+    targets.insert(targets.end(), kCasesOfAVariety,
+                   {[this, variety, size] { return cases_of(variety, size); }});
+  }
+  return targets;
+}
+
+/// Each backward kernel, at each kind of long sum: that is where a kernel turns to atomics.
+std::vector<SweepTarget> ScenarioGenerator::determinism_targets(Size size) const {
   const auto model = std::ranges::find_if(varieties_, [](const Variety& each) {
     return each.scenario == Scenario::Deterministic && each.as_in_a_model;
   });

@@ -30,6 +30,8 @@ class ScenarioGenerator final : public CaseGenerator {
   };
 
   rc::Gen<Group> cases_of(const Variety& variety, Size size) const;
+  std::vector<SweepTarget> determinism_targets(Size size) const;
+  std::vector<SweepTarget> serving_targets(Size size) const;
 
   GeneratorDefinition definition_;
   ValidityOf validity_of_;
