@@ -89,9 +89,9 @@ class Investigation {
   /// A death costs a process or a timeout, and is seldom a matter of chance. A large case takes
   /// seconds.
   int repeats(const Case& test_case) const {
-    if (element_count(test_case) > limits::kLargeCase) return 1;
-    if (is_slow_to_run(test_case) && symptom_.kind != Kind::Hang) return 2;
-    return symptom_.kind == Kind::Hang ? 1 : symptom_.is_death() ? 3 : kRepeats;
+    if (symptom_.kind == Kind::Hang || element_count(test_case) > limits::kLargeCase) return 1;
+    if (is_slow_to_run(test_case)) return 2;
+    return symptom_.is_death() ? 3 : kRepeats;
   }
 
   Case shrunk(const Case& start, const Method& method,

@@ -2,6 +2,7 @@
 
 #include <rapidcheck.h>
 
+#include <array>
 #include <map>
 #include <unordered_set>
 #include <utility>
@@ -73,13 +74,16 @@ bool is_long_as_text(const Case& test_case) {
 
 }  // namespace
 
-bool is_slow_to_run(const Case& test_case) { return attempts_for(test_case) >= 8; }
+bool is_slow_to_run(const Case& test_case) {
+  constexpr std::int64_t kAttemptsOfASlowCase = 8;
+  return attempts_for(test_case) >= kAttemptsOfASlowCase;
+}
 
 Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, std::int64_t attempts,
             const std::function<bool()>& give_up) {
   // Each step starts again from the boldest candidates, many of which have passed before.
   std::unordered_set<CaseKey> tried;
-  // With the step in which each passed. A slow case is not cut to such a size again: what was too
+  // With the step in which each passed. A large case is not cut to such a size again: what was too
   // small for the fault then will hardly do now that the rest is smaller too.
   std::map<Cuts, int> passing_cuts;
   int step = 0;
