@@ -70,8 +70,6 @@ class Specimen:
     quick: bool = False
     # PyTorch's CPU has the same bug, so it counts as inherited unless the run is `--strict`.
     strict: bool = False
-    # Its profile says `"accumulator": "float32"`.
-    float32_accumulator: bool = False
     # Whatever its kinds, it shows only where backward runs.
     in_backward: bool = False
     # The `--size` that reaches it.

@@ -22,7 +22,7 @@ bool is_unchanged_input(const PreparedCase& prepared, const Result& result) {
 
 bool has_output_of_wrong_shape(const PreparedCase& prepared, const Outcome& outcome) {
   return std::ranges::any_of(outcome.results, [&](const Result& result) {
-    const OracleTensor* oracle = prepared.oracle(Accumulator::Own).find(result.name);
+    const OracleTensor* oracle = prepared.oracle().find(result.name);
     return result.name.role == Role::Output && oracle != nullptr && result.shape != oracle->shape;
   });
 }

@@ -33,8 +33,8 @@ std::string wrong_values_text(std::span<const double> actual, const OracleTensor
       return fmt::format("{} and the rows that tie with it get {} in all, expected {}", element,
                          sum, group.total);
     }
-    return fmt::format("{} is {}, but the bags that its row ties in can give it only {:g} to {:g}",
-                       element, sum, group.total - group.tolerance, group.total + group.tolerance);
+    return fmt::format("{} is {}, but its terms can give it only {:g} to {:g}", element, sum,
+                       group.total - group.tolerance, group.total + group.tolerance);
   }
   const std::size_t first = wrong.elements.front();
   const std::size_t count = wrong.elements.size();
@@ -232,8 +232,7 @@ bool fails_with_float32_sums(const PreparedCase& prepared, const Outcome& outcom
   const auto is_open = [](const OracleTensor& result) {
     return byte_size(result.dtype) == 2 && result.has_unspecified();
   };
-  if (capabilities.accumulator != Accumulator::Own ||
-      std::ranges::none_of(prepared.oracle(Accumulator::Own).results, is_open)) {
+  if (std::ranges::none_of(prepared.oracle(capabilities.accumulator).results, is_open)) {
     return false;
   }
   capabilities.accumulator = Accumulator::Float32;

@@ -23,7 +23,7 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
   }
   // The caller may keep its case for the whole run.
   test_case = with_unread_files(std::move(test_case));
-  oracle_results_[0] = oracle_result_of(test_case, Accumulator::Own);
+  oracle_results_[0] = oracle_result_of(test_case, Accumulator::Default);
   features_ = features_of(test_case, validity());
   for (const Case& earlier : test_case.after) prelude_.push_back(PreparedCase(earlier).call_);
   // Only the forward has to refuse, and a backward on what it let through may write anywhere.

@@ -30,9 +30,9 @@ class PreparedCase {
   CaseKey key() const { return key_; }
   /// What it needs that version 1 never generated, if anything.
   const std::optional<Term>& beyond_version_1() const { return beyond_version_1_; }
-  const Validity& validity() const { return oracle(Accumulator::Own).validity; }
-  /// Not thread-safe the first time that an accumulator other than the dtype's own is asked for.
-  const OracleResult& oracle(Accumulator accumulator) const;
+  const Validity& validity() const { return oracle().validity; }
+  /// Not thread-safe the first time that an accumulator other than the default is asked for.
+  const OracleResult& oracle(Accumulator accumulator = Accumulator::Default) const;
 
   const protocol::Call& call() const { return call_; }
   /// The calls of the cases that must run before it.
@@ -43,7 +43,7 @@ class PreparedCase {
   CaseKey key_;
   bool too_large_;
   std::optional<Term> beyond_version_1_;
-  mutable std::array<std::optional<OracleResult>, 2> oracle_results_;
+  mutable std::array<std::optional<OracleResult>, 3> oracle_results_;
   protocol::Call call_;
   std::vector<protocol::Call> prelude_;
 };

@@ -6,7 +6,11 @@
 
 namespace bagcheck {
 
-/// The narrowest type in which a backend may add.
-BOOST_DEFINE_ENUM_CLASS(Accumulator, Own, Float32)
+/// Which sums of a 16-bit dtype a backend must add in float32.
+BOOST_DEFINE_ENUM_CLASS(Accumulator,
+                        Default,  ///< All but the table's gradient, as on PyTorch's CPU.
+                        Own,      ///< None.
+                        Float32   ///< All.
+)
 
 }  // namespace bagcheck

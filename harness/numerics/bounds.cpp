@@ -17,9 +17,14 @@ bool adds_exactly(const Sum& sum, const TermModel& model, const FloatFormat& for
 Arithmetic::Arithmetic(DType dtype, Accumulator demanded)
     : dtype(dtype),
       storage(format_of(dtype)),
-      accumulator(demanded == Accumulator::Float32 && dtype != DType::Float64
-                      ? format_of(DType::Float32)
-                      : storage) {}
+      accumulator(demanded == Accumulator::Own || dtype == DType::Float64
+                      ? storage
+                      : format_of(DType::Float32)),
+      largest_operand((demanded == Accumulator::Float32 ? accumulator : storage).largest) {}
+
+Arithmetic Arithmetic::of_table_gradient(DType dtype, Accumulator demanded) {
+  return {dtype, demanded == Accumulator::Float32 ? demanded : Accumulator::Own};
+}
 
 double rounding_growth(double roundings, const FloatFormat& format) {
   // A float64 backend is compared with an oracle that rounds as often as it does.
@@ -57,10 +62,11 @@ void TermModel::divide(std::int64_t largest, bool all_powers_of_two) {
 double tolerance_of(const Sum& sum, const TermModel& model, const Arithmetic& arithmetic) {
   const FloatFormat& storage = arithmetic.storage;
   const FloatFormat& accumulator = arithmetic.accumulator;
+  const double largest = model.divisor > 1 ? arithmetic.largest_operand : accumulator.largest;
   if (model.inherited_error == kUnspecified) return kUnspecified;
   if (sum.terms == 0) return 0;
   // Any tolerance lets NaN stand for an infinity, which compensated summation turns it into.
-  if (!std::isfinite(sum.value)) return model.divisor > accumulator.largest ? kUnspecified : 1;
+  if (!std::isfinite(sum.value)) return model.divisor > largest ? kUnspecified : 1;
 
   const bool wide = accumulator.precision > storage.precision;
   const double reach = sum.magnitude * (1 + model.inherited_error);
@@ -70,7 +76,7 @@ double tolerance_of(const Sum& sum, const TermModel& model, const Arithmetic& ar
   // One more, as the last conversion may truncate: that is twice the error of rounding to nearest.
   const double adding = rounding_growth(roundings > 0 ? roundings + 1 : 0, accumulator);
   const bool exact = adds_exactly(sum, model, accumulator);
-  if (std::max(reach * (exact ? 1 : 1 + adding), 1.0) * model.divisor > accumulator.largest ||
+  if (std::max(reach * (exact ? 1 : 1 + adding), 1.0) * model.divisor > largest ||
       stored_reach > storage.largest) {
     return kUnspecified;
   }
@@ -96,6 +102,33 @@ double tolerance_of(const Sum& sum, const TermModel& model, const Arithmetic& ar
   const double underflows =
       1 + (terms_stored ? sum.terms : 0) + (tiny_reciprocal ? sum.magnitude * model.divisor : 0);
   return tolerance + underflows * storage.smallest_normal;
+}
+
+std::optional<Range> range_of(const Sum& sum, const TermModel& model,
+                              const Arithmetic& arithmetic) {
+  if (model.inherited_error == kUnspecified) return std::nullopt;
+  const FloatFormat& storage = arithmetic.storage;
+  const double unit = arithmetic.accumulator.unit_roundoff;
+  const double of_terms =
+      (1 + rounding_growth(model.roundings + 2, storage)) * (1 + model.inherited_error) - 1;
+  const double underflow = sum.terms * storage.smallest_normal;
+  // Rounding is monotonic, so leaving out the terms of one sign gives a limit. A sum of k terms is
+  // off by at most k u of their magnitude, for any k (Jeannerod and Rump, 2013).
+  const auto most = [&](double part) {
+    return part == 0 ? 0 : part * (1 + of_terms) * (1 + sum.terms * unit) + underflow;
+  };
+  // Terms of one sign give at least their largest, and grow for as long as they add exactly.
+  const auto least = [&] {
+    if (model.divisor * storage.smallest_normal > 1) return 0.0;
+    const double exact = model.inherited_error == 0 ? model.quantum / unit : 0;
+    const double reached = std::max(sum.magnitude / sum.terms, std::min(sum.magnitude, exact));
+    return std::max(reached * (1 - of_terms) - underflow, 0.0);
+  };
+  if (!(std::max(most(sum.magnitude), 1.0) * model.divisor <= storage.largest)) return std::nullopt;
+  const double positive = (sum.magnitude + sum.value) / 2;
+  const double negative = (sum.magnitude - sum.value) / 2;
+  return Range{negative == 0 ? least() : -most(negative),
+               positive == 0 ? -least() : most(positive)};
 }
 
 }  // namespace bagcheck

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 
 #include "core/dtype.hpp"
@@ -17,10 +18,13 @@ inline constexpr double kUnspecified = std::numeric_limits<double>::infinity();
 /// The formats in which a backend stores values and may add them.
 struct Arithmetic {
   Arithmetic(DType dtype, Accumulator demanded);
+  static Arithmetic of_table_gradient(DType dtype, Accumulator demanded);
 
   DType dtype;
   FloatFormat storage;
   FloatFormat accumulator;
+  /// Of a sum and of its divisor. PyTorch's CPU stores both before it divides.
+  double largest_operand;
 };
 
 /// The relative error after `roundings` roundings in any order: k u / (1 - k u), or kUnspecified
@@ -63,5 +67,13 @@ struct TermModel {
 
 /// 0 where every order of evaluation gives the same result.
 double tolerance_of(const Sum& sum, const TermModel& model, const Arithmetic& arithmetic);
+
+struct Range {
+  double lowest = 0;
+  double highest = 0;
+};
+
+/// What any order of addition stays within, however many terms there are. Null if it may overflow.
+std::optional<Range> range_of(const Sum& sum, const TermModel& model, const Arithmetic& arithmetic);
 
 }  // namespace bagcheck

@@ -56,7 +56,8 @@ struct Validity {
   }
 };
 
-/// Elements of which a tie leaves only the sum fixed, or within a range.
+/// Elements of which a tie leaves only the sum fixed. A group of one confines an element to a
+/// range.
 struct TieGroup {
   std::vector<std::int64_t> elements;
   double total = 0;
@@ -90,6 +91,18 @@ struct OracleTensor {
     if (allowed == 0 && tolerance.empty()) return;
     tolerance.resize(values.size());
     tolerance[flat] = allowed;
+  }
+  /// Where the terms are too many for a tolerance, the element still has a range.
+  void set(std::size_t flat, const Sum& sum, const TermModel& model, const Arithmetic& arithmetic) {
+    const double allowed = tolerance_of(sum, model, arithmetic);
+    set(flat, sum.value, allowed);
+    if (allowed == kUnspecified) confine(flat, range_of(sum, model, arithmetic));
+  }
+  void confine(std::size_t flat, const std::optional<Range>& range) {
+    if (!range) return;
+    tie_groups.push_back({{static_cast<std::int64_t>(flat)},
+                          (range->highest + range->lowest) / 2,
+                          (range->highest - range->lowest) / 2});
   }
   /// How far rounding may move an element that is wrong. Its own tolerance is too little: that is 0
   /// where a right kernel adds nothing, and a wrong one may add a lot.

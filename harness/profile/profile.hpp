@@ -24,7 +24,7 @@ struct Capabilities {
   std::vector<Condition> claims;
   std::vector<Condition> require_native;
   SparseGradient sparse_gradient = SparseGradient::Sparse;
-  Accumulator accumulator = Accumulator::Own;
+  Accumulator accumulator = Accumulator::Default;
   /// An invalid call may be refused by an assertion that aborts the process.
   bool aborts_on_invalid = false;
 

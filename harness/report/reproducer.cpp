@@ -21,9 +21,8 @@ void require_short_results(const PreparedCase& prepared) {
   const auto is_long = [](const OracleTensor& result) {
     return std::ssize(result.values) - std::ranges::count(result.values, 0) > kMostValues;
   };
-  if (prepared.is_too_large() ||
-      (has_tensor_files(prepared.test_case()) &&
-       std::ranges::any_of(prepared.oracle(Accumulator::Own).results, is_long))) {
+  if (prepared.is_too_large() || (has_tensor_files(prepared.test_case()) &&
+                                  std::ranges::any_of(prepared.oracle().results, is_long))) {
     throw InputError(
         "--emit: the results of this case are too large to write out; shrink it with "
         "`bagcheck repro CASE --report report.json`, and emit the report's finding");
@@ -63,7 +62,9 @@ Capabilities capabilities_judged_by(const BackendReport& backend) {
   };
   // A finding that needs a claim has had one.
   Capabilities capabilities{.claims = {Condition()}};
-  if (states("accumulator", Accumulator::Float32)) capabilities.accumulator = Accumulator::Float32;
+  for (const Accumulator each : {Accumulator::Own, Accumulator::Float32}) {
+    if (states("accumulator", each)) capabilities.accumulator = each;
+  }
   if (states("sparse_gradient", SparseGradient::Dense)) {
     capabilities.sparse_gradient = SparseGradient::Dense;
   }

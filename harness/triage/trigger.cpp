@@ -34,10 +34,8 @@ void exclude(Condition& trigger, Feature feature, std::int64_t failing, std::int
 /// One mistake gives one wrong result, whichever of the options that agree on a case is asked for.
 bool is_other_fault(const FailingRun& minimal, const FailingRun& neighbour) {
   if (!minimal.discrepancy.result) return false;
-  const OracleTensor* own =
-      minimal.prepared.oracle(Accumulator::Own).find(*minimal.discrepancy.result);
-  const OracleTensor* other =
-      neighbour.prepared.oracle(Accumulator::Own).find(*minimal.discrepancy.result);
+  const OracleTensor* own = minimal.prepared.oracle().find(*minimal.discrepancy.result);
+  const OracleTensor* other = neighbour.prepared.oracle().find(*minimal.discrepancy.result);
   return own != nullptr && other != nullptr && own->values == other->values &&
          !minimal.discrepancy.fingerprint.agrees_with(neighbour.discrepancy.fingerprint);
 }

@@ -44,7 +44,7 @@ double slack_of_ones(double count, DType dtype) {
 }
 
 DType adding_type(DType dtype, Accumulator demanded, SplitMix& random) {
-  const bool wide = demanded == Accumulator::Float32 || random.chance(0.3);
+  const bool wide = demanded != Accumulator::Own || random.chance(0.3);
   return wide && dtype != DType::Float64 ? DType::Float32 : dtype;
 }
 
@@ -74,7 +74,8 @@ RC_GTEST_PROP(Bounds, HoldForAnOutputSummedInAnyOrder, ()) {
   SplitMix random(*any_seed());
   for (int round = 0; round < 50; ++round) {
     const DType dtype = random.pick(kFloatingDTypes);
-    const Accumulator demanded = random.pick({Accumulator::Own, Accumulator::Float32});
+    const Accumulator demanded =
+        random.pick({Accumulator::Default, Accumulator::Own, Accumulator::Float32});
     const DType adding = adding_type(dtype, demanded, random);
     const std::int64_t count = random.between(1, random.pick({4, 100}));
     lookup::Lookup call = bag_of_rows(random_column(dtype, count, random));
@@ -111,6 +112,51 @@ RC_GTEST_PROP(Bounds, HoldForAGradientSummedInAnyOrder, ()) {
     const double actual = sum_in_any_order(terms, adding_type(dtype, demanded, random), random);
     RC_ASSERT(is_right(rounded(actual, dtype), oracle_results(call, demanded)[1], 0));
   }
+}
+
+bool passes(double actual, const OracleTensor& reference) {
+  return compare_values(std::array{actual}, reference).empty();
+}
+
+RC_GTEST_PROP(Bounds, ASumTooLongForAToleranceStaysInItsRange, ()) {
+  SplitMix random(*any_seed());
+  for (int round = 0; round < 5; ++round) {
+    const DType dtype = random.pick({DType::BFloat16, DType::Float16});
+    const Tensor column = random_column(dtype, random.between(200, 3000), random);
+    const OracleTensor output = oracle_results(bag_of_rows(column), Accumulator::Own)[0];
+    RC_ASSERT(passes(sum_in_any_order(column.values(), dtype, random), output));
+  }
+}
+
+TEST(Bounds, ALongSumOfOnesIsNeverNanOrFarOff) {
+  const std::string table = R"("weight": {"values": [[1]], "dtype": "bfloat16"})";
+  const Case hot_row = embedding_case(R"("input": {"shape": [320], "fill": 0}, )" + table);
+  const OracleTensor gradient = oracle_for(hot_row, Accumulator::Default).results.back();
+  for (const double right : {256.0, 320.0}) EXPECT_TRUE(passes(right, gradient)) << right;
+  for (const double wrong : {double{NAN}, double{INFINITY}, -320.0, 0.0, 128.0, 1024.0}) {
+    EXPECT_FALSE(passes(wrong, gradient)) << wrong;
+  }
+}
+
+TEST(Bounds, ByDefaultOnlyTheTablesGradientMayAddInItsOwnDType) {
+  const std::vector<OracleTensor> results = oracle_for(bag_case(R"(
+      "input": {"shape": [640], "fill": 0}, "offsets": [0],
+      "weight": {"shape": [1, 640], "fill": 1, "dtype": "bfloat16"},
+      "per_sample_weights": {"shape": [640], "fill": 1})"),
+                                                       Accumulator::Default)
+                                                .results;
+  for (const OracleTensor& result : results) {
+    EXPECT_TRUE(is_right(640, result, 0));
+    EXPECT_EQ(is_right(256, result, 0), result.name.tensor == "weight") << label_of(result.name);
+  }
+}
+
+TEST(Bounds, MaxNormMayAddOnlyFloat32sEpsilon) {
+  const Case short_row = embedding_case(
+      R"("input": [0], "weight": {"values": [[0.01]], "dtype": "bfloat16"}, "max_norm": 0.005)");
+  const OracleTensor output = oracle_for(short_row).results.front();
+  EXPECT_TRUE(passes(rounded(0.005, DType::BFloat16), output));
+  EXPECT_FALSE(passes(0.0045, output));
 }
 
 TEST(Bounds, ShowOneTermDroppedFromALongSum) {

@@ -155,7 +155,7 @@ def infinity_norm_keeps_sign_of_first_column(c: Call) -> Tensor:
 
 
 def _half_norm_squares_before_widening(c: Call) -> Tensor:
-    """Lawful in half's own accumulator. PyTorch is not right in float32, so it is no base here."""
+    """The squares overflow half, although the norm fits."""
     if not broken_rule(c) and _limits_norm(c) and c.norm_type == 2 and c.dtype == torch.float16:
         rows = _used_rows(c)
         overflows = (rows.abs() >= 256).any(1)
@@ -170,6 +170,5 @@ register(
         __name__,
         _half_norm_squares_before_widening,
         frozenset({Kind.WRONG_OUTPUT, Kind.MUTATED_INPUT}),
-        float32_accumulator=True,
     )
 )

@@ -32,11 +32,11 @@ class NormEpsilon(Enum):
 
     OF_CPU = auto()
     NONE = auto()
-    OF_DTYPE = auto()
+    OF_ACCUMULATOR = auto()
 
     def value_for(self, dtype: torch.dtype) -> float:
-        if self is NormEpsilon.OF_DTYPE:
-            return float(torch.finfo(dtype).eps)
+        if self is NormEpsilon.OF_ACCUMULATOR:
+            return float(torch.finfo(torch.promote_types(dtype, torch.float32)).eps)
         return 1e-7 if self is NormEpsilon.OF_CPU else 0
 
 

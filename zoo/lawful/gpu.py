@@ -160,7 +160,9 @@ def _variant(
     name: str, choices: Choices, kernel: type[Kernel] = Kernel, float32: bool = False
 ) -> None:
     behaviour = partial(_compute, kernel, choices)
-    register(Specimen(name, __name__, behaviour, float32_accumulator=float32))
+    register(
+        Specimen(name, __name__, behaviour, settings={"accumulator": "float32"} if float32 else {})
+    )
 
 
 _variant("atomics-unless-deterministic", Choices(summation=_atomic_sum))

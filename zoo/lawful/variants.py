@@ -15,12 +15,14 @@ from zoo.lawful.kernel import compute
 from zoo.lawful.summation import always_shuffled, backwards, compensated, shuffled, tree
 from zoo.specimen import Behaviour, Specimen, register
 
+_OWN_ACCUMULATOR = {"accumulator": "own"}
 _behaviours: list[Behaviour] = []
 
 
 def _variant(name: str, choices: Choices, quick: bool = False) -> None:
     _behaviours.append(partial(compute, choices))
-    register(Specimen(name, __name__, _behaviours[-1], quick=quick))
+    settings = _OWN_ACCUMULATOR if choices.accumulator is Accumulator.OWN else {}
+    register(Specimen(name, __name__, _behaviours[-1], quick=quick, settings=settings))
 
 
 _variant("reversed-sum", Choices(summation=backwards))
@@ -34,7 +36,7 @@ _variant("narrow-accumulator", Choices(accumulator=Accumulator.OWN))
 _variant("mean-by-reciprocal", Choices(division=Division.BY_RECIPROCAL))
 _variant("mean-of-divided-terms", Choices(division=Division.OF_EACH_TERM))
 _variant("renorm-as-documented", Choices(norm_epsilon=NormEpsilon.NONE))
-_variant("renorm-with-dtype-epsilon", Choices(norm_epsilon=NormEpsilon.OF_DTYPE))
+_variant("renorm-with-accumulator-epsilon", Choices(norm_epsilon=NormEpsilon.OF_ACCUMULATOR))
 _variant("last-tie-wins", Choices(ties=Ties.LAST))
 _variant("ties-split-evenly", Choices(ties=Ties.SPLIT))
 _variant("column-major-output", Choices(strides=Strides.REVERSED))
@@ -48,7 +50,7 @@ register(
         __name__,
         partial(compute, Choices()),
         quick=True,
-        float32_accumulator=True,
+        settings={"accumulator": "float32"},
     )
 )
 _variant(
@@ -108,4 +110,4 @@ def _in_turn(call: Call) -> torch.Tensor:
     )
 
 
-register(Specimen("variants-in-turn", __name__, _in_turn, quick=True))
+register(Specimen("variants-in-turn", __name__, _in_turn, quick=True, settings=_OWN_ACCUMULATOR))

@@ -96,7 +96,6 @@ class SpecimenRunner:
             "python": os.path.abspath(self.python),
             "entry": "zoo.entry",
             "claims": [{"op": name, "call": "function"} for name in specimen.functions],
-            "accumulator": "float32" if specimen.float32_accumulator else "own",
             "capabilities": {"unsupported": [{"backward": True}] if self.inference_only else []},
             "env": {"PYTHONPATH": str(ROOT), "BAGCHECK_ZOO": specimen.name},
             **specimen.settings,

@@ -18,7 +18,7 @@ OracleTensor input_gradient(const Call& call, Accumulator accumulator) {
     }
   }
 
-  const Arithmetic arithmetic(call.input.dtype(), accumulator);
+  const auto arithmetic = Arithmetic::of_table_gradient(call.input.dtype(), accumulator);
   // Autograd adds the second pass to the first in the input's own dtype.
   const TermModel model{.quantum = upstream ? quantum_of(upstream->values()) : 1,
                         .stored_terms = passes > 1};
@@ -28,7 +28,7 @@ OracleTensor input_gradient(const Call& call, Accumulator accumulator) {
                         .values = std::vector<double>(sums.size()),
                         .sums = size};
   for (std::size_t flat = 0; flat < sums.size(); ++flat) {
-    gradient.set(flat, sums[flat].value, tolerance_of(sums[flat], model, arithmetic));
+    gradient.set(flat, sums[flat], model, arithmetic);
   }
   return gradient;
 }

@@ -77,11 +77,12 @@ class Evaluation {
       const Table& table = batch_.table_of(pool.feature);
       const auto is_pruned = [&](const Member& member) { return table.row_of(member.index) < 0; };
       // Nothing says whether a pruned row counts in a mean.
-      const bool open = pool.divisor > 1 && std::ranges::any_of(pool.members, is_pruned);
+      if (pool.divisor > 1 && std::ranges::any_of(pool.members, is_pruned)) {
+        of_pool.inherited_error = kUnspecified;
+      }
       for (std::int64_t column = 0; column < table.columns(); ++column) {
-        const Sum sum = pooled(pool, column);
-        result.set(static_cast<std::size_t>(pool.start + column), sum.value,
-                   open ? kUnspecified : tolerance_of(sum, of_pool, arithmetic));
+        result.set(static_cast<std::size_t>(pool.start + column), pooled(pool, column), of_pool,
+                   arithmetic);
       }
     }
     return result;
@@ -110,13 +111,13 @@ class Evaluation {
       model.roundings += call_.stochastic_rounding ? 2 : 1;
     }
     std::vector<Sum> sums = gradient_sums(steps ? -*call_.learning_rate : passes_);
-    const Arithmetic arithmetic(weights.dtype(), accumulator_);
+    const auto arithmetic = Arithmetic::of_table_gradient(weights.dtype(), accumulator_);
     for (std::size_t flat = 0; flat < sums.size(); ++flat) {
       Sum& sum = sums[flat];
       if (sum.terms == 0) continue;
       sum.terms *= passes_;
       sum.add(result.values[flat]);
-      result.set(flat, sum.value, tolerance_of(sum, model, arithmetic));
+      result.set(flat, sum, model, arithmetic);
     }
     return result;
   }
@@ -140,7 +141,7 @@ class Evaluation {
                   table.values.values()[member.index * table.columns() + column]);
         }
         sum.terms *= passes_;
-        result.set(flat++, sum.value, tolerance_of(sum, model, arithmetic));
+        result.set(flat++, sum, model, arithmetic);
       }
     }
     return result;

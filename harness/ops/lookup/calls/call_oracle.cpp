@@ -105,7 +105,10 @@ void spread_over_holes(const Case& test_case, OracleTensor& gradient) {
                       .shape = input.shape(),
                       .values = std::vector<double>(input.values().size()),
                       .sums = gradient.sums};
-  for (std::size_t flat = 0; const std::int64_t position : component_positions(test_case)) {
+  const auto positions = component_positions(test_case);
+  spread.tie_groups = gradient.tie_groups;
+  for (TieGroup& range : spread.tie_groups) range.elements[0] = positions[range.elements[0]];
+  for (std::size_t flat = 0; const std::int64_t position : positions) {
     spread.set(static_cast<std::size_t>(position), gradient.values[flat],
                gradient.tolerance_at(flat));
     ++flat;

@@ -51,6 +51,7 @@ struct Evaluation {
 
   const Lookup& lookup;
   Arithmetic arithmetic;
+  Arithmetic table_gradient_arithmetic;
   Bounds bounds;
   std::int64_t columns;
   /// -1 for none.

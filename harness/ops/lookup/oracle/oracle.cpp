@@ -86,6 +86,7 @@ std::vector<OracleTensor> complex_results(Lookup lookup, Accumulator accumulator
 Evaluation::Evaluation(const Lookup& lookup, Accumulator accumulator, std::int64_t samples)
     : lookup(lookup),
       arithmetic(lookup.weight.dtype(), accumulator),
+      table_gradient_arithmetic(Arithmetic::of_table_gradient(lookup.weight.dtype(), accumulator)),
       bounds(*bounds_of(lookup)),
       columns(lookup.columns()),
       padding(lookup.padding_row().value_or(-1)),

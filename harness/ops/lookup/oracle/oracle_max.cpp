@@ -154,10 +154,16 @@ OracleTensor max_table_gradient(const Evaluation& evaluation) {
       const Claims& claim = claims[row];
       const std::int64_t flat = row * evaluation.columns + column;
       const bool open = claim.unspecified || !std::isfinite(claim.contested());
+      const Sum reach = evaluation.accumulated(claim.reach);
+      const Arithmetic& arithmetic = evaluation.table_gradient_arithmetic;
       const double rounding =
-          open ? kUnspecified
-               : tolerance_of(evaluation.accumulated(claim.reach), claim.shared ? split : whole,
-                              evaluation.arithmetic);
+          open ? kUnspecified : tolerance_of(reach, claim.shared ? split : whole, arithmetic);
+      if (!open && rounding == kUnspecified) {
+        // A row that ties may get nothing.
+        TermModel model = whole;
+        if (claim.shared) model.inherited_error = 1;
+        gradient.confine(static_cast<std::size_t>(flat), range_of(reach, model, arithmetic));
+      }
       const double contested = claim.contested() * evaluation.passes;
       gradient.set(static_cast<std::size_t>(flat), claim.first_wins * evaluation.passes,
                    open ? kUnspecified : rounding + contested);

@@ -79,7 +79,7 @@ OracleTensor summed_output(const Evaluation& evaluation) {
     for (Sum& sum : sums) {
       sum.value /= model.divisor;
       sum.magnitude /= model.divisor;
-      output.set(flat++, sum.value, tolerance_of(sum, model, evaluation.arithmetic));
+      output.set(flat++, sum, model, evaluation.arithmetic);
     }
   }
   return output;
@@ -105,8 +105,8 @@ OracleTensor summed_table_gradient(const Evaluation& evaluation) {
     const TermModel model = gradient_model(evaluation, uses);
     auto flat = static_cast<std::size_t>(row * evaluation.columns);
     for (const Sum& once : sums) {
-      const Sum sum = evaluation.accumulated(once);
-      gradient.set(flat++, sum.value, tolerance_of(sum, model, evaluation.arithmetic));
+      gradient.set(flat++, evaluation.accumulated(once), model,
+                   evaluation.table_gradient_arithmetic);
     }
   }
   return gradient;
@@ -124,9 +124,8 @@ OracleTensor sample_weights_gradient(const Evaluation& evaluation) {
         once.add(evaluation.upstream_row(bag)[column] * evaluation.table_row(row)[column]);
       }
       model.inherited_error = evaluation.row_error(row);
-      const Sum sum = evaluation.accumulated(once);
-      gradient.set(static_cast<std::size_t>(position), sum.value,
-                   tolerance_of(sum, model, evaluation.arithmetic));
+      gradient.set(static_cast<std::size_t>(position), evaluation.accumulated(once), model,
+                   evaluation.arithmetic);
     });
   }
   return gradient;

@@ -63,8 +63,11 @@ OracleTensor summed_tangent(const Evaluation& evaluation, const Tangents& tangen
         // A tangent that is absent may be multiplied in as a zero.
         open |= lookup.sample_weights && !std::isfinite(value * evaluation.sample_weight(position));
       });
-      tangent.set(flat++, sum.value,
-                  open ? kUnspecified : tolerance_of(sum, model, evaluation.arithmetic));
+      if (open) {
+        tangent.set(flat++, sum.value, kUnspecified);
+      } else {
+        tangent.set(flat++, sum, model, evaluation.arithmetic);
+      }
     }
   }
   return tangent;

@@ -6,10 +6,8 @@ namespace bagcheck::lookup {
 namespace {
 
 /// The most that a kernel may add to the norm before it divides. The documentation adds nothing,
-/// the CPU and CUDA add 1e-7, and XPU adds the dtype's epsilon.
-double largest_epsilon(const Arithmetic& arithmetic) {
-  return std::max(1e-7, 2 * arithmetic.storage.unit_roundoff);
-}
+/// the CPU and CUDA add 1e-7, and XPU adds float32's epsilon, for the 16-bit dtypes too.
+constexpr double kLargestEpsilon = 2 * format_of(DType::Float32).unit_roundoff;
 
 Sum powers_of(std::span<const double> row, double norm_type) {
   Sum powers;
@@ -56,7 +54,7 @@ Renormed renorm(const Lookup& lookup, const Arithmetic& arithmetic) {
   const Tensor& weight = lookup.weight;
   const auto columns = static_cast<std::size_t>(lookup.columns());
   const double limit = *lookup.max_norm;
-  const double epsilon = largest_epsilon(arithmetic);
+  const double epsilon = weight.dtype() == DType::Float64 ? 1e-7 : kLargestEpsilon;
   Renormed result{{{Role::InputAfter, "weight"}, weight.dtype(), weight.shape(), weight.values()},
                   std::vector<double>(static_cast<std::size_t>(lookup.rows()))};
   std::vector<bool> done(result.row_error.size());

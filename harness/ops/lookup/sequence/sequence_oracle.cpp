@@ -60,6 +60,13 @@ GradientPart part_of_call(Lookup lookup, std::string_view parameter) {
     if (*factors) *factors = absolute(**factors);
   }
   part.magnitudes = gradient_in(oracle_results(lookup, Accumulator::Own), parameter);
+  // Only their upper limit matters, and a range gives that too.
+  for (const auto& [elements, middle, spread] : part.magnitudes.tie_groups) {
+    const auto flat = static_cast<std::size_t>(elements.front());
+    if (elements.size() == 1 && part.magnitudes.tolerance_at(flat) == kUnspecified) {
+      part.magnitudes.set(flat, middle, spread);
+    }
+  }
   return part;
 }
 
@@ -80,9 +87,13 @@ void add_element(std::span<const GradientPart> parts, std::size_t flat, OracleTe
     model.quantum =
         std::min(model.quantum, part.gradient.tolerance_at(flat) == 0 ? part.quantum : 0);
   }
+  const Arithmetic arithmetic(total.dtype, Accumulator::Own);
   const bool adds = nonzero_parts > 1 && inherited != kUnspecified;
-  total.set(flat, sum.value,
-            inherited + (adds ? tolerance_of(sum, model, {total.dtype, Accumulator::Own}) : 0));
+  total.set(flat, sum.value, inherited + (adds ? tolerance_of(sum, model, arithmetic) : 0));
+  if (total.tolerance_at(flat) == kUnspecified && std::isfinite(sum.value)) {
+    // The signs of the terms are not known here, so either may have the whole magnitude.
+    total.confine(flat, range_of({0, 2 * sum.magnitude, sum.terms}, model, arithmetic));
+  }
 }
 
 OracleTensor accumulated_gradient(const Sequence& sequence, std::size_t slot,
