@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-# The cases that call a kernel or a module reach a backend with an entry only by a claim.
+# Only then is a wrong shape of an auxiliary output a finding.
 CLAIMS_KERNELS = {"claims": [{"call": {"not": "function"}}]}
 
 _LIBRARY = torch.library.Library("aten", "IMPL")

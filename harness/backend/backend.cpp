@@ -5,8 +5,10 @@
 #include <ranges>
 
 #include "catalog/catalog.hpp"
+#include "core/memory_fault.hpp"
 #include "ops/case_memory.hpp"
 #include "ops/registry.hpp"
+#include "plan/plainest_case.hpp"
 #include "support/errors.hpp"
 #include "support/platform.hpp"
 #include "support/text.hpp"
@@ -143,8 +145,8 @@ void Reference::retire_if_unreliable() {
 std::optional<Outcome> Reference::run_one(const PreparedCase& prepared, bool hazardous) {
   if (!outage_.empty()) return std::nullopt;
   try {
-    std::optional<Outcome> outcome = workers_.run_one(prepared, workers_.timeout);
-    if (hazardous) workers_.discard_worker_for(prepared);
+    std::optional<Outcome> outcome = workers_.run_one(prepared.on_cpu(), workers_.timeout);
+    if (hazardous) workers_.discard_worker_for(prepared.on_cpu());
     if (outcome && outcome->status == Status::Hung) ++losses_.front().hangs;
     retire_if_unreliable();
     return outcome;
@@ -165,10 +167,43 @@ bool Backend::is_hazardous(const PreparedCase& prepared) const {
 }
 
 bool Backend::lacks_operator(const PreparedCase& prepared) const {
-  const Case& test_case = prepared.test_case();
-  // With a claim, the entry's module is taken to have registered kernels of its own.
-  if (test_case.call != kFunctionCall && rules.claims(prepared)) return false;
-  return std::ranges::count(hello.missing_operators, test_case.called().name) > 0;
+  return std::ranges::count(hello.missing_operators, prepared.test_case().called().name) > 0;
+}
+
+bool Backend::claims(const PreparedCase& prepared) const {
+  return any_matches(rules.capabilities.claims, prepared.features());
+}
+
+const std::string& Backend::error_of_plainest_case(const Capability& capability) {
+  const auto [known, is_first] = plainest_errors.try_emplace(capability.name());
+  if (!is_first) return known->second;
+  const std::optional<Case> plainest = plainest_case(capability, exclusions());
+  // What is missing raises every time.
+  for (int run = 0; run < 3 && plainest; ++run) {
+    const std::optional<Outcome> outcome = run_one(PreparedCase(*plainest), workers.timeout);
+    const bool raised = outcome && outcome->status == Status::Raised && !is_memory_fault(*outcome);
+    known->second = raised ? error_headline(outcome->message) : "";
+    if (!raised) break;
+  }
+  return known->second;
+}
+
+Assessment Backend::assess(const PreparedCase& prepared, const Outcome& outcome,
+                           const ReferenceSource& reference) {
+  // A device may also lack what wraps the call, as when it has no autocast.
+  if (claims(prepared) || (!prepared.is_optional() && outcome.called)) {
+    return bagcheck::assess(prepared, outcome, rules, reference, Support::Required);
+  }
+  const Capability capability(prepared.test_case(), prepared.features());
+  const bool missing = outcome.status == Status::Raised && !outcome.unavailable &&
+                       !is_memory_fault(outcome) && !error_of_plainest_case(capability).empty();
+  Assessment assessment = bagcheck::assess(prepared, outcome, rules, reference,
+                                           missing ? Support::Missing : Support::Optional);
+  if (missing) {
+    assessment.notices.push_back(fmt::format("not implemented: {} ({})", capability.name(),
+                                             error_of_plainest_case(capability)));
+  }
+  return assessment;
 }
 
 bool Backend::excludes(const PreparedCase& prepared) const {
@@ -190,13 +225,7 @@ std::vector<Condition> Backend::exclusions() const {
     std::vector<Condition> lacking;
     if (is_missing(op->signature)) lacking.push_back(cases_of(kFunctionCall));
     for (const Signature& other : op->signature.other_calls) {
-      const Condition cases = cases_of(other.call.name);
-      const auto overlaps = [&](const Condition& claim) {
-        return both(claim, cases).is_possible();
-      };
-      if (is_missing(other) && std::ranges::none_of(rules.capabilities.claims, overlaps)) {
-        lacking.push_back(cases);
-      }
+      if (is_missing(other)) lacking.push_back(cases_of(other.call.name));
     }
     if (lacking.size() > op->signature.other_calls.size()) {
       lacking.resize(1);
@@ -208,8 +237,9 @@ std::vector<Condition> Backend::exclusions() const {
 }
 
 bool Backend::supports(const PreparedCase& prepared) const {
-  if (profile.launch.runner == RunnerKind::Native && !prepared.beyond_version_1() &&
-      needs_python(prepared.test_case())) {
+  if (profile.launch.runner == RunnerKind::Native &&
+      has_python_only_argument(prepared.test_case()) &&
+      prepared.call().python != protocol::PythonUse::Required) {
     return false;
   }
   return !excludes(prepared) && fits_in_memory(prepared, hello);
@@ -218,7 +248,8 @@ bool Backend::supports(const PreparedCase& prepared) const {
 std::optional<Outcome> Backend::run_one(const PreparedCase& prepared, double time_limit) {
   std::optional<Outcome> outcome = workers.run_one(prepared, time_limit);
   // Without the kernel there was nothing to do harm.
-  const bool lacks_kernel = outcome && outcome->status == Status::Raised && !rules.claims(prepared);
+  const bool lacks_kernel =
+      outcome && outcome->status == Status::Raised && prepared.is_optional() && !claims(prepared);
   if (is_hazardous(prepared) && !lacks_kernel) workers.discard_worker_for(prepared);
   return outcome;
 }
@@ -242,7 +273,7 @@ BackendReport Backend::blank_report() const {
   report.environment["sparse_gradient"] = name_of(profile.capabilities.sparse_gradient);
   report.portable_launch = profile.portable_launch;
   report.profile = {profile.digest, profile.cases, profile.size, {}};
-  for (const std::string& op : hello.missing_operators | std::views::filter(is_in_version_1)) {
+  for (const std::string& op : hello.missing_operators | std::views::filter(is_required_operator)) {
     report.profile->missing_operators.push_back(op);
     report.notices.push_back(missing_operator_notice(op));
   }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "judge/assessment.hpp"
+#include "ops/capability.hpp"
 #include "runner/routing_runner.hpp"
 
 namespace bagcheck {
@@ -65,6 +67,9 @@ struct Backend {
   /// Set by --time. Shrinking ends before it too.
   Clock::time_point deadline = Clock::time_point::max();
 
+  /// For each capability that was in doubt, by name.
+  std::map<std::string, std::string> plainest_errors{};
+
   bool is_out_of_time() const { return Clock::now() >= deadline; }
   /// The moment by which this share of the time that is left will have passed.
   Clock::time_point after_share_of_time_left(double share) const;
@@ -73,7 +78,8 @@ struct Backend {
   bool is_hazardous(const PreparedCase& prepared) const;
   /// Its entry does not define the case's operator, or would leave the call to PyTorch's own CPU.
   bool lacks_operator(const PreparedCase& prepared) const;
-  /// The profile does not claim the case, or the entry lacks its operator.
+  bool claims(const PreparedCase& prepared) const;
+  /// The profile lists the case as unsupported, or the entry lacks its operator.
   bool excludes(const PreparedCase& prepared) const;
   /// The same as conditions, so that such cases need not be generated.
   std::vector<Condition> exclusions() const;
@@ -81,6 +87,11 @@ struct Backend {
   bool supports(const PreparedCase& prepared) const;
   /// A hazardous case's worker is discarded afterwards.
   std::optional<Outcome> run_one(const PreparedCase& prepared, double time_limit);
+  /// Judges an outcome. An error in an optional case makes it try the capability's plainest one.
+  Assessment assess(const PreparedCase& prepared, const Outcome& outcome,
+                    const ReferenceSource& reference);
+  /// Empty if it does not raise.
+  const std::string& error_of_plainest_case(const Capability& capability);
   /// The ATen embedding operators that run for the case. A call that
   /// dies leaves no trace, so the CPU reference's is taken unless an entry makes the call.
   std::vector<std::string> trace(const Case& test_case, bool dies);

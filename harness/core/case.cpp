@@ -94,6 +94,13 @@ const Tensor* tensor_after_steps(const Case& test_case, std::string_view paramet
   return latest;
 }
 
+bool has_work(const Case& test_case) {
+  return std::ranges::none_of(test_case.signature->parameters, [&](const Parameter& parameter) {
+    return parameter.required && parameter.is_tensor() &&
+           test_case.tensor(parameter.name)->count() == 0;
+  });
+}
+
 bool writes_in_place(const Case& test_case) {
   return std::ranges::any_of(test_case.signature->parameters, [&](const Parameter& parameter) {
     return test_case.gives(parameter.written_when);
@@ -101,10 +108,11 @@ bool writes_in_place(const Case& test_case) {
 }
 
 bool needs_python(const Case& test_case) {
-  if (test_case.transform != Transform::None || !test_case.steps.empty() ||
-      test_case.called().call.cpp_function.empty()) {
-    return true;
-  }
+  return test_case.transform != Transform::None || !test_case.steps.empty() ||
+         test_case.called().call.cpp_function.empty();
+}
+
+bool has_python_only_argument(const Case& test_case) {
   return std::ranges::any_of(test_case.arguments, [](const Argument& argument) {
     const auto* choice = std::get_if<EnumValue>(&argument);
     return choice != nullptr && choice->cpp.empty();

@@ -20,7 +20,7 @@ BOOST_DEFINE_ENUM_CLASS(Autograd,
                         Off     ///< Forward under no_grad.
 )
 
-/// What a step of a sequence does. The runner protocol sends these numbers: append only.
+/// What a step of a sequence does. The Python runner has the same numbers.
 BOOST_DEFINE_ENUM_CLASS(Action,
                         Call,      ///< The step's arguments stand in for the case's, this once.
                         Backward,  ///< Through all calls and ties since the last backward.
@@ -94,11 +94,17 @@ bool runs_backward(const Case& test_case);
 /// The argument with the values that the steps leave in it. Null if it is not given.
 const Tensor* tensor_after_steps(const Case& test_case, std::string_view parameter);
 
+/// False if a required tensor is empty.
+bool has_work(const Case& test_case);
+
 /// Whether the call writes to one of its arguments, as a lookup with max_norm does.
 bool writes_in_place(const Case& test_case);
 
-/// Whether only Python can make the call, run its transform or steps, or pass one of its arguments.
+/// Whether only Python can make the call, or run its transform or steps.
 bool needs_python(const Case& test_case);
+
+/// Such as the name of a mode that does not exist.
+bool has_python_only_argument(const Case& test_case);
 
 /// The argument that has skipped rows, or null. There is at most one.
 const Tensor* huge_tensor(const Case& test_case);

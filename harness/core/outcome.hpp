@@ -9,7 +9,7 @@
 #include "core/dtype.hpp"
 #include "core/shape.hpp"
 
-// The runner protocol sends the numbers of these enumerators: append only.
+// The runners have the same numbers for these enumerators.
 namespace bagcheck {
 
 BOOST_DEFINE_ENUM_CLASS(Status, Completed, Raised, Crashed, Hung)
@@ -91,6 +91,8 @@ struct Outcome {
   bool unavailable = false;
   /// Its error left the device unusable, as an assertion in a CUDA kernel does.
   bool poisoned_device = false;
+  /// False if what wraps the backend's function, a module or a transform, raised before calling it.
+  bool called = true;
   /// Of a deterministic case: the results of all runs after the first.
   std::vector<Result> repeated{};
 

@@ -11,7 +11,7 @@ namespace bagcheck {
 
 struct Case;
 
-/// What PyTorch wraps around the call. The runner protocol sends these numbers: append only.
+/// What PyTorch wraps around the call. The Python runner has the same numbers.
 BOOST_DEFINE_ENUM_CLASS(Transform, None,
                         DoubleBackward,  ///< The backward is differentiated in its turn.
                         Jvp,             ///< Forward mode.
@@ -97,6 +97,8 @@ struct CallSpelling {
   /// The signature, by name, whose auxiliary outputs replace the arguments of the same names, if
   /// the backend has it and they are not empty.
   std::string_view prepared_by{};
+  /// For a module: the operator whose function it calls, and so the entry's if there is one.
+  std::string_view wraps{};
   /// Sets the arguments of `called` that it cannot take from the case by name.
   void (*derive_arguments)(const Case& test_case, Case& called) = nullptr;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/memory_fault.hpp"
 #include "judge/compare.hpp"
 
 namespace bagcheck::golden {
@@ -40,7 +41,7 @@ std::optional<OracleTensor> as_sent(const PreparedCase& prepared, const ResultNa
 
 Snapshot snapshot_of(const PreparedCase& prepared, const Outcome& outcome) {
   // Messages are not stored, so as an error this would pass for a refusal.
-  if (outcome.status == Status::Raised && is_illegal_access(outcome)) return {Status::Crashed};
+  if (outcome.status == Status::Raised && is_memory_fault(outcome)) return {Status::Crashed};
   Snapshot snapshot{outcome.status};
   if (outcome.status == Status::Raised) snapshot.phase = outcome.phase;
   // The results of a call that should be refused may come from anywhere in memory.

@@ -54,7 +54,7 @@ bool has_strided_argument(const Case& test_case) {
 
 bool deviates_alike(const PreparedCase& prepared, const Discrepancy& ours, const Outcome& outcome,
                     const Outcome& reference) {
-  const Comparison theirs = compare(prepared, reference, {});
+  const Comparison theirs = compare(prepared.on_cpu(), reference, {});
   const auto same = std::ranges::find(theirs.discrepancies, ours.symptom, &Discrepancy::symptom);
   if (same == theirs.discrepancies.end()) return false;
   if (ours.symptom.kind == Kind::WrongShape) return ours.detail == same->detail;
@@ -77,24 +77,19 @@ bool is_inherited(const Expectation& entry, const PreparedCase& prepared, const 
   return (may_be_copied && rightly_refused) || deviates_alike(prepared, ours, outcome, *cpu);
 }
 
-/// Drops what only a claim makes a fault. True if that leaves the case unsupported.
-bool excuse_unclaimed(const PreparedCase& prepared, const Outcome& outcome, Comparison& comparison,
-                      std::vector<std::string>& notices) {
-  if (is_illegal_access(outcome)) return false;
-  bool unsupported = outcome.status == Status::Raised && prepared.validity().has_results();
+/// Drops what is no fault of an optional capability.
+void excuse_optional(const PreparedCase& prepared, Support support, Comparison& comparison,
+                     std::vector<std::string>& notices) {
   std::erase_if(comparison.discrepancies, [&](const Discrepancy& each) {
-    const Kind kind = each.symptom.kind;
-    const bool about_errors = kind == Kind::UnexpectedError || kind == Kind::MissingError;
-    unsupported |= about_errors;
     if (each.auxiliary) {
       notices.push_back(fmt::format(
           "an auxiliary output of {} has another shape or dtype than under FakeTensorMode, which "
           "misleads torch.compile; claim the call to make that a finding",
           prepared.test_case().call));
     }
-    return about_errors || kind == Kind::Fallback || each.auxiliary;
+    return each.auxiliary || each.symptom.kind == Kind::Fallback ||
+           (support == Support::Missing && each.symptom.kind == Kind::UnexpectedError);
   });
-  return unsupported;
 }
 
 bool is_less_contiguous(const Outcome& outcome, const ReferenceSource& reference) {
@@ -105,10 +100,6 @@ bool is_less_contiguous(const Outcome& outcome, const ReferenceSource& reference
 
 }  // namespace
 
-bool JudgingRules::claims(const PreparedCase& prepared) const {
-  return !prepared.beyond_version_1() || any_matches(capabilities.claims, prepared.features());
-}
-
 bool JudgingRules::concerns(const Expectation& entry, const PreparedCase& prepared) const {
   const bool in_python = prepared.call().python != protocol::PythonUse::None;
   return !entry.runner || entry.runner == (in_python ? RunnerKind::Python : runner);
@@ -117,7 +108,8 @@ bool JudgingRules::concerns(const Expectation& entry, const PreparedCase& prepar
 const Expectation* JudgingRules::hazard_of(const PreparedCase& prepared) const {
   for (const auto* entries : {&expectations, &cpu_deviations}) {
     for (const Expectation& entry : *entries) {
-      if (!entry.is_hazard() || !entry.when.matches(prepared.features())) continue;
+      const PreparedCase& matched = entries == &expectations ? prepared : prepared.on_cpu();
+      if (!entry.is_hazard() || !entry.when.matches(matched.features())) continue;
       if (concerns(entry, prepared) && !entry.seen.passed.contains(prepared.key())) return &entry;
     }
   }
@@ -130,13 +122,12 @@ const Discrepancy* Assessment::find(const Symptom& symptom) const {
 }
 
 Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const JudgingRules& rules,
-                  const ReferenceSource& reference) {
+                  const ReferenceSource& reference, Support support) {
   if (outcome.unavailable) return {.grade = Grade::Unsupported, .notices = {outcome.message}};
   Comparison comparison = compare(prepared, outcome, rules.capabilities, rules.access);
   Assessment right{comparison.unspecified ? Grade::Unspecified : Grade::Passed};
-  if (!rules.claims(prepared) && excuse_unclaimed(prepared, outcome, comparison, right.notices)) {
-    right.grade = Grade::Unsupported;
-  }
+  if (support != Support::Required) excuse_optional(prepared, support, comparison, right.notices);
+  if (support == Support::Missing || !outcome.called) right.grade = Grade::Unsupported;
   if (comparison.discrepancies.empty()) {
     // A transform's own output is often a view.
     if (prepared.test_case().transform == Transform::None &&
@@ -161,7 +152,8 @@ Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const Ju
         *std::ranges::find(failure, discrepancy.symptom, &FailureMode::symptom);
     const auto [own, contradicted] = explanation_in(rules.expectations, rules, prepared, mode);
     const Expectation* entry =
-        own != nullptr ? own : explanation_in(rules.cpu_deviations, rules, prepared, mode).entry;
+        own != nullptr ? own
+                       : explanation_in(rules.cpu_deviations, rules, prepared.on_cpu(), mode).entry;
     if (own == nullptr && entry != nullptr &&
         !is_inherited(*entry, prepared, discrepancy, outcome, reference)) {
       entry = nullptr;

@@ -21,13 +21,18 @@ struct JudgingRules {
   /// That of its profile. A native backend hands some cases to Python.
   RunnerKind runner = RunnerKind::Native;
 
-  /// Whether an error in the case is a finding: it is of version 1, or the profile claims it.
-  bool claims(const PreparedCase& prepared) const;
   /// Whether the entry is about the runner that makes the case's call.
   bool concerns(const Expectation& entry, const PreparedCase& prepared) const;
   /// The entry by which the case may crash the backend or its reference, if any. One that
   /// has seen this very case pass does not count.
   const Expectation* hazard_of(const PreparedCase& prepared) const;
+};
+
+/// What holds for a case's capability on one backend.
+enum class Support {
+  Required,
+  Optional,
+  Missing  ///< The case raises, and so does the capability's plainest one.
 };
 
 struct Assessment {
@@ -53,6 +58,6 @@ using ReferenceSource = std::function<const Outcome*()>;
 
 /// The verdict table of docs/verdicts.md.
 Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const JudgingRules& rules,
-                  const ReferenceSource& reference);
+                  const ReferenceSource& reference, Support support = Support::Required);
 
 }  // namespace bagcheck

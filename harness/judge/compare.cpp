@@ -1,25 +1,16 @@
 #include "judge/compare.hpp"
 
 #include <fmt/format.h>
-#include <boost/algorithm/string/predicate.hpp>
 
 #include <algorithm>
 
+#include "core/memory_fault.hpp"
 #include "core/values_json.hpp"
 #include "judge/fingerprint.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck {
 namespace {
-
-/// The first line; and the second, if the first only announces it, as wrapped errors do.
-std::string headline_of(std::string_view message) {
-  std::string text(trimmed(message));
-  if (const auto end = text.find('\n'); end != std::string::npos && text[end - 1] == ':') {
-    text = text.substr(0, end).append(" ").append(trimmed(std::string_view(text).substr(end)));
-  }
-  return shortened(text, 300);
-}
 
 /// Describes the first wrong element or, if there is none, the first wrong tie group.
 std::string wrong_values_text(std::span<const double> actual, const OracleTensor& reference,
@@ -67,6 +58,9 @@ class Comparer {
       comparison_.unspecified = validity.by_values && access_ == ValueAccess::ShapesOnly;
     } else if (outcome_.died()) {
       add(symptom_of_status(outcome_.status, outcome_.phase), outcome_.message);
+    } else if (validity.requirement > Requirement::Refuse && is_memory_fault(outcome_)) {
+      // A device's way to crash.
+      add({Kind::Crash}, outcome_words(outcome_));
     } else if (validity.has_results()) {
       compare_results();
       compare_repeats();
@@ -106,7 +100,7 @@ class Comparer {
     if (raised && (oracle_.validity.requirement == Requirement::Compute ||
                    !is_refusal(outcome_, capabilities_))) {
       add({Kind::UnexpectedError, "", outcome_.phase}, outcome_words(outcome_), std::nullopt,
-          {.marks = is_illegal_access(outcome_) ? 1U : 0U});
+          {.marks = is_memory_fault(outcome_) ? 1U : 0U});
     }
     if (!raised && any_matches(capabilities_.require_native, prepared_.features()))
       require_native();
@@ -216,15 +210,10 @@ Failure failure_of(std::span<const Discrepancy> discrepancies) {
   return failure;
 }
 
-bool is_illegal_access(const Outcome& outcome) {
-  return boost::icontains(outcome.message, kIllegalAccess) ||
-         boost::icontains(outcome.log, kIllegalAccess);
-}
-
 bool is_refusal(const Outcome& outcome, const Capabilities& capabilities) {
   const bool raised = outcome.status == Status::Raised && outcome.phase != Phase::Setup;
   return (raised || (outcome.aborted && capabilities.aborts_on_invalid)) &&
-         !is_illegal_access(outcome);
+         !is_memory_fault(outcome);
 }
 
 bool fails_with_float32_sums(const PreparedCase& prepared, const Outcome& outcome,
@@ -277,7 +266,7 @@ std::string outcome_words(const Outcome& outcome) {
       outcome.phase == Phase::Setup ? "while its arguments are copied to the device"
       : outcome.in_fetch ? fmt::format("while a result is fetched after {}", name_of(outcome.phase))
                          : fmt::format("in {}", name_of(outcome.phase));
-  return fmt::format("raises {}: {}", where, headline_of(outcome.message));
+  return fmt::format("raises {}: {}", where, error_headline(outcome.message));
 }
 
 }  // namespace bagcheck

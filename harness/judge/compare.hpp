@@ -37,12 +37,6 @@ Failure failure_of(std::span<const Discrepancy> discrepancies);
 /// Whether a right backend may end an invalid call like this.
 bool is_refusal(const Outcome& outcome, const Capabilities& capabilities);
 
-/// The only text that bagcheck looks for in a backend's error.
-inline constexpr std::string_view kIllegalAccess = "illegal memory access";
-
-/// Whether the device reported that a kernel read or wrote out of bounds.
-bool is_illegal_access(const Outcome& outcome);
-
 /// Whether an outcome whose 16-bit sums are unspecified would fail if they had to be added in
 /// float32.
 bool fails_with_float32_sums(const PreparedCase& prepared, const Outcome& outcome,

@@ -1,5 +1,6 @@
 #include "judge/prepared_case.hpp"
 
+#include "ops/capability.hpp"
 #include "ops/case_memory.hpp"
 #include "ops/registry.hpp"
 #include "support/limits.hpp"
@@ -31,18 +32,14 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
                                                                     : protocol::Passes::All;
   const std::int64_t largest_result = operator_of(test_case).largest_result(test_case);
   call_ = protocol::encode_call(std::move(test_case), passes, largest_result, tracing);
-  beyond_version_1_ = term_beyond_version_1(call_.test_case, features_);
-  if (beyond_version_1_) {
-    call_.revision = protocol::kRevision;
-    call_.python = python_use_of(call_.test_case);
+  call_.python = python_use_of(call_.test_case);
+  optional_ = bagcheck::is_optional(call_.test_case, features_, validity());
+  if (const auto& stand_in = operator_of(call_.test_case).on_cpu) {
+    on_cpu_ = std::make_shared<const PreparedCase>(stand_in(call_.test_case), tracing);
   }
-  if (is_huge() && huge_tensor(call_.test_case)->row_step() > 1)
-    call_.revision = protocol::kRevision;
   // Earlier calls leave their state only in their own process.
-  for (const protocol::Call& earlier : prelude_) {
-    call_.revision = std::max(call_.revision, earlier.revision);
+  for (const protocol::Call& earlier : prelude_)
     call_.python = std::max(call_.python, earlier.python);
-  }
   for (protocol::Call& earlier : prelude_) earlier.python = call_.python;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -11,7 +12,6 @@
 
 namespace bagcheck {
 
-/// What a case beyond version 1 needs.
 protocol::PythonUse python_use_of(const Case& test_case);
 
 /// A case with all that running and judging it takes, worked out once for every backend.
@@ -28,8 +28,10 @@ class PreparedCase {
   /// Its tensor files do not fit in memory. It has no call and no results, and few features.
   bool is_too_large() const { return too_large_; }
   CaseKey key() const { return key_; }
-  /// What it needs that version 1 never generated, if anything.
-  const std::optional<Term>& beyond_version_1() const { return beyond_version_1_; }
+  /// Whether a backend may lack its capability.
+  bool is_optional() const { return optional_; }
+  /// The case as the CPU reference runs it.
+  const PreparedCase& on_cpu() const { return on_cpu_ ? *on_cpu_ : *this; }
   const Validity& validity() const { return oracle().validity; }
   /// Not thread-safe the first time that an accumulator other than the default is asked for.
   const OracleResult& oracle(Accumulator accumulator = Accumulator::Default) const;
@@ -42,7 +44,8 @@ class PreparedCase {
   Features features_;
   CaseKey key_;
   bool too_large_;
-  std::optional<Term> beyond_version_1_;
+  bool optional_ = false;
+  std::shared_ptr<const PreparedCase> on_cpu_;
   mutable std::array<std::optional<OracleResult>, 3> oracle_results_;
   protocol::Call call_;
   std::vector<protocol::Call> prelude_;

@@ -34,10 +34,8 @@ struct OperatorSpec {
   Signature signature;
   /// If not, it runs only where `--only` names it.
   bool in_default_run = true;
-  /// Release 0.1.0 had it. An error in any other operator counts only if the profile claims it.
-  bool in_version_1 = false;
-  /// The dtypes of its table that release 0.1.0 generated, in valid or invalid cases.
-  std::vector<DType> version_1_dtypes{};
+  /// Every backend must have it. Any other operator is an optional capability.
+  bool required = false;
 
   /// Its own features. It may list common ones too, to give them their place in the order.
   std::vector<Feature> features{};
@@ -52,6 +50,9 @@ struct OperatorSpec {
 
   /// The right results of a case whose validity has any: the outputs first.
   std::function<std::vector<OracleTensor>(const Case&, Accumulator)> oracle;
+  /// For an operator that PyTorch lacks: the call of PyTorch's own with the same results. The CPU
+  /// reference makes that one, and its known bugs are inherited.
+  std::function<Case(const Case&)> on_cpu{};
   /// The most elements that a result can have, a sparse gradient's entries included.
   std::function<std::int64_t(const Case&)> largest_result;
 

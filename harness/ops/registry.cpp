@@ -90,30 +90,10 @@ const OperatorSpec& operator_of(const Case& test_case) {
                              [](const OperatorSpec* op) { return &op->signature; });
 }
 
-bool is_in_default_run(std::string_view name) {
+bool is_required_operator(std::string_view name) {
   return std::ranges::any_of(operators(), [&](const OperatorSpec* op) {
-    return op->signature.name == name && op->in_default_run;
+    return op->signature.name == name && op->required;
   });
-}
-
-bool is_in_version_1(std::string_view name) {
-  return std::ranges::any_of(operators(), [&](const OperatorSpec* op) {
-    return op->signature.name == name && op->in_version_1;
-  });
-}
-
-std::optional<Term> term_beyond_version_1(const Case& test_case, const Features& features) {
-  const auto term = [&](Feature feature) { return Term::equal(feature, features[feature]); };
-  const OperatorSpec& op = operator_of(test_case);
-  if (!op.in_version_1) return term(feature::kOp);
-  if (test_case.call != kFunctionCall) return term(feature::kCall);
-  if (test_case.transform != Transform::None) return term(feature::kTransform);
-  if (!test_case.steps.empty()) return term(feature::kSteps);
-  if (test_case.deterministic) return term(feature::kDeterministic);
-  if (std::ranges::count(op.version_1_dtypes, static_cast<DType>(features[feature::kDType])) == 0) {
-    return term(feature::kDType);
-  }
-  return std::nullopt;
 }
 
 Case read_case(const JsonNode& node) {

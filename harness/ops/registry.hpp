@@ -25,11 +25,7 @@ std::vector<const OperatorSpec*> operators_to_run(const Condition& only = {});
 
 const OperatorSpec& operator_of(const Case& test_case);
 
-bool is_in_default_run(std::string_view name);
-bool is_in_version_1(std::string_view name);
-
-/// What the case has that version 1 never generated, if anything: an operator or a call, say.
-std::optional<Term> term_beyond_version_1(const Case& test_case, const Features& features);
+bool is_required_operator(std::string_view name);
 
 /// Throws InputError for a malformed case. One that PyTorch must refuse is well formed.
 Case read_case(const JsonNode& node);

@@ -11,9 +11,9 @@
 namespace bagcheck {
 namespace {
 
-/// Cases beyond version 1 may need a second runner, and most backends lack them. So they wait until
-/// each share has had this many turns, which makes 3,000 cases in a default run.
-constexpr double kTurnsOfVersion1Alone = 150;
+/// The two functions open a run, as other cases may need a second runner. Those wait until each
+/// share has had this many turns, which makes 3,000 cases in a default run.
+constexpr double kTurnsOfTheFunctionsAlone = 150;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 /// A stream that misses this often passes its turn, so that a rare kind of case stays cheap.
 constexpr int kAttemptsInATurn = 20;
@@ -47,13 +47,13 @@ std::vector<const OperatorSpec*> operators_of(const Selection& selection) {
 CaseStream::CaseStream(const Selection& selection) {
   for (const OperatorSpec* op : operators_of(selection)) {
     const std::string name(op->signature.name);
-    const bool waits = op->in_default_run && !op->in_version_1;
+    const bool waits = op->in_default_run && !op->required;
     entries_.push_back({std::make_unique<GeneratorStream>(name, op->generator(), selection),
-                        waits ? kTurnsOfVersion1Alone : 0});
+                        waits ? kTurnsOfTheFunctionsAlone : 0});
     for (int number = 1; const auto& generator : op->further_generators) {
       entries_.push_back({std::make_unique<GeneratorStream>(fmt::format("{} {}", name, ++number),
                                                             generator(), selection),
-                          kTurnsOfVersion1Alone});
+                          kTurnsOfTheFunctionsAlone});
     }
   }
 }

@@ -20,7 +20,7 @@ struct Capabilities {
   /// Empty for all. It limits floating and integer dtypes separately, each only if it lists one.
   std::vector<DType> dtypes;
   std::vector<Condition> unsupported;
-  /// The cases beyond version 1 in which an error is a finding.
+  /// The optional cases that this backend is required to run.
   std::vector<Condition> claims;
   std::vector<Condition> require_native;
   SparseGradient sparse_gradient = SparseGradient::Sparse;

@@ -18,8 +18,6 @@ struct Call {
   std::string frame;
   /// A runner sends larger results without their values.
   std::int64_t element_limit = 0;
-  /// The least revision of the protocol that a runner needs for it.
-  std::int64_t revision = 0;
   PythonUse python = PythonUse::None;
 
   /// How often the frame is sent. A fault that shows in every other run passes 1 time in 32.

@@ -13,8 +13,6 @@ namespace {
 constexpr std::int64_t kMostResults = 64;
 
 const Output& output_named(const Signature& signature, std::string_view name) {
-  // Version 1 of the protocol lets a runner call an only output what it likes.
-  if (signature.outputs.size() == 1) return signature.outputs.front();
   const auto output = std::ranges::find(signature.outputs, name, &Output::name);
   if (output == signature.outputs.end()) throw ProtocolError("an output that the call lacks");
   return *output;
@@ -140,12 +138,11 @@ Result decode_result(FrameReader& frame, const Call& call) {
   return result;
 }
 
-void decode_additions(FrameReader& frame, const Signature& called, Outcome& outcome) {
-  if (!frame.has_words()) return;
+void decode_remarks(FrameReader& frame, const Signature& called, Outcome& outcome) {
   outcome.in_fetch = frame.word() != 0;
+  outcome.called = frame.word() != 0;
   outcome.operators.resize(static_cast<std::size_t>(frame.word_up_to(kMostResults)));
   for (std::string& name : outcome.operators) name = shortened(frame.text(), 200);
-  if (!frame.has_words()) return;
   outcome.contiguous = frame.word() != 0;
   outcome.auxiliary.resize(static_cast<std::size_t>(frame.word_up_to(kMostResults)));
   for (AuxiliaryOutput& output : outcome.auxiliary) {
@@ -174,7 +171,7 @@ Outcome decode_reply(FrameReader& frame, const Call& call) {
   }
   std::erase_if(outcome.results, [](const Result& result) { return result.name.tensor.empty(); });
   const Signature& called = call.test_case.called();
-  decode_additions(frame, called, outcome);
+  decode_remarks(frame, called, outcome);
   // To a runner, a backward kernel is a function like any other.
   if (!called.outputs.front().gradient_of.empty()) {
     std::swap(outcome.forward, outcome.backward);

@@ -77,12 +77,9 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
   add_arguments(*test_case.signature, test_case.arguments, frame);
   frame.word(test_case.threads);
   frame.word(tracing);
-  if (test_case.transform != Transform::None || test_case.deterministic ||
-      !test_case.steps.empty()) {
-    frame.word(test_case.transform);
-    frame.word(test_case.deterministic);
-    frame.word(test_case.steps.size());
-  }
+  frame.word(test_case.transform);
+  frame.word(test_case.deterministic);
+  frame.word(test_case.steps.size());
   for (const SequenceStep& step : test_case.steps) {
     frame.word(step.action);
     add_arguments(*test_case.signature, step.arguments, frame);

@@ -11,10 +11,6 @@
 // shares it without linking the harness.
 namespace bagcheck::protocol {
 
-inline constexpr std::int64_t kVersion = 1;
-/// Counts the additions to version 1 that a runner must not ignore. 1: all cases beyond version 1.
-inline constexpr std::int64_t kRevision = 1;
-
 /// The descriptors that a runner inherits.
 inline constexpr int kControlFd = 3;
 inline constexpr int kSourcesFd = 4;
@@ -121,8 +117,6 @@ class FrameReader {
     return number;
   }
 
-  /// What was added to version 1 stands at the end of a frame, and either side may leave it out.
-  bool has_words() const { return !words_.empty(); }
   std::int64_t word_up_to(std::int64_t most) {
     const std::int64_t number = word();
     if (number < 0 || number > most) throw ProtocolError("a number out of range");

@@ -42,6 +42,8 @@ struct FeatureSpec {
   std::string_view gradient_of{};
   /// Backends usually have a kernel for each of its values.
   bool selects_kernel = false;
+  /// A backend may have some of its values and lack others, as with kinds of table.
+  bool names_capability = false;
   /// Its place among the registered features.
   mutable std::size_t position = 0;
   /// Its address is its identity, so a copy would be a bug.

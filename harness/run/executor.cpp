@@ -32,7 +32,7 @@ class BatchRun {
       plan(subject, 0, own);
       for (std::size_t index = 0; index < size; ++index) {
         if (own.calls[index] != nullptr && !is_spared(index))
-          shared.calls[index] = own.calls[index];
+          shared.calls[index] = &batch.cases[index].on_cpu().call();
       }
     }
   }
@@ -113,7 +113,7 @@ class BatchRun {
   }
 
   std::size_t settle(const BackendUnderTest& subject, Work& own) {
-    const Backend& backend = *subject.backend;
+    Backend& backend = *subject.backend;
     Recorder& recorder = *subject.recorder;
     Work& shared = reference_work_.at(backend.reference.get());
     for (std::size_t index = 0; index < batch_.cases.size(); ++index) {
@@ -140,8 +140,7 @@ class BatchRun {
         if (late) reference = &*late;
         return reference;
       };
-      const Assessment assessment =
-          assess(prepared, *own.outcomes[index], backend.rules, fetch_reference);
+      const Assessment assessment = backend.assess(prepared, *own.outcomes[index], fetch_reference);
       if (assessment.grade == Grade::Failed && is_spared(index)) fetch_reference();
       const Observation observation{prepared, *own.outcomes[index], reference, assessment,
                                     std::span(batch_.cases).first(index)};

@@ -16,7 +16,7 @@ class Recorder {
 
   virtual void record(const Observation& observation) = 0;
   virtual void record_unsupported(const PreparedCase& prepared) = 0;
-  /// The case is beyond version 1, and was refused without a claim, or had no runner.
+  /// The case's capability is missing, or it had no runner, or it did not reach the backend.
   virtual void record_declined(const Observation& observation) {
     record_unsupported(observation.prepared);
   }

@@ -191,7 +191,7 @@ void FindingCollector::record(const Observation& observation) {
 
 void FindingCollector::note_poisoning_bugs(const Observation& observation) {
   const PreparedCase& prepared = observation.prepared;
-  if (!observation.outcome.poisoned_device || !prepared.beyond_version_1() ||
+  if (!observation.outcome.poisoned_device || !needs_python(prepared.test_case()) ||
       observation.assessment.grade == Grade::Failed) {
     return;
   }
@@ -211,20 +211,14 @@ void FindingCollector::record_declined(const Observation& observation) {
   if (options_.observer) options_.observer(backend_, observation);
   for (const std::string& notice : observation.assessment.notices) note(notice);
   note_poisoning_bugs(observation);
-  if (!observation.outcome.unavailable) {
-    unclaimed_.insert(filter_text({*prepared.beyond_version_1()}));
-    if (keeps_outcome_of(prepared)) report_.cases->excluded.insert(prepared.key());
-  }
   tally(report_, backend_, prepared, Grade::Unsupported, nullptr);
 }
 
 void FindingCollector::record_unsupported(const PreparedCase& prepared) {
   if (backend_.excludes(prepared)) {
     if (keeps_outcome_of(prepared)) report_.cases->excluded.insert(prepared.key());
-    if (backend_.lacks_operator(prepared) && backend_.rules.claims(prepared)) {
-      note(missing_operator_notice(prepared.test_case().signature->name));
-    } else if (backend_.lacks_operator(prepared)) {
-      unclaimed_.insert(filter_text({*prepared.beyond_version_1()}));
+    if (backend_.lacks_operator(prepared) && backend_.claims(prepared)) {
+      note(missing_operator_notice(prepared.test_case().called().name));
     }
   } else if (has_tensor_files(prepared.test_case()) && prepared.is_large()) {
     note(too_large_notice(prepared));
@@ -263,7 +257,7 @@ std::optional<FindingCollector::Cause> FindingCollector::presumed_cause(
 bool FindingCollector::repeats_fatal_refusal(const PreparedCase& prepared) const {
   if (!options_.investigate || options_.always_run.contains(prepared.key())) return false;
   const auto has_bug = [&](const Expectation* entry) {
-    return prepared.beyond_version_1() && entry->when.matches(prepared.features());
+    return needs_python(prepared.test_case()) && entry->when.matches(prepared.features());
   };
   return std::ranges::any_of(poisoning_bugs_, has_bug) ||
          fatal_refusals_.contains(
@@ -302,11 +296,6 @@ BackendReport FindingCollector::finish() && {
   if (report_.counts.total() > limits::kRecordedCases) {
     report_.notices.push_back(fmt::format(
         "only the first {} cases are kept one by one for the gate", limits::kRecordedCases));
-  }
-  if (!unclaimed_.empty()) {
-    note(fmt::format(R"(cases beyond version 1 count as unsupported, as the profile's "claims" do )"
-                     "not cover them: {}",
-                     fmt::join(unclaimed_, ", ")));
   }
   if (skipped_refusals_ > 0) {
     report_.notices.push_back(fmt::format(

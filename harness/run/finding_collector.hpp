@@ -81,8 +81,6 @@ class FindingCollector final : public Recorder {
   std::map<Cause, Deaths> deaths_;
   /// How many errors in a row came again when they were repeated.
   std::map<std::pair<const Signature*, Phase>, int> repeated_errors_;
-  /// What the cases beyond version 1 needed that count as unsupported for want of a claim.
-  std::set<std::string> unclaimed_;
   /// The operators and rules whose refusal has cost a worker, and the cases skipped for that.
   std::set<std::pair<const Signature*, std::string_view>> fatal_refusals_;
   /// Bugs of PyTorch's frontend that hand the kernel invalid input, with the same cost.

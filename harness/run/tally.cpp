@@ -9,11 +9,10 @@ void tally_pass(PassExecution& pass, Execution execution, std::optional<Cell> ce
   if (cell && execution == Execution::Fallback) pass.fallback.insert(*cell);
 }
 
-bool has_work(const Case& test_case) {
-  return std::ranges::none_of(test_case.signature->parameters, [&](const Parameter& parameter) {
-    return parameter.required && parameter.is_tensor() &&
-           test_case.tensor(parameter.name)->count() == 0;
-  });
+/// A cell does not say under which call or transform it ran.
+bool is_plain_call(const PreparedCase& prepared) {
+  const Case& test_case = prepared.test_case();
+  return !prepared.is_optional() && !needs_python(test_case) && !test_case.deterministic;
 }
 
 }  // namespace
@@ -25,9 +24,8 @@ void tally(BackendReport& report, const Backend& backend, const PreparedCase& pr
   if (outcome != nullptr && outcome->status == Status::Completed &&
       prepared.validity().has_results()) {
     // With nothing to compute, a backend may well skip the kernel that it lacks.
-    // A cell does not say under which call or transform it ran.
-    const bool telling = backend.hello.tracks_fallback && !prepared.beyond_version_1() &&
-                         has_work(prepared.test_case());
+    const bool telling =
+        backend.hello.tracks_fallback && is_plain_call(prepared) && has_work(prepared.test_case());
     const auto cell = telling ? std::optional(cell_of(features)) : std::nullopt;
     tally_pass(report.execution.forward, outcome->forward, cell);
     if (features.has(feature::kBackward)) {

@@ -13,6 +13,7 @@ Json description_of(const Signature& signature) {
                {"aten", signature.call.aten},
                {"kernels", signature.call.kernels},
                {"prepared_by", signature.call.prepared_by},
+               {"wraps", signature.call.wraps},
                {"positional", std::ranges::count(signature.parameters, true, &Parameter::required)},
                {"withheld", Json::array()}};
   for (const Parameter& parameter : signature.parameters) {

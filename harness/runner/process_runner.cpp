@@ -56,12 +56,10 @@ Invocation invocation_of(const Launch& launch, const Installation& installation)
 }
 
 Hello read_hello(const JsonNode& node) {
-  if (node.at("protocol").integer() != protocol::kVersion) node.fail("another protocol version");
   Hello hello{node.string_map("environment"), node.flag("tracks_fallback"),
               node.strings("accelerators"), node.flag("always_native"),
               node.strings("missing_operators")};
   if (const auto bytes = node.find("free_memory")) hello.free_memory = bytes->integer();
-  if (const auto revision = node.find("revision")) hello.revision = revision->count();
   return hello;
 }
 
@@ -166,6 +164,9 @@ class ProcessRunner final : public Runner {
     outcome.status = status;
     outcome.aborted = status == Status::Crashed && supervisor_->worker_aborted();
     outcome.message = fmt::format("the runner {}", how);
+    if (status == Status::Hung) {
+      outcome.message += R"(; if it is only slow, raise --timeout or the profile's "timeout")";
+    }
     outcome.log = printable(without_runner_frames(supervisor_->take_log()));
     return outcome;
   }

@@ -13,23 +13,18 @@ protocol::Call simplest_call() {
   return PreparedCase(read_case(JsonNode(json, "the health check"))).call();
 }
 
-/// Up to and including the first call that may well be refused: an invalid one, or one under a
-/// transform, whose rule may hand the kernel invalid input.
-Calls through_first_refusal(Calls calls) {
-  const auto refusal = std::ranges::find_if(calls, [](const protocol::Call* call) {
-    return call->test_case.transform != Transform::None ||
-           operator_of(call->test_case).validity(call->test_case).requirement ==
-               Requirement::Refuse;
-  });
-  return refusal == calls.end() ? calls : Calls(calls.begin(), refusal + 1);
-}
-
 }  // namespace
 
 bool RestartingRunner::device_still_works(double timeout) {
   const protocol::Call* call = &*health_check_;
-  const std::vector<Outcome> outcomes = runner_->run({&call, 1}, {timeout});
-  return !outcomes.empty() && outcomes.front().status == Status::Completed;
+  // More than once, as a flaky error may strike this call too.
+  for (int tries = 4; tries > 0; --tries) {
+    const std::vector<Outcome> outcomes = runner_->run({&call, 1}, {timeout});
+    if (outcomes.empty() || outcomes.front().status != Status::Raised) {
+      return !outcomes.empty() && !outcomes.front().died();
+    }
+  }
+  return false;
 }
 
 bool RestartingRunner::restart_if_unusable(double timeout) {
@@ -53,7 +48,7 @@ void RestartingRunner::run(Calls calls, Outcomes outcomes, const TimeLimits& lim
   };
   for (Calls left(pending); !left.empty();) {
     // Of several errors in a row, nothing tells which poisoned the device.
-    const Calls sent = was_ever_poisoned_ ? through_first_refusal(left) : left;
+    const Calls sent = was_ever_poisoned_ ? left.first(1) : left;
     std::vector<Outcome> answers = runner_->run(sent, limits);
     const bool died = !answers.empty() && answers.back().died();
     if (died) {

@@ -71,14 +71,8 @@ void RoutingRunner::start_python() {
 }
 
 RestartingRunner* RoutingRunner::runner_for(const protocol::Call& call) {
-  if (call.revision == 0) return &own_;
   if (launch_.entry.empty() && call.test_case.called().call.python_module.empty()) {
     obstacle_ = fmt::format("PyTorch has no {}", call.test_case.signature->name);
-    return nullptr;
-  }
-  if (!revision_) revision_ = own_.runner().hello().revision;
-  if (call.revision > *revision_) {
-    obstacle_ = "cases beyond version 1 are unsupported, as the runner knows only that version";
     return nullptr;
   }
   if (call.python == protocol::PythonUse::None) return &own_;

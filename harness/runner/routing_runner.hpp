@@ -41,7 +41,6 @@ class RoutingRunner {
   bool python_tried_ = false;
   /// Why the latest call without a runner had none.
   std::string obstacle_;
-  std::optional<std::int64_t> revision_;
 };
 
 }  // namespace bagcheck

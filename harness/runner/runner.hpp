@@ -31,8 +31,6 @@ struct Hello {
   std::vector<std::string> missing_operators{};
   /// In bytes, of a device that can tell.
   std::optional<std::int64_t> free_memory{};
-  /// Of the protocol; 0 for a runner that knows only version 1.
-  std::int64_t revision = 0;
 };
 
 /// What the dispatcher prints for each operator, and the device's key in those tables.

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <boost/version.hpp>
 
-// Version 1 of Boost.Process needs no compiled library. Boost 1.86 moved its headers.
+// Boost.Process's first API needs no compiled library. Boost 1.86 moved its headers.
 #define BOOST_PROCESS_USE_STD_FS
 #define BOOST_PROCESS_VERSION 1
 #if BOOST_VERSION >= 108600

@@ -1,4 +1,5 @@
 #include "support/text.hpp"
+#include "support/names.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -38,6 +39,14 @@ std::string printable(std::string_view bytes) {
 std::string shortened(std::string_view text, std::size_t length) {
   const std::string_view line = text.substr(0, text.find('\n'));
   return printable(line.substr(0, length)) + (line.size() > length ? "..." : "");
+}
+
+std::string error_headline(std::string_view message) {
+  std::string text(trimmed(message));
+  if (const auto end = text.find('\n'); end != std::string::npos && text[end - 1] == ':') {
+    text = text.substr(0, end).append(" ").append(trimmed(std::string_view(text).substr(end)));
+  }
+  return shortened(text, 300);
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

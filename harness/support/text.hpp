@@ -14,6 +14,9 @@ std::string printable(std::string_view bytes);
 /// The printable first line of `text`, cut to about `length` bytes.
 std::string shortened(std::string_view text, std::size_t length);
 
+/// The first line; and the second, if the first only announces it, as wrapped errors do.
+std::string error_headline(std::string_view message);
+
 /// "1 case", "2 cases".
 std::string counted(std::int64_t count, std::string_view noun);
 

@@ -130,7 +130,8 @@ class Investigation {
   std::optional<Finding> alone(const Method& method) {
     if (!checker_.always_shows(original_, method, repeats(original_) / 2)) return std::nullopt;
     Case minimal = shrunk(original_, method);
-    smallest_ = checker_.failing_run();
+    // Until it is confirmed, a smaller case may only be slow.
+    if (symptom_.kind != Kind::Hang) smallest_ = checker_.failing_run();
     Trigger trigger = find_trigger(minimal, checker_, method);
     // Shrinking has changed an option, and come upon a second fault there.
     const Features& features = observation_.prepared.features();

@@ -14,15 +14,12 @@ constexpr int kHangsWorthWaitingFor = 60;
 
 double SymptomChecker::time_limit() const {
   const double full = backend_.workers.timeout;
-  if (symptom_.kind != Kind::Hang) return full;
-  const double brief = std::max({full / 100, 0.1, 3 * slowest_answer_});
-  // The original has been silent for the full time, so its minimal case need only do far worse
-  // than any that answered.
-  return std::min(full, short_timeout_ ? brief : 25 * brief);
+  if (symptom_.kind != Kind::Hang || !short_timeout_) return full;
+  return std::min(full, std::max({full / 100, 0.1, 3 * slowest_answer_}));
 }
 
 void SymptomChecker::wait_longer() {
-  slowest_answer_ = time_limit();
+  slowest_answer_ = std::max(slowest_answer_, time_limit());
   hangs_ = 0;
   waited_ = 0;
 }
@@ -48,7 +45,7 @@ SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
     slowest_answer_ = std::max(slowest_answer_, Seconds(Clock::now() - start).count());
   }
   std::optional<Outcome> reference;
-  Assessment assessment = assess(prepared, *outcome, backend_.rules, [&] {
+  Assessment assessment = backend_.assess(prepared, *outcome, [&] {
     if (!reference)
       reference = backend_.reference->run_one(prepared, backend_.is_hazardous(prepared));
     return reference ? &*reference : nullptr;

@@ -18,7 +18,7 @@ namespace {
 
 class CallRun {
  public:
-  CallRun(protocol::FrameReader& request, const Device& device, Operators& operators)
+  CallRun(protocol::FrameReader& request, const Device& device, const Operators& operators)
       : device_(device),
         operator_(operators.named(request.text())),
         passes_(request.word()),
@@ -30,8 +30,8 @@ class CallRun {
     const auto threads = static_cast<int>(request.word());
     if (threads != at::get_num_threads()) at::set_num_threads(threads);
     traced_ = request.word() != 0;
-    if (request.has_words()) request.word();  // The transform, which only Python has.
-    const bool deterministic = request.has_words() && request.word() != 0;
+    request.word();  // The transform, which only Python has.
+    const bool deterministic = request.word() != 0;
     at::globalContext().setDeterministicAlgorithms(deterministic, /*warn_only=*/false);
   }
 
@@ -68,6 +68,7 @@ class CallRun {
     reply.text(outcome_.message.substr(0, limits::kErrorBytes + 1));
     results_.write(reply);
     reply.word(outcome_.in_fetch && outcome_.status == Status::Raised);
+    reply.word(outcome_.called);
     const auto operators =
         trace_ ? trace_->operators(operator_.kernels) : std::vector<std::string>();
     reply.word(operators.size());
@@ -164,7 +165,7 @@ std::string current_error_text() {
   }
 }
 
-void answer_call(protocol::FrameReader& request, const Device& device, Operators& operators,
+void answer_call(protocol::FrameReader& request, const Device& device, const Operators& operators,
                  protocol::FrameWriter& reply) {
   CallRun call(request, device, operators);
   call.run();

@@ -7,7 +7,7 @@
 namespace bagcheck::native {
 
 /// Runs one case, forward and backward, and writes its reply. Throws if the runner itself fails.
-void answer_call(protocol::FrameReader& request, const Device& device, Operators& operators,
+void answer_call(protocol::FrameReader& request, const Device& device, const Operators& operators,
                  protocol::FrameWriter& reply);
 
 /// Of the exception in flight, without libtorch's backtrace, which is slow to make.

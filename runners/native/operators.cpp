@@ -38,10 +38,8 @@ Operators::Operators(const nlohmann::json& descriptions) {
   }
 }
 
-const Operator& Operators::named(std::string_view name) {
-  const auto known = operators_.find(name);
-  if (known != operators_.end()) return known->second;
-  return operators_.emplace(name, Operator{std::string(name)}).first->second;
+const Operator& Operators::named(std::string_view name) const {
+  return operators_.at(std::string(name));
 }
 
 }  // namespace bagcheck::native

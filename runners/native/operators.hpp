@@ -30,7 +30,7 @@ struct Operator {
   /// Empty for a function of the C++ frontend.
   std::string aten{};
   std::vector<std::string> parameters{};
-  std::vector<Output> outputs = {{"output", "grad_output"}};
+  std::vector<Output> outputs{};
   std::vector<std::string> kernels{};
   /// The operator whose auxiliary outputs it takes, if any.
   std::string prepared_by{};
@@ -40,11 +40,10 @@ class Operators {
  public:
   explicit Operators(const nlohmann::json& descriptions);
 
-  /// One that is not described is the frontend's, as in version 1 of the protocol.
-  const Operator& named(std::string_view name);
+  const Operator& named(std::string_view name) const;
 
  private:
-  std::map<std::string, Operator, std::less<>> operators_;
+  std::map<std::string, Operator> operators_;
 };
 
 }  // namespace bagcheck::native

@@ -67,9 +67,7 @@ class Channel {
 
 json hello(const Device& device) {
   const auto free_memory = device.free_memory();
-  return {{"protocol", protocol::kVersion},
-          {"revision", protocol::kRevision},
-          {"environment", {{"torch", TORCH_VERSION}}},
+  return {{"environment", {{"torch", TORCH_VERSION}}},
           {"tracks_fallback", device.tracks_fallback()},
           {"always_native", device.always_native()},
           {"free_memory", free_memory ? json(*free_memory) : json()},
@@ -98,7 +96,7 @@ void serve(std::string_view settings, int requests, int replies) {
   try {
     const json parsed = json::parse(settings);
     device.emplace(parsed.at("device").get<std::string>(), parsed.value("plugin", ""));
-    operators.emplace(parsed.value("operators", json::object()));
+    operators.emplace(parsed.at("operators"));
   } catch (const std::exception&) {
     return channel.send_failure();
   }

@@ -43,9 +43,7 @@ class FakeRunner final : public Runner {
 
   const std::vector<Fault>& faults_;
   std::atomic<int>* deaths_;
-  Hello hello_{.environment = {{"torch", "2.14.1"}},
-               .tracks_fallback = true,
-               .revision = protocol::kRevision};
+  Hello hello_{.environment = {{"torch", "2.14.1"}}, .tracks_fallback = true};
   FakeWorker worker_;
 };
 

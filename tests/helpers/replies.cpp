@@ -39,6 +39,11 @@ std::string reply_frame(const Outcome& outcome) {
   frame.word(outcome.backward);
   frame.text(outcome.message);
   for (const Result& result : outcome.results) write_result(frame, result);
+  frame.word(outcome.in_fetch);
+  frame.word(outcome.called);
+  frame.word(/*operators*/ 0);
+  frame.word(outcome.contiguous);
+  frame.word(/*auxiliary outputs*/ 0);
   std::string bytes;
   frame.finish(protocol::FrameKind::Reply, bytes);
   return bytes;

@@ -87,7 +87,7 @@ RC_GTEST_PROP(Shrinker, VariationsAndTwinsStandAsTheirCaseDoes, ()) {
 TEST(Shrinker, CopesWithEveryNamedCase) {
   for (const Case& named : shipped_cases()) {
     // These measures are those of a plain lookup.
-    if (PreparedCase(named).beyond_version_1()) continue;
+    if (PreparedCase(named).is_optional() || needs_python(named) || named.deterministic) continue;
     SCOPED_TRACE(named.name);
     apply_every_edit(named);
     EXPECT_EQ(flaw_among_neighbours(named), "");

@@ -46,11 +46,6 @@ class Sharded(Imitation):
     def sharded_embedding(
         self, input: Tensor, weight: Tensor, sharding: str = "row", **options: Any
     ) -> Tensor:
-        # PyTorch's CPU raises on these two valid inputs.
-        if input.dim() == 0 and options.get("sparse"):
-            return functional.embedding(input[None], weight, **options)[0]
-        if weight.shape[1:] == (0,):
-            options.pop("norm_type", None)
         splits = weight.dim() == 2 and weight.numel() > 0 and input.numel() > 1
         if not splits or "max_norm" in options or options.get("sparse"):
             return functional.embedding(input, weight, **options)

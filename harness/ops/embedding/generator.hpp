@@ -6,7 +6,7 @@ namespace bagcheck::embedding {
 
 const CaseGenerator& generator();
 const CaseGenerator& idiom_generator();
-const CaseGenerator& generator_beyond_version_1();
+const CaseGenerator& usage_generator();
 const CaseGenerator& scenario_generator();
 
 }  // namespace bagcheck::embedding

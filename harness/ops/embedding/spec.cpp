@@ -11,10 +11,9 @@ const OperatorSpec& spec() {
       .own_parameters = {},
       .cpp_function = "F::embedding",
       .cpp_options = "F::EmbeddingFuncOptions",
-      .version_1_dtypes = {kFloatingDTypes.begin(), kFloatingDTypes.end()},
       .validity = validity,
       .generator = generator,
-      .further_generators = {idiom_generator, generator_beyond_version_1, scenario_generator},
+      .further_generators = {idiom_generator, usage_generator, scenario_generator},
   });
   return instance;
 }

@@ -57,7 +57,7 @@ GeneratorDefinition definition() {
   return {.op = OpName::EmbeddingBag,
           .signature = &spec().signature,
           .share = 15,
-          .share_beyond_version_1 = 4,
+          .usage_share = 4,
           .rules = kRules,
           .restrict = restrict_choices};
 }
@@ -69,7 +69,7 @@ const CaseGenerator& generator() {
   return instance;
 }
 
-const CaseGenerator& generator_beyond_version_1() {
+const CaseGenerator& usage_generator() {
   static const UsageGenerator instance(definition(), validity);
   return instance;
 }

@@ -19,11 +19,9 @@ const OperatorSpec& spec() {
            {.name = "include_last_offset", .type = ParameterType::Flag, .default_value = false}},
       .cpp_function = "F::embedding_bag",
       .cpp_options = "F::EmbeddingBagFuncOptions",
-      .version_1_dtypes = {DType::Float32, DType::Float64, DType::Float16, DType::BFloat16,
-                           DType::Int64, DType::Int32},
       .validity = validity,
       .generator = generator,
-      .further_generators = {idiom_generator, generator_beyond_version_1, scenario_generator},
+      .further_generators = {idiom_generator, usage_generator, scenario_generator},
   });
   return instance;
 }

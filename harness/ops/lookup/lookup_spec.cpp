@@ -224,8 +224,7 @@ OperatorSpec lookup_spec(const Definition& definition) {
   const ValidityOf validity = definition.validity;
   OperatorSpec single = {
       .signature = signature_of(definition),
-      .in_version_1 = true,
-      .version_1_dtypes = definition.version_1_dtypes,
+      .required = true,
       .features = lookup_features(),
       .describe = describe_call,
       .rules = names_of<Rule>(),

@@ -12,7 +12,6 @@ struct Definition {
   std::vector<Parameter> own_parameters;
   std::string_view cpp_function;
   std::string_view cpp_options;
-  std::vector<DType> version_1_dtypes;
   Validity (*validity)(const Lookup&);
   const CaseGenerator& (*generator)();
   decltype(OperatorSpec::further_generators) further_generators;

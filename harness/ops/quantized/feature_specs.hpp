@@ -14,13 +14,17 @@ namespace bagcheck::feature {
 /// In the order of quantized::kBitWidths.
 inline constexpr std::array<std::string_view, 3> kBitWidthNames = {"8", "4", "2"};
 
-inline constinit const FeatureSpec kBits{
-    .name = "bits", .type = FeatureType::Choice, .values = kBitWidthNames, .selects_kernel = true};
+inline constinit const FeatureSpec kBits{.name = "bits",
+                                         .type = FeatureType::Choice,
+                                         .values = kBitWidthNames,
+                                         .selects_kernel = true,
+                                         .names_capability = true};
 /// No value is plain, so that a fault of the function does not hide one of the module.
 inline constinit const FeatureSpec kPackedBy{.name = "packed_by",
                                              .type = FeatureType::Choice,
                                              .values = names_of<quantized::PackedBy>(),
-                                             .plain = kAbsent};
+                                             .plain = kAbsent,
+                                             .names_capability = true};
 inline constinit const FeatureSpec kPartialByte{
     .name = "partial_byte", .phrases = {"a row fills whole bytes", "a row ends within a byte"}};
 inline constinit const FeatureSpec kOptimizedQParams{.name = "optimized_qparams"};

@@ -43,6 +43,11 @@ Validity validity(const QuantizedLookup& call) {
   if (call.mapping && call.mapping->values() == std::vector{0.0} && as_plain.by_values) {
     return {.requirement = Requirement::Open, .reason = "the mapping [0] may stand for no mapping"};
   }
+  if (call.mapping && call.mapping->values() == std::vector{-1.0} &&
+      (as_plain.has_results() || as_plain.by_values)) {
+    return {.requirement = Requirement::Open,
+            .reason = "on CUDA, the mapping [-1] stands for none"};
+  }
   if (!as_plain.has_results()) return as_plain;
   if (call.mapping && maps_outside_table(call)) {
     return {Requirement::Refuse, Rule::MappingOutOfRange, "an index maps to no row of the table",

@@ -120,6 +120,7 @@ const OperatorSpec& spec() {
       .validity = of_plain(&OperatorSpec::validity),
       .check = of_plain(&OperatorSpec::check),
       .oracle = oracle,
+      .on_cpu = unsharded,
       .largest_result = of_plain(&OperatorSpec::largest_result),
       .generator = generator,
       .is_small = plain().is_small,

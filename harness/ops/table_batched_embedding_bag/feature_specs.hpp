@@ -19,7 +19,8 @@ inline constinit const FeatureSpec kComputeKernel{
     .type = FeatureType::Choice,
     .values = names_of<table_batched_embedding_bag::ComputeKernel>(),
     .plain = kAbsent,
-    .selects_kernel = true};
+    .selects_kernel = true,
+    .names_capability = true};
 inline constinit const FeatureSpec kPoolingMode{
     .name = "pooling_mode",
     .type = FeatureType::Choice,

@@ -156,6 +156,7 @@ Json call_data(const PreparedCase& prepared, Language language) {
        {"preparation", preparation_data(preparation_of(prepared.test_case()), call, language)},
        {"auxiliary", auxiliary_names(signature)},
        {"goes_to_entry", call.call == kFunctionCall},
+       {"wraps", signature.call.wraps},
        {"full_name", full_name},
        {"function", function},
        {"options_type", signature.call.cpp_options},

@@ -1,12 +1,14 @@
 #include "report/program/filters.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
-#include "judge/compare.hpp"
+#include "core/memory_fault.hpp"
 #include "report/program/literals.hpp"
 #include "support/text.hpp"
 
@@ -61,6 +63,10 @@ std::string without_last_comma(std::string_view list) {
   return boost::trim_copy_if(std::string(list), boost::is_any_of(", \n"));
 }
 
+std::string memory_fault_pattern() {
+  return boost::replace_all_copy(fmt::format("{}", fmt::join(kMemoryFaultPhrases, "|")), " ", ".?");
+}
+
 /// Puts an import before the Python code for each standard module that it uses.
 std::string with_standard_imports(std::string_view code) {
   std::string imports;
@@ -79,7 +85,8 @@ TextFormat text_format(Language language, bool may_raise, bool deterministic) {
     statements.remove_suffix(1);  // The template has the last newline.
     return render(
         language == Language::Python ? "python/exit_if_refused.py" : "cpp/exit_if_refused.cpp",
-        {{"statements", statements}, {"illegal_access", string_literal(language, kIllegalAccess)}},
+        {{"statements", statements},
+         {"memory_fault", string_literal(language, memory_fault_pattern())}},
         text_format(language, false));
   };
   const auto repeat_if_deterministic = [=](std::string_view statements) {

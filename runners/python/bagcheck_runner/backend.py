@@ -51,7 +51,9 @@ class Backend:
             raise ImportError(f"the entry {entry.__name__} defines none of {names}")
         # On the CPU, the stand-in for what an entry lacks would be PyTorch's own kernel.
         self.missing_operators = [
-            each.name for each in missing if (entry and self.on_cpu) or not each.module
+            each.name
+            for each in missing
+            if not each.module or (entry and self.on_cpu and not each.has_foreign_cpu_kernel())
         ]
         self._hooks = hooks
         self._device_module = None if self.on_cpu else getattr(torch, self.device.type, None)

@@ -25,12 +25,13 @@ class _Call:
         words = request.words
         self.backend = backend
         self.operator = backend.operators[next(request.texts)]
+        self.operator.called = False
         self.passes, self.grad_enabled = next(words), bool(next(words))
         self.results = Results(backend, next(words))
         self.keywords, self.tensors = decode_arguments(request)
         self.threads, self.traced = next(words), next(words)
-        self.transform = TRANSFORMS[next(words, 0)]
-        self.deterministic = next(words, 0)
+        self.transform = TRANSFORMS[next(words)]
+        self.deterministic = next(words)
         self.steps = decode_steps(request)
         self.phase, self.fetching = _SETUP, False
         self.forward = self.backward = Execution.UNKNOWN
@@ -163,7 +164,8 @@ def answer_call(request: Request, backend: Backend) -> Reply:
 
     reply = call.results.reply
     reply.words[:0] = (call.results.count, bool(message), call.phase, call.forward, call.backward)
-    reply.words += (call.fetching, len(operators), call.contiguous, len(call.auxiliary))
+    called = call.operator.called or call.phase != _FORWARD
+    reply.words += (call.fetching, called, len(operators), call.contiguous, len(call.auxiliary))
     reply.texts = [message, *reply.texts, *operators]
     for texts in call.auxiliary:
         reply.texts += texts

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import BinaryIO
 
-VERSION = 1
-REVISION = 1
 _MAGIC = b"BAGC"
 _HEADER = struct.Struct("=4sIIIQ")
 

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import functools
 import pkgutil
+import re
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple
+
+import torch
+
+# A line of the dispatcher's dump names the key, and then the file that registered the kernel.
+_FOREIGN_CPU_KERNEL = re.compile(r"^(Quantized|Autograd)?CPU: (?!.*aten/src/ATen)", re.MULTILINE)
 
 
 class Output(NamedTuple):
@@ -21,9 +27,14 @@ class Operator:
     def __init__(self, name: str, description: dict[str, Any], entry: ModuleType | None) -> None:
         self.name = name
         self.module: str = description["module"]
-        # An entry replaces an operator's function, but not its module or its kernels.
         self.is_function = description["call"] == "function"
-        self.replacement = getattr(entry, name, None) if self.is_function else None
+        self._aten: str = description["aten"]
+        # For a module of torch.nn: the function that it calls.
+        self._wraps: str = description["wraps"]
+        replaced = name if self.is_function else self._wraps
+        self.replacement: Callable[..., Any] | None = getattr(entry, replaced, None)
+        # Whether the current case has got as far as the backend's own code.
+        self.called = False
         parameters: list[str] = description["parameters"]
         self.positional = parameters[: description["positional"]]
         self.named = frozenset(parameters[description["positional"] :])
@@ -35,14 +46,30 @@ class Operator:
 
     @functools.cached_property
     def function(self) -> Callable[..., Any]:
+        if self.replacement is not None and self.is_function:
+            return self.replacement
         # On a device, an operator that the entry lacks goes to that device's own kernel.
-        function: Callable[..., Any] = self.replacement or getattr(
-            pkgutil.resolve_name(self.module), self.name
-        )
-        return function
+        function: Callable[..., Any] = getattr(pkgutil.resolve_name(self.module), self.name)
+        if self.replacement is None:
+            return function
+        return functools.partial(function, function=self._call_replacement)
+
+    def has_foreign_cpu_kernel(self) -> bool:
+        """For a call that no entry can replace: whether it reaches a kernel that is not torch's."""
+        if self.is_function or self._wraps:
+            return False
+        kernels = [self._aten] if self._aten else self.kernels
+        return any(_FOREIGN_CPU_KERNEL.search(torch._C._dispatch_dump(each)) for each in kernels)
+
+    def _call_replacement(self, *arguments: Any, **options: Any) -> Any:
+        assert self.replacement is not None
+        self.called = True
+        return self.replacement(*arguments, **options)
 
     def call(self, arguments: dict[str, Any]) -> tuple[Any, ...]:
         """One result for each of `outputs`. Arguments that are not its own are left out."""
+        # A module checks some of its arguments before it calls the entry.
+        self.called = self.called or self.is_function or self.replacement is None
         result = self.function(
             *[arguments.get(name) for name in self.positional],
             **{name: value for name, value in arguments.items() if name in self.named},

@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 def decode_steps(request: Request) -> list[Step]:
     words = request.words
-    return [Step(Action(next(words)), *decode_arguments(request)) for _ in range(next(words, 0))]
+    return [Step(Action(next(words)), *decode_arguments(request)) for _ in range(next(words))]
 
 
 class Sequence:

@@ -47,8 +47,6 @@ def _hello(backend: Backend, settings: dict[str, Any]) -> dict[str, Any]:
             environment[name] = str(sys.modules[name].__version__)
     present = {"cuda": torch.cuda, "xpu": torch.xpu, "mps": torch.backends.mps}
     return {
-        "protocol": frames.VERSION,
-        "revision": frames.REVISION,
         "environment": environment,
         "tracks_fallback": backend.tracks_fallback,
         "always_native": backend.always_native,

@@ -131,7 +131,8 @@ std::vector<Signature> other_calls_of(const Signature& function, OpName op) {
        .outputs = function.outputs,
        .call = {.name = kModuleCall,
                 .python_module = "bagcheck_runner.functions.modules",
-                .kernels = function.call.kernels}}};
+                .kernels = function.call.kernels,
+                .wraps = function.name}}};
   for (const Kernel& kernel : kernels()) {
     if (kernel.op == op) calls.push_back(kernel_signature(function, kernel));
   }

@@ -13,7 +13,7 @@ struct GeneratorDefinition {
   OpName op;
   const Signature* signature;
   int share;
-  int share_beyond_version_1;
+  int usage_share;
   /// The rules that the operator enforces, as often as random cases should break each.
   std::span<const Rule> rules;
   /// Adds the operator's own rules to the shared choice space.

@@ -8,7 +8,7 @@
 
 namespace bagcheck::lookup {
 
-/// One way beyond version 1 to use a lookup: a call, a transform or a dtype of the table. Each
+/// One further way to use a lookup: a call, a transform or a dtype of the table. Each
 /// generated case has just one, so that a claim of one thing never demands another.
 struct Usage {
   /// As a hole in the coverage names it.

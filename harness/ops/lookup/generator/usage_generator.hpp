@@ -7,7 +7,7 @@
 
 namespace bagcheck::lookup {
 
-/// The cases of a lookup beyond version 1: each usage with each of the operator's options.
+/// Each usage of a lookup, with each of the operator's options.
 class UsageGenerator final : public CaseGenerator {
  public:
   UsageGenerator(const GeneratorDefinition& definition, ValidityOf validity_of,
@@ -16,7 +16,7 @@ class UsageGenerator final : public CaseGenerator {
   UsageGenerator(const UsageGenerator&) = delete;
   UsageGenerator& operator=(const UsageGenerator&) = delete;
 
-  int share() const override { return definition_.share_beyond_version_1; }
+  int share() const override { return definition_.usage_share; }
   rc::Gen<Group> random_cases(Size size) const override;
   std::vector<SweepTarget> sweep_targets(Size size) const override;
   const ChoiceSpace& choice_space() const override;

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "core/outcome.hpp"
+
+namespace bagcheck {
+
+/// How drivers and allocators word a stray access. A space also stands for "_", and for nothing.
+inline constexpr auto kMemoryFaultPhrases = std::to_array<std::string_view>(
+    {// CUDA and HIP. A fault that they cannot place is a failed launch.
+     "illegal memory access", "illegal address", "misaligned address", "launch failure",
+     "launch failed", "illegal instruction", "invalid address space", "invalid program counter",
+     "hardware stack error", "mmu fault",
+     // ROCm, Level Zero and Metal.
+     "memory access fault", "aperture violation", "segmentation fault", "page fault",
+     "address fault", "device lost", "access violation",
+     // The host.
+     "double free", "corrupted size", "corrupted top size", "corrupted double-linked",
+     "invalid next size", "stack smashing", "address sanitizer"});
+
+/// Whether the error, or the last output of a runner that died, tells of a stray access.
+bool is_memory_fault(const Outcome& outcome);
+
+}  // namespace bagcheck
