@@ -5,7 +5,7 @@ if(BAGCHECK_SET_UP AND CMAKE_HOST_LINUX)
   include(cmake/BagcheckToolchain.cmake)
 endif()
 
-project(bagcheck VERSION 0.2.0 LANGUAGES CXX)
+project(bagcheck VERSION 0.3.0 LANGUAGES CXX)
 
 option(BAGCHECK_NATIVE "Build the libtorch runner and the sample device" ${LINUX})
 option(BAGCHECK_TESTS "Define the tests target" ON)

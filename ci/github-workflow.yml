@@ -17,7 +17,7 @@ permissions:
 
 env:
   # EDIT: where bagcheck comes from. Name a tag or a commit, as the wheel is cached by this text.
-  BAGCHECK_SOURCE: git+https://example.org/bagcheck.git@v0.2.0
+  BAGCHECK_SOURCE: git+https://example.org/bagcheck.git@v0.3.0
   # EDIT: the profile, which `bagcheck init` writes.
   PROFILE: mine.json
   # EDIT: the backend's Python.

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from zoo.catalogue import specimens
-from zoo.pairs import ALIKE, UNLIKE
+from zoo.pairs import added_to
 from zoo.scoring import gates, table
 from zoo.scoring.run import ROOT, SpecimenRunner
 from zoo.scoring.score import Score
@@ -80,7 +80,7 @@ def _score(
 def _check_pairs(
     runner: SpecimenRunner, chosen: list[Specimen], seeds: list[int], jobs: int
 ) -> int:
-    added = {each.name: ALIKE.get(each.name, ()) + UNLIKE.get(each.name, ()) for each in chosen}
+    added = {each.name: added_to(each.name) for each in chosen}
     known = [name for name in added if added[name]]
     problems = 0
     pool = ThreadPoolExecutor(jobs)
@@ -91,8 +91,7 @@ def _check_pairs(
             problems += len(found)
     finally:
         pool.shutdown(cancel_futures=True)
-    alike = sum(len(ALIKE.get(name, ())) for name in known)
-    print(f"\n{sum(map(len, added.values()))} pairs, {alike} of them alike: {problems} wrong")
+    print(f"\n{sum(map(len, added.values()))} pairs, on {len(seeds)} seeds: {problems} wrong")
     return 1 if problems or not known else 0
 
 

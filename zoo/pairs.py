@@ -82,3 +82,41 @@ UNLIKE: dict[str, tuple[str, ...]] = {
     ),
     "offsets-compiled-into-graph": ("padding-competes-in-max", "coalescing-keeps-one-duplicate"),
 }
+
+# Those whose known fault is flaky, needs an earlier call, or crashes.
+UNSTEADY: dict[str, tuple[str, ...]] = {
+    "lookup-rarely-copies-a-stale-buffer": (
+        "lookup-zeroes-padding-row",
+        "lookup-half-through-bfloat16",
+    ),
+    "racing-gradient-sometimes-loses-updates": (
+        "lookup-padding-zero-means-none",
+        "sparse-gradient-keeps-padding",
+    ),
+    "mean-often-starts-from-a-dirty-buffer": (
+        "mean-counts-padding",
+        "empty-mean-is-nan",
+        "mean-by-float32-reciprocal",
+    ),
+    "sum-nearly-always-runs-twice": (
+        "sample-weights-ignored-for-2d-input",
+        "inference-path-ignores-sample-weights",
+        "padding-competes-in-max",
+    ),
+    "workspace-sometimes-unavailable": ("mixed-index-dtypes-refused", "mean-counts-padding"),
+    "max-sometimes-segfaults": ("padding-competes-in-max", "half-max-aborts"),
+    "previous-result-reused-for-same-shapes": (
+        "lookup-zeroes-padding-row",
+        "table-storage-offset-ignored",
+    ),
+    "backward-reuses-previous-indices": ("mean-gradient-counts-padding",),
+    "half-max-aborts": (
+        "inference-max-starts-from-zero",
+        "max-gradient-of-row-one-lost",
+        "scalar-index-backward-aborts",
+    ),
+}
+
+
+def added_to(known: str) -> tuple[str, ...]:
+    return ALIKE.get(known, ()) + UNLIKE.get(known, ()) + UNSTEADY.get(known, ())

@@ -182,23 +182,23 @@ const std::string& Backend::error_of_plainest_case(const Capability& capability)
   for (int run = 0; run < 3 && plainest; ++run) {
     const std::optional<Outcome> outcome = run_one(PreparedCase(*plainest), workers.timeout);
     const bool raised = outcome && outcome->status == Status::Raised && !is_memory_fault(*outcome);
-    known->second = raised ? error_headline(outcome->message) : "";
+    known->second = raised ? shortened(error_headline(outcome->message), 160) : "";
     if (!raised) break;
   }
   return known->second;
 }
 
 Assessment Backend::assess(const PreparedCase& prepared, const Outcome& outcome,
-                           const ReferenceSource& reference) {
+                           const ReferenceSource& reference, const Failure* settled) {
   // A device may also lack what wraps the call, as when it has no autocast.
   if (claims(prepared) || (!prepared.is_optional() && outcome.called)) {
-    return bagcheck::assess(prepared, outcome, rules, reference, Support::Required);
+    return bagcheck::assess(prepared, outcome, rules, reference, Support::Required, settled);
   }
   const Capability capability(prepared.test_case(), prepared.features());
   const bool missing = outcome.status == Status::Raised && !outcome.unavailable &&
                        !is_memory_fault(outcome) && !error_of_plainest_case(capability).empty();
   Assessment assessment = bagcheck::assess(prepared, outcome, rules, reference,
-                                           missing ? Support::Missing : Support::Optional);
+                                           missing ? Support::Missing : Support::Optional, settled);
   if (missing) {
     assessment.notices.push_back(fmt::format("not implemented: {} ({})", capability.name(),
                                              error_of_plainest_case(capability)));
@@ -272,7 +272,7 @@ BackendReport Backend::blank_report() const {
   report.environment["accumulator"] = name_of(profile.capabilities.accumulator);
   report.environment["sparse_gradient"] = name_of(profile.capabilities.sparse_gradient);
   report.portable_launch = profile.portable_launch;
-  report.profile = {profile.digest, profile.cases, profile.size, {}};
+  report.profile = {profile.digest, profile.cases, profile.size, {}, exclusions()};
   for (const std::string& op : hello.missing_operators | std::views::filter(is_required_operator)) {
     report.profile->missing_operators.push_back(op);
     report.notices.push_back(missing_operator_notice(op));

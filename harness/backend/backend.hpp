@@ -89,7 +89,7 @@ struct Backend {
   std::optional<Outcome> run_one(const PreparedCase& prepared, double time_limit);
   /// Judges an outcome. An error in an optional case makes it try the capability's plainest one.
   Assessment assess(const PreparedCase& prepared, const Outcome& outcome,
-                    const ReferenceSource& reference);
+                    const ReferenceSource& reference, const Failure* settled = nullptr);
   /// Empty if it does not raise.
   const std::string& error_of_plainest_case(const Capability& capability);
   /// The ATen embedding operators that run for the case. A call that

@@ -15,6 +15,8 @@ struct Observation {
   const Assessment& assessment;
   /// The cases that came just before it.
   std::span<const PreparedCase> history;
+  /// Makes the reference run it, if that was spared.
+  ReferenceSource fetch_reference;
 };
 
 }  // namespace bagcheck

@@ -6,10 +6,10 @@
 #include "cli/output.hpp"
 #include "core/tensor_json.hpp"
 #include "gate/baseline.hpp"
+#include "gate/changes.hpp"
 #include "gate/draft.hpp"
 #include "gate/fallback_rules.hpp"
 #include "gate/merge.hpp"
-#include "gate/regenerate.hpp"
 #include "ops/registry.hpp"
 #include "query/condition_text.hpp"
 #include "support/errors.hpp"
@@ -22,10 +22,7 @@ namespace bagcheck::cli {
 namespace {
 
 void judge_against(const Report& baseline, Report& report, LostCoverage lost_coverage) {
-  apply_baseline(baseline, report,
-                 {.lost_coverage = lost_coverage, .regenerate = [&](const CaseKeys& keys) {
-                    return regenerate_smallest({&report.selection, 1}, keys, {});
-                  }});
+  apply_baseline(baseline, report, {lost_coverage});
   // It may have had no case to judge only because all were lost.
   if (report.complete) report.error.clear();
   conclude(report);
@@ -108,8 +105,7 @@ Exit draft(const ExpectFlags& flags) {
   const Report report = load_report(flags.report);
   if (!flags.out.empty()) check_outputs({{"--out", flags.out}}, {flags.report});
   const BackendReport& backend = backend_to_draft_for(report, flags);
-  const std::vector<Expectation> drafts =
-      draft_expectations(backend, regenerate_features(report, backend));
+  const std::vector<Expectation> drafts = draft_expectations(report, backend);
   if (flags.out.empty()) {
     print(pretty_json(expectations_to_json(drafts)));
     return Exit::Passed;

@@ -62,7 +62,7 @@ std::vector<ReproJob> jobs_from(const Report& report, const ReproFlags& flags) {
     }
     for (const Finding& finding : backend.findings) {
       if (!wanted(finding)) continue;
-      job.backends.options.strict |= finding.expected;
+      job.backends.options.strict |= finding.repro.ends_with(" --strict") || finding.expected;
       if (std::ranges::count(job.cases, finding.example) == 0) {
         job.cases.push_back(finding.example);
       }
@@ -150,7 +150,11 @@ std::vector<Profile> profiles_for(const ReproJob& job) {
   return {profile};
 }
 
-Report run_job(const ReproJob& job, const std::vector<Profile>& profiles, const ReproFlags& flags) {
+Report run_job(const ReproJob& job, std::vector<Profile> profiles, const ReproFlags& flags) {
+  // So that the error of a missing capability shows as a finding.
+  for (Profile& profile : profiles) {
+    if (job.backends.options.strict) profile.capabilities.claims = {Condition()};
+  }
   std::vector<Case> cases;
   for (const Case& test_case : job.cases) {
     cases.insert(cases.end(), static_cast<std::size_t>(flags.repeat), test_case);

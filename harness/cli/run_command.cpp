@@ -20,9 +20,9 @@ struct RunFlags {
 
 Report carry_out_run(RunFlags& flags) {
   RunPlan plan = flags.cases.plan();
-  plan.baseline_options = {flags.lost_coverage,
-                           /*chosen_backends=*/!flags.backends.selectors.empty(),
-                           /*chosen_selection=*/true};
+  plan.coverage_rules = {flags.lost_coverage,
+                         /*chosen_backends=*/!flags.backends.selectors.empty(),
+                         /*chosen_selection=*/true};
   plan.fail_fast = flags.fail_fast;
   const std::optional<Report> baseline =
       flags.baseline.empty() ? std::nullopt : std::optional(load_report(flags.baseline));

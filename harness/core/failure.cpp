@@ -7,11 +7,12 @@
 namespace bagcheck {
 namespace {
 
-/// [kind, tensor or phase, sum, tolerance, marks], without the zeros at its end.
+/// [kind, tensor or phase, sum, tolerance, marks, repeat], without the defaults at its end.
 Json mode_to_json(const FailureMode& mode) {
   const auto& [sum, tolerance, marks] = mode.fingerprint;
   Json json = Json::array({name_of(mode.symptom.kind), mode.symptom.site(), number_to_json(sum),
                            number_to_json(tolerance), marks});
+  if (mode.repeat != Repeat::Always) json.push_back(name_of(mode.repeat));
   while (json.back() == 0) json.erase(json.size() - 1);
   return json;
 }
@@ -27,7 +28,8 @@ FailureMode read_failure_mode(const JsonNode& node) {
   if (size > 2) mode.fingerprint.sum = node.item(2).number();
   if (size > 3) mode.fingerprint.tolerance = node.item(3).number();
   if (size > 4) mode.fingerprint.marks = node.item(4).integer(0, UINT32_MAX);
-  if (size > 5) node.fail("expected at most 5 items");
+  if (size > 5) mode.repeat = node.item(5).choice<Repeat>("repeat");
+  if (size > 6) node.fail("expected at most 6 items");
   return mode;
 }
 
@@ -38,20 +40,9 @@ bool Fingerprint::agrees_with(const Fingerprint& other) const {
          (sum == other.sum || std::abs(sum - other.sum) <= tolerance + other.tolerance);
 }
 
-bool has_symptom(const Failure& failure, const Symptom& symptom) {
-  return std::ranges::count(failure, symptom, &FailureMode::symptom) > 0;
-}
-
-bool has_mode(const Failure& failure, const FailureMode& mode) {
-  return std::ranges::any_of(failure, [&](const FailureMode& each) {
-    return each.symptom == mode.symptom && each.fingerprint.agrees_with(mode.fingerprint);
-  });
-}
-
-const FailureMode* first_change(const Failure& before, const Failure& now) {
-  const auto change =
-      std::ranges::find_if(now, [&](const FailureMode& mode) { return !has_mode(before, mode); });
-  return change == now.end() ? nullptr : &*change;
+const FailureMode* find_mode(const Failure& failure, const Symptom& symptom) {
+  const auto found = std::ranges::find(failure, symptom, &FailureMode::symptom);
+  return found == failure.end() ? nullptr : &*found;
 }
 
 Json failure_to_json(const Failure& failure) {

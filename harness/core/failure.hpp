@@ -23,20 +23,27 @@ struct Fingerprint {
   bool agrees_with(const Fingerprint& other) const;
 };
 
+/// What came of a failure when its case ran again.
+BOOST_DEFINE_ENUM_CLASS(Repeat, Always,
+                        OtherValues,  ///< It came each time, but not with the same wrong values.
+                        Certain,      ///< In a long series of runs, which rules out a flaky bug.
+                        Sometimes     ///< By chance, or only after some other call.
+)
+
 struct FailureMode {
   Symptom symptom;
   Fingerprint fingerprint{};
+  Repeat repeat = Repeat::Always;
+
+  bool is_flaky() const { return repeat == Repeat::Sometimes; }
 };
 
 /// The ways in which one case failed, each symptom once.
 using Failure = std::vector<FailureMode>;
 using Failures = std::map<CaseKey, Failure>;
 
-bool has_symptom(const Failure& failure, const Symptom& symptom);
-/// With the same symptom, and the same wrong values apart from rounding.
-bool has_mode(const Failure& failure, const FailureMode& mode);
-/// The first way in which a case fails `now` and did not `before`; null if there is none.
-const FailureMode* first_change(const Failure& before, const Failure& now);
+/// Null if the failure lacks the symptom.
+const FailureMode* find_mode(const Failure& failure, const Symptom& symptom);
 
 Json failure_to_json(const Failure& failure);
 Failure read_failure(std::span<const JsonNode> modes);

@@ -28,6 +28,16 @@ struct Symptom {
     return kind == Kind::WrongOutput || kind == Kind::WrongGradient || kind == Kind::MutatedInput ||
            kind == Kind::Nondeterministic;
   }
+  /// Whether a run with this symptom never gets to where it could show the other.
+  bool hides(const Symptom& other) const {
+    if (is_death() || other.is_death()) return !other.is_death();
+    if (kind == Kind::WrongShape) return other.is_about_values();
+    if (kind != Kind::UnexpectedError) return false;
+    if (phase != Phase::Backward) return !other.phase || other.phase > phase;
+    return other.kind == Kind::WrongGradient || other.kind == Kind::MutatedInput;
+  }
+  /// As findings and expectations name it if it does not always repeat.
+  Symptom as_flaky() const { return {Kind::Flaky, tensor, phase}; }
   /// The tensor, else the phase, else "".
   std::string site() const { return phase ? std::string(name_of(*phase)) : tensor; }
   auto operator<=>(const Symptom&) const = default;

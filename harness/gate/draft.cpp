@@ -1,4 +1,6 @@
 #include "gate/draft.hpp"
+#include "gate/regenerate.hpp"
+#include "ops/case_features.hpp"
 
 #include <fmt/format.h>
 
@@ -7,6 +9,9 @@
 
 namespace bagcheck {
 namespace {
+
+/// Of a run's cases. One that is not here is taken to meet every condition.
+using FeaturesByKey = std::map<CaseKey, Features>;
 
 /// So many cases must speak for a bound that shrinking has not shown.
 constexpr std::int64_t kConvincingCases = 30;
@@ -72,6 +77,17 @@ Condition options_in_common(const Finding& finding, const FeaturesByKey& feature
   return cases >= kConvincingCases ? common : Condition();
 }
 
+/// A flaky bug may spoil several results.
+std::set<Symptom> flaky_symptoms(const Finding& finding) {
+  std::set<Symptom> symptoms = {finding.symptom.as_flaky()};
+  for (const auto& [key, failure] : finding.failures) {
+    for (const FailureMode& mode : failure) {
+      if (mode.is_flaky()) symptoms.insert(mode.symptom.as_flaky());
+    }
+  }
+  return symptoms;
+}
+
 void name_symptoms(Expectation& entry, const Finding& finding) {
   std::set<Symptom> symptoms = {finding.symptom};
   for (const auto& [key, failure] : finding.failures) {
@@ -98,8 +114,7 @@ void name_symptoms(Expectation& entry, const Finding& finding) {
     }
   }
   // Any other kind would excuse a fault that strikes every time as well.
-  if (finding.is_intermittent())
-    symptoms = {{Kind::Flaky, finding.symptom.tensor, finding.symptom.phase}};
+  if (finding.is_intermittent()) symptoms = flaky_symptoms(finding);
 
   std::set<std::string> tensors;
   std::set<Phase> phases;
@@ -112,15 +127,15 @@ void name_symptoms(Expectation& entry, const Finding& finding) {
   if (phases.size() == 1) entry.phase = *phases.begin();
 }
 
-SeenCases cases_under(const Expectation& entry, const BackendReport& backend,
-                      const FeaturesByKey& features) {
-  SeenCases seen;
+Record cases_under(const Condition& when, const Report& report, const BackendReport& backend,
+                   const FeaturesByKey& features) {
+  Record seen{.version = report.version};
   for (const CaseKey key : backend.cases->passed) {
-    if (may_match(entry.when, key, features)) seen.passed.insert(key);
+    if (may_match(when, key, features)) seen.passed.insert(key);
   }
   for (const Finding& finding : backend.findings) {
     for (const auto& [key, failure] : finding.failures) {
-      if (finding.stable && may_match(entry.when, key, features)) seen.failed[key] = failure;
+      if (may_match(when, key, features)) seen.add_failure("", key, failure);
     }
   }
   return seen;
@@ -128,8 +143,10 @@ SeenCases cases_under(const Expectation& entry, const BackendReport& backend,
 
 }  // namespace
 
-std::vector<Expectation> draft_expectations(const BackendReport& backend,
-                                            const FeaturesByKey& features) {
+std::vector<Expectation> draft_expectations(const Report& report, const BackendReport& backend) {
+  FeaturesByKey features;
+  recall({{report.selection}}, backend.cases_that_ran(),
+         [&](CaseKey key, const Case& test_case) { features[key] = features_of(test_case); });
   std::vector<Expectation> entries;
   for (const Finding& finding : backend.findings) {
     if (!needs_draft(finding)) continue;
@@ -143,9 +160,9 @@ std::vector<Expectation> draft_expectations(const BackendReport& backend,
     if (finding.symptom.kind != Kind::Flaky && finding.symptom.kind != Kind::Nondeterministic) {
       entry.witness = finding.example;
     }
-    if (!backend.cases || !finding.stable) continue;
-    add_upper_bounds(entry.when, finding, backend.cases->passed, features);
-    entry.seen = cases_under(entry, backend, features);
+    if (!backend.cases || finding.is_intermittent()) continue;
+    if (finding.stable) add_upper_bounds(entry.when, finding, backend.cases->passed, features);
+    entry.seen = cases_under(entry.when, report, backend, features);
   }
   return entries;
 }

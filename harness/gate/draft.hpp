@@ -1,13 +1,8 @@
 #pragma once
 
-#include <map>
-
 #include "results/report.hpp"
 
 namespace bagcheck {
-
-/// Of a run's cases. One that is not here is taken to meet every condition.
-using FeaturesByKey = std::map<CaseKey, Features>;
 
 /// An expected finding does if a baseline has shown that it has changed.
 inline bool needs_draft(const Finding& finding) {
@@ -15,7 +10,6 @@ inline bool needs_draft(const Finding& finding) {
 }
 
 /// Expectations that excuse the backend's findings, and as little else as the run can tell.
-std::vector<Expectation> draft_expectations(const BackendReport& backend,
-                                            const FeaturesByKey& features);
+std::vector<Expectation> draft_expectations(const Report& report, const BackendReport& backend);
 
 }  // namespace bagcheck

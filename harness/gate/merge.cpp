@@ -87,6 +87,8 @@ void join_backend(const BackendReport& shard, BackendReport& whole) {
   }
   append_new(shard.lost_coverage, whole.lost_coverage);
   whole.findings.insert(whole.findings.end(), shard.findings.begin(), shard.findings.end());
+  for (const Finding& declined : shard.declined) join_declined(whole.declined, declined);
+  whole.capabilities.insert(shard.capabilities.begin(), shard.capabilities.end());
   append_new(shard.stale, whole.stale);
   append_new(shard.notices, whole.notices);
   append_new(shard.lost_kernels, whole.lost_kernels);
@@ -127,6 +129,7 @@ Report merge_shards(std::vector<ReportFile> shards) {
   }
   for (BackendReport& backend : whole.backends) {
     fold_findings(backend.findings);
+    std::ranges::for_each(backend.findings, &Finding::sum_up_repeats);
     backend.fallback_rules = fallback_rules(backend.execution);
   }
   conclude(whole);

@@ -24,10 +24,10 @@ struct Cluster {
   std::vector<std::string> ids;
 };
 
-/// After this many new crashes or hangs in one operator, its other cases are not run.
+/// After this many new crashes or hangs in one operator, the check has failed for good.
 bool has_reached_crash_limit(const Finding& finding) {
-  return finding.symptom.is_death() &&
-         finding.count >= (finding.symptom.kind == Kind::Hang ? 2 : 12);
+  return finding.symptom.is_death() && (!finding.expected || finding.symptom.kind == Kind::Hang) &&
+         finding.count >= (finding.symptom.kind == Kind::Hang ? 2 : 300);
 }
 
 Evidence evidence_of(const Entry& entry, const Observation& observation,
@@ -56,9 +56,10 @@ class Checker final : public Recorder {
     report_.expectations.clear();
   }
 
-  void record(const Observation& observation) override {
-    const PreparedCase& prepared = observation.prepared;
+  void record(const Observation& first) override {
+    const PreparedCase& prepared = first.prepared;
     const Entry& entry = file_.entries[next_++];
+    const Observation observation = judge_.settle(entry, first);
     const EntryChange change = judge_.change_of(entry, observation);
     Grade grade = Grade::Passed;
     if (!change.differences.empty()) {
@@ -73,6 +74,12 @@ class Checker final : public Recorder {
       still_wrong_ += observation.assessment.discrepancies.empty() ? 0 : 1;
     }
     tally(report_, backend_, prepared, grade, &observation.outcome);
+  }
+
+  /// A capability that worked when the file was recorded is required.
+  void record_declined(const Observation& observation) override {
+    const bool worked = judge_.is_same_backend() && !observation.assessment.failure.empty();
+    worked ? record(observation) : record_unsupported(observation.prepared);
   }
 
   void record_unsupported(const PreparedCase& prepared) override {
@@ -184,17 +191,14 @@ class Checker final : public Recorder {
     }
   }
 
-  std::string with_backend(std::string command) const {
-    for (const std::string& word : report_.selector) command += " " + shell_word(word);
-    return command;
+  std::string with_backend(const std::string& command) const {
+    return command + " " + shell_words(report_.selector);
   }
 
   std::string record_command() const {
-    std::string command = with_backend("bagcheck golden record --out " + shell_word(plan_.path));
     const std::vector<std::string> seed = {"--seed", std::to_string(file_.seed)};
-    for (const std::string& word : file_.provenance ? file_.provenance->flags : seed)
-      command += " " + shell_word(word);
-    return command;
+    return with_backend("bagcheck golden record --out " + shell_word(plan_.path)) + " " +
+           shell_words(file_.provenance ? file_.provenance->flags : seed);
   }
 
   Finding completed(Cluster cluster) {

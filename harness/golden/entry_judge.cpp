@@ -6,24 +6,39 @@
 
 namespace bagcheck::golden {
 
-EntryJudge::EntryJudge(Backend& backend, const File& file, Match match)
-    : backend_(backend), file_(file), match_(match) {
+namespace {
+
+Record record_of(const File& file) {
+  Record record{.version = file.version};
+  // Files of 0.1.0 store no failures, and those of 0.2.0 not which are flaky.
+  if (!file.provenance) return record;
   for (const Entry& entry : file.entries) {
-    for (const FailureMode& mode : entry.failure) {
-      if (!entry.stable) unstable_.emplace(entry.test_case.signature, mode.symptom);
+    Failure failure = entry.failure;
+    for (FailureMode& mode : failure) {
+      const bool flaky =
+          record.is_outdated() ? !entry.stable : find_mode(entry.flaky, mode.symptom) != nullptr;
+      // The values are stored themselves, and have no fingerprint.
+      mode.repeat = flaky ? Repeat::Sometimes : Repeat::OtherValues;
+    }
+    if (failure.empty()) {
+      record.passed.insert(key_of(entry.test_case));
+    } else {
+      record.add_failure(entry.test_case.signature->name, key_of(entry.test_case), failure);
     }
   }
+  return record;
 }
 
-bool EntryJudge::is_known_to_vary(const Entry& entry, const Observation& observation) {
-  const Failure& now = observation.assessment.failure;
-  const auto varies = [&](const FailureMode& mode) {
-    return unstable_.contains({entry.test_case.signature, mode.symptom});
-  };
-  if (match_ == Match::Exact || !std::ranges::all_of(now, varies)) return false;
-  // An intermittent fault may have missed this case when it was recorded, or may miss it now.
-  if (!entry.stable) return true;
-  return !now.empty() && !is_stable(backend_, observation, WorkerPool::Worker::Fresh);
+}  // namespace
+
+EntryJudge::EntryJudge(Backend& backend, const File& file, Match match)
+    : backend_(backend), file_(file), match_(match), record_(record_of(file)) {}
+
+Observation EntryJudge::settle(const Entry& entry, const Observation& first) {
+  const bool was_flaky_and_fails = !entry.flaky.empty() && !first.assessment.failure.empty();
+  const bool in_doubt = was_flaky_and_fails || !change_of(entry, first).differences.empty();
+  if (match_ == Match::Exact || !in_doubt) return first;
+  return repeater_.settle(first, Care::Thorough);
 }
 
 const Expectation* EntryJudge::expectation_for(const Assessment& assessment) const {
@@ -35,22 +50,43 @@ const Expectation* EntryJudge::expectation_for(const Assessment& assessment) con
   return was_there ? nullptr : assessment.entry;
 }
 
-EntryChange EntryJudge::change_of(const Entry& entry, const Observation& observation) {
+EntryChange EntryJudge::change_of(const Entry& entry, const Observation& observation) const {
   const Assessment& assessment = observation.assessment;
   const PreparedCase& prepared = observation.prepared;
-  const Traits traits = traits_of(backend_);
+  const Failure& failure = assessment.failure;
+  const std::string_view op = entry.test_case.signature->name;
+  const auto is_new = [&](const FailureMode& mode) {
+    return record_.change_of(entry.test_case, prepared.key(), failure, mode) > Change::NeverRan;
+  };
+  const auto was_flaky = [&](const FailureMode& mode) {
+    return record_.knows(op, mode.symptom, Repeat::Sometimes);
+  };
+  // Where chance has a part, the values say nothing.
+  const bool by_chance = !entry.stable || std::ranges::any_of(failure, &FailureMode::is_flaky) ||
+                         (failure.empty() && std::ranges::any_of(entry.failure, was_flaky));
+  const bool both_allowed = entry.failure.empty() && assessment.discrepancies.empty() &&
+                            assessment.grade != Grade::Unsupported;
+  if (match_ == Match::Bounded && file_.provenance &&
+      (both_allowed ? !entry.stable || record_.has_flaky_bug(op)
+                    : by_chance && std::ranges::none_of(failure, is_new))) {
+    return {};
+  }
+
   const Snapshot now = snapshot_of(backend_, observation);
   std::vector<Difference> found =
-      differences(prepared, {entry.snapshot, file_.traits}, {now, traits}, match_);
+      differences(prepared, {entry.snapshot, file_.traits}, {now, traits_of(backend_)}, match_);
   // Each element can stay close to the stored one while the result turns wrong, as in a tie.
-  if (found.empty() && file_.provenance && is_same_backend()) {
+  if (found.empty() && is_same_backend()) {
     for (const Discrepancy& each : assessment.discrepancies) {
-      if (each.symptom.is_about_values() && !has_symptom(entry.failure, each.symptom)) {
-        found.push_back({each.symptom, each.detail + ", and was right"});
+      if ((each.symptom.is_about_values() || by_chance) &&
+          is_new(*find_mode(failure, each.symptom))) {
+        found.push_back(
+            {each.symptom, each.detail + (by_chance ? ", now every time" : ", and was right")});
       }
     }
   }
-  if (found.empty() || is_known_to_vary(entry, observation)) return {};
+  if (found.empty()) return {};
+
   const bool right =
       assessment.grade == Grade::Passed &&
       (now.status == Status::Completed || prepared.validity().requirement == Requirement::Refuse);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <set>
 #include <vector>
 
 #include "golden/difference.hpp"
 #include "run/executor.hpp"
+#include "triage/repeat.hpp"
 
 namespace bagcheck::golden {
 
@@ -17,23 +17,26 @@ struct EntryChange {
   bool is_fix = false;
 };
 
-/// Compares a case that has run with its stored entry, by the same rules as for a baseline.
+/// Compares a case that has run with its stored entry. A flaky failure goes by the same rules as
+/// against a baseline.
 class EntryJudge {
  public:
   EntryJudge(Backend& backend, const File& file, Match match);
 
   bool is_same_backend() const { return file_.backend == backend_.profile.name; }
-  EntryChange change_of(const Entry& entry, const Observation& observation);
+
+  /// The case after as many runs as a difference takes to be sure. Valid until the next call.
+  Observation settle(const Entry& entry, const Observation& first);
+  EntryChange change_of(const Entry& entry, const Observation& observation) const;
 
  private:
-  bool is_known_to_vary(const Entry& entry, const Observation& observation);
   const Expectation* expectation_for(const Assessment& assessment) const;
 
   Backend& backend_;
   const File& file_;
   Match match_;
-  /// The operators and symptoms of the entries whose failure varied when it was repeated.
-  std::set<std::pair<const Signature*, Symptom>> unstable_;
+  Record record_;
+  Repeater repeater_{backend_, &record_};
 };
 
 }  // namespace bagcheck::golden

@@ -26,6 +26,8 @@ struct Entry {
   Failure failure{};
   /// It came out the same when it was repeated.
   bool stable = true;
+  /// The part of `failure` that did not come in every run.
+  Failure flaky{};
 };
 
 /// Files of release 0.1.0 have none, and their entries have no `failure` either.

@@ -165,6 +165,7 @@ void json_fields(JsonFields& json, Entry& entry) {
   }
   json.optional("failure", entry.failure);
   json.written_if(!entry.stable, "stable", entry.stable);
+  json.optional("flaky", entry.flaky);
   results_field(json, entry);
 }
 

@@ -18,10 +18,14 @@ std::string id_of(const Case& test_case) {
   return fmt::format("{:010x}", digest_of(compact_json(case_to_json(test_case))) >> 24);
 }
 
-/// The values are stored themselves, and need no fingerprint.
-Failure symptoms_of(const Observation& observation) {
-  Failure failure = observation.assessment.failure;
-  for (FailureMode& mode : failure) mode.fingerprint = {};
+/// Those that repeat at least this unreliably. The values are stored themselves, and need no
+/// fingerprint.
+Failure symptoms_of(const Assessment& assessment, Repeat least) {
+  Failure failure;
+  for (const FailureMode& mode : assessment.failure) {
+    if (mode.repeat >= least && !assessment.discrepancies.empty())
+      failure.push_back({mode.symptom});
+  }
   return failure;
 }
 
@@ -30,14 +34,21 @@ class EntryRecorder final : public Recorder {
   EntryRecorder(Backend& backend, Recording& recording)
       : backend_(backend), recording_(recording) {}
 
-  void record(const Observation& observation) override {
+  void record(const Observation& first) override {
+    const Observation observation = repeater_.settle(first, Care::Thorough);
     const PreparedCase& prepared = observation.prepared;
-    recording_.file.entries.push_back(
-        {id_of(prepared.test_case()), with_unread_files(prepared.test_case()),
-         with_summaries(prepared, snapshot_of(backend_, observation)), symptoms_of(observation)});
-    Entry& entry = recording_.file.entries.back();
-    entry.stable =
-        entry.failure.empty() || is_stable(backend_, observation, worker_for_repeats(observation));
+    const Failure& failure = observation.assessment.failure;
+    const bool stable =
+        std::ranges::count(failure, Repeat::Always, &FailureMode::repeat) == std::ssize(failure);
+    for (const FailureMode& mode : failure) {
+      if (mode.repeat == Repeat::OtherValues)
+        varying_.emplace(prepared.test_case().signature, mode.symptom);
+    }
+    recording_.file.entries.push_back({id_of(prepared.test_case()),
+                                       with_unread_files(prepared.test_case()),
+                                       with_summaries(prepared, snapshot_of(backend_, observation)),
+                                       symptoms_of(observation.assessment, Repeat::Always), stable,
+                                       symptoms_of(observation.assessment, Repeat::Sometimes)});
     recording_.wrong += observation.assessment.discrepancies.empty() ? 0 : 1;
   }
   void record_unsupported(const PreparedCase& prepared) override {
@@ -52,19 +63,21 @@ class EntryRecorder final : public Recorder {
   }
   void record_presumed(const PreparedCase& /*prepared*/) override { ++recording_.hazardous; }
 
- private:
-  /// Some values vary only between processes. Starting one is slow, so it is done once per symptom.
-  WorkerPool::Worker worker_for_repeats(const Observation& observation) {
-    const bool first = symptoms_
-                           .emplace(observation.prepared.test_case().signature,
-                                    observation.assessment.failure.front().symptom)
-                           .second;
-    return first ? WorkerPool::Worker::Fresh : WorkerPool::Worker::Warm;
+  /// If the wrong values of one case vary, those of the others may have repeated by luck.
+  void mark_varying_entries() const {
+    for (Entry& entry : recording_.file.entries) {
+      for (const FailureMode& mode : entry.failure) {
+        entry.stable =
+            entry.stable && !varying_.contains({entry.test_case.signature, mode.symptom});
+      }
+    }
   }
 
+ private:
   Backend& backend_;
   Recording& recording_;
-  std::set<std::pair<const Signature*, Symptom>> symptoms_;
+  Repeater repeater_{backend_, nullptr};
+  std::set<std::pair<const Signature*, Symptom>> varying_;
 };
 
 }  // namespace
@@ -80,16 +93,6 @@ Snapshot snapshot_of(const Backend& backend, const Observation& observation) {
     return {Status::Raised, Phase::Forward};
   }
   return snapshot_of(observation.prepared, outcome);
-}
-
-bool is_stable(Backend& backend, const Observation& observation, WorkerPool::Worker worker) {
-  constexpr int kTimes = 4;
-  for (int time = 0; time < kTimes; ++time) {
-    if (repeat_failure(backend, observation, time == 0 ? worker : WorkerPool::Worker::Warm) !=
-        Repeat::Same)
-      return false;
-  }
-  return true;
 }
 
 Recording record(Session& session, const RunPlan& plan, std::vector<std::string> flags) {
@@ -114,6 +117,7 @@ Recording record(Session& session, const RunPlan& plan, std::vector<std::string>
   };
   execute_into(report, source, backends_under_test, schedule);
   if (!report.complete) throw RunError("nothing was written: " + report.error);
+  recorder.mark_varying_entries();
   if (recording.file.entries.empty()) {
     throw RunError("nothing was written: no selected case is supported and safe to run");
   }

@@ -23,9 +23,6 @@ Traits traits_of(const Backend& backend);
 /// What is stored of a case that has run. An abort that the profile allows counts as a refusal.
 Snapshot snapshot_of(const Backend& backend, const Observation& observation);
 
-/// Whether a failure repeats several times. The first repeat runs in `worker`.
-bool is_stable(Backend& backend, const Observation& observation, WorkerPool::Worker worker);
-
 /// Runs the plan's cases on the session's only backend. Throws RunError if the run is incomplete or
 /// there is nothing to store. `flags` are the command-line flags that chose the cases.
 Recording record(Session& session, const RunPlan& plan, std::vector<std::string> flags);

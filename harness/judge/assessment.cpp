@@ -13,23 +13,26 @@ struct Explanation {
 };
 
 Explanation explanation_in(const std::vector<Expectation>& entries, const JudgingRules& rules,
-                           const PreparedCase& prepared, const FailureMode& mode) {
-  const Expectation* contradicted = nullptr;
+                           const PreparedCase& prepared, const Failure& failure,
+                           const FailureMode& mode) {
+  const bool intermittent = mode.is_flaky() || !prepared.prelude().empty();
+  Explanation found;
   const Expectation* drafted = nullptr;
-  const Expectation* plain = nullptr;
   for (const Expectation& entry : entries) {
-    if (!entry.explains(prepared.features(), mode.symptom) || !rules.concerns(entry, prepared))
-      continue;
-    const auto seen = entry.seen.failed.find(prepared.key());
-    if (seen != entry.seen.failed.end() && has_mode(seen->second, mode)) return {&entry};
-    const Expectation*& first = entry.seen.empty()               ? plain
-                                : entry.seen.has(prepared.key()) ? contradicted
-                                                                 : drafted;
+    if (!rules.concerns(entry, prepared)) continue;
+    if (intermittent && entry.explains(prepared.features(), mode.symptom.as_flaky()))
+      return {&entry};
+    if (!entry.explains(prepared.features(), mode.symptom)) continue;
+    const Change change = entry.seen.change_of(prepared.test_case(), prepared.key(), failure, mode);
+    if (change == Change::None) return {&entry};
+    const Expectation*& first = entry.seen.empty()           ? found.entry
+                                : change == Change::NeverRan ? drafted
+                                                             : found.contradicted;
     if (first == nullptr) first = &entry;
   }
-  if (plain != nullptr) return {plain};
   // What one draft has seen of a case outweighs the condition of another.
-  return {contradicted == nullptr ? drafted : nullptr, contradicted};
+  if (found.entry == nullptr && found.contradicted == nullptr) found.entry = drafted;
+  return found;
 }
 
 bool same_values(const PreparedCase& prepared, const ResultName& name, const Outcome& ours,
@@ -122,7 +125,7 @@ const Discrepancy* Assessment::find(const Symptom& symptom) const {
 }
 
 Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const JudgingRules& rules,
-                  const ReferenceSource& reference, Support support) {
+                  const ReferenceSource& reference, Support support, const Failure* settled) {
   if (outcome.unavailable) return {.grade = Grade::Unsupported, .notices = {outcome.message}};
   Comparison comparison = compare(prepared, outcome, rules.capabilities, rules.access);
   Assessment right{comparison.unspecified ? Grade::Unspecified : Grade::Passed};
@@ -136,9 +139,17 @@ Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const Ju
           "the output of {} is not always contiguous where the CPU's is, so a view of it may fail",
           prepared.test_case().signature->name));
     }
+    if (outcome.status == Status::Raised && prepared.validity().has_results()) {
+      right.failure = settled != nullptr
+                          ? *settled
+                          : Failure{{symptom_of_status(outcome.status, outcome.phase)}};
+    }
     return right;
   }
-  const Failure failure = failure_of(comparison.discrepancies);
+  const Failure failure = settled != nullptr ? *settled : failure_of(comparison.discrepancies);
+  std::ranges::stable_partition(comparison.discrepancies, [&](const Discrepancy& each) {
+    return !find_mode(failure, each.symptom)->is_flaky();
+  });
   if (rules.strict) {
     return {.grade = Grade::Failed,
             .discrepancies = std::move(comparison.discrepancies),
@@ -148,12 +159,13 @@ Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const Ju
   Assessment expected{.grade = Grade::Expected, .failure = failure};
   Assessment failed{.grade = Grade::Failed, .failure = failure};
   for (Discrepancy& discrepancy : comparison.discrepancies) {
-    const FailureMode& mode =
-        *std::ranges::find(failure, discrepancy.symptom, &FailureMode::symptom);
-    const auto [own, contradicted] = explanation_in(rules.expectations, rules, prepared, mode);
+    const FailureMode& mode = *find_mode(failure, discrepancy.symptom);
+    const auto [own, contradicted] =
+        explanation_in(rules.expectations, rules, prepared, failure, mode);
     const Expectation* entry =
-        own != nullptr ? own
-                       : explanation_in(rules.cpu_deviations, rules, prepared.on_cpu(), mode).entry;
+        own != nullptr
+            ? own
+            : explanation_in(rules.cpu_deviations, rules, prepared.on_cpu(), failure, mode).entry;
     if (own == nullptr && entry != nullptr &&
         !is_inherited(*entry, prepared, discrepancy, outcome, reference)) {
       entry = nullptr;

@@ -45,7 +45,8 @@ struct Assessment {
   /// If the grade is Failed: an entry that would explain the first of them, had it not seen this
   /// very case come out otherwise.
   const Expectation* contradicted = nullptr;
-  /// All the ways in which the case failed, explained or not.
+  /// All the ways in which the case failed, explained or not. Without discrepancies, it is an error
+  /// on valid input that the backend is allowed.
   Failure failure{};
   /// What is worth telling, once in a run, although it is no fault.
   std::vector<std::string> notices{};
@@ -56,8 +57,10 @@ struct Assessment {
 /// Gives what the CPU reference made of the case, or null. It is asked only if that matters.
 using ReferenceSource = std::function<const Outcome*()>;
 
-/// The verdict table of docs/verdicts.md.
+/// The verdict table of docs/verdicts.md. `settled` is the failure over several runs, of which
+/// `outcome` is one.
 Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const JudgingRules& rules,
-                  const ReferenceSource& reference, Support support = Support::Required);
+                  const ReferenceSource& reference, Support support = Support::Required,
+                  const Failure* settled = nullptr);
 
 }  // namespace bagcheck

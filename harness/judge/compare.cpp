@@ -205,7 +205,8 @@ Failure failure_of(std::span<const Discrepancy> discrepancies) {
   Failure failure;
   for (const Discrepancy& each : discrepancies) {
     // A tensor and the gaps of its storage have one symptom. The tensor comes first, and decides.
-    if (!has_symptom(failure, each.symptom)) failure.push_back({each.symptom, each.fingerprint});
+    if (find_mode(failure, each.symptom) == nullptr)
+      failure.push_back({each.symptom, each.fingerprint});
   }
   return failure;
 }

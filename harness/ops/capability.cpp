@@ -15,7 +15,8 @@ bool has_floating_table(const Features& features) {
 
 Capability::Capability(const Case& test_case, const Features& features) {
   for (const Feature each : all_features()) {
-    const bool common = each == feature::kOp || each == feature::kCall || each == feature::kTransform;
+    const bool common =
+        each == feature::kOp || each == feature::kCall || each == feature::kTransform;
     if (common || (each->names_capability && features[each] != kAbsent)) {
       cases.require(Term::equal(each, features[each]));
     }
@@ -28,13 +29,15 @@ Capability::Capability(const Case& test_case, const Features& features) {
   cases.require(dtypes);
 }
 
-std::string Capability::name() const {
-  Condition shown;
+Condition Capability::shown() const {
+  Condition terms;
   for (const Term& term : cases.terms()) {
-    if (term.feature == feature::kOp || !term.allows(term.feature->plain)) shown.require(term);
+    if (term.feature == feature::kOp || !term.allows(term.feature->plain)) terms.require(term);
   }
-  return filter_text(shown);
+  return terms;
 }
+
+std::string Capability::name() const { return filter_text(shown()); }
 
 bool is_optional(const Case& test_case, const Features& features, const Validity& validity) {
   const bool is_kernel = !test_case.called().call.aten.empty();

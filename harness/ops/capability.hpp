@@ -13,6 +13,8 @@ namespace bagcheck {
 struct Capability {
   Capability(const Case& test_case, const Features& features);
 
+  /// Without the terms that go without saying.
+  Condition shown() const;
   /// "op=embedding,transform=vmap"
   std::string name() const;
 

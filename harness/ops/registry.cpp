@@ -109,7 +109,7 @@ OracleResult oracle_result_of(const Case& test_case, Accumulator accumulator) {
   const OperatorSpec& op = operator_of(test_case);
   OracleResult result{op.validity(test_case), {}};
   if (test_case.deterministic && result.validity.requirement == Requirement::Compute) {
-    result.validity = {Requirement::ComputeOrRefuse, {}, "it may have no deterministic algorithm"};
+    result.validity = {Requirement::ComputeOrRefuse, {}, kNoDeterministicAlgorithm};
   }
   if (result.validity.has_results()) result.results = op.oracle(test_case, accumulator);
   return result;

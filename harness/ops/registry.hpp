@@ -30,6 +30,10 @@ bool is_required_operator(std::string_view name);
 /// Throws InputError for a malformed case. One that PyTorch must refuse is well formed.
 Case read_case(const JsonNode& node);
 
+/// Why a backend may refuse a deterministic case.
+inline constexpr std::string_view kNoDeterministicAlgorithm =
+    "it may have no deterministic algorithm";
+
 OracleResult oracle_result_of(const Case& test_case, Accumulator accumulator);
 
 }  // namespace bagcheck

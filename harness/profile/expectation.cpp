@@ -28,7 +28,14 @@ std::string version_text(const Version& version) {
 template <>
 inline constexpr auto kJsonNotation<Version> = std::make_pair(read_version, version_text);
 
-BOOST_DESCRIBE_STRUCT(SeenCases, (), (failed, passed))
+void json_fields(JsonFields& json, Record& seen) {
+  json.always_written("failed", seen.failed);
+  json.always_written("passed", seen.passed);
+  json.optional("bagcheck", seen.version);
+  json.on_read([&](const JsonNode&) {
+    for (const auto& [key, failure] : Failures(seen.failed)) seen.add_failure("", key, failure);
+  });
+}
 
 void json_fields(JsonFields& json, Expectation& entry) {
   const auto one_or_many = [](const auto& values) {

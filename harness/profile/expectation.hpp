@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/case_json.hpp"
-#include "core/failure.hpp"
+#include "core/record.hpp"
 #include "core/symptom.hpp"
 #include "query/condition.hpp"
 
@@ -18,16 +18,6 @@ BOOST_DEFINE_ENUM_CLASS(RunnerKind, Native, Python)
 /// Major, minor and patch; whatever follows them, as in "2.4.0+cu121", is ignored.
 using Version = std::array<int, 3>;
 std::optional<Version> parse_version(std::string_view text);
-
-/// The outcomes of an entry's matching cases in the run that it was drafted from.
-struct SeenCases {
-  Failures failed;
-  /// Those that did not show the entry's fault.
-  CaseKeys passed;
-
-  bool has(CaseKey key) const { return failed.contains(key) || passed.contains(key); }
-  bool empty() const { return failed.empty() && passed.empty(); }
-};
 
 /// A known fault of a backend.
 struct Expectation {
@@ -48,7 +38,8 @@ struct Expectation {
   /// depends on how each kernel handles the wrong arguments.
   bool in_frontend = false;
 
-  SeenCases seen;
+  /// Its matching cases in the run that it was drafted from.
+  Record seen;
 
   /// "FILE: at expectations[3]"
   std::string place;

@@ -58,7 +58,7 @@ std::string repro_command(const Finding& finding, const std::vector<std::string>
   std::string command = "bagcheck repro ";
   command += text.size() <= kLongestArgument ? shell_word(text)
                                              : "REPORT.json --finding " + shell_word(finding.id);
-  for (const std::string& word : selector) command += " " + shell_word(word);
+  command += " " + shell_words(selector);
   if (finding.symptom.kind == Kind::Flaky || finding.symptom.kind == Kind::Nondeterministic) {
     command += " --repeat 1000";
   }
@@ -69,6 +69,44 @@ std::string repro_command(const Finding& finding, const std::vector<std::string>
 void Finding::mark_changed() {
   changed = true;
   id = finding_id(op(), symptom, trigger) + "+changed";
+}
+
+void Finding::mark_flaky() {
+  detail = fmt::format("{} that does not always repeat: {}", name_of(symptom.kind), detail);
+  also = {symptom.kind};
+  symptom = symptom.as_flaky();
+  id = finding_id(op(), symptom, trigger);
+}
+
+void Finding::sum_up_repeats() {
+  std::set<Symptom> varying;
+  by_chance |= is_intermittent();
+  for (const auto& [key, failure] : failures) {
+    for (const FailureMode& mode : failure) {
+      if (mode.repeat == Repeat::OtherValues) varying.insert(mode.symptom);
+      by_chance |= mode.is_flaky() && mode.symptom == symptom;
+    }
+  }
+  stable = stable && varying.empty() && !by_chance;
+  for (auto& [key, failure] : failures) {
+    for (FailureMode& mode : failure) {
+      if (varying.contains(mode.symptom)) mode.repeat = std::max(mode.repeat, Repeat::OtherValues);
+    }
+  }
+}
+
+void join_declined(std::vector<Finding>& declined, Finding finding) {
+  const auto known = std::ranges::lower_bound(declined, finding.id, {}, &Finding::id);
+  if (known == declined.end() || known->id != finding.id) {
+    declined.insert(known, std::move(finding));
+    return;
+  }
+  const auto size = [](const Finding& each) {
+    return std::pair(!has_work(each.example), element_count(each.example));
+  };
+  if (size(finding) < size(*known)) std::swap(finding, *known);
+  known->count += finding.count;
+  known->failures.merge(finding.failures);
 }
 
 void Finding::absorb(const Finding& other) {

@@ -65,13 +65,15 @@ struct Finding {
   std::string repro;
 
   std::string_view op() const { return example.signature->name; }
-  bool same_symptom(const Finding& other) const {
-    return expected == other.expected && op() == other.op() && symptom == other.symptom;
-  }
   /// It fails at random, or only after another call.
   bool is_intermittent() const { return symptom.kind == Kind::Flaky || !example.after.empty(); }
   /// Sets `changed`, with an id that the known fault's own finding cannot have.
   void mark_changed();
+  /// Turns it into the finding of a symptom that does not always repeat.
+  void mark_flaky();
+  /// Sets `stable` and `by_chance` from its cases. If the wrong values of one vary, the others may
+  /// have repeated by luck.
+  void sum_up_repeats();
   /// Merges in the failures of a finding with the same cause.
   void absorb(const Finding& other);
   /// "embedding: wrong-gradient of weight when padding_idx is set"
@@ -83,6 +85,9 @@ struct Finding {
 Condition causal_terms(const Condition& trigger);
 
 std::string finding_id(std::string_view op, const Symptom& symptom, const Condition& trigger);
+
+/// Adds it to the list, or to the one with its id. That shows the smaller case of the two.
+void join_declined(std::vector<Finding>& declined, Finding finding);
 
 /// The command that runs the finding's case again.
 std::string repro_command(const Finding& finding, const std::vector<std::string>& selector,

@@ -78,10 +78,21 @@ void json_fields(JsonFields& json, Finding& finding) {
   json.required("evidence", finding.evidence);
   json.required("features", finding.features);
   json.optional("failures", finding.failures);
-  // Reports of 0.1.0 have neither "stable" nor "by_chance".
+  // Reports of 0.2.0 say only of the whole finding how it repeats, and those of 0.1.0 not even
+  // that.
   json.on_read([&](const JsonNode& node) {
     if (!node.find("stable")) finding.stable = !finding.is_intermittent();
     finding.by_chance = finding.by_chance || finding.is_intermittent();
+    const auto is_marked = [](const auto& each) {
+      return std::ranges::count(each.second, Repeat::Always, &FailureMode::repeat) <
+             std::ssize(each.second);
+    };
+    if (finding.stable || std::ranges::any_of(finding.failures, is_marked)) return;
+    for (auto& [key, failure] : finding.failures) {
+      for (FailureMode& mode : failure) {
+        mode.repeat = finding.by_chance ? Repeat::Sometimes : Repeat::OtherValues;
+      }
+    }
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include <fmt/ranges.h>
 #include "query/condition_text.hpp"
@@ -50,6 +51,9 @@ CaseKeys BackendReport::cases_that_ran() const {
   CaseKeys keys = cases ? cases->passed : CaseKeys();
   for (const Finding& finding : findings) {
     for (const auto& [key, failure] : finding.failures) keys.insert(key);
+  }
+  for (const Finding& refusals : declined | std::views::filter(&Finding::expected)) {
+    for (const auto& [key, failure] : refusals.failures) keys.insert(key);
   }
   return keys;
 }

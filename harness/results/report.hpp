@@ -117,6 +117,8 @@ struct ProfileSummary {
   std::optional<Size> size;
   /// The operators that its entry does not define.
   std::vector<std::string> missing_operators;
+  /// What it lists as unsupported, and what its entry lacks.
+  std::vector<Condition> excluded{};
 };
 
 using Environment = std::map<std::string, std::string>;
@@ -137,6 +139,11 @@ struct BackendReport {
   /// Cases that passed only because 16-bit sums are allowed, and would fail with float32 ones.
   std::int64_t accumulator_losses = 0;
   std::vector<Finding> findings;
+  /// Errors on valid input that are no findings. Those that are `expected` are refusals of what
+  /// PyTorch does not implement either, and the others are those of a missing capability.
+  std::vector<Finding> declined;
+  /// The names of the optional capabilities that have worked.
+  std::set<std::string> capabilities;
   /// These two are null in reports of 0.1.0.
   std::optional<CaseOutcomes> cases;
   std::optional<ProfileSummary> profile;

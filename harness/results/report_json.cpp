@@ -138,6 +138,7 @@ void json_fields(JsonFields& json, ProfileSummary& profile) {
   json.optional("cases", profile.cases);
   json.optional("size", profile.size);
   json.optional("missing_operators", profile.missing_operators);
+  json.optional("excluded", profile.excluded);
 }
 
 void json_fields(JsonFields& json, BackendReport& backend) {
@@ -147,6 +148,8 @@ void json_fields(JsonFields& json, BackendReport& backend) {
   json.required("counts", backend.counts);
   json.required("findings", backend.findings, {.read = read_list<Finding>});
   json.on_read([&](const JsonNode& node) { require_findings_to_add_up(node, backend); });
+  json.optional("declined", backend.declined, {.read = read_list<Finding>});
+  json.optional("capabilities", backend.capabilities);
   json.optional("stale", backend.stale);
   json.optional("fixed", backend.fixed);
   json.optional("lost_kernels", backend.lost_kernels);

@@ -142,8 +142,12 @@ class BatchRun {
       };
       const Assessment assessment = backend.assess(prepared, *own.outcomes[index], fetch_reference);
       if (assessment.grade == Grade::Failed && is_spared(index)) fetch_reference();
-      const Observation observation{prepared, *own.outcomes[index], reference, assessment,
-                                    std::span(batch_.cases).first(index)};
+      const Observation observation{prepared,
+                                    *own.outcomes[index],
+                                    reference,
+                                    assessment,
+                                    std::span(batch_.cases).first(index),
+                                    fetch_reference};
       if (assessment.grade == Grade::Unsupported) {
         recorder.record_declined(observation);
       } else {

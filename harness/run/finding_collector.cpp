@@ -6,6 +6,8 @@
 
 #include "gate/fallback_rules.hpp"
 #include "judge/evidence.hpp"
+#include "ops/capability.hpp"
+#include "ops/registry.hpp"
 #include "query/condition_text.hpp"
 #include "run/tally.hpp"
 #include "support/limits.hpp"
@@ -14,23 +16,6 @@
 #include "triage/investigation.hpp"
 
 namespace bagcheck {
-namespace {
-
-/// After this many, further cases of a class are taken to die as well, and are not run.
-/// Where some have lived, skipping the rest would hide whatever else is wrong with them.
-std::int64_t deaths_to_be_sure(Kind kind, bool any_survivor = false) {
-  return kind == Kind::Hang ? 1 : any_survivor ? 300 : 12;
-}
-
-}  // namespace
-
-bool FindingCollector::Deaths::suffice_for(const Finding& finding) const {
-  // Deaths by chance or by history mark out no class, but they must not hold the run up for ever.
-  const bool certain = finding.symptom.is_death() && finding.example.after.empty();
-  const std::int64_t patience = certain ? 1 : 3;
-  return crashes >= patience * deaths_to_be_sure(Kind::Crash, certain && any_survivor) ||
-         hangs >= patience * deaths_to_be_sure(Kind::Hang);
-}
 
 FindingCollector::FindingCollector(Backend& backend, CollectorOptions options)
     : backend_(backend), options_(std::move(options)), report_(backend.blank_report()) {
@@ -58,12 +43,17 @@ std::int64_t FindingCollector::check_witnesses() {
 }
 
 void FindingCollector::check_witness(const Expectation& entry, const PreparedCase& witness) {
-  const auto outcome = backend_.run_one(witness, backend_.workers.timeout);
+  // The bug may be one that seldom misses.
+  constexpr int kPassesInARow = 4;
   const JudgingRules& rules = backend_.rules;
-  if (outcome && !outcome->unavailable &&
-      compare(witness, *outcome, rules.capabilities, rules.access).discrepancies.empty()) {
-    report_.stale.push_back({entry.place, entry.reason, entry.shipped});
+  for (int run = 0; run < kPassesInARow; ++run) {
+    const auto outcome = backend_.run_one(witness, backend_.workers.timeout);
+    if (!outcome || outcome->unavailable ||
+        !compare(witness, *outcome, rules.capabilities, rules.access).discrepancies.empty()) {
+      return;
+    }
   }
+  report_.stale.push_back({entry.place, entry.reason, entry.shipped});
 }
 
 void FindingCollector::check_waiting_witnesses(const PreparedCase& prepared) {
@@ -77,74 +67,82 @@ void FindingCollector::check_waiting_witnesses(const PreparedCase& prepared) {
 bool FindingCollector::keeps_outcome_of(const PreparedCase& prepared) const {
   // Where PyTorch itself corrupts memory, a case comes out by luck.
   const auto corrupts = [&](const Expectation& entry) {
-    return entry.is_hazard() && entry.when.matches(prepared.features());
+    return entry.is_hazard() && entry.when.matches(prepared.on_cpu().features());
   };
   return report_.counts.total() < limits::kRecordedCases &&
          std::ranges::none_of(backend_.rules.cpu_deviations, corrupts);
 }
 
-Repeat FindingCollector::repeat(const Observation& observation) {
-  // An error has no values that could vary, and each may cost a new worker.
-  constexpr int kErrorsWorthRepeating = 16;
+Care FindingCollector::care_for(const Observation& observation) const {
   const PreparedCase& prepared = observation.prepared;
-  if (!options_.investigate || !keeps_outcome_of(prepared) || backend_.is_hazardous(prepared) ||
-      backend_.is_out_of_time())
-    return Repeat::Same;
-  if (observation.outcome.status != Status::Raised)
-    return repeat_failure(backend_, observation, WorkerPool::Worker::Warm);
-  int& repeated = repeated_errors_[{prepared.test_case().signature, observation.outcome.phase}];
-  if (repeated >= kErrorsWorthRepeating) return Repeat::Same;
-  const Repeat result = repeat_failure(backend_, observation, WorkerPool::Worker::Warm);
-  repeated = result == Repeat::Same ? repeated + 1 : 0;
-  return result;
+  // A pass among a finding's cases may be the luck of a bug that seldom misses.
+  const auto surrounds_it = [&](const Finding& finding) {
+    return !finding.expected && !finding.is_intermittent() &&
+           finding.example.signature == prepared.test_case().signature &&
+           finding.scope.matches(prepared.features());
+  };
+  const bool faulty = !observation.assessment.discrepancies.empty();
+  return faulty || std::ranges::any_of(report_.findings, surrounds_it) ? Care::Once : Care::None;
 }
 
-const Finding& FindingCollector::record_failure(const Observation& observation) {
+CauseFinder::Cause FindingCollector::record_failure(const Observation& observation) {
   const PreparedCase& prepared = observation.prepared;
   const Assessment& assessment = observation.assessment;
   const bool expected = assessment.grade == Grade::Expected;
-  const Repeat again = repeat(observation);
-  const Cause cause = expected               ? causes_.of_expected(observation)
-                      : options_.investigate ? causes_.of_unexpected(observation, again)
-                                             : causes_.as_it_is(observation);
+  const CauseFinder::Cause cause = expected               ? causes_.of_expected(observation)
+                                   : options_.investigate ? causes_.of_unexpected(observation)
+                                                          : causes_.as_it_is(observation);
   Finding& finding = report_.findings[cause];
-  // What corrupts memory need not do the same thing twice.
-  const bool corrupts = expected && assessment.entry->is_hazard() && assessment.entry->seen.empty();
-  const bool by_luck = corrupts || finding.symptom.kind == Kind::Nondeterministic;
-  finding.stable = finding.stable && again == Repeat::Same && !by_luck;
-  finding.by_chance |= again == Repeat::OtherSymptoms || by_luck;
-  // Values may also differ only from process to process, unless they are the CPU's.
-  if (finding.count++ == 0 && finding.stable && options_.investigate && !assessment.inherited &&
-      !backend_.is_out_of_time() && observation.outcome.status == Status::Completed) {
-    finding.stable =
-        repeat_failure(backend_, observation, WorkerPool::Worker::Fresh) == Repeat::Same;
-  }
-  if (keeps_outcome_of(prepared)) finding.failures.try_emplace(prepared.key(), assessment.failure);
+  ++finding.count;
 
-  if (expected && assessment.entry->is_hazard()) {
-    auto& [latest, failures] = hazards_[assessment.entry];
-    latest = cause;
-    ++failures;
+  Failure failure = assessment.failure;
+  for (FailureMode& mode : failure) {
+    // What corrupts memory need not do the same thing twice.
+    if (expected && assessment.entry->is_hazard() && assessment.entry->seen.empty()) {
+      mode.repeat = Repeat::Sometimes;
+    }
+    // The investigation has run the case more often, and in other workers.
+    if (!expected && finding.is_intermittent() && prepared.prelude().empty() && !mode.is_flaky() &&
+        mode.symptom == assessment.discrepancies.front().symptom) {
+      mode.repeat = Repeat::Sometimes;
+      repeater_.note_flaky(finding.op(), mode.symptom);
+    }
   }
-  if (observation.outcome.died() && !expected) {
-    Deaths& deaths = deaths_[cause];
-    ++(observation.outcome.status == Status::Hung ? deaths.hangs : deaths.crashes);
-  }
+  if (keeps_outcome_of(prepared)) finding.failures.try_emplace(prepared.key(), std::move(failure));
   for (const Discrepancy& discrepancy : assessment.discrepancies) {
     if (discrepancy.symptom != finding.symptom) finding.also.insert(discrepancy.symptom.kind);
   }
   if (!prepared.test_case().name.empty()) finding.named_cases.insert(prepared.test_case().name);
   stopped_ = stopped_ || (options_.is_fatal && options_.is_fatal(finding, observation));
-  return finding;
+  return cause;
+}
+
+void FindingCollector::record_allowed_error(const Observation& observation) {
+  const PreparedCase& prepared = observation.prepared;
+  const Failure& failure = observation.assessment.failure;
+  const Capability capability(prepared.test_case(), prepared.features());
+  const Discrepancy error{failure.front().symptom, outcome_words(observation.outcome)};
+  Finding declined = describe_failure(backend_, observation, error, capability.shown());
+  declined.count = 1;
+  if (keeps_outcome_of(prepared)) declined.failures = {{prepared.key(), failure}};
+  if (observation.assessment.grade != Grade::Unsupported) {
+    declined.expected = true;
+    declined.reason = prepared.validity().reason;
+    declined.trigger = declined.scope = {};
+  }
+  declined.id = fmt::format("{}/declined/-/{}", declined.op(),
+                            declined.expected ? declined.reason : capability.name());
+  join_declined(report_.declined, std::move(declined));
 }
 
 void FindingCollector::record_pass(const Observation& observation) {
   const PreparedCase& prepared = observation.prepared;
   const JudgingRules& rules = backend_.rules;
-  if (keeps_outcome_of(prepared)) report_.cases->passed.insert(prepared.key());
-  if (prepared.validity().requirement == Requirement::Refuse &&
-      (observation.outcome.poisoned_device || observation.outcome.aborted)) {
-    fatal_refusals_.emplace(prepared.test_case().signature, prepared.validity().broken_rule.name());
+  if (observation.assessment.failure.empty()) {
+    if (keeps_outcome_of(prepared)) report_.cases->passed.insert(prepared.key());
+    if (prepared.is_optional() && prepared.validity().has_results()) {
+      report_.capabilities.insert(Capability(prepared.test_case(), prepared.features()).name());
+    }
   }
   if (observation.assessment.grade == Grade::Unspecified) {
     report_.accumulator_losses +=
@@ -159,59 +157,41 @@ void FindingCollector::record_pass(const Observation& observation) {
         entry.when.matches(prepared.features()) && rules.concerns(entry, prepared) ? 1 : 0;
   }
   if (observation.reference != nullptr &&
-      !compare(prepared, *observation.reference, {}).discrepancies.empty()) {
+      !compare(prepared.on_cpu(), *observation.reference, {}).discrepancies.empty()) {
     ++report_.cpu_deviations;
   }
 }
 
 void FindingCollector::record(const Observation& observation) {
+  // `repro` shows each run as it is.
+  const bool settles = options_.investigate && keeps_outcome_of(observation.prepared);
+  count(settles ? repeater_.settle(observation, care_for(observation)) : observation);
+}
+
+void FindingCollector::count(const Observation& observation) {
   const PreparedCase& prepared = observation.prepared;
+  const Assessment& assessment = observation.assessment;
   if (options_.observer) options_.observer(backend_, observation);
-  for (const std::string& notice : observation.assessment.notices) note(notice);
-  note_poisoning_bugs(observation);
-  Grade grade = observation.assessment.grade;
-  if (grade == Grade::Failed || grade == Grade::Expected) {
-    grade = record_failure(observation).expected ? Grade::Expected : Grade::Failed;
+  for (const std::string& notice : assessment.notices) note(notice);
+
+  std::optional<CauseFinder::Cause> cause;
+  if (!assessment.discrepancies.empty()) {
+    cause = record_failure(observation);
   } else {
-    record_pass(observation);
+    if (!assessment.failure.empty()) record_allowed_error(observation);
+    if (assessment.grade != Grade::Unsupported) record_pass(observation);
   }
-  for (auto& [cause, deaths] : deaths_) {
-    const Finding& finding = report_.findings[cause];
-    deaths.any_survivor |= !observation.outcome.died() && prepared.validity().has_results() &&
-                           finding.example.signature == prepared.test_case().signature &&
-                           finding.scope.matches(prepared.features());
-  }
+  restarts_.note(observation, cause);
   if (prepared.validity().requirement == Requirement::Disputed &&
       !prepared.test_case().name.empty()) {
     report_.disputed[prepared.test_case().name] = observation_of(observation.outcome);
   }
-  tally(report_, backend_, prepared, grade, &observation.outcome);
+  tally(report_, backend_, prepared, assessment.grade, &observation.outcome);
   if (prepared.call().python != protocol::PythonUse::None) check_waiting_witnesses(prepared);
-}
-
-void FindingCollector::note_poisoning_bugs(const Observation& observation) {
-  const PreparedCase& prepared = observation.prepared;
-  if (!observation.outcome.poisoned_device || !needs_python(prepared.test_case()) ||
-      observation.assessment.grade == Grade::Failed) {
-    return;
-  }
-  for (const Expectation& entry : backend_.rules.cpu_deviations) {
-    if (entry.in_frontend && entry.has_kind(Kind::UnexpectedError) &&
-        entry.when.matches(prepared.features()))
-      poisoning_bugs_.insert(&entry);
-  }
 }
 
 void FindingCollector::note(const std::string& notice) {
   if (std::ranges::count(report_.notices, notice) == 0) report_.notices.push_back(notice);
-}
-
-void FindingCollector::record_declined(const Observation& observation) {
-  const PreparedCase& prepared = observation.prepared;
-  if (options_.observer) options_.observer(backend_, observation);
-  for (const std::string& notice : observation.assessment.notices) note(notice);
-  note_poisoning_bugs(observation);
-  tally(report_, backend_, prepared, Grade::Unsupported, nullptr);
 }
 
 void FindingCollector::record_unsupported(const PreparedCase& prepared) {
@@ -230,46 +210,20 @@ void FindingCollector::record_unsupported(const PreparedCase& prepared) {
   tally(report_, backend_, prepared, Grade::Unsupported, nullptr);
 }
 
-std::optional<FindingCollector::Cause> FindingCollector::presumed_cause(
-    const PreparedCase& prepared) const {
-  const bool named = !prepared.test_case().name.empty();
-  if (!options_.investigate) return std::nullopt;
-  if (const auto known = hazards_.find(backend_.rules.hazard_of(prepared));
-      known != hazards_.end()) {
-    const auto [cause, failures] = known->second;
-    const Kind kind = report_.findings[cause].symptom.kind;
-    const bool any_survivor =
-        !known->first->seen.passed.empty() && !known->first->seen.has(prepared.key());
-    if (failures >= deaths_to_be_sure(kind, any_survivor) && (!named || kind == Kind::Hang))
-      return cause;
-  }
-  for (const auto& [cause, deaths] : deaths_) {
-    const Finding& finding = report_.findings[cause];
-    if (deaths.suffice_for(finding) &&
-        finding.example.signature == prepared.test_case().signature &&
-        finding.scope.matches(prepared.features())) {
-      return cause;
-    }
-  }
-  return std::nullopt;
+bool FindingCollector::skips_refusal(const PreparedCase& prepared) const {
+  return restarts_.has_seen_refusal(prepared) && !options_.always_run.contains(prepared.key());
 }
 
-bool FindingCollector::repeats_fatal_refusal(const PreparedCase& prepared) const {
-  if (!options_.investigate || options_.always_run.contains(prepared.key())) return false;
-  const auto has_bug = [&](const Expectation* entry) {
-    return needs_python(prepared.test_case()) && entry->when.matches(prepared.features());
-  };
-  return std::ranges::any_of(poisoning_bugs_, has_bug) ||
-         fatal_refusals_.contains(
-             {prepared.test_case().signature, prepared.validity().broken_rule.name()});
+bool FindingCollector::presumes(const PreparedCase& prepared) const {
+  return options_.investigate && (skips_refusal(prepared) || restarts_.presumed_cause(prepared));
 }
 
 void FindingCollector::record_presumed(const PreparedCase& prepared) {
-  if (repeats_fatal_refusal(prepared)) {
+  if (skips_refusal(prepared)) {
     ++skipped_refusals_;
     return tally(report_, backend_, prepared, Grade::Unspecified, nullptr);
   }
-  Finding& finding = report_.findings[*presumed_cause(prepared)];
+  Finding& finding = report_.findings[*restarts_.presumed_cause(prepared)];
   ++finding.count;
   ++finding.not_run;
   tally(report_, backend_, prepared, finding.expected ? Grade::Expected : Grade::Failed, nullptr);
@@ -278,10 +232,9 @@ void FindingCollector::record_presumed(const PreparedCase& prepared) {
 BackendReport FindingCollector::finish() && {
   for (Finding& finding : report_.findings) {
     // A case can come up twice. If it passed once, it does not always fail.
-    for (const auto& [key, failure] : finding.failures) {
+    for (auto& [key, failure] : finding.failures) {
       if (report_.cases->passed.erase(key) == 0) continue;
-      finding.stable = false;
-      finding.by_chance = true;
+      for (FailureMode& mode : failure) mode.repeat = Repeat::Sometimes;
     }
     const auto use =
         std::ranges::find(report_.expectations, finding.expectation, &ExpectationUse::id);
@@ -290,8 +243,17 @@ BackendReport FindingCollector::finish() && {
   fold_findings(report_.findings);
   std::erase_if(report_.findings, [](const Finding& finding) { return finding.count == 0; });
   for (Finding& finding : report_.findings) {
+    finding.sum_up_repeats();
     finding.repro = repro_command(finding, report_.selector, backend_.rules.strict);
     if (!finding.expected && options_.investigate) add_trace(backend_, finding);
+  }
+  for (Finding& declined : report_.declined) {
+    declined.repro = repro_command(declined, report_.selector, /*strict=*/true);
+    // The other refusals are PyTorch's own, and no news.
+    if (declined.expected && declined.reason == kNoDeterministicAlgorithm) {
+      note(fmt::format("{} refuses {} under deterministic algorithms, as it may: {}", declined.op(),
+                       counted(declined.count, "case"), error_headline(declined.evidence.error)));
+    }
   }
   if (report_.counts.total() > limits::kRecordedCases) {
     report_.notices.push_back(fmt::format(
@@ -299,8 +261,8 @@ BackendReport FindingCollector::finish() && {
   }
   if (skipped_refusals_ > 0) {
     report_.notices.push_back(fmt::format(
-        "a refusal leaves the device unusable, so one case of each such rule and operator is "
-        "enough: {} did not run, and count as unspecified",
+        "a refusal leaves the device unusable, so each such rule was tried once for each mode, "
+        "dtype, weighting and call: {} did not run, and count as unspecified",
         counted(skipped_refusals_, "more case")));
   }
   report_.fallback_rules = fallback_rules(report_.execution);

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "gate/regenerate.hpp"
+#include "gate/baseline.hpp"
 #include "judge/evidence.hpp"
 #include "ops/registry.hpp"
 #include "run/run_progress.hpp"
@@ -103,30 +103,21 @@ bool reaches_python_calls(const Selection& selection) {
          selection.cases.value_or(kUnbounded) > 3'500;
 }
 
-decltype(CollectorOptions::is_fatal) fatal_failures(const RunPlan& plan, const Backend& backend,
-                                                    std::size_t backends) {
-  if (!plan.fail_fast) return {};
-  const BackendReport* old = plan.baseline != nullptr
-                                 ? counterpart_in(*plan.baseline, backend.profile.name, backends)
-                                 : nullptr;
-  if (old == nullptr) return is_unexpected;
-  return [baseline = Baseline(*old)](const Finding& finding, const Observation& observation) {
-    if (!baseline.applies_to(finding)) return false;
-    const auto change =
-        baseline.change_of(observation.prepared.key(), observation.assessment.failure, finding);
-    if (change == Baseline::Change::None) return false;
-    if (change != Baseline::Change::NeverRan && finding.stable) return true;
-    return !finding.expected && baseline.predecessors_of(finding).empty();
-  };
+/// For --fail-fast.
+bool is_new(const Baseline& baseline, const Finding& finding, const Observation& observation) {
+  const PreparedCase& prepared = observation.prepared;
+  const auto stored = finding.failures.find(prepared.key());
+  if (!baseline.applies_to(finding) || stored == finding.failures.end()) return false;
+  const Change change = baseline.change_of(stored->first, stored->second, finding).first;
+  if (change > Change::NeverRan && baseline.record().is_valid_for(prepared.test_case()))
+    return true;
+  return change != Change::None && !finding.expected && !baseline.continues(finding);
 }
 
 /// The changes that were split off old findings have only their cases so far.
 void show_changes(Backend& backend, BackendReport& report) {
   for (Finding& finding : report.findings) {
-    if (!finding.changed || !finding.evidence.tensors.empty() || finding.symptom.is_death() ||
-        !finding.failures.contains(key_of(finding.example))) {
-      continue;
-    }
+    if (finding.evidence.expected != kNotStored || finding.symptom.kind == Kind::Hang) continue;
     const PreparedCase prepared(finding.example);
     const std::optional<Outcome> outcome = backend.run_one(prepared, backend.workers.timeout);
     if (!outcome) return;
@@ -135,6 +126,7 @@ void show_changes(Backend& backend, BackendReport& report) {
     const Capabilities& capabilities = backend.rules.capabilities;
     finding.evidence = gather_evidence(prepared, capabilities.accumulator, *outcome,
                                        reference ? &*reference : nullptr);
+    finding.log = outcome->log;
     const Comparison comparison = compare(prepared, *outcome, capabilities, backend.rules.access);
     for (const Discrepancy& each : comparison.discrepancies) {
       if (each.symptom == finding.symptom && !finding.detail.starts_with(each.detail)) {
@@ -146,14 +138,7 @@ void show_changes(Backend& backend, BackendReport& report) {
 }
 
 void hold_against_baseline(Session& session, const RunPlan& plan, Report& report) {
-  const std::vector<Case> listed = own_and_stored_cases(plan);
-  std::vector<Selection> selections = {report.selection};
-  if (const auto old = selection_to_repeat(*plan.baseline, report)) selections.push_back(*old);
-  BaselineOptions options = plan.baseline_options;
-  options.regenerate = [&](const CaseKeys& keys) {
-    return regenerate_smallest(selections, keys, listed);
-  };
-  apply_baseline(*plan.baseline, report, options);
+  apply_baseline(*plan.baseline, report, plan.coverage_rules, own_and_stored_cases(plan));
   noting_failure(report, [&] {
     for (const auto& backend : session.backends) {
       show_changes(*backend, *std::ranges::find(report.backends, backend->profile.name,
@@ -214,9 +199,21 @@ Report run_suite(Session& session, const RunPlan& plan) {
     progress.set_activity(std::move(activity));
   }};
   for (const Case& each : own_and_stored_cases(plan)) options.always_run.insert(key_of(each));
+  std::deque<Baseline> baselines;
   CollectorSet collecting;
   for (const auto& backend : session.backends) {
-    options.is_fatal = fatal_failures(plan, *backend, session.backends.size());
+    const BackendReport* old =
+        plan.baseline == nullptr
+            ? nullptr
+            : counterpart_in(*plan.baseline, backend->profile.name, session.backends.size());
+    const Baseline* baseline =
+        old == nullptr ? nullptr : &baselines.emplace_back(*old, plan.baseline->version);
+    options.baseline = baseline == nullptr ? nullptr : &baseline->record();
+    if (plan.fail_fast) {
+      options.is_fatal = [baseline](const Finding& finding, const Observation& observation) {
+        return baseline == nullptr ? !finding.expected : is_new(*baseline, finding, observation);
+      };
+    }
     progress.watch(collecting.open(*backend, options).report());
   }
   if (reaches_python_calls(plan.selection)) {

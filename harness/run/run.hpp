@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "backend/session.hpp"
-#include "gate/baseline.hpp"
+#include "gate/changes.hpp"
 #include "run/executor.hpp"
 #include "run/finding_collector.hpp"
 #include "run/run_progress.hpp"
@@ -21,7 +21,7 @@ struct RunPlan {
   /// Those of --named. They run whatever the selection's source and size.
   std::vector<Case> own;
   const Report* baseline = nullptr;
-  BaselineOptions baseline_options;
+  CoverageRules coverage_rules;
   bool fail_fast = false;
   std::function<void(const Progress&)> on_progress;
 };

@@ -64,6 +64,13 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
+std::string shell_words(std::span<const std::string> words) {
+  std::string text;
+  for (const std::string& word : words)
+    text.append(text.empty() ? "" : " ").append(shell_word(word));
+  return text;
+}
+
 std::uint64_t digest_of(std::string_view bytes) {
   std::uint64_t digest = 0xcbf29ce484222325;
   for (const char byte : bytes) {

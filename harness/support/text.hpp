@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,9 @@ std::string counted(std::int64_t count, std::string_view noun);
 
 /// One word of a POSIX shell command.
 std::string shell_word(std::string_view text);
+
+/// Several of them, with spaces between.
+std::string shell_words(std::span<const std::string> words);
 
 /// FNV-1a. Golden files store it, so it never changes.
 std::uint64_t digest_of(std::string_view bytes);

@@ -23,11 +23,9 @@ std::int64_t unmet_terms(const Condition& condition, const Features& features) {
       condition.terms(), [&](const Term& term) { return !term.allows(features[term.feature]); });
 }
 
-/// Whether the case shows the symptom without fail, and without the help of an earlier one.
-bool fails_alone(Backend& backend, const PreparedCase& prepared, const Symptom& symptom) {
-  SymptomChecker checker(backend, symptom);
-  return checker.always_shows(prepared.test_case(), {}, symptom.kind == Kind::Hang ? 0 : 4) &&
-         checker.shows(prepared.test_case(), {WorkerPool::Worker::Fresh});
+bool is_flaky(const Observation& observation, const Discrepancy& discrepancy) {
+  return find_mode(observation.assessment.failure, discrepancy.symptom)->is_flaky() &&
+         discrepancy.symptom.kind != Kind::Nondeterministic;
 }
 
 }  // namespace
@@ -59,6 +57,7 @@ CauseFinder::Cause CauseFinder::under_entry(const Observation& observation,
     Finding finding = describe_failure(backend_, observation, discrepancy, entry.when);
     if (assessment.grade == Grade::Expected) {
       mark_expected(finding, entry, assessment.inherited);
+      if (!entry.has_kind(discrepancy.symptom.kind)) finding.mark_flaky();
       return finding;
     }
     finding.mark_changed();
@@ -74,7 +73,12 @@ CauseFinder::Cause CauseFinder::under_entry(const Observation& observation,
 
   // These are not shrunk, so the smallest case that came up stands for them.
   Finding& finding = findings_[known->second];
-  if (element_count(test_case) < element_count(finding.example)) {
+  // One that has passed shows a change without the known bug.
+  const auto burden = [&](const Case& each, CaseKey key) {
+    return std::pair(finding.changed && !entry.seen.passed.contains(key), element_count(each));
+  };
+  const CaseKey shown = finding.changed ? key_of(finding.example) : CaseKey();
+  if (burden(test_case, observation.prepared.key()) < burden(finding.example, shown)) {
     Finding smaller = described();
     smaller.absorb(finding);
     finding = std::move(smaller);
@@ -91,40 +95,30 @@ CauseFinder::Cause CauseFinder::as_it_is(const Observation& observation) {
                               unusual_features(observation.prepared.features())));
 }
 
-bool CauseFinder::is_certain(Cause cause) {
-  constexpr int kTimes = 40;
-  const Finding& finding = findings_[cause];
-  const auto [known, is_first] = certain_.try_emplace(cause);
-  if (is_first)
-    known->second =
-        SymptomChecker(backend_, finding.symptom).always_shows(finding.example, {}, kTimes);
-  return known->second;
-}
-
 std::optional<CauseFinder::Cause> CauseFinder::known_cause(const Observation& observation,
-                                                           const Discrepancy& discrepancy,
-                                                           Repeat repeat) {
+                                                           const Discrepancy& discrepancy) {
   const PreparedCase& prepared = observation.prepared;
   const Symptom& symptom = discrepancy.symptom;
   const std::string error = error_behind(discrepancy, observation.outcome);
+  const bool flaky = is_flaky(observation, discrepancy);
   std::optional<Cause> nearest;
   std::optional<Cause> intermittent;
   for (Cause cause = 0; cause < findings_.size(); ++cause) {
     const Finding& finding = findings_[cause];
-    if (finding.example.signature != prepared.test_case().signature || finding.changed) continue;
+    if (finding.example.signature != prepared.test_case().signature || finding.changed ||
+        finding.expected) {
+      continue;
+    }
     if (finding.is_intermittent()) {
       const bool alike = finding.symptom == symptom || (finding.symptom.site() == symptom.site() &&
                                                         finding.also.contains(symptom.kind));
       if (alike) intermittent = cause;
       continue;
     }
-    if (finding.expected || finding.symptom != symptom) continue;
+    if (flaky || finding.symptom != symptom) continue;
     // Its trigger is too narrow to tell, and there is even less time for another attempt.
     if (finding.cut_short && errors_alike(error, finding.evidence.error)) return cause;
-    // What strikes by chance is not the doing of a fault that never misses.
-    if (finding.scope.matches(prepared.features()) && errors_alike(error, finding.evidence.error) &&
-        (repeat != Repeat::OtherSymptoms || symptom.kind == Kind::Nondeterministic ||
-         !is_certain(cause))) {
+    if (finding.scope.matches(prepared.features()) && errors_alike(error, finding.evidence.error)) {
       return cause;
     }
     if (!nearest || unmet_terms(finding.scope, prepared.features()) <
@@ -132,40 +126,32 @@ std::optional<CauseFinder::Cause> CauseFinder::known_cause(const Observation& ob
       nearest = cause;
     }
   }
-  int& investigations = investigations_[{prepared.test_case().signature, symptom}];
-  if (investigations >= most_investigations(symptom) && (nearest || intermittent)) {
-    return nearest && (repeat != Repeat::OtherSymptoms || !intermittent) ? nearest : intermittent;
-  }
   // Shrinking with a process for each attempt is slow, and one cache fails in many shapes.
-  if (intermittent && (repeat == Repeat::OtherSymptoms || !prepared.prelude().empty() ||
-                       !fails_alone(backend_, prepared, symptom))) {
+  const auto needs_history = [&] {
+    const Method fresh{WorkerPool::Worker::Fresh};
+    return SymptomChecker(backend_, symptom,
+                          repeater_.flaky_symptoms(prepared.test_case().signature->name))
+               .ask(prepared.test_case(), fresh) == SymptomChecker::Answer::Passes;
+  };
+  if (intermittent && (flaky || !prepared.prelude().empty() || needs_history()))
     return intermittent;
-  }
-  ++investigations;
-  return std::nullopt;
+  const int investigations = ++investigations_[{prepared.test_case().signature, symptom}];
+  return investigations > most_investigations(symptom) ? nearest : std::nullopt;
 }
 
 CauseFinder::Cause CauseFinder::of_discrepancy(const Observation& observation,
-                                               const Discrepancy& discrepancy, Repeat repeat) {
+                                               const Discrepancy& discrepancy) {
   const Features& features = observation.prepared.features();
-  std::optional<Cause> cause = known_cause(observation, discrepancy, repeat);
+  std::optional<Cause> cause = known_cause(observation, discrepancy);
   if (!cause) {
     if (on_investigation_) {
       on_investigation_(fmt::format("shrinking a failure of {}: {}",
                                     observation.prepared.test_case().signature->name,
                                     name_of(discrepancy.symptom.kind)));
     }
-    Finding finding = investigate(backend_, observation, discrepancy);
-    // Only now is it known whether the failure is flaky, and so whether that was expected.
-    const Symptom flaky{Kind::Flaky, finding.symptom.tensor, finding.symptom.phase};
-    for (const Expectation& entry : backend_.rules.expectations) {
-      if (finding.is_intermittent() && !backend_.rules.strict && entry.explains(features, flaky)) {
-        mark_expected(finding, entry, false);
-      }
-    }
-    finding.by_chance = finding.is_intermittent() || finding.symptom.kind == Kind::Nondeterministic;
-    finding.stable = !finding.by_chance;
-    if (on_investigation_) on_investigation_(finding.expected ? "" : "found " + finding.summary());
+    const std::string_view op = observation.prepared.test_case().signature->name;
+    Finding finding = investigate(backend_, observation, discrepancy, repeater_.flaky_symptoms(op));
+    if (on_investigation_) on_investigation_("found " + finding.summary());
     cause = add(std::move(finding));
   }
   Condition& scope = findings_[*cause].scope;
@@ -173,19 +159,14 @@ CauseFinder::Cause CauseFinder::of_discrepancy(const Observation& observation,
   return *cause;
 }
 
-CauseFinder::Cause CauseFinder::of_unexpected(const Observation& observation, Repeat repeat) {
+CauseFinder::Cause CauseFinder::of_unexpected(const Observation& observation) {
   const Assessment& assessment = observation.assessment;
   const Discrepancy& first = assessment.discrepancies.front();
-  if (assessment.contradicted != nullptr && repeat != Repeat::OtherSymptoms) {
-    const bool known = under_entries_.contains({assessment.contradicted,
-                                                observation.prepared.test_case().signature,
-                                                first.symptom, Grade::Failed});
-    if (known || fails_alone(backend_, observation.prepared, first.symptom)) {
-      return under_entry(observation, *assessment.contradicted);
-    }
+  if (assessment.contradicted != nullptr && !is_flaky(observation, first)) {
+    return under_entry(observation, *assessment.contradicted);
   }
-  Cause counted = of_discrepancy(observation, first, repeat);
-  if (findings_[counted].is_intermittent() || assessment.contradicted != nullptr) return counted;
+  Cause counted = of_discrepancy(observation, first);
+  if (findings_[counted].is_intermittent()) return counted;
 
   // A second fault may show only in cases that the first spoils too. On a slow case, the search for
   // it would take minutes, and mostly end at the first fault again.
@@ -203,8 +184,10 @@ CauseFinder::Cause CauseFinder::of_unexpected(const Observation& observation, Re
     // So are a sequence's later outputs.
     const bool follows =
         other.symptom.kind == Kind::WrongGradient || (other.result && other.result->step);
-    if (other.symptom == first.symptom || (mutates && follows)) continue;
-    const Cause cause = of_discrepancy(observation, other, repeat);
+    if (other.symptom == first.symptom || (mutates && follows) || is_flaky(observation, other)) {
+      continue;
+    }
+    const Cause cause = of_discrepancy(observation, other);
     if (claim(cause) > claim(counted)) counted = cause;
   }
   return counted;

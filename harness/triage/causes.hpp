@@ -17,31 +17,31 @@ class CauseFinder {
   /// Told in words when an investigation begins, and what it has found when it ends.
   using Listener = std::function<void(std::string)>;
 
-  CauseFinder(Backend& backend, std::vector<Finding>& findings, Listener on_investigation)
-      : backend_(backend), findings_(findings), on_investigation_(std::move(on_investigation)) {}
+  CauseFinder(Backend& backend, const Repeater& repeater, std::vector<Finding>& findings,
+              Listener on_investigation)
+      : backend_(backend),
+        repeater_(repeater),
+        findings_(findings),
+        on_investigation_(std::move(on_investigation)) {}
 
   Cause of_expected(const Observation& observation);
-  Cause of_unexpected(const Observation& observation, Repeat repeat);
+  Cause of_unexpected(const Observation& observation);
   /// Without any further run: a finding that holds the case as it is.
   Cause as_it_is(const Observation& observation);
 
  private:
-  Cause of_discrepancy(const Observation& observation, const Discrepancy& discrepancy,
-                       Repeat repeat);
-  std::optional<Cause> known_cause(const Observation& observation, const Discrepancy& discrepancy,
-                                   Repeat repeat);
+  Cause of_discrepancy(const Observation& observation, const Discrepancy& discrepancy);
+  std::optional<Cause> known_cause(const Observation& observation, const Discrepancy& discrepancy);
   /// One finding for all the cases that an entry explains, or all that contradict it.
   Cause under_entry(const Observation& observation, const Expectation& entry);
-  bool is_certain(Cause cause);
   Cause add(Finding finding);
 
   Backend& backend_;
+  const Repeater& repeater_;
   std::vector<Finding>& findings_;
   Listener on_investigation_;
   std::map<std::tuple<const Expectation*, const Signature*, Symptom, Grade>, Cause> under_entries_;
   std::map<std::pair<const Signature*, Symptom>, int> investigations_;
-  /// Of the findings that were asked about: whether their examples failed many times in a row.
-  std::map<Cause, bool> certain_;
 };
 
 /// Marks the finding as one that the entry excuses.

@@ -4,6 +4,7 @@
 #include "ops/registry.hpp"
 #include "support/interrupt.hpp"
 #include "support/limits.hpp"
+#include "triage/repeat.hpp"
 #include "triage/shrink.hpp"
 #include "triage/trigger.hpp"
 
@@ -39,28 +40,24 @@ Finding finding_from(const Backend& backend, const PreparedCase& prepared, const
 
 class Investigation {
  public:
-  Investigation(Backend& backend, const Observation& observation, const Discrepancy& discrepancy)
+  Investigation(Backend& backend, const Observation& observation, const Discrepancy& discrepancy,
+                const std::set<Symptom>& flaky)
       : backend_(backend),
         observation_(observation),
         original_(observation.prepared.test_case()),
         discrepancy_(discrepancy),
         symptom_(discrepancy.symptom),
-        checker_(backend, symptom_, error_behind(discrepancy, observation.outcome)) {}
+        near_flaky_(flaky.contains(symptom_)),
+        patience_(patience_with(observation.outcome)),
+        checker_(backend, symptom_, flaky, error_behind(discrepancy, observation.outcome)) {}
 
   Finding run() {
     std::optional<Finding> finding;
     if (symptom_.kind == Kind::Nondeterministic) return nondeterministic();
     if (!original_.after.empty()) {
       finding = with_fixed_predecessors(original_);
-    } else if (checker_.shows(original_, kFresh)) {
-      finding = alone(kWarm);
-      if (!finding && !symptom_.is_death()) finding = alone(kFresh);
-      if (!finding && symptom_.kind == Kind::Hang) {
-        checker_.wait_longer();
-        // A hang that cannot be shrunk in a hurry is a hang all the same.
-        finding = alone(kWarm);
-        if (!finding && !checker_.is_out_of_time()) return unshrunk();
-      }
+    } else if (checker_.shows(original_, {WorkerPool::Worker::Fresh, is_flaky() ? 3 : 1})) {
+      if (!is_flaky()) finding = symptom_.kind == Kind::Hang ? hang() : certain();
     } else if (symptom_.kind != Kind::Hang) {
       finding = after_a_lookalike();
       if (!finding) finding = after_an_earlier_case();
@@ -73,6 +70,34 @@ class Investigation {
   }
 
  private:
+  bool is_flaky() const { return find_mode(observation_.assessment.failure, symptom_)->is_flaky(); }
+
+  std::optional<Finding> hang() {
+    if (auto finding = alone(kWarm)) return finding;
+    // The smaller case was only slow.
+    checker_.wait_longer();
+    if (auto finding = alone(kWarm)) return finding;
+    return checker_.is_out_of_time() ? std::nullopt : std::optional(unshrunk());
+  }
+
+  /// Shrinking may come upon a flaky bug with the same symptom. It then starts again, with more
+  /// runs of each candidate.
+  std::optional<Finding> certain() {
+    const Method patient{.streak = is_slow_to_run(original_) ? 4 : patience_.near_flaky};
+    const Method tireless{.streak = patience_.in_doubt};
+    for (const Method& method :
+         near_flaky_ ? std::array{patient, kFresh, tireless} : std::array{kWarm, kFresh, patient}) {
+      std::optional<Finding> finding = alone(method);
+      if (!finding && !checker_.shows(original_, patient)) return std::nullopt;
+      if (!finding) continue;
+      if (!near_flaky_ || checker_.shows(finding->example, tireless)) return finding;
+      // The original is no better: its bug seldom misses.
+      finding->by_chance = !checker_.shows(original_, tireless);
+      if (finding->by_chance) return finding;
+    }
+    return unshrunk();
+  }
+
   Finding as_far_as_shrunk() const {
     Finding finding =
         smallest_ ? from_failing_run(*smallest_, unusual_features(smallest_->prepared.features()))
@@ -86,12 +111,11 @@ class Investigation {
                             unusual_features(observation_.prepared.features()));
   }
 
-  /// A death costs a process or a timeout, and is seldom a matter of chance. A large case takes
-  /// seconds.
+  /// Fewer where each costs a worker or a timeout, or where the case takes seconds.
   int repeats(const Case& test_case) const {
     if (symptom_.kind == Kind::Hang || element_count(test_case) > limits::kLargeCase) return 1;
     if (is_slow_to_run(test_case)) return 2;
-    return symptom_.is_death() ? 3 : kRepeats;
+    return symptom_.is_death() || observation_.outcome.poisoned_device ? 4 : kRepeats;
   }
 
   Case shrunk(const Case& start, const Method& method,
@@ -206,18 +230,14 @@ class Investigation {
   }
 
   Finding flaky() {
-    const Symptom symptom{Kind::Flaky, symptom_.tensor, symptom_.phase};
     const Method method{WorkerPool::Worker::Warm, kFlakyTries};
     Finding finding = describe_failure(backend_, observation_, discrepancy_, {});
-    if (!symptom_.is_death() && checker_.shows(original_, method)) {
+    if (!symptom_.is_death() && !observation_.outcome.poisoned_device &&
+        checker_.shows(original_, method)) {
       shrunk(original_, method);
       finding = from_failing_run(*checker_.failing_run(), {});
     }
-    finding.symptom = symptom;
-    finding.id = finding_id(finding.op(), symptom, {});
-    finding.detail =
-        std::string(name_of(symptom_.kind)) + " that does not always repeat: " + finding.detail;
-    finding.also = {symptom_.kind};
+    finding.mark_flaky();
     return finding;
   }
 
@@ -226,6 +246,8 @@ class Investigation {
   const Case& original_;
   const Discrepancy& discrepancy_;
   Symptom symptom_;
+  bool near_flaky_;
+  Patience patience_;
   SymptomChecker checker_;
   /// Where shrinking has ended, before the trigger was looked for.
   std::optional<FailingRun> smallest_;
@@ -251,14 +273,14 @@ std::string error_behind(const Discrepancy& discrepancy, const Outcome& outcome)
 }
 
 Finding investigate(Backend& backend, const Observation& observation,
-                    const Discrepancy& discrepancy) {
+                    const Discrepancy& discrepancy, const std::set<Symptom>& flaky) {
   const PreparedCase& prepared = observation.prepared;
   if (prepared.validity().requirement == Requirement::Disputed) {
     return describe_failure(
         backend, observation, discrepancy,
         {Term::equal(feature::kInvalid, prepared.features()[feature::kInvalid])});
   }
-  return Investigation(backend, observation, discrepancy).run();
+  return Investigation(backend, observation, discrepancy, flaky).run();
 }
 
 }  // namespace bagcheck

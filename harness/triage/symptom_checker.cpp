@@ -31,7 +31,7 @@ bool SymptomChecker::exhausted() const {
 }
 
 SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
-                                                WorkerPool::Worker worker) {
+                                                WorkerPool::Worker worker, int retries) {
   const double limit = time_limit();
   // Earlier cases get a fresh worker anyway.
   if (prepared.prelude().empty()) backend_.workers.start_worker(worker, prepared);
@@ -50,6 +50,13 @@ SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
       reference = backend_.reference->run_one(prepared, backend_.is_hazardous(prepared));
     return reference ? &*reference : nullptr;
   });
+  const auto hides_by_chance = [&](const FailureMode& mode) {
+    return flaky_.contains(mode.symptom) && mode.symptom.hides(symptom_);
+  };
+  if (retries > 0 && outcome->status != Status::Hung &&
+      std::ranges::any_of(assessment.failure, hides_by_chance)) {
+    return run_once(prepared, worker, retries - 1);
+  }
   const bool failed = assessment.grade == Grade::Failed;
   if (const Discrepancy* found = assessment.find(symptom_); failed && found != nullptr) {
     if (!errors_alike(error_, outcome->message)) return Answer::Passes;
@@ -62,7 +69,7 @@ SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
   const auto is_about_values = [](const FailureMode& mode) {
     return mode.symptom.is_about_values();
   };
-  if (failed && !has_symptom(assessment.failure, symptom_) &&
+  if (failed && find_mode(assessment.failure, symptom_) == nullptr &&
       std::ranges::all_of(assessment.failure, is_about_values)) {
     return Answer::Passes;
   }
@@ -85,6 +92,11 @@ SymptomChecker::Answer SymptomChecker::ask(Case test_case, const Method& method)
   if (known || !backend_.supports(prepared)) return Answer::Unknown;
   Answer answer = Answer::Unknown;
   for (int left = method.tries; left > 0 && answer != Answer::Shows && !exhausted(); --left) {
+    answer = run_once(prepared, method.worker);
+  }
+  const auto deadline = std::min(deadline_, from_now(backend_.workers.timeout));
+  for (int left = method.streak - 1; left > 0 && answer == Answer::Shows && Clock::now() < deadline;
+       --left) {
     answer = run_once(prepared, method.worker);
   }
   return answer;

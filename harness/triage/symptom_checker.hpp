@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "backend/backend.hpp"
 
@@ -13,6 +14,8 @@ struct Method {
   int tries = 1;
   /// If set, the case's lookalike of this kind runs first.
   std::optional<std::size_t> lookalike{};
+  /// Once it has shown, it must do so in this many runs in a row, which a flaky bug does not.
+  int streak = 1;
 };
 
 /// A run that showed the symptom.
@@ -29,9 +32,11 @@ class SymptomChecker {
   enum class Answer { Shows, Passes, Unknown };
 
   /// If there is an `error`, one with quite other words is another fault's, and does not count.
-  SymptomChecker(Backend& backend, Symptom symptom, std::string error = "")
+  /// A run in which one of the `flaky` symptoms hides this one does not count either.
+  SymptomChecker(Backend& backend, Symptom symptom, std::set<Symptom> flaky, std::string error = "")
       : backend_(backend),
         symptom_(std::move(symptom)),
+        flaky_(std::move(flaky)),
         error_(std::move(error)),
         deadline_(backend.after_share_of_time_left(kShareOfTimeLeft)) {}
 
@@ -57,11 +62,12 @@ class SymptomChecker {
   /// Under --time. The rest is kept for the cases that are still to run.
   static constexpr double kShareOfTimeLeft = 0.75;
 
-  Answer run_once(const PreparedCase& prepared, WorkerPool::Worker worker);
+  Answer run_once(const PreparedCase& prepared, WorkerPool::Worker worker, int retries = 16);
   double time_limit() const;
 
   Backend& backend_;
   Symptom symptom_;
+  std::set<Symptom> flaky_;
   std::string error_;
   Clock::time_point deadline_;
   std::optional<FailingRun> failing_run_;

@@ -66,6 +66,8 @@ class _BackendReport(TypedDict):
 
 class BackendReport(_BackendReport, total=False):
     error: str
+    declined: list[Finding]
+    capabilities: list[str]
     stale: list[dict[str, Any]]
     fixed: list[str]
     lost_kernels: list[dict[str, Any]]

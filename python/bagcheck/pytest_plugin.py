@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import shlex
 import tempfile
@@ -53,7 +54,6 @@ class BackendTests(pytest.Collector):
     def __init__(self, *, profile: str, **node: Any) -> None:
         super().__init__(**node)
         self.profile = profile
-        self._runs: dict[str, Report | str] = {}
         self.add_marker("bagcheck")
 
     def collect(self) -> Iterator[pytest.Collector | pytest.Item]:
@@ -61,27 +61,15 @@ class BackendTests(pytest.Collector):
             yield OperatorTests.from_parent(self, name=operator)
         yield AnyCaseTest.from_parent(self, name="any_case_judged")
 
-    def runs(self, operator: str) -> bool:
-        """As in `bagcheck run`, some operators need a claim, or an --only that names them."""
-        flags = self.config.getoption("bagcheck_args")
-        if operator in DEFAULT_OPERATORS or any(operator in flag for flag in flags):
-            return True
-        # Any run's report lists the claimed operators.
-        selection = self.report(next(iter(self._runs), "embedding"))["selection"]
-        return operator in selection.get("claimed_operators", ())
+    def report(self) -> Report:
+        """All tests share one run, which the first of them starts."""
+        if isinstance(self._report_or_error, str):
+            pytest.fail(self._report_or_error, pytrace=False)
+        return self._report_or_error
 
-    def report(self, operator: str) -> Report:
-        """The tests of an operator share one run, which the first of them starts."""
-        if operator not in self._runs:
-            self._runs[operator] = self._report_or_error(operator)
-        report = self._runs[operator]
-        if isinstance(report, str):
-            pytest.fail(report, pytrace=False)
-        return report
-
-    def _report_or_error(self, operator: str) -> Report | str:
-        flags = ["--backend", self.profile, "--only", operator]
-        flags += self.config.getoption("bagcheck_args")
+    @functools.cached_property
+    def _report_or_error(self) -> Report | str:
+        flags = ["--backend", self.profile, *self.config.getoption("bagcheck_args")]
         try:
             return report_of_run(flags, cwd=self.config.invocation_params.dir)
         except InputError as error:
@@ -103,10 +91,11 @@ class _OperatorTest(pytest.Item):
     parent: OperatorTests
 
     def report(self) -> Report:
-        backend, operator = self.parent.parent, self.parent.name
-        if not backend.runs(operator):
+        report, operator = self.parent.parent.report(), self.parent.name
+        ran = _backend_of(report)["matrix"].get("op", {})
+        if operator not in DEFAULT_OPERATORS and operator not in ran:
             pytest.skip("the profile does not claim this operator")
-        return backend.report(operator)
+        return report
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.parent.parent.profile}: {self.parent.name}: {self.name}"
@@ -119,14 +108,17 @@ class GroupTest(_OperatorTest):
 
     def runtest(self) -> None:
         backend = _backend_of(self.report())
-        findings = [finding for finding in backend["findings"] if self.group in groups_of(finding)]
+        operator = self.parent.name
+        own = (finding for finding in backend["findings"] if finding["op"] == operator)
+        findings = [finding for finding in own if self.group in groups_of(finding)]
         if failures := [each for each in findings if each.get("new", not each["expected"])]:
             texts = (_failure_text(finding, self.report()) for finding in failures)
             pytest.fail("\n\n".join(texts), pytrace=False)
         if findings:
             reasons = (finding.get("reason", "the baseline has it too") for finding in findings)
             pytest.xfail("; ".join(dict.fromkeys(reasons)))
-        if not self.group.has_passing_case(backend):
+        passed, *_ = backend["matrix"].get("op", {}).get(operator, [0])
+        if not passed or not self.group.has_passing_case(backend):
             pytest.skip("its cases are unsupported, not selected, or fail in another test")
 
 
@@ -156,10 +148,9 @@ class AnyCaseTest(pytest.Item):
     parent: BackendTests
 
     def runtest(self) -> None:
-        for operator in filter(self.parent.runs, GROUPS):
-            if not _judged_nothing(self.parent.report(operator)):
-                return
-        pytest.fail(self.parent.report("embedding")["error"], pytrace=False)
+        report = self.parent.report()
+        if _judged_nothing(report):
+            pytest.fail(report["error"], pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.parent.profile}: {self.name}"
@@ -172,7 +163,7 @@ def _backend_of(report: Report) -> BackendReport:
 
 
 def _judged_nothing(report: Report) -> bool:
-    """The program counts that as an error. For one operator of many, it means a skip."""
+    """The program counts that as an error. It fails one test, and the others are skipped."""
     return report["complete"] and report.get("error", "").startswith("no case was judged")
 
 

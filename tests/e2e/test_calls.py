@@ -87,15 +87,15 @@ def test_a_missing_kernel_fails_only_a_profile_that_claims_it():
     cases = ("--only", f"call={call}|aten::embedding_dense_backward", *GENERATED)
     (modest,) = report_of("run", "--backend", "sample", *cases)["backends"]
     assert modest["counts"]["unsupported"] > 0
-    (notice,) = notices_with("claims", modest)
-    assert notice.endswith(f": call={call}")
+    (notice,) = notices_with("not implemented", modest)
+    assert notice.startswith(f"not implemented: op=embedding,call={call} (Could not run")
 
     plugin = "libbagcheck_sample.so"
     profile = {"name": "bold", "device": "sample", "plugin": plugin, "claims": [{"call": call}]}
     report = report_of("run", "--backend", write_json("bold.json", profile), *cases, exits=1)
     (bold,) = report["backends"]
     assert {finding["kind"] for finding in bold["findings"]} == {"unexpected-error"}
-    assert notices_with("claims", bold) == []
+    assert notices_with("not implemented", bold) == []
 
 
 def test_a_wrong_kernel_fails_without_a_claim_and_is_named():
@@ -127,7 +127,10 @@ def test_a_claim_decides_about_errors_and_auxiliary_outputs_but_not_about_wrong_
         "autocast": "wrong-output",
     }
     assert backend["counts"]["unsupported"] == 1
-    assert notices_with("claims", backend)[0].endswith(": dtype=int16")
+    assert (
+        "op=embedding,dtype=int16 (NotImplementedError: not yet)"
+        in notices_with("not implemented", backend)[0]
+    )
     (notice,) = notices_with("FakeTensorMode", backend)
     assert "aten::_embedding_bag has" in notice
     assert len(notices_with("not always contiguous", backend)) == 1

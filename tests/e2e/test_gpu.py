@@ -74,6 +74,16 @@ def test_a_large_case_is_skipped_if_its_own_device_lacks_the_memory(free, fits):
     assert any("free memory" in notice for notice in gpu.get("notices", [])) != fits
 
 
+def test_the_cuda_profile_does_not_report_what_cuda_does_on_purpose():
+    offsets = (
+        "--only",
+        "embedding_bag,call=function,!transform,invalid=first_offset_not_zero|last_offset_too_large",
+    )
+    cases = (*offsets, "--source", "generated", "--cases", 40, "--size", "small")
+    assert findings_of(report_of("run", *second_device(), *cases, exits=1))
+    bagcheck("run", "--backend", "cuda", "--python", TORCH_PYTHON, *cases, env=MOCK)
+
+
 @pytest.fixture
 def carried():
     """As ci/gpu-prepare fills it, but with an imitation of FlagGems."""

@@ -154,6 +154,14 @@ class TestPlugin:
         (text,) = having("failure", results).values()
         assert "no case was judged" in text
 
+    def test_a_baseline_gives_the_verdict_of_run(self):
+        flags = [f"--{flag}={value}" for flag, value in FEW.items()]
+        bagcheck("run", "--backend", native_profile(), *flags, "--report", "main.json")
+        gate = f"--bagcheck-args={' '.join(flags)} --baseline main.json"
+        run_pytest(native_profile(), gate)
+        failures = having("failure", run_pytest(native_profile("max_norm"), gate, exits=1))
+        assert "lost coverage" in failures["embedding_bag::gate"]
+
     def test_a_bad_profile_fails_every_test(self):
         results = run_pytest("missing.json", exits=1)
         assert all("missing.json" in text for text in having("failure", results).values())

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from support import bagcheck, entry_profile, findings_of, read_json, report_of, write_json
 
 GENERATED = ("--source", "generated", "--size", "small")
@@ -96,15 +97,90 @@ embedding_bag, embedding = guarded(F.embedding_bag), guarded(F.embedding)
 """
 
 
-def test_a_device_that_refusals_poison_is_seldom_restarted():
+def test_a_device_that_refusals_poison_is_tried_on_each_path_with_few_restarts():
     profile = entry_profile(POISONED_BY_BAD_VALUES)
-    (backend,) = report_of("run", "--backend", profile, "--size", "small", "--cases", 5000)[
+    (backend,) = report_of("run", "--backend", profile, "--size", "small", "--cases", 6000)[
         "backends"
     ]
-    assert 6 < len(lines_of("workers")) <= 25
-    assert any("one case of each such rule" in notice for notice in backend["notices"])
-    passed = 0
-    assert backend["matrix"]["invalid"]["index_too_large"][passed] >= 2
+    assert 30 < len(lines_of("workers")) <= 80
+    assert any("once for each mode" in notice for notice in backend["notices"])
+
+
+@pytest.mark.parametrize(
+    "unchecked",
+    [
+        "weight.dtype == torch.bfloat16",
+        "options.get('mode') == 'max' and input.min() < 0",
+        "options.get('per_sample_weights') is not None",
+    ],
+)
+def test_a_path_without_a_bounds_check_is_found_on_such_a_device(unchecked, preloaded_torch):
+    source = (
+        POISONED_BY_BAD_VALUES
+        + f"""
+checked = embedding_bag
+def embedding_bag(input, weight, **options):
+    if input.numel() and not input.is_floating_point() and weight.numel() and {unchecked}:
+        input = input.clamp(0, len(weight) - 1)
+    return checked(input, weight, **options)
+"""
+    )
+    run = ("run", "--backend", entry_profile(source), *GENERATED, "--cases", 3000, "--fail-fast")
+    kinds = {finding["kind"] for finding in findings_of(report_of(*run, exits=1))}
+    assert kinds == {"missing-error"}
+
+
+def test_valid_cases_that_poison_the_device_cost_few_restarts():
+    source = """
+print(file=open("workers", "a"))
+poisoned = False
+def embedding_bag(input, weight, **options):
+    global poisoned
+    output = None if poisoned else F.embedding_bag(input, weight, **options)
+    poisoned = poisoned or options.get("mode") == "max"
+    if poisoned:
+        raise RuntimeError("CUDA error: an illegal memory access was encountered")
+    return output
+"""
+    run = ("run", "--backend", entry_profile(source), *GENERATED, "--cases", 1500)
+    (finding,) = findings_of(report_of(*run, exits=1))
+    assert finding["not_run"] > 200
+    assert len(lines_of("workers")) <= 80
+
+
+def test_a_hang_is_a_case_that_gets_no_answer_in_the_whole_timeout():
+    # Its time grows with the case, as an interpreted kernel's does.
+    source = """
+import time
+def embedding(input, weight, **options):
+    time.sleep(input.numel() / 20)
+    return F.embedding(input, weight, **options)
+"""
+    case = {"op": "embedding", "input": {"shape": [400], "fill": 0}, "weight": [[1]]}
+    profile = entry_profile(source, timeout=3)
+    Path("own").mkdir()
+    write_json("own/quick.json", {**case, "input": [0], "weight": [[1]] * 11})
+    write_json("own/slow.json", {**case, "weight": [[1]] * 11})
+    only = ("--source", "named", "--named", "own", "--only", "rows=11")
+    (finding,) = findings_of(report_of("run", "--backend", profile, *only, exits=1))
+    assert finding["kind"] == "hang"
+    assert finding["features"]["indices"] > 60
+    assert "raise --timeout" in finding["detail"]
+
+
+def test_a_baseline_that_time_cut_short_passes_an_unchanged_backend(preloaded_torch):
+    source = """
+import os, time
+def embedding_bag(input, weight, **options):
+    time.sleep(float(os.environ.get("LOAD", 0)))
+    if options.get("sparse"):
+        raise RuntimeError("sparse is not implemented")
+    return F.embedding_bag(input, weight, **options)
+"""
+    run = ("run", "--backend", entry_profile(source), *GENERATED, "--cases", 200, "--time", 5)
+    main = report_of(*run, env={"LOAD": "0.2"}, exits=1)
+    assert any(finding.get("cut_short") for finding in findings_of(main))
+    bagcheck(*run, "--baseline", "report.json")
 
 
 def test_a_backend_that_torch_autoloads_keeps_its_threads():

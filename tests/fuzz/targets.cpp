@@ -127,7 +127,7 @@ void use_report(const Report& report) {
   Report again = report_from(text_of(report));
   apply_baseline(report, again, {});
   conclude(again);
-  for (const BackendReport& backend : report.backends) draft_expectations(backend, {});
+  for (const BackendReport& backend : report.backends) draft_expectations(report, backend);
   complaint_of([&] { merge_shards({{"file.json", report}}); });
 }
 

@@ -178,8 +178,33 @@ TEST(Baseline, OnlyANewExpectationExcusesAChange) {
   EXPECT_EQ(run_after(main, main).verdict, Verdict::Pass);
   const Report changed = run_after(main, pull_request);
   EXPECT_EQ(changed.verdict, Verdict::Fail);
-  pull_request.profile.expectations.push_back(draft_expectations(changed.backends[0], {}).at(0));
+  pull_request.profile.expectations.push_back(
+      draft_expectations(changed, changed.backends[0]).at(0));
   EXPECT_EQ(run_after(main, pull_request).verdict, Verdict::Pass);
+}
+
+TEST(Baseline, ANarrowerFilterLosesNoCoverage) {
+  FakeBackend backend;
+  backend.profile.capabilities.unsupported = {when("mode=sum,dtype=float64")};
+  const Report baseline = backend.run(300);
+  RunPlan plan = FakeBackend::small_plan(50);
+  plan.selection.only = when("embedding_bag,mode=max");
+  plan.baseline = &baseline;
+  plan.coverage_rules.chosen_selection = true;
+  EXPECT_EQ(backend.run(plan).verdict, Verdict::Pass);
+  backend.profile.capabilities.unsupported = {when("mode=sum")};
+  EXPECT_TRUE(mentions(backend.run(plan).backends[0].lost_coverage.at(0), "ran: mode=sum"));
+}
+
+TEST(Baseline, ANewFindingShowsACaseWithoutTheOldBug) {
+  const Fault old_bug = planted(Kind::WrongOutput, "mode=sum");
+  const Report report =
+      run_after({old_bug}, {old_bug, planted(Kind::WrongGradient, "embedding_bag")});
+  ASSERT_EQ(report.verdict, Verdict::Fail);
+  const Finding& shown = report.backends[0].findings[0];
+  EXPECT_EQ(shown.symptom.kind, Kind::WrongGradient);
+  EXPECT_EQ(FakeBackend{{old_bug}}.run({{.source = Source::Named}, {shown.example}}).verdict,
+            Verdict::Pass);
 }
 
 TEST(Baseline, WhatTheProfileNowExcludesIsLostAndNotFixed) {

@@ -129,10 +129,10 @@ TEST(Engine, CasesAfterARefusalThatPoisonsTheDeviceAreNotBlamed) {
   plan.selection.only = when("op=embedding_bag|embedding");
   const Report report = backend.run(plan);
   EXPECT_EQ(blocking_ids(report), Ids());
-  // One refusal for each of the two operators, after the first, which nothing marks as the culprit.
   const auto rule = static_cast<std::size_t>(Rule::IndexTooLarge);
   const Counts& refusals = report.backends[0].matrix[feature::kInvalid.position][rule];
-  EXPECT_EQ(refusals[Grade::Passed], 3);
+  // At least each mode and each dtype.
+  EXPECT_GT(refusals[Grade::Passed], 8);
   EXPECT_GT(refusals[Grade::Unspecified], 0);
 }
 
@@ -150,18 +150,14 @@ TEST(Engine, AClassOfCrashesOrHangsCostsFewWorkers) {
   }
 }
 
-TEST(Engine, DeathsByChanceCostFewWorkersToo) {
+TEST(Engine, DeathsByChanceCostABoundedNumberOfWorkers) {
   for (const Kind kind : {Kind::Crash, Kind::Hang}) {
     SplitMix random(0);
-    FakeBackend backend{{[&](const FakeCall& call, Outcome& outcome) {
-      if (call.features.is(feature::kOp, OpName::EmbeddingBag) && random.chance(0.05)) {
-        spoil(outcome, kind);
-      }
-    }}};
+    FakeBackend backend{{by_chance(0.25, random, planted(kind, "embedding_bag"))}};
     const Report report = backend.run(4000);
     ASSERT_EQ(blocking_ids(report), Ids{"embedding_bag/flaky/-/always"});
-    EXPECT_GT(report.backends[0].findings[0].not_run, 1500);
-    EXPECT_LT(backend.deaths, kind == Kind::Hang ? 20 : 80);
+    EXPECT_GT(report.backends[0].findings[0].not_run, 1000);
+    EXPECT_LT(backend.deaths, kind == Kind::Hang ? 30 : 700);
   }
 }
 

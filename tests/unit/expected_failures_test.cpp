@@ -1,7 +1,6 @@
 #include <nlohmann/json.hpp>
 #include "gate/draft.hpp"
 
-#include "gate/regenerate.hpp"
 #include "support/split_mix.hpp"
 #include "tests/helpers/fake_backend.hpp"
 #include "tests/unit/checks.hpp"
@@ -17,9 +16,8 @@ std::vector<Expectation> max_is_known() {
 
 /// As `expect` writes them and a profile reads them.
 std::vector<Expectation> drafts_for(const Report& report) {
-  const BackendReport& backend = report.backends.at(0);
-  return expectations_from(pretty_json(
-      expectations_to_json(draft_expectations(backend, regenerate_features(report, backend)))));
+  return expectations_from(
+      pretty_json(expectations_to_json(draft_expectations(report, report.backends.at(0)))));
 }
 
 }  // namespace

@@ -83,7 +83,8 @@ TEST(Quantized, DerivesOnlySoundCases) {
 TEST(Quantized, ShrinksToOneIndex) {
   const Case smallest =
       smallest_case_with(quantized_embedding_bag::spec(), "bits=2,pruned_row_used,!invalid");
-  EXPECT_TRUE(when("rows=1,columns=4,indices=1,packed_by=caller").matches(features_for(smallest)))
+  // The mapping [-1] alone would stand for none on CUDA.
+  EXPECT_TRUE(when("rows=2,columns=4,indices=1,packed_by=caller").matches(features_for(smallest)))
       << text_of(smallest);
 }
 

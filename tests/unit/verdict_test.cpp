@@ -104,6 +104,35 @@ TEST(Verdict, DependsOnWhatTheCaseDemands) {
             "unspecified");
 }
 
+TEST(Verdict, AMemoryFaultIsNoRefusalInAnyWording) {
+  const Case invalid = bag_case(R"("input": [0, 3, 1])");
+  const auto raising = [](const char* text, bool poisons = false) {
+    return Outcome{.status = Status::Raised,
+                   .phase = Phase::Forward,
+                   .message = text,
+                   .poisoned_device = poisons};
+  };
+  for (const char* text :
+       {"CUDA error: misaligned address", "cudaErrorIllegalAddress", "CUDA_ERROR_LAUNCH_FAILED",
+        "UR_RESULT_ERROR_DEVICE_LOST", "Caused GPU Address Fault Error"}) {
+    EXPECT_EQ(verdict_on(invalid, raising(text)), "failed missing-error/") << text;
+    EXPECT_EQ(verdict_on(bag_case(R"("offsets": [0, 2, 1])"), raising(text)), "failed crash/");
+  }
+  EXPECT_EQ(verdict_on(invalid, raising("CUDA error: unknown\nEnable assertions.", true)),
+            "failed missing-error/");
+  EXPECT_EQ(verdict_on(invalid, raising("CUDA error: device-side assert triggered", true)),
+            "passed");
+
+  const JudgingRules aborting{{.aborts_on_invalid = true}};
+  Outcome abort{
+      .status = Status::Crashed, .log = "Assertion `index < rows` failed", .aborted = true};
+  EXPECT_EQ(verdict_on(invalid, abort, aborting), "passed");
+  for (const char* log : {"Memory access fault by GPU node-1", "double free or corruption"}) {
+    abort.log = log;
+    EXPECT_EQ(verdict_on(invalid, abort, aborting), "failed crash/") << log;
+  }
+}
+
 TEST(Verdict, JudgesShapeDTypeAndSparseness) {
   const Case sparse = bag_case(R"("sparse": true)");
   const auto densify = [](Outcome& outcome) { outcome.results[1].form = Form::Dense; };

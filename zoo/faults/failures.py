@@ -1,6 +1,5 @@
-"""Valid calls that raise, crash, hang, or go wrong only now and then."""
+"""Valid calls that raise, crash or hang."""
 
-import random
 import signal
 
 import torch
@@ -8,12 +7,8 @@ from torch import Tensor
 
 from zoo.call import Call, Op
 from zoo.failing import crash, hang, refuse
-from zoo.segments import ranks
 from zoo.specimen import Axis, Kind, Threshold, fault
-from zoo.transforms import fill_rows, map_output, map_table_gradient, map_upstream
-
-# Not seeded, and out of reach of anything that seeds: a rerun must be free to differ.
-_random = random.SystemRandom()
+from zoo.transforms import map_table_gradient, map_upstream
 
 
 @fault(
@@ -69,15 +64,9 @@ def max_hangs_on_empty_first_bag(_: Call) -> Tensor:
     hang()
 
 
-@fault(Kind.FLAKY, when=lambda c: c.mode == "sum")
-def output_sometimes_read_too_early(c: Call) -> Tensor:
-    return map_output(c, torch.zeros_like) if _random.random() < 0.02 else c.run()
-
-
-@fault(Kind.FLAKY, op=Op.LOOKUP, when=lambda c: bool((c.uses > 1).any()), in_backward=True)
-def racing_gradient_sometimes_loses_updates(c: Call) -> Tensor:
-    repeats = (ranks(c.indices) > 0).view(c.input.shape)
-    return map_upstream(c, fill_rows(repeats)) if _random.random() < 0.1 else c.run()
+@fault(Kind.CRASH, when=lambda c: c.mode == "max" and c.dtype == torch.float16)
+def half_max_aborts(_: Call) -> Tensor:
+    crash(signal.SIGABRT)
 
 
 @fault(

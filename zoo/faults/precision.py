@@ -5,6 +5,9 @@ from torch import Tensor
 
 from zoo import optimised
 from zoo.call import Call, Op
+from zoo.lawful.choices import Accumulator, Choices
+from zoo.lawful.kernel import compute
+from zoo.lawful.summation import backwards
 from zoo.optimised import fast_path
 from zoo.specimen import Kind, fault
 from zoo.transforms import (
@@ -14,6 +17,7 @@ from zoo.transforms import (
     map_upstream,
     scale_rows,
     through,
+    with_output,
     with_output_of,
 )
 
@@ -44,6 +48,12 @@ def lookup_half_through_bfloat16(c: Call) -> Tensor:
 @fault(Kind.WRONG_OUTPUT, op=Op.BAG, when=lambda c: c.dtype == torch.bfloat16)
 def bfloat16_through_half_loses_range(c: Call) -> Tensor:
     return _table_through(c, torch.float16)
+
+
+@fault(Kind.WRONG_OUTPUT, when=lambda c: c.dtype == torch.bfloat16 and c.mode == "sum")
+def bfloat16_sum_added_in_bfloat16(c: Call) -> Tensor:
+    narrow = compute(Choices(summation=backwards, accumulator=Accumulator.OWN), c)
+    return with_output(c, narrow.detach())
 
 
 @fault(Kind.WRONG_OUTPUT, when=lambda c: c.dtype == torch.float64 and c.mode == "mean")

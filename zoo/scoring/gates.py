@@ -44,7 +44,7 @@ class Gates:
         return ["--seed", str(seed), *self.runner.extra_arguments]
 
     def _file(self, name: str) -> Path:
-        return self.runner.folder / f"{self.known}.{name}.json"
+        return self.runner.folder / f"{self.known}.{self.seed}.{name}.json"
 
     def _run(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
         command = [self.runner.bagcheck, *arguments]
@@ -60,20 +60,22 @@ class Gates:
         self._file("profile").write_text(json.dumps(profile))
         done = self._run(*arguments, "--backend", self._file("profile"))
         if done.returncode != exit_code:
-            self.problems.append(f"{faults}: {gate}: exit {done.returncode}")
-            log = self.runner.folder / f"{faults}.{gate}.log"
+            self.problems.append(f"{faults}, seed {self.seed}: {gate}: exit {done.returncode}")
+            log = self.runner.folder / f"{faults}.{self.seed}.{gate}.log"
             log.write_text(done.stdout + done.stderr)
 
 
 def check_pairs(
     runner: SpecimenRunner, known: str, added: tuple[str, ...], seeds: list[int]
 ) -> list[str]:
-    """The gates are made on the first seed. The others are for the expectations alone."""
-    gates = Gates(runner, known, seeds[0])
-    gates.record()
-    gates.check(known, exit_code=0)
-    for seed in seeds[1:]:
-        gates.check_other_seed(seed)
-    for second in added:
-        gates.check(f"{known}+{second}", exit_code=1)
-    return gates.problems
+    """The gates are made anew on each seed. Its expectations must hold on the next one too."""
+    problems = []
+    for seed in seeds:
+        gates = Gates(runner, known, seed)
+        gates.record()
+        gates.check(known, exit_code=0)
+        gates.check_other_seed(seed + 1)
+        for second in added:
+            gates.check(f"{known}+{second}", exit_code=1)
+        problems += gates.problems
+    return problems

@@ -2,6 +2,7 @@
 
 PyTorch's CPU kernels do the work. An index out of range raises nothing at first. The error appears
 once its device is waited for, and from then on in every call, as a device-side assertion does.
+The first offset is taken as 0, and a closing offset is ignored, as CUDA's bag does on purpose.
 
 MOCK_CUDA_FAULT=max makes a bag in max mode fail in the same way.
 MOCK_CUDA_FREE lists the free bytes of each device.
@@ -50,6 +51,12 @@ def launch(function, index, indices, table, *arguments, **keywords):
         if not torch.equal(inside, indices.long()):
             pending[index] = "device-side assert triggered"
             indices = plain_to(inside, indices.dtype)
+    offsets = keywords.get("offsets")
+    if offsets is not None and offsets.dim() == 1 and len(offsets):
+        keywords["offsets"] = offsets = offsets.clone()
+        offsets[0] = 0
+        if keywords.get("include_last_offset") and len(offsets) > 1:
+            offsets[-1] = indices.numel()
     if keywords.get("mode", "none") == os.getenv("MOCK_CUDA_FAULT"):
         pending[index] = "an illegal memory access was encountered"
     return function(indices, table, *arguments, **keywords)

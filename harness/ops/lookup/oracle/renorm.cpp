@@ -17,6 +17,15 @@ Sum powers_of(std::span<const double> row, double norm_type) {
   return powers;
 }
 
+/// Whether the row stays below the limit however its powers underflow.
+bool is_negligible(std::span<const double> row, double norm_type, double limit,
+                   const Arithmetic& arithmetic) {
+  const Sum powers = powers_of(row, norm_type);
+  const double tiny = arithmetic.accumulator.smallest_normal;
+  return !std::isinf(norm_type) && powers.value < tiny &&
+         2 * std::pow(2 * static_cast<double>(row.size()) * tiny, 1 / norm_type) < limit;
+}
+
 /// The relative error of a right backend's norm.
 double norm_error(std::span<const double> row, double norm_type, const Arithmetic& arithmetic) {
   if (!std::ranges::all_of(row, [](double value) { return std::isfinite(value); })) {
@@ -70,6 +79,7 @@ Renormed renorm(const Lookup& lookup, const Arithmetic& arithmetic) {
         error +
         (rounded(limit, weight.dtype()) == limit ? 0 : rounding_growth(1, arithmetic.storage));
     if (doubt < 0.5 && norm * (1 + doubt) <= limit) continue;
+    if (is_negligible(values, lookup.norm_type, limit, arithmetic)) continue;
 
     // Where rounding decides whether the row is rescaled at all, both outcomes are right.
     const bool borderline = norm * (1 - doubt) <= limit;

@@ -1,0 +1,144 @@
+#include <gtest/gtest.h>
+
+#include "gate/changes.hpp"
+#include "gate/draft.hpp"
+#include "gate/merge.hpp"
+#include "golden/check.hpp"
+#include "golden/record.hpp"
+#include "tests/helpers/fake_backend.hpp"
+#include "tests/unit/checks.hpp"
+#include "tests/unit/findings.hpp"
+
+// A known bug that does not always show, in each gate: alone it passes, and it hides no other.
+namespace bagcheck::test {
+namespace {
+
+RunPlan mean_plan(std::uint64_t seed = 0) {
+  RunPlan plan = FakeBackend::small_plan(120, seed);
+  plan.selection.only = when("embedding_bag,columns<9,bag_length<9");
+  return plan;
+}
+
+Fault adds(double amount, std::string_view filter) {
+  return bending({}, filter, [amount](double value) { return value + amount; });
+}
+
+/// Those of a main branch with one known bug.
+class Gates {
+ public:
+  explicit Gates(Fault known) : known_(std::move(known)) {
+    FakeBackend main{{known_}};
+    baseline_ = report_from(text_of(main.run(mean_plan())));
+    drafts_ = expectations_from(
+        pretty_json(expectations_to_json(draft_expectations(baseline_, baseline_.backends[0]))));
+    Session session({main.profile}, main.factory(), main.options);
+    golden_ = golden::record(session, mean_plan(), {}).file;
+  }
+
+  const Report& baseline() const { return baseline_; }
+
+  Report against_baseline(const Fault& added, RunPlan plan = mean_plan()) const {
+    plan.baseline = &baseline_;
+    plan.coverage_rules.chosen_selection = true;
+    return FakeBackend{{known_, added}}.run(plan);
+  }
+
+  /// The names of those that fail.
+  std::string failing_with(const Fault& added) const {
+    FakeBackend plain{{known_, added}};
+    FakeBackend expecting{{known_, added}};
+    expecting.profile.expectations = drafts_;
+    Session session({plain.profile}, plain.factory(), plain.options);
+    std::string names;
+    for (const auto& [name, report] :
+         {std::pair("baseline ", against_baseline(added)),
+          {"shards ", merged_shards(plain)},
+          {"expectations ", expecting.run(mean_plan())},
+          {"golden ", golden::check(session, golden_, {})}}) {
+      if (report.verdict != Verdict::Pass) names += name;
+    }
+    return names;
+  }
+
+ private:
+  /// They run without the baseline, so the gate cannot run a case again.
+  Report merged_shards(FakeBackend& backend) const {
+    std::vector<ReportFile> shards;
+    for (const std::int64_t index : {1, 2}) {
+      RunPlan plan = mean_plan();
+      plan.selection.shard = {index, 2};
+      shards.push_back({"", report_from(text_of(backend.run(plan)))});
+    }
+    Report whole = merge_shards(shards);
+    apply_baseline(baseline_, whole, {});
+    conclude(whole);
+    return whole;
+  }
+
+  Fault known_;
+  Report baseline_;
+  std::vector<Expectation> drafts_;
+  golden::File golden_;
+};
+
+constexpr std::string_view kAllGates = "baseline shards expectations golden ";
+
+void nothing(const FakeCall& /*call*/, Outcome& /*outcome*/) {}
+
+class FlakyGate : public ::testing::TestWithParam<double> {};
+
+TEST_P(FlakyGate, PassesAnUnchangedBackendAndFailsACertainBugWithinTheFlakyOne) {
+  SplitMix random(1);
+  const Gates gates(by_chance(GetParam(), random, adds(1, "mode=mean|sum")));
+  ASSERT_EQ(gates.baseline().verdict, Verdict::Fail);
+  EXPECT_EQ(gates.failing_with(nothing), "");
+  EXPECT_EQ(gates.against_baseline(nothing, mean_plan(7)).verdict, Verdict::Pass);
+  EXPECT_EQ(gates.failing_with(adds(3, "mode=mean,dtype=float64")), kAllGates);
+}
+
+TEST_P(FlakyGate, ShowsTheCertainBugAndNotTheFlakyOne) {
+  SplitMix random(2);
+  const Gates gates(by_chance(GetParam(), random, adds(1, "mode=sum")));
+  const Fault added = adds(3, "mode=max,dtype=float64");
+  const Report report = gates.against_baseline(added);
+  ASSERT_EQ(report.verdict, Verdict::Fail);
+  for (const Finding& finding : report.backends[0].findings | std::views::filter(blocks)) {
+    EXPECT_EQ(finding.symptom.kind, Kind::WrongOutput);
+    EXPECT_TRUE(when("mode=max,dtype=float64").matches(finding.features)) << finding.id;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Rates, FlakyGate, ::testing::Values(0.05, 0.3, 0.9, 0.99));
+
+TEST(UnsteadyGate, AFlakyErrorOrCrashHidesNoWrongValue) {
+  for (const Kind kind : {Kind::UnexpectedError, Kind::Crash}) {
+    SplitMix random(3);
+    const Gates gates(by_chance(0.3, random, planted(kind, "mode=mean,!invalid")));
+    EXPECT_EQ(gates.failing_with(nothing), "") << name_of(kind);
+    EXPECT_EQ(gates.failing_with(adds(3, "mode=mean,dtype=float64")), kAllGates) << name_of(kind);
+  }
+}
+
+TEST(UnsteadyGate, ABugThatNeedsAnEarlierCallHidesNoCertainOne) {
+  const Gates gates([](const FakeCall& call, Outcome& outcome) {
+    // Once set, it stays for as long as the worker lives.
+    if (call.worker.poisoned) adds(1, "mode=mean")(call, outcome);
+    call.worker.poisoned |= call.features.is(feature::kMode, Mode::Max);
+  });
+  EXPECT_EQ(gates.failing_with(nothing), "");
+  EXPECT_EQ(gates.failing_with(adds(3, "mode=mean,dtype=float64")), kAllGates);
+}
+
+TEST(UnsteadyGate, ACaseThatPassedOnMainIsNeverPresumedToCrash) {
+  FakeBackend main{{planted(Kind::Crash, "mode=max,dtype=float16")}};
+  const Report baseline = main.run(600);
+  RunPlan plan = FakeBackend::small_plan(600);
+  plan.baseline = &baseline;
+  const Report report = FakeBackend{{planted(Kind::Crash, "mode=max")}}.run(plan);
+  EXPECT_EQ(report.verdict, Verdict::Fail);
+  const CaseKeys ran = report.backends[0].cases_that_ran();
+  EXPECT_TRUE(std::ranges::includes(ran, baseline.backends[0].cases->passed));
+}
+
+}  // namespace
+}  // namespace bagcheck::test
