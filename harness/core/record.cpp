@@ -6,12 +6,10 @@ namespace bagcheck {
 
 void Record::add_failure(std::string_view op, CaseKey key, const Failure& failure) {
   failed[key] = failure;
-  for (const FailureMode& mode : failure) add_symptom(op, mode.symptom, mode.repeat);
-}
-
-void Record::add_symptom(std::string_view op, const Symptom& symptom, Repeat repeat) {
-  Repeat& known = symptoms[{op, symptom}];
-  known = std::max(known, repeat);
+  for (const FailureMode& mode : failure) {
+    Repeat& known = symptoms[{op, mode.symptom}];
+    known = std::max(known, mode.repeat);
+  }
 }
 
 bool Record::knows(std::string_view op, const Symptom& symptom, Repeat least) const {
@@ -52,7 +50,8 @@ Change Record::change_of(std::string_view op, CaseKey key, const Failure& failur
   if (before == failed.end()) return passed.contains(key) ? Change::PassedBefore : Change::NeverRan;
   const FailureMode* was = find_mode(before->second, mode.symptom);
   if (was == nullptr) return Change::FailedOtherwise;
-  if (was->is_flaky() && mode.repeat == Repeat::Certain && !is_outdated()) return Change::PassedBefore;
+  if (was->is_flaky() && mode.repeat == Repeat::Certain && !is_outdated())
+    return Change::PassedBefore;
   const bool comparable = was->repeat == Repeat::Always && !mode.is_flaky();
   return comparable && !was->fingerprint.agrees_with(mode.fingerprint) ? Change::FailedOtherwise
                                                                        : Change::None;

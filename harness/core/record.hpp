@@ -14,9 +14,8 @@ enum class Change { None, NeverRan, FailedOtherwise, PassedBefore };
 
 /// How given cases came out: what a baseline, an expectation's `seen` and a golden file all hold.
 struct Record {
-  /// An empty `op` stands for any operator, here and in `add_symptom`.
+  /// An empty `op` stands for any operator.
   void add_failure(std::string_view op, CaseKey key, const Failure& failure);
-  void add_symptom(std::string_view op, const Symptom& symptom, Repeat repeat);
 
   bool empty() const { return failed.empty() && passed.empty(); }
   bool has(CaseKey key) const { return failed.contains(key) || passed.contains(key); }

@@ -19,11 +19,6 @@ bool shows(const Finding& finding, const Symptom& symptom) {
 void add_finding(const Finding& finding, Record& record) {
   for (const auto& [key, failure] : finding.failures)
     record.add_failure(finding.op(), key, failure);
-  if (!finding.is_intermittent() || !finding.failures.empty()) return;
-  for (const Kind kind : finding.also) {
-    record.add_symptom(finding.op(), {kind, finding.symptom.tensor, finding.symptom.phase},
-                       Repeat::Sometimes);
-  }
 }
 
 /// A shrunk case runs again on any seed. It may show any of the old bugs, but no other.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "catalog/installation.hpp"
 #include "gate/baseline.hpp"
 #include "gate/fallback_rules.hpp"
 #include "gate/regenerate.hpp"
@@ -59,7 +60,8 @@ struct NewFindings {
     finding.failures.clear();
     for (const auto& [key, change] : changes) finding.failures.insert(known.failures.extract(key));
     // A case may have run more than once.
-    finding.count = known.failures.empty() && known.not_run == 0 ? known.count : std::ssize(changes);
+    finding.count =
+        known.failures.empty() && known.not_run == 0 ? known.count : std::ssize(changes);
     known.count -= finding.count;
     finding.not_run = 0;
     finding.named_cases.clear();
@@ -73,11 +75,13 @@ struct NewFindings {
     finding.mark_changed();
     const auto values = std::views::values(changes);
     finding.detail = fmt::format(
-        "in the baseline, {} of these cases passed and {} failed in another way, such as the case {}",
+        "in the baseline, {} of these cases passed and {} failed in another way, such as the case "
+        "{}",
         std::ranges::count(values, Change::PassedBefore),
         std::ranges::count(values, Change::FailedOtherwise), key_text(shown));
     if (!clearest) {
-      finding.repro = fmt::format("bagcheck run {} --baseline BASELINE.json", shell_words(now.selector));
+      finding.repro =
+          fmt::format("bagcheck run {} --baseline BASELINE.json", shell_words(now.selector));
       return finding;
     }
     finding.example = *clearest;
@@ -92,7 +96,8 @@ struct NewFindings {
     finding.is_new.reset();
     if (!baseline.applies_to(finding)) return;
     const bool continued = finding.expected || baseline.continues(finding);
-    const Changes changes = changes_in(finding, continued ? Change::FailedOtherwise : Change::NeverRan);
+    const Changes changes =
+        changes_in(finding, continued ? Change::FailedOtherwise : Change::NeverRan);
     if (!finding.expected) finding.is_new = !continued && finding.failures.empty();
     if (changes.empty()) return;
     const bool stands_apart = !continued && !baseline.is_near_old_bug(finding.features);
@@ -106,9 +111,9 @@ struct NewFindings {
   /// An error that is allowed is a finding where the baseline got a result.
   void mark_declined(Finding& declined, const BackendReport& old) {
     const bool missing = !declined.expected;
-    // Releases before 0.3.0 did not tell a refusal from a result.
     const Record& record = baseline.record();
-if (!missing && (record.is_outdated() || record.has_flaky_bug(declined.op()))) return;
+    // Releases before 0.3.0 did not tell a refusal from a result.
+    if (!missing && (record.is_outdated() || record.has_flaky_bug(declined.op()))) return;
     const Changes changes = changes_in(declined, Change::PassedBefore);
     if (changes.empty() && !(missing && old.capabilities.contains(filter_text(declined.trigger)))) {
       return;
@@ -172,13 +177,16 @@ void apply_baseline(const Report& baseline, Report& current, const CoverageRules
                     baseline.selection.shard == current.selection.shard;
   CaseOrigins source{{current.selection}, listed};
   if (!same) source.selections.push_back(baseline.selection);
+  // Two reports of one old release had the same bounds.
+  const std::string version(baseline.version == current.version ? bagcheck_version()
+                                                                : baseline.version);
   const BackendReport none;
   for (BackendReport& backend : current.backends) {
     backend.fixed.clear();
     backend.lost_coverage.clear();
     const BackendReport* found = counterpart_in(baseline, backend.name, current.backends.size());
     const BackendReport& old = found != nullptr ? *found : none;
-    NewFindings{Baseline(old, baseline.version), backend, source}.mark_all(old);
+    NewFindings{Baseline(old, version), backend, source}.mark_all(old);
     if (found == nullptr) {
       backend.notices.emplace_back("the baseline does not have this backend");
       continue;

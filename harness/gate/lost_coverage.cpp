@@ -35,18 +35,15 @@ bool ran_by_its_matrix(const Condition& cases, const BackendReport& old, const B
 }
 
 /// Says which cases ran and are excluded now, or is "". Takes those out of `absent`.
-std::string exclusions(const EarlierRun& old, const Selection& selection, const BackendReport& now,
-                       CaseKeys& absent) {
-  // Reports before 0.3.0 have only what all of their backends exclude.
-  const auto excluded_by = [](const BackendReport& backend, const Selection& run) {
-    return backend.profile && !backend.profile->excluded.empty() ? backend.profile->excluded
-                                                                 : run.excluded;
+std::string exclusions(const EarlierRun& old, const BackendReport& now, CaseKeys& absent) {
+  const auto excluded_by = [](const BackendReport& backend) {
+    return backend.profile.value_or(ProfileSummary()).excluded;
   };
-  const std::vector<Condition> conditions = excluded_by(now, selection);
+  const std::vector<Condition> conditions = excluded_by(now);
   std::set<std::string> filters;
   std::int64_t lost = 0;
   // Generated cases that the profile excludes never come up, so the baseline's are made again.
-  if (conditions != excluded_by(old.backend, old.selection)) {
+  if (conditions != excluded_by(old.backend)) {
     recall({{old.selection}}, absent, [&](CaseKey key, const Case& test_case) {
       const Features features = features_of(test_case);
       for (const Condition& excluded : conditions) {
@@ -108,8 +105,7 @@ void find_lost_coverage(const EarlierRun& old, const Selection& selection, Backe
   CaseKeys absent = old.backend.cases_that_ran();
   for (const CaseKey key : now.cases_that_ran()) absent.erase(key);
 
-  if (const std::string text = exclusions(old, selection, now, absent); !text.empty())
-    note(text, true);
+  if (const std::string text = exclusions(old, now, absent); !text.empty()) note(text, true);
   if (is_cut_by_profile(old, selection, now)) {
     note(R"(the profile's "cases" or "size" leaves out cases that the baseline ran)", true);
   } else if (const std::string flag = narrowing(old.selection, selection); !flag.empty()) {

@@ -9,6 +9,7 @@
 #include "golden/grouping.hpp"
 #include "golden/record.hpp"
 #include "judge/evidence.hpp"
+#include "run/restart_budget.hpp"
 #include "run/tally.hpp"
 #include "support/text.hpp"
 #include "triage/investigation.hpp"
@@ -17,18 +18,13 @@
 namespace bagcheck::golden {
 namespace {
 
-/// The cases that differ in one way. The finding shows the smallest.
+/// The cases of one finding, which differ in one way. The finding shows the smallest.
 struct Cluster {
-  Finding finding;
-  std::string shown_id;
-  std::vector<std::string> ids;
+  /// What they all have.
+  Condition common;
+  std::string shown_id{};
+  std::vector<std::string> ids{};
 };
-
-/// After this many new crashes or hangs in one operator, the check has failed for good.
-bool has_reached_crash_limit(const Finding& finding) {
-  return finding.symptom.is_death() && (!finding.expected || finding.symptom.kind == Kind::Hang) &&
-         finding.count >= (finding.symptom.kind == Kind::Hang ? 2 : 300);
-}
 
 Evidence evidence_of(const Entry& entry, const Observation& observation,
                      const std::vector<Difference>& found) {
@@ -61,10 +57,11 @@ class Checker final : public Recorder {
     const Entry& entry = file_.entries[next_++];
     const Observation observation = judge_.settle(entry, first);
     const EntryChange change = judge_.change_of(entry, observation);
+    std::optional<std::size_t> cause;
     Grade grade = Grade::Passed;
     if (!change.differences.empty()) {
       grade = change.expectation != nullptr ? Grade::Expected : Grade::Failed;
-      add(entry, observation, change);
+      cause = add(entry, observation, change);
     } else if (is_incomparable(prepared, file_.traits, traits_of(backend_)) ||
                (prepared.validity().requirement == Requirement::Open &&
                 plan_.match == Match::Bounded)) {
@@ -73,6 +70,7 @@ class Checker final : public Recorder {
       agreeing_[prepared.test_case().signature].push_back(prepared.features());
       still_wrong_ += observation.assessment.discrepancies.empty() ? 0 : 1;
     }
+    restarts_.note(observation, cause);
     tally(report_, backend_, prepared, grade, &observation.outcome);
   }
 
@@ -93,12 +91,12 @@ class Checker final : public Recorder {
   }
 
   bool presumes(const PreparedCase& prepared) const override {
-    return crashing_cluster(prepared).has_value();
+    return restarts_.presumed_cause(prepared).has_value();
   }
 
   void record_presumed(const PreparedCase& prepared) override {
     ++next_;
-    Finding& finding = clusters_[*crashing_cluster(prepared)].finding;
+    Finding& finding = report_.findings[*restarts_.presumed_cause(prepared)];
     ++finding.count;
     ++finding.not_run;
     tally(report_, backend_, prepared, finding.expected ? Grade::Expected : Grade::Failed, nullptr);
@@ -109,7 +107,8 @@ class Checker final : public Recorder {
   }
 
   BackendReport finish() && {
-    for (Cluster& cluster : clusters_) report_.findings.push_back(completed(std::move(cluster)));
+    for (std::size_t index = 0; Cluster& cluster : clusters_)
+      complete(report_.findings[index++], cluster);
     report_.fallback_rules = fallback_rules(report_.execution);
     report_.notices.push_back(fmt::format("held against {} ({}): \"wrong\" means other than stored",
                                           printable(plan_.path), file_.origin()));
@@ -136,47 +135,36 @@ class Checker final : public Recorder {
   }
 
  private:
-  std::optional<std::size_t> crashing_cluster(const PreparedCase& prepared) const {
-    for (std::size_t index = 0; index < clusters_.size(); ++index) {
-      const Finding& finding = clusters_[index].finding;
-      if (has_reached_crash_limit(finding) &&
-          finding.example.signature == prepared.test_case().signature &&
-          (!finding.expected || finding.trigger.matches(prepared.features()))) {
-        return index;
-      }
-    }
-    return std::nullopt;
-  }
-
-  Cluster& cluster_for(const Observation& observation, const EntryChange& change) {
+  std::size_t cause_of(const Observation& observation, const EntryChange& change) {
     const Symptom& symptom = change.differences.front().symptom;
     const auto [position, is_first] = positions_.try_emplace(
         {observation.prepared.test_case().signature, symptom, change.expectation, change.is_fix},
         clusters_.size());
-    if (!is_first) return clusters_[position->second];
-    Finding& finding = clusters_.emplace_back().finding;
+    if (!is_first) return position->second;
+    clusters_.push_back({unusual_features(observation.prepared.features())});
+    Finding& finding = report_.findings.emplace_back();
     finding.symptom = symptom;
     finding.fix = change.is_fix;
-    finding.scope = unusual_features(observation.prepared.features());
     if (change.expectation != nullptr) {
-      finding.trigger = change.expectation->when;
+      finding.trigger = finding.scope = change.expectation->when;
       mark_expected(finding, *change.expectation, observation.assessment.inherited);
     }
-    return clusters_.back();
+    return position->second;
   }
 
-  void add(const Entry& entry, const Observation& observation, const EntryChange& change) {
+  std::size_t add(const Entry& entry, const Observation& observation, const EntryChange& change) {
     const std::vector<Difference>& found = change.differences;
-    Cluster& cluster = cluster_for(observation, change);
-    Finding& finding = cluster.finding;
+    const std::size_t cause = cause_of(observation, change);
+    Cluster& cluster = clusters_[cause];
+    Finding& finding = report_.findings[cause];
     cluster.ids.push_back(entry.id);
-    finding.scope.cover(observation.prepared.features());
+    cluster.common.cover(observation.prepared.features());
     for (const Difference& other : std::span(found).subspan(1)) {
       finding.also.insert(other.symptom.kind);
     }
     if (!entry.test_case.name.empty()) finding.named_cases.insert(entry.test_case.name);
     if (finding.count++ > 0 && element_count(entry.test_case) >= element_count(finding.example)) {
-      return;
+      return cause;
     }
     cluster.shown_id = entry.id;
     finding.example = entry.test_case;
@@ -189,6 +177,7 @@ class Checker final : public Recorder {
     } else if (observation.outcome.status != Status::Completed) {
       finding.detail += "; " + shortened(trimmed(observation.outcome.message), 160);
     }
+    return cause;
   }
 
   std::string with_backend(const std::string& command) const {
@@ -201,10 +190,9 @@ class Checker final : public Recorder {
            shell_words(file_.provenance ? file_.provenance->flags : seed);
   }
 
-  Finding completed(Cluster cluster) {
-    Finding& finding = cluster.finding;
+  void complete(Finding& finding, Cluster& cluster) {
     if (!finding.expected) {
-      finding.trigger = distinguishing_terms(finding.scope, agreeing_[finding.example.signature]);
+      finding.trigger = distinguishing_terms(cluster.common, agreeing_[finding.example.signature]);
       add_trace(backend_, finding);
     }
     finding.scope = finding.trigger;
@@ -217,7 +205,6 @@ class Checker final : public Recorder {
     if (plan_.match == Match::Exact) finding.repro += " --exact";
     if (backend_.rules.strict || finding.expected) finding.repro += " --strict";
     if (finding.fix) finding.accept = record_command();
-    return std::move(finding);
   }
 
   Backend& backend_;
@@ -225,7 +212,9 @@ class Checker final : public Recorder {
   const CheckPlan& plan_;
   BackendReport report_;
   EntryJudge judge_;
+  RestartBudget restarts_{backend_, report_.findings, &judge_.record()};
   std::size_t next_ = 0;
+  /// One for each finding.
   std::vector<Cluster> clusters_;
   std::map<std::tuple<const Signature*, Symptom, const Expectation*, bool>, std::size_t> positions_;
   std::map<const Signature*, std::vector<Features>> agreeing_;

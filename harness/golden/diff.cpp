@@ -12,12 +12,6 @@ namespace {
 
 constexpr std::size_t kLinesPerGroup = 10;
 
-std::uint64_t content_of(const PreparedCase& prepared) {
-  std::string frames = prepared.call().frame;
-  for (const protocol::Call& earlier : prepared.prelude()) frames += earlier.frame;
-  return digest_of(frames);
-}
-
 std::string heading_of(const Case& test_case, const Symptom& symptom) {
   const std::string subject = symptom.tensor.empty()                ? "how the call ends"
                               : symptom.kind == Kind::WrongGradient ? symptom.tensor + ".grad"
@@ -38,15 +32,15 @@ std::string absent_text(std::string_view file, const std::vector<std::string>& i
 
 FileDiff diff_files(const File& before, const File& after, Match match) {
   // A case may be stored more than once; its copies pair up in their order.
-  std::map<std::uint64_t, std::deque<std::size_t>> waiting;
+  std::map<CaseKey, std::deque<std::size_t>> waiting;
   for (std::size_t index = 0; index < after.entries.size(); ++index) {
-    waiting[content_of(PreparedCase(after.entries[index].test_case))].push_back(index);
+    waiting[key_of(after.entries[index].test_case)].push_back(index);
   }
   FileDiff diff;
   std::vector<bool> paired(after.entries.size());
   for (const Entry& old : before.entries) {
     const PreparedCase prepared(old.test_case);
-    std::deque<std::size_t>& partners = waiting[content_of(prepared)];
+    std::deque<std::size_t>& partners = waiting[prepared.key()];
     if (partners.empty()) {
       diff.removed.push_back(old.id);
       continue;

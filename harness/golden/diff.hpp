@@ -20,7 +20,7 @@ struct FileDiff {
   bool empty() const { return changed == 0 && removed.empty() && added.empty(); }
 };
 
-/// Cases are matched by what they send to a backend, whatever their names and order.
+/// Cases are matched by their content, whatever their names and order.
 FileDiff diff_files(const File& before, const File& after, Match match);
 
 /// The first few lines of each group, and the verdict last.

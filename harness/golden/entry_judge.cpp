@@ -61,16 +61,14 @@ EntryChange EntryJudge::change_of(const Entry& entry, const Observation& observa
   const auto was_flaky = [&](const FailureMode& mode) {
     return record_.knows(op, mode.symptom, Repeat::Sometimes);
   };
-  // Where chance has a part, the values say nothing.
   const bool by_chance = !entry.stable || std::ranges::any_of(failure, &FailureMode::is_flaky) ||
                          (failure.empty() && std::ranges::any_of(entry.failure, was_flaky));
   const bool both_allowed = entry.failure.empty() && assessment.discrepancies.empty() &&
                             assessment.grade != Grade::Unsupported;
-  if (match_ == Match::Bounded && file_.provenance &&
-      (both_allowed ? !entry.stable || record_.has_flaky_bug(op)
-                    : by_chance && std::ranges::none_of(failure, is_new))) {
-    return {};
-  }
+  // Where chance has a part, the values say nothing, and only the record can tell of a change.
+  const bool is_luck = both_allowed ? by_chance || record_.has_flaky_bug(op)
+                                    : by_chance && std::ranges::none_of(failure, is_new);
+  if (is_luck && match_ == Match::Bounded && file_.provenance) return {};
 
   const Snapshot now = snapshot_of(backend_, observation);
   std::vector<Difference> found =

@@ -23,6 +23,7 @@ class EntryJudge {
  public:
   EntryJudge(Backend& backend, const File& file, Match match);
 
+  const Record& record() const { return record_; }
   bool is_same_backend() const { return file_.backend == backend_.profile.name; }
 
   /// The case after as many runs as a difference takes to be sure. Valid until the next call.

@@ -99,10 +99,10 @@ Recording record(Session& session, const RunPlan& plan, std::vector<std::string>
   Report report = begin_report(session);
   if (!report.error.empty()) throw RunError(report.error);
   Backend& backend = *session.backends.front();
-  Recording recording{{report.version, plan.selection.seed, backend.profile.name,
-                       backend.blank_report().environment, traits_of(backend)}};
-  Provenance& provenance = recording.file.provenance.emplace(Provenance{std::move(flags)});
   const BackendReport blank = backend.blank_report();
+  Recording recording{{report.version, plan.selection.seed, backend.profile.name, blank.environment,
+                       traits_of(backend)}};
+  Provenance& provenance = recording.file.provenance.emplace(Provenance{std::move(flags)});
   for (const ExpectationUse& use : blank.expectations) provenance.expectations.push_back(use.id);
   recording.notices = blank.notices;
   EntryRecorder recorder(backend, recording);

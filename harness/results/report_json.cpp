@@ -217,6 +217,11 @@ Report read_report(const JsonNode& node) {
     node.fail(R"(this is no report: "schema" or "backends" is missing)");
   }
   auto report = read_as<Report>(node);
+  // Reports of 0.2.0 have only what all of their backends exclude.
+  for (BackendReport& backend : report.backends) {
+    if (backend.profile && backend.profile->excluded.empty())
+      backend.profile->excluded = report.selection.excluded;
+  }
   require_consistent_verdict(node.at("verdict"), report);
   return report;
 }

@@ -93,7 +93,8 @@ void RestartBudget::note(const Observation& observation, std::optional<Cause> ca
 std::optional<RestartBudget::Cause> RestartBudget::presumed_cause(
     const PreparedCase& prepared) const {
   const Expectation* hazard = backend_.rules.hazard_of(prepared);
-  if (const auto known = hazards_.find(hazard); known != hazards_.end() && !passed_before(prepared)) {
+  if (const auto known = hazards_.find(hazard);
+      known != hazards_.end() && !passed_before(prepared)) {
     const auto [cause, failures] = known->second;
     const bool hangs = findings_[cause].symptom.kind == Kind::Hang;
     const bool any_survivor = !hazard->seen.passed.empty() && !hazard->seen.has(prepared.key());

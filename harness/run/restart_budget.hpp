@@ -18,7 +18,8 @@ class RestartBudget {
   using Cause = CauseFinder::Cause;
 
   /// `baseline` may be null.
-  RestartBudget(const Backend& backend, const std::vector<Finding>& findings, const Record* baseline)
+  RestartBudget(const Backend& backend, const std::vector<Finding>& findings,
+                const Record* baseline)
       : backend_(backend), findings_(findings), baseline_(baseline) {}
 
   /// `cause` is null unless the case failed.

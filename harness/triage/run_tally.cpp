@@ -6,8 +6,8 @@ namespace bagcheck {
 namespace {
 
 bool could_show(const Failure& ending, const Symptom& symptom) {
-  return std::ranges::none_of(
-      ending, [&](const FailureMode& mode) { return mode.symptom.hides(symptom); });
+  return std::ranges::none_of(ending,
+                              [&](const FailureMode& mode) { return mode.symptom.hides(symptom); });
 }
 
 bool are_alike(const FailureMode& one, const FailureMode& other) {

@@ -98,7 +98,7 @@ def test_a_golden_check_calls_a_fix_a_fix_and_says_how_to_accept_it():
 def test_a_golden_check_gives_up_on_a_backend_that_hangs():
     findings = findings_of(report_of(*CHECK, "--timeout", 2, env=KNOWN | {"HANG": "1"}, exits=1))
     (hang,) = [finding for finding in findings if finding["kind"] == "hang"]
-    assert hang["count"] - hang["not_run"] == 2 < hang["not_run"]
+    assert hang["count"] - hang["not_run"] <= 2 < hang["not_run"]
 
 
 @pytest.mark.parametrize("gate", [(*RUN, "--baseline", "main.json"), CHECK], ids=["run", "golden"])

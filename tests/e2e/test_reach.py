@@ -4,7 +4,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from support import TORCH_PYTHON, bagcheck, entry_profile, findings_of, report_of, write_json
 
 pytestmark = pytest.mark.usefixtures("preloaded_torch")
@@ -54,7 +53,13 @@ def test_a_sharded_lookup_inherits_the_bugs_of_the_cpus_embedding():
 def sharded_embedding(input, weight, sharding="row", **options):
     return F.embedding(input, weight, **options)
 """
-    case = {"op": "sharded_embedding", "input": 0, "weight": [[1]], "padding_idx": 0, "sparse": True}
+    case = {
+        "op": "sharded_embedding",
+        "input": 0,
+        "weight": [[1]],
+        "padding_idx": 0,
+        "sparse": True,
+    }
     profile = entry_profile(source, claims=[{"op": "sharded_embedding"}])
     report = report_of("repro", write_json("case.json", case), "--backend", profile)
     (finding,) = report["backends"][0]["findings"]

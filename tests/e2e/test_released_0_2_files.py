@@ -3,7 +3,6 @@
 import shutil
 
 import pytest
-
 from support import ROOT, bagcheck, findings_of, read_json, report_of
 
 from schemas import violations

@@ -50,11 +50,10 @@ class Gates {
     expecting.profile.expectations = drafts_;
     Session session({plain.profile}, plain.factory(), plain.options);
     std::string names;
-    for (const auto& [name, report] :
-         {std::pair("baseline ", against_baseline(added)),
-          {"shards ", merged_shards(plain)},
-          {"expectations ", expecting.run(mean_plan())},
-          {"golden ", golden::check(session, golden_, {})}}) {
+    for (const auto& [name, report] : {std::pair("baseline ", against_baseline(added)),
+                                       {"shards ", merged_shards(plain)},
+                                       {"expectations ", expecting.run(mean_plan())},
+                                       {"golden ", golden::check(session, golden_, {})}}) {
       if (report.verdict != Verdict::Pass) names += name;
     }
     return names;

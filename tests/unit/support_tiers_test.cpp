@@ -28,8 +28,9 @@ TEST(SupportTiers, ACapabilityWhosePlainestCaseRaisesIsMissingAndSaysWhy) {
   const RunPlan plan = plan_of("embedding,transform=vmap|jvp");
   const Report report = backend.run(plan);
   EXPECT_EQ(report.verdict, Verdict::Pass);
-  EXPECT_EQ(report.backends[0].notices,
-            std::vector<std::string>{"not implemented: op=embedding,transform=vmap (not implemented)"});
+  EXPECT_EQ(
+      report.backends[0].notices,
+      std::vector<std::string>{"not implemented: op=embedding,transform=vmap (not implemented)"});
   const auto vmap = static_cast<std::size_t>(Transform::Vmap);
   EXPECT_EQ(report.backends[0].matrix[feature::kTransform.position][vmap].judged(), 0);
 
@@ -41,14 +42,16 @@ TEST(SupportTiers, AnyOtherErrorOrAcceptedInputInAnOptionalCaseIsAFinding) {
   const RunPlan plan = plan_of("embedding,transform=vmap");
   EXPECT_EQ(FakeBackend{{raises("transform=vmap,padding_idx")}}.run(plan).verdict, Verdict::Fail);
   const RunPlan invalid = plan_of("embedding,transform=vmap,invalid");
-  EXPECT_EQ(FakeBackend{{planted(Kind::MissingError, "invalid")}}.run(invalid).verdict, Verdict::Fail);
+  EXPECT_EQ(FakeBackend{{planted(Kind::MissingError, "invalid")}}.run(invalid).verdict,
+            Verdict::Fail);
 }
 
 TEST(SupportTiers, ABaselineInWhichItWorkedMakesItRequired) {
   const std::string filter = "embedding,transform=vmap|jvp";
   const Report baseline = report_from(text_of(FakeBackend().run(plan_of(filter))));
   for (const std::uint64_t seed : {0, 1}) {
-    Report report = report_from(text_of(FakeBackend{{raises("transform=vmap")}}.run(plan_of(filter, seed))));
+    Report report =
+        report_from(text_of(FakeBackend{{raises("transform=vmap")}}.run(plan_of(filter, seed))));
     apply_baseline(baseline, report, {});
     conclude(report);
     ASSERT_EQ(blocking_ids(report_from(text_of(report))).size(), 1U);
