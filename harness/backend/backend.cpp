@@ -174,18 +174,20 @@ bool Backend::claims(const PreparedCase& prepared) const {
   return any_matches(rules.capabilities.claims, prepared.features());
 }
 
-const std::string& Backend::error_of_plainest_case(const Capability& capability) {
-  const auto [known, is_first] = plainest_errors.try_emplace(capability.name());
-  if (!is_first) return known->second;
-  const std::optional<Case> plainest = plainest_case(capability, exclusions());
+std::string Backend::error_of_plainest_case(const Capability& capability, const Case& example) {
+  const auto known = plainest_errors.find(capability.name());
+  if (known != plainest_errors.end()) return known->second;
+  const std::optional<Case> plainest = plainest_case(capability, example, exclusions());
+  if (!plainest) return "";
+  std::string& error = plainest_errors[capability.name()];
   // What is missing raises every time.
-  for (int run = 0; run < 3 && plainest; ++run) {
+  for (int run = 0; run < 3; ++run) {
     const std::optional<Outcome> outcome = run_one(PreparedCase(*plainest), workers.timeout);
     const bool raised = outcome && outcome->status == Status::Raised && !is_memory_fault(*outcome);
-    known->second = raised ? shortened(error_headline(outcome->message), 160) : "";
+    error = raised ? shortened(error_headline(outcome->message), 160) : "";
     if (!raised) break;
   }
-  return known->second;
+  return error;
 }
 
 Assessment Backend::assess(const PreparedCase& prepared, const Outcome& outcome,
@@ -195,13 +197,13 @@ Assessment Backend::assess(const PreparedCase& prepared, const Outcome& outcome,
     return bagcheck::assess(prepared, outcome, rules, reference, Support::Required, settled);
   }
   const Capability capability(prepared.test_case(), prepared.features());
-  const bool missing = outcome.status == Status::Raised && !outcome.unavailable &&
-                       !is_memory_fault(outcome) && !error_of_plainest_case(capability).empty();
-  Assessment assessment = bagcheck::assess(prepared, outcome, rules, reference,
-                                           missing ? Support::Missing : Support::Optional, settled);
-  if (missing) {
-    assessment.notices.push_back(fmt::format("not implemented: {} ({})", capability.name(),
-                                             error_of_plainest_case(capability)));
+  const bool refused =
+      outcome.status == Status::Raised && !outcome.unavailable && !is_memory_fault(outcome);
+  const std::string error = refused ? error_of_plainest_case(capability, prepared.test_case()) : "";
+  const Support support = error.empty() ? Support::Optional : Support::Missing;
+  Assessment assessment = bagcheck::assess(prepared, outcome, rules, reference, support, settled);
+  if (support == Support::Missing) {
+    assessment.notices.push_back(fmt::format("not implemented: {} ({})", capability.name(), error));
   }
   return assessment;
 }

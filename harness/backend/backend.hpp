@@ -91,7 +91,7 @@ struct Backend {
   Assessment assess(const PreparedCase& prepared, const Outcome& outcome,
                     const ReferenceSource& reference, const Failure* settled = nullptr);
   /// Empty if it does not raise.
-  const std::string& error_of_plainest_case(const Capability& capability);
+  std::string error_of_plainest_case(const Capability& capability, const Case& example);
   /// The ATen embedding operators that run for the case. A call that
   /// dies leaves no trace, so the CPU reference's is taken unless an entry makes the call.
   std::vector<std::string> trace(const Case& test_case, bool dies);

@@ -52,9 +52,7 @@ class Comparer {
     const Validity& validity = oracle_.validity;
     if (outcome_.unavailable) {
       comparison_.unspecified = true;
-      return std::move(comparison_);
-    }
-    if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
+    } else if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
       comparison_.unspecified = validity.by_values && access_ == ValueAccess::ShapesOnly;
     } else if (outcome_.died()) {
       add(symptom_of_status(outcome_.status, outcome_.phase), outcome_.message);
@@ -87,9 +85,8 @@ class Comparer {
 
   void compare_results() {
     for (const Result& result : outcome_.results) {
-      if (result.name.is_input() && oracle_.find(result.name) == nullptr) {
-        compare_unchanged_input(result.name);
-      }
+      if (!result.name.is_input() || oracle_.find(result.name) != nullptr) continue;
+      if (const auto sent = reference_for(prepared_, oracle_, result.name)) compare_result(*sent);
     }
     const bool raised = outcome_.status == Status::Raised;
     for (const OracleTensor& reference : oracle_.results) {
@@ -132,10 +129,6 @@ class Comparer {
           fmt::format("{} is {}, but FakeTensorMode gives {}", name, real, fake));
       comparison_.discrepancies.back().auxiliary = true;
     }
-  }
-
-  void compare_unchanged_input(const ResultName& name) {
-    if (const auto original = reference_for(prepared_, oracle_, name)) compare_result(*original);
   }
 
   void require_native() {

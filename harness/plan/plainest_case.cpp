@@ -9,7 +9,7 @@
 
 namespace bagcheck {
 
-std::optional<Case> plainest_case(const Capability& capability,
+std::optional<Case> plainest_case(const Capability& capability, const Case& example,
                                   const std::vector<Condition>& excluded) {
   const Condition wanted = both(
       capability.cases, {Term::equal(feature::kInvalid, 0), Term::equal(feature::kSteps, false),
@@ -22,9 +22,9 @@ std::optional<Case> plainest_case(const Capability& capability,
   CaseStream stream({.size = Size::Small, .only = wanted, .excluded = excluded});
   Group group = stream.next();
   while (!group.empty() && !fits(group.back())) group = stream.next();
-  if (group.empty()) return std::nullopt;
+  if (group.empty() && !fits(example)) return std::nullopt;
 
-  Case plainest = group.back();
+  Case plainest = group.empty() ? example : group.back();
   rc::Seq<Case> candidates = operator_of(plainest).shrinks(plainest);
   while (const auto candidate = candidates.next()) {
     if (!fits(*candidate)) continue;

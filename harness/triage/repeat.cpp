@@ -61,16 +61,18 @@ std::set<Symptom> Repeater::flaky_symptoms(std::string_view op) const {
   return symptoms;
 }
 
-bool Repeater::is_near_flaky(std::string_view op, const Failure& failure) const {
+bool Repeater::is_near_flaky(const Observation& first, const Failure& failure) const {
+  // What is excused as a certain failure is excused as a flaky one too.
+  if (first.assessment.grade == Grade::Expected) return false;
   return std::ranges::any_of(failure, [&](const FailureMode& mode) {
-    const auto history = histories_.find({op, mode.symptom});
+    const auto history = histories_.find({op_of(first), mode.symptom});
     return !mode.is_flaky() && history != histories_.end() && history->second.flaky;
   });
 }
 
 bool Repeater::wants_long_series(const Observation& first, const Failure& failure) const {
   return is_in_doubt(first, failure) ||
-         (is_near_flaky(op_of(first), failure) && first.assessment.grade == Grade::Failed &&
+         (is_near_flaky(first, failure) && first.assessment.grade == Grade::Failed &&
           long_series_.count(op_of(first)) < kLongSeries && !backend_.is_out_of_time() &&
           element_count(first.prepared.test_case()) <= kElementsOfASmallCase);
 }
@@ -116,7 +118,7 @@ int Repeater::runs_for_failure(const Observation& first, const Failure& failure,
   const Patience patience = patience_with(outcome);
   if (wants_long_series(first, failure)) return patience.in_doubt;
   if (backend_.is_out_of_time()) return 1;
-  if (is_near_flaky(op_of(first), failure)) return patience.near_flaky;
+  if (is_near_flaky(first, failure)) return patience.near_flaky;
   if (care == Care::None || outcome.status == Status::Hung ||
       backend_.is_hazardous(first.prepared)) {
     return 1;

@@ -46,7 +46,7 @@ class Repeater {
     int fresh_runs = 1;
   };
 
-  bool is_near_flaky(std::string_view op, const Failure& failure) const;
+  bool is_near_flaky(const Observation& first, const Failure& failure) const;
   bool wants_long_series(const Observation& first, const Failure& failure) const;
   int runs_for_pass(const Observation& first, Care care) const;
   int runs_for_failure(const Observation& first, const Failure& failure, const Outcome& outcome,

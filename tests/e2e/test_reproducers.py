@@ -66,7 +66,11 @@ WRONG = {
     "shape": (BAG, "right()[None]", "output is [[1, 2, 2]"),
     "dtype": (BAG, "right().double()", "torch.float64"),
     "gradient": (BAG, "2 * right() - right().detach()", "weight.grad is [2.0"),
-    "tie total": (TIED, "weight.sum(0, keepdim=True) - 1", "weight.grad has 2.0 at [0, 1], expected 1.0"),
+    "tie total": (
+        TIED,
+        "weight.sum(0, keepdim=True) - 1",
+        "weight.grad has 2.0 at [0, 1], expected 1.0",
+    ),
     "dense": ({**ROWS, "sparse": True}, "right(sparse=False)", "is dense, expected sparse"),
     "sparse": (ROWS, "right(sparse=True)", "is sparse, expected dense"),
     "mutation": (BAG, "(right(), weight.data.zero_())[0]", "weight afterwards is [0.0"),

@@ -128,6 +128,21 @@ TEST(UnsteadyGate, ABugThatNeedsAnEarlierCallHidesNoCertainOne) {
   EXPECT_EQ(gates.failing_with(adds(3, "mode=mean,dtype=float64")), kAllGates);
 }
 
+TEST(UnsteadyGate, AnExcusedFailureIsNotRunUntilItPasses) {
+  SplitMix random(4);
+  std::int64_t calls = 0;
+  FakeBackend backend{{by_chance(0.8, random, adds(1, "mode=mean")),
+                       [&](const FakeCall& /*call*/, Outcome& /*outcome*/) { ++calls; }}};
+  backend.profile.expectations = expectations_from(R"({"schema": 1, "expectations": [
+      {"when": {"mode": "mean"}, "kind": "wrong-output", "reason": "known"}]})");
+  RunPlan plan = mean_plan();
+  plan.selection.only = when("embedding_bag,mode=mean,columns<9,bag_length<9");
+  const Report report = backend.run(plan);
+  ASSERT_EQ(report.verdict, Verdict::Pass);
+  ASSERT_GT(report.backends[0].counts[Grade::Expected], 50);
+  EXPECT_LT(calls, 5 * report.backends[0].counts.total() / 2);
+}
+
 TEST(UnsteadyGate, ACaseThatPassedOnMainIsNeverPresumedToCrash) {
   FakeBackend main{{planted(Kind::Crash, "mode=max,dtype=float16")}};
   const Report baseline = main.run(600);

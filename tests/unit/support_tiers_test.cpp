@@ -38,6 +38,18 @@ TEST(SupportTiers, ACapabilityWhosePlainestCaseRaisesIsMissingAndSaysWhy) {
   EXPECT_EQ(backend.run(plan).verdict, Verdict::Fail);
 }
 
+TEST(SupportTiers, ACapabilityThatOnlyNamedCasesReachCanBeMissing) {
+  FakeBackend backend{{raises("transform=jvp")}};
+  backend.profile.capabilities.unsupported = {when("backward")};
+  RunPlan plan = plan_of("embedding");
+  plan.selection.source = Source::Named;
+  const Report report = backend.run(plan);
+  EXPECT_EQ(report.verdict, Verdict::Pass);
+  EXPECT_EQ(
+      report.backends[0].notices,
+      std::vector<std::string>{"not implemented: op=embedding,transform=jvp (not implemented)"});
+}
+
 TEST(SupportTiers, AnyOtherErrorOrAcceptedInputInAnOptionalCaseIsAFinding) {
   const RunPlan plan = plan_of("embedding,transform=vmap");
   EXPECT_EQ(FakeBackend{{raises("transform=vmap,padding_idx")}}.run(plan).verdict, Verdict::Fail);
