@@ -50,9 +50,8 @@ class Comparer {
 
   Comparison run() && {
     const Validity& validity = oracle_.validity;
-    if (outcome_.unavailable) {
-      comparison_.unspecified = true;
-    } else if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
+    if (outcome_.unavailable) return {.unspecified = true};
+    if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
       comparison_.unspecified = validity.by_values && access_ == ValueAccess::ShapesOnly;
     } else if (outcome_.died()) {
       add(symptom_of_status(outcome_.status, outcome_.phase), outcome_.message);

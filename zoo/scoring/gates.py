@@ -30,10 +30,11 @@ class Gates:
         self._run("expect", self._file("main"), "--out", self._file("expectations"))
 
     def check(self, faults: str, exit_code: int) -> None:
-        run = ("run", *self._selection(self.seed))
+        early = ["--fail-fast"] if exit_code == 1 else []
+        run = ("run", *self._selection(self.seed), *early)
         self._expect(exit_code, "baseline", faults, *run, "--baseline", self._file("main"))
         self._expect(exit_code, "expectations", faults, *run, drafts=True)
-        check = ("golden", "check", "--golden", self._file("golden"))
+        check = ("golden", "check", "--golden", str(self._file("golden")), *early)
         self._expect(exit_code, "golden file", faults, *check)
 
     def check_other_seed(self, seed: int) -> None:
