@@ -53,7 +53,9 @@ const Expectation* EntryJudge::expectation_for(const Assessment& assessment) con
 EntryChange EntryJudge::change_of(const Entry& entry, const Observation& observation) const {
   const Assessment& assessment = observation.assessment;
   const PreparedCase& prepared = observation.prepared;
-  const Failure& failure = assessment.failure;
+  // An allowed error is stored as a status, and not as a failure.
+  const bool allowed = assessment.discrepancies.empty() && assessment.grade != Grade::Unsupported;
+  const Failure failure = allowed ? Failure() : assessment.failure;
   const std::string_view op = entry.test_case.signature->name;
   const auto is_new = [&](const FailureMode& mode) {
     return record_.change_of(entry.test_case, prepared.key(), failure, mode) > Change::NeverRan;
@@ -61,13 +63,13 @@ EntryChange EntryJudge::change_of(const Entry& entry, const Observation& observa
   const auto was_flaky = [&](const FailureMode& mode) {
     return record_.knows(op, mode.symptom, Repeat::Sometimes);
   };
-  const bool by_chance = !entry.stable || std::ranges::any_of(failure, &FailureMode::is_flaky) ||
-                         (failure.empty() && std::ranges::any_of(entry.failure, was_flaky));
-  const bool both_allowed = entry.failure.empty() && assessment.discrepancies.empty() &&
-                            assessment.grade != Grade::Unsupported;
+  const bool by_chance = !entry.stable ||
+                         std::ranges::any_of(assessment.failure, &FailureMode::is_flaky) ||
+                         (allowed && std::ranges::any_of(entry.failure, was_flaky));
   // Where chance has a part, the values say nothing, and only the record can tell of a change.
-  const bool is_luck = both_allowed ? by_chance || record_.has_flaky_bug(op)
-                                    : by_chance && std::ranges::none_of(failure, is_new);
+  const bool is_luck = allowed && entry.failure.empty()
+                           ? by_chance || record_.has_flaky_bug(op)
+                           : by_chance && std::ranges::none_of(failure, is_new);
   if (is_luck && match_ == Match::Bounded && file_.provenance) return {};
 
   const Snapshot now = snapshot_of(backend_, observation);

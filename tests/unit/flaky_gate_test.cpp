@@ -118,6 +118,25 @@ TEST(UnsteadyGate, AFlakyErrorOrCrashHidesNoWrongValue) {
   }
 }
 
+TEST(UnsteadyGate, AFlakyValueMayComeBeforeAnAllowedError) {
+  const std::string filter = "embedding_bag,mode=mean,dtype=float16,sparse,autograd=twice";
+  SplitMix random(5);
+  FakeBackend backend{
+      {by_chance(0.3, random, adds(1, filter)), [](const FakeCall& call, Outcome& outcome) {
+         if (!when("backward").matches(call.features)) return;
+         outcome.status = Status::Raised;
+         outcome.phase = Phase::Backward;
+         std::erase_if(outcome.results,
+                       [](const Result& result) { return result.name.role == Role::Gradient; });
+       }}};
+  RunPlan plan = mean_plan();
+  plan.selection.only = when(filter);
+  Session session({backend.profile}, backend.factory(), backend.options);
+  const golden::File file = golden::record(session, plan, {}).file;
+  ASSERT_GT(std::ranges::count(file.entries, false, &golden::Entry::stable), 10);
+  EXPECT_EQ(golden::check(session, file, {}).verdict, Verdict::Pass);
+}
+
 TEST(UnsteadyGate, ABugThatNeedsAnEarlierCallHidesNoCertainOne) {
   const Gates gates([](const FakeCall& call, Outcome& outcome) {
     // Once set, it stays for as long as the worker lives.
