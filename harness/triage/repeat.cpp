@@ -85,16 +85,18 @@ bool Repeater::is_in_doubt(const Observation& first, const Failure& failure) con
   const PreparedCase& prepared = first.prepared;
   if (changed_.contains(op_of(first))) return false;
   return std::ranges::any_of(failure, [&](const FailureMode& mode) {
-    const auto might_excuse = [&](const Expectation& entry) {
-      return entry.explains(prepared.features(), mode.symptom.as_flaky()) ||
-             (entry.explains(prepared.features(), mode.symptom) &&
-              contradicts(entry.seen, prepared, failure, mode));
+    const auto decides = [&](const Expectation& entry) {
+      const bool failed = first.assessment.grade == Grade::Failed;
+      if (failed && entry.explains(prepared.features(), mode.symptom.as_flaky())) return true;
+      // An entry that has seen the case pass at times excuses it only while it still does.
+      return (failed || &entry == first.assessment.entry) &&
+             entry.explains(prepared.features(), mode.symptom) &&
+             contradicts(entry.seen, prepared, failure, mode);
     };
-    const bool unexcused = !backend_.rules.strict && first.assessment.grade == Grade::Failed &&
-                           first.assessment.find(mode.symptom) != nullptr;
+    const bool excusable = !backend_.rules.strict && first.assessment.find(mode.symptom) != nullptr;
     return !mode.is_flaky() &&
            ((earlier_ != nullptr && contradicts(*earlier_, prepared, failure, mode)) ||
-            (unexcused && std::ranges::any_of(backend_.rules.expectations, might_excuse)));
+            (excusable && std::ranges::any_of(backend_.rules.expectations, decides)));
   });
 }
 
@@ -174,13 +176,17 @@ Observation Repeater::settle(const Observation& first, Care care) {
   }
   if (failure.empty()) return first;
   if (wants_long_series(first, failure)) long_series_.insert(op_of(first));
-  if (is_in_doubt(first, failure)) changed_.insert(op_of(first));
+  const bool doubt_remains = is_in_doubt(first, failure);
   for (FailureMode& mode : failure) {
     if (runs == kLongestSeries) mode.repeat = std::max(mode.repeat, Repeat::Certain);
   }
 
   outcome_ = tally->usual();
   assessment_ = backend_.assess(prepared, *outcome_, first.fetch_reference, &failure);
+  // Another expectation may still excuse it.
+  if (doubt_remains && (earlier_ != nullptr || assessment_.grade == Grade::Failed)) {
+    changed_.insert(op_of(first));
+  }
   return {prepared, *outcome_, first.reference, assessment_, first.history, first.fetch_reference};
 }
 

@@ -118,6 +118,28 @@ TEST(UnsteadyGate, AFlakyErrorOrCrashHidesNoWrongValue) {
   }
 }
 
+TEST(UnsteadyGate, ADraftThatSawCasesPassAtTimesExcusesNoCertainFailure) {
+  SplitMix random(6);
+  const Fault known = by_chance(0.9, random, adds(1, "mode=mean"));
+  const Report baseline = FakeBackend{{known}}.run(mean_plan());
+  // As when the first cases of a bug that seldom misses have failed in every run.
+  std::vector<Expectation> drafts = expectations_from(R"({"schema": 1, "expectations": [
+      {"when": {"mode": "mean"}, "kind": "flaky", "reason": "known"},
+      {"when": {"mode": "mean"}, "kind": "wrong-output", "reason": "known"}]})");
+  drafts[1].seen.version = baseline.version;
+  for (const Finding& finding : baseline.backends[0].findings) {
+    for (const auto& [key, failure] : finding.failures)
+      drafts[1].seen.add_failure("", key, failure);
+  }
+  const auto verdict_of = [&](const Fault& fault) {
+    FakeBackend backend{{fault}};
+    backend.profile.expectations = drafts;
+    return backend.run(mean_plan()).verdict;
+  };
+  EXPECT_EQ(verdict_of(known), Verdict::Pass);
+  EXPECT_EQ(verdict_of(adds(1, "mode=mean")), Verdict::Fail);
+}
+
 TEST(UnsteadyGate, AFlakyValueMayComeBeforeAnAllowedError) {
   const std::string filter = "embedding_bag,mode=mean,dtype=float16,sparse,autograd=twice";
   SplitMix random(5);
