@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "catalog/catalog.hpp"
 #include "gate/changes.hpp"
 #include "tests/helpers/fake_backend.hpp"
 #include "tests/unit/checks.hpp"
@@ -41,8 +42,9 @@ TEST(SupportTiers, ACapabilityWhosePlainestCaseRaisesIsMissingAndSaysWhy) {
 TEST(SupportTiers, ACapabilityThatOnlyNamedCasesReachCanBeMissing) {
   FakeBackend backend{{raises("transform=jvp")}};
   backend.profile.capabilities.unsupported = {when("backward")};
-  RunPlan plan = plan_of("embedding");
+  RunPlan plan = plan_of("embedding,transform=none|jvp");
   plan.selection.source = Source::Named;
+  plan.named = shipped_cases();
   const Report report = backend.run(plan);
   EXPECT_EQ(report.verdict, Verdict::Pass);
   EXPECT_EQ(
