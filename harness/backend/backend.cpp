@@ -183,7 +183,7 @@ std::string Backend::error_of_plainest_case(const Capability& capability, const 
   // What is missing raises every time.
   for (int run = 0; run < 3; ++run) {
     const std::optional<Outcome> outcome = run_one(PreparedCase(*plainest), workers.timeout);
-    const bool raised = outcome && outcome->status == Status::Raised && !is_memory_fault(*outcome);
+    const bool raised = outcome && raised_cleanly(*outcome);
     error = raised ? shortened(error_headline(outcome->message), 160) : "";
     if (!raised) break;
   }
@@ -197,8 +197,7 @@ Assessment Backend::assess(const PreparedCase& prepared, const Outcome& outcome,
     return bagcheck::assess(prepared, outcome, rules, reference, Support::Required, settled);
   }
   const Capability capability(prepared.test_case(), prepared.features());
-  const bool refused =
-      outcome.status == Status::Raised && !outcome.unavailable && !is_memory_fault(outcome);
+  const bool refused = raised_cleanly(outcome) && !outcome.unavailable;
   const std::string error = refused ? error_of_plainest_case(capability, prepared.test_case()) : "";
   const Support support = error.empty() ? Support::Optional : Support::Missing;
   Assessment assessment = bagcheck::assess(prepared, outcome, rules, reference, support, settled);

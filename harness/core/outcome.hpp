@@ -100,6 +100,8 @@ struct Outcome {
   Step step() const { return in_fetch ? Step::Fetch : static_cast<Step>(phase); }
 
   bool died() const { return status == Status::Crashed || status == Status::Hung; }
+  /// Whether the next case needs a new worker.
+  bool costs_worker() const { return died() || poisoned_device; }
 
   const Result* find(const ResultName& name) const {
     for (const Result& result : results) {

@@ -67,7 +67,7 @@ void RestartBudget::note(const Observation& observation, std::optional<Cause> ca
   const Outcome& outcome = observation.outcome;
   const Assessment& assessment = observation.assessment;
   const bool valid = prepared.validity().has_results();
-  const bool lost = outcome.died() || outcome.poisoned_device;
+  const bool lost = outcome.costs_worker();
 
   if (!cause) {
     if (lost && prepared.validity().requirement == Requirement::Refuse) note_refusal(prepared);

@@ -28,8 +28,6 @@ std::string_view op_of(const Observation& observation) {
   return observation.prepared.test_case().signature->name;
 }
 
-bool costs_worker(const Outcome& outcome) { return outcome.died() || outcome.poisoned_device; }
-
 /// Whether it is a change if it keeps failing, and could be the luck of a bug that the record
 /// knows.
 bool contradicts(const Record& record, const PreparedCase& prepared, const Failure& failure,
@@ -43,7 +41,7 @@ bool contradicts(const Record& record, const PreparedCase& prepared, const Failu
 
 Patience patience_with(const Outcome& outcome) {
   if (outcome.status == Status::Hung) return {2, 3};
-  return costs_worker(outcome) ? Patience{12, 32} : Patience{32, kLongestSeries};
+  return outcome.costs_worker() ? Patience{12, 32} : Patience{32, kLongestSeries};
 }
 
 Repeater::Repeater(Backend& backend, const Record* earlier) : backend_(backend), earlier_(earlier) {
@@ -109,7 +107,7 @@ bool Repeater::wants_fresh_run(const Observation& first, const Failure& failure)
 }
 
 int Repeater::runs_for_pass(const Observation& first, Care care) const {
-  if (costs_worker(first.outcome) || backend_.is_hazardous(first.prepared)) return 1;
+  if (first.outcome.costs_worker() || backend_.is_hazardous(first.prepared)) return 1;
   if (seldom_missing_.contains(op_of(first))) return kRunsOfADoubtfulPass;
   return care == Care::Thorough ? kThoroughRuns : care == Care::Once ? 2 : 1;
 }
@@ -128,7 +126,7 @@ int Repeater::runs_for_failure(const Observation& first, const Failure& failure,
   if (std::ranges::count(failure, Repeat::OtherValues, &FailureMode::repeat) > 0)
     return kRunsToVote;
   if (wants_fresh_run(first, failure)) return kFreshRun;
-  return costs_worker(outcome) ? 1 : care == Care::Thorough ? kThoroughRuns : 2;
+  return outcome.costs_worker() ? 1 : care == Care::Thorough ? kThoroughRuns : 2;
 }
 
 void Repeater::learn(std::string_view op, const Failure& before, const Failure& after, int run) {
