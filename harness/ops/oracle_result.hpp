@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -84,6 +85,8 @@ struct OracleTensor {
   SumSize sums{};
   /// Although it is `sparse`, the same values in dense form are right too.
   bool may_be_dense = false;
+  /// For the elements of rows that tie: the part of the tolerance that is rounding.
+  std::map<std::size_t, double> rounding_in_tie{};
 
   double tolerance_at(std::size_t flat) const { return tolerance.empty() ? 0 : tolerance[flat]; }
   void set(std::size_t flat, double value, double allowed) {
@@ -105,10 +108,12 @@ struct OracleTensor {
                           (range->highest - range->lowest) / 2});
   }
   /// How far rounding may move an element that is wrong. Its own tolerance is too little: that is 0
-  /// where a right kernel adds nothing, and a wrong one may add a lot.
+  /// where a right kernel adds nothing, and a wrong one may add a lot. The choice among rows that
+  /// tie is no rounding, and would hide a change of all the other elements.
   double rounding_of_wrong(std::size_t flat, double actual) const {
-    return (std::isfinite(tolerance_at(flat)) ? tolerance_at(flat) : 0) +
-           rounding_of_wrong_sum(actual);
+    const auto tied = rounding_in_tie.find(flat);
+    const double own = tied != rounding_in_tie.end() ? tied->second : tolerance_at(flat);
+    return (std::isfinite(own) ? own : 0) + rounding_of_wrong_sum(actual);
   }
   /// Not a bound, as what a wrong kernel adds is unknown, but well above the usual error.
   double rounding_of_wrong_sum(double actual) const {

@@ -44,6 +44,18 @@ std::string verdict_with(const Case& test_case, Kind kind, const JudgingRules& r
 
 }  // namespace
 
+TEST(Verdict, AWrongRowThatTiesHidesNoChangeOfAnother) {
+  const Case tie = case_from(R"({"op": "embedding_bag", "mode": "max", "input": [0, 1, 2],
+      "offsets": [0, 2], "weight": [[1], [1], [5]], "grad_output": [[8], [1]]})");
+  const auto fingerprint_with = [&](double last_row) {
+    Outcome outcome = right_outcome(tie);
+    outcome.results[1].values = {20, 0, last_row};
+    return compare(PreparedCase(tie), outcome, {}).discrepancies.at(0).fingerprint;
+  };
+  EXPECT_TRUE(fingerprint_with(2).agrees_with(fingerprint_with(2 + 0x1p-22)));
+  EXPECT_FALSE(fingerprint_with(2).agrees_with(fingerprint_with(3)));
+}
+
 TEST(Verdict, AKnownErrorIsInheritedWhereOnlyAViewSparesTheCpu) {
   const JudgingRules known{
       .cpu_deviations = expectations_from(

@@ -168,6 +168,7 @@ OracleTensor max_table_gradient(const Evaluation& evaluation) {
       gradient.set(static_cast<std::size_t>(flat), claim.first_wins * evaluation.passes,
                    open ? kUnspecified : rounding + contested);
       if (contested == 0) continue;
+      gradient.rounding_in_tie[static_cast<std::size_t>(flat)] = rounding;
       // A row gets between none and all of each tied bag, and the rows that tie get the whole.
       const double middle = claim.certain + (claim.may_gain + claim.may_lose) / 2;
       if (!open)
