@@ -1,4 +1,6 @@
-"""One training step of a small DLRM on random data. It needs TorchRec and FBGEMM."""
+"""Trains a small DLRM on random data: `dlrm.py [STEPS]`. It needs TorchRec and FBGEMM."""
+
+import sys
 
 import torch
 import torch.nn.functional as F
@@ -20,18 +22,20 @@ model = DLRM(
     over_arch_layer_sizes=[128, 1],
 )
 
-# Ragged bags, some of them empty, in which low rows are the most frequent.
-lengths = torch.randint(20, (len(ROWS), BATCH))
-indices = [
-    (torch.rand(int(each.sum())) ** 4 * rows).long() for each, rows in zip(lengths, ROWS.values())
-]
-features = KeyedJaggedTensor(keys=list(ROWS), values=torch.cat(indices), lengths=lengths.flatten())
-
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-logits = model(torch.rand(BATCH, DENSE_FEATURES), features)
-loss = F.binary_cross_entropy_with_logits(logits, torch.randint(2, (BATCH, 1)).float())
-loss.backward()
-optimizer.step()
+for _ in range(int(sys.argv[1]) if len(sys.argv) > 1 else 1):
+    # Ragged bags, some of them empty, in which low rows are the most frequent.
+    lengths = torch.randint(20, (len(ROWS), BATCH))
+    indices = [
+        (torch.rand(int(each.sum())) ** 4 * rows).long()
+        for each, rows in zip(lengths, ROWS.values())
+    ]
+    features = KeyedJaggedTensor(list(ROWS), torch.cat(indices), lengths=lengths.flatten())
+    logits = model(torch.rand(BATCH, DENSE_FEATURES), features)
+    loss = F.binary_cross_entropy_with_logits(logits, torch.randint(2, (BATCH, 1)).float())
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
 print(
     "loss",
     loss.item(),

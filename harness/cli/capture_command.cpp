@@ -28,7 +28,9 @@ class ScratchFolder {
   explicit ScratchFolder(const std::filesystem::path& parent)
       : path_(std::filesystem::absolute(parent) / ".bagcheck-XXXXXX") {
     std::error_code error;
-    std::filesystem::create_directories(parent, error);
+    if (std::filesystem::create_directories(parent, error)) {
+      std::filesystem::permissions(parent, std::filesystem::perms::owner_all, error);
+    }
     if (!error && ::mkdtemp(path_.data()) == nullptr) error = {errno, std::generic_category()};
     if (error) throw RunError(fmt::format("cannot write {}: {}", parent.string(), error.message()));
   }

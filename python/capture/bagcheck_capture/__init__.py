@@ -37,9 +37,11 @@ class _WrapOnImport:
         return spec
 
     def _wrap(self, functional: ModuleType) -> None:
-        from bagcheck_capture.folder import Folder
-        from bagcheck_capture.recorder import Recorder
-
+        try:
+            from bagcheck_capture.folder import Folder
+            from bagcheck_capture.recorder import Recorder
+        except (ImportError, OSError):
+            return  # The capture has ended, and has taken these files with it.
         recorder = Recorder(Folder(self._scratch, self._max_bytes), self._samples)
         for name in ("embedding", "embedding_bag"):
             setattr(functional, name, recorder.wrap(getattr(functional, name)))

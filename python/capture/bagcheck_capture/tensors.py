@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import hashlib
 import json
+import math
 from typing import Any
 
 import torch
@@ -24,6 +25,10 @@ _SAFETENSORS_DTYPES = {
 # A view far into a flat buffer keeps its alignment, without all the storage before it.
 _ALIGNMENT = 4096
 TENSOR_NAME = "values"
+# The limits of a case file.
+_MOST_DIMENSIONS = 16
+_LARGEST_EXTENT = 2**48
+LARGEST_INTEGER = 2**53 - 1
 
 
 class UnrecordableError(Exception):
@@ -43,6 +48,10 @@ def describe(tensor: torch.Tensor) -> dict[str, Any]:
     dtype = str(tensor.dtype).removeprefix("torch.")
     if dtype not in _SAFETENSORS_DTYPES:
         raise UnrecordableError(f"case files have no dtype {dtype}")
+    sizes = [max(size, 1) for size in tensor.shape]
+    extent = sum(size * stride for size, stride in zip(sizes, tensor.stride()))
+    if len(sizes) > _MOST_DIMENSIONS or max(extent, math.prod(sizes)) > _LARGEST_EXTENT:
+        raise UnrecordableError("a tensor's shape is past the limits of a case file")
     offset = tensor.storage_offset()
     return {
         "dtype": dtype,
@@ -64,6 +73,12 @@ class TensorFile:
         # `parts` points into this tensor.
         self._host = tensor.detach().cpu().resolve_neg().contiguous()
         size = byte_size(tensor)
+        if self._host._is_zerotensor():  # Some gradients are zeros that have no memory.
+            self._host = torch.zeros(tensor.shape, dtype=tensor.dtype, device="cpu")
+        if tensor.dtype == torch.int64 and size > 0:
+            least, most = self._host.aminmax()
+            if max(-int(least), int(most)) > LARGEST_INTEGER:
+                raise UnrecordableError("an integer is past the limit of a case file, 2^53")
         entry = {
             "dtype": _SAFETENSORS_DTYPES[describe(tensor)["dtype"]],
             "shape": list(tensor.shape),
