@@ -1,8 +1,9 @@
 # A pull request gate for a PyTorch backend. Copy it to .github/workflows/bagcheck.yml in the
 # backend's repository, and edit the lines marked EDIT.
 #
-# Each push to main stores a report. A pull request fails on what that report does not have.
-# The label allow-lost-coverage lets one pass whose profile excludes cases that main runs.
+# Each run on main that passes stores a report, the baseline. A pull request or a push fails on what
+# the baseline does not have. The label allow-lost-coverage lets a pull request pass whose profile
+# excludes cases that main runs. To accept main as it is, start this workflow on it by hand.
 name: bagcheck
 
 on:
@@ -10,6 +11,7 @@ on:
     types: [opened, synchronize, reopened, labeled, unlabeled]
   push:
     branches: [main]
+  workflow_dispatch:
 
 permissions:
   actions: read
@@ -58,8 +60,30 @@ jobs:
           name: bagcheck-wheel
           path: wheel
 
+  # Once, so that all shards and the gate have the same one.
+  baseline:
+    runs-on: ubuntu-24.04
+    steps:
+      - name: Fetch the report of main
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          run=$(gh run list --workflow "$GITHUB_WORKFLOW" --branch main --status success --limit 100 \
+            --json databaseId,event --jq 'map(select(.event != "pull_request"))[0].databaseId // empty')
+          mkdir -p main
+          echo "$run" >main/run
+          if [[ ! $run ]] || ! gh run download "$run" --name bagcheck-report --dir main; then
+            echo "::warning::main has no bagcheck report, so every finding counts as new"
+          fi
+      - uses: actions/upload-artifact@v7
+        with:
+          name: bagcheck-baseline
+          path: main
+          overwrite: true
+
   shard:
-    needs: wheel
+    needs: [wheel, baseline]
     # EDIT: a machine with the device. Its glibc must be no older than that of the wheel's job.
     runs-on: ubuntu-24.04
     strategy:
@@ -79,14 +103,20 @@ jobs:
           name: bagcheck-wheel
           path: ${{ runner.temp }}/wheel
       - run: pip install "$RUNNER_TEMP"/wheel/*.whl
-      # Exit 1 means findings, which are for the gate to judge.
+      - uses: actions/download-artifact@v8
+        with:
+          name: bagcheck-baseline
+          path: main
+      # With the baseline, a shard runs each case in doubt until it is sure. Exit 1 means findings,
+      # which are for the gate to judge.
       - name: Run the shard
         env:
           SHARD: ${{ matrix.shard }}
           SHARDS: ${{ strategy.job-total }}
         run: |
-          bagcheck run --backend "$PROFILE" --shard "$SHARD/$SHARDS" \
-            --report "shard-$SHARD.json" || (($? == 1))
+          flags=(--shard "$SHARD/$SHARDS" --report "shard-$SHARD.json")
+          if [[ -f main/report.json ]]; then flags+=(--baseline main/report.json); fi
+          bagcheck run --backend "$PROFILE" "${flags[@]}" || (($? == 1))
       - uses: actions/upload-artifact@v7
         with:
           name: bagcheck-shard-${{ matrix.shard }}
@@ -107,16 +137,10 @@ jobs:
           pattern: bagcheck-{wheel,shard-*}
           merge-multiple: true
       - run: pip install ./*.whl
-      - name: Fetch the report of main
-        env:
-          GH_TOKEN: ${{ github.token }}
-          GH_REPO: ${{ github.repository }}
-        run: |
-          run=$(gh run list --workflow "$GITHUB_WORKFLOW" --branch main --event push \
-            --status success --limit 1 --json databaseId --jq '.[].databaseId')
-          if [[ ! $run ]] || ! gh run download "$run" --name bagcheck-report --dir main; then
-            echo "::warning::main has no bagcheck report, so every finding counts as new"
-          fi
+      - uses: actions/download-artifact@v8
+        with:
+          name: bagcheck-baseline
+          path: main
       - name: Judge the shards
         env:
           ALLOW_LOST: ${{ contains(github.event.pull_request.labels.*.name, 'allow-lost-coverage') }}
@@ -127,10 +151,10 @@ jobs:
           if [[ $ALLOW_LOST == true ]]; then flags+=(--allow-lost-coverage); fi
           status=0
           bagcheck merge shard-*.json "${flags[@]}" || status=$?
-          # What is on main has been accepted, and this report is the next baseline.
-          if [[ $GITHUB_EVENT_NAME == push && $status == 1 ]]; then
-            echo "These findings are on main now. Pull requests are held against them." \
-              >>"$GITHUB_STEP_SUMMARY"
+          # A push that fails stores no baseline, unless it is the very first.
+          if [[ $GITHUB_EVENT_NAME == workflow_dispatch ]] ||
+            [[ $GITHUB_EVENT_NAME == push && ! $(<main/run) ]] && ((status == 1)); then
+            echo "::warning::the findings of this run are accepted, as the new baseline"
             status=0
           fi
           exit "$status"

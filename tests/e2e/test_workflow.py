@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from support import BAGCHECK, ROOT, sample_faults, write_json
+from support import BAGCHECK, ROOT, findings_of, read_json, sample_faults, write_json
 
 pytestmark = pytest.mark.usefixtures("preloaded_torch")
 
@@ -18,7 +18,7 @@ FAULT = sample_faults("max-starts-from-zero")
 GH = """#!/bin/sh
 case "$2" in
   list) if [ -d stored ]; then echo 7; fi ;;
-  download) [ "$3" = 7 ] && cp -r stored "$7" ;;
+  download) [ "$3" = 7 ] && cp stored/report.json "$7" ;;
 esac
 """
 
@@ -42,12 +42,12 @@ def workflow(event, env=None, shards=("1", "2"), unsupported=(), allow="false"):
     profile = {"name": "mine", "device": "sample", "plugin": "libbagcheck_sample.so"}
     capabilities = {"sparse_gradient": "dense", "unsupported": unsupported}
     write_json("mine.json", profile | {"cases": 100, "size": "small", "capabilities": capabilities})
+    assert step("Fetch the report of main") == 0
     for shard in shards:
         assert step("Run the shard", PROFILE="mine.json", SHARD=shard, SHARDS="2", **env or {}) == 0
-    assert step("Fetch the report of main") == 0
     github = {"GITHUB_STEP_SUMMARY": "summary.md", "GITHUB_EVENT_NAME": event}
     status = step("Judge the shards", ALLOW_LOST=allow, **github)
-    if event == "push" and status == 0:
+    if event != "pull_request" and status == 0:
         Path("stored").mkdir(exist_ok=True)
         shutil.copy("report.json", "stored")
     return status, Path("summary.md").read_text().partition("\n")[0].rpartition(" ")[2]
@@ -68,8 +68,22 @@ def test_a_pull_request_fails_on_a_finding_unless_main_has_it():
     assert workflow("pull_request", FAULT) == (1, "FAIL")
     assert workflow("push") == (0, "PASS")
     assert workflow("pull_request", FAULT) == (1, "FAIL")
-    assert workflow("push", FAULT)[0] == 0
+    assert any(
+        each["new"] for shard in "12" for each in findings_of(read_json(f"shard-{shard}.json"))
+    )
+    # A regression that lands on main is no baseline until someone accepts it.
+    assert workflow("push", FAULT) == (1, "FAIL")
+    assert workflow("pull_request", FAULT) == (1, "FAIL")
+    assert workflow("workflow_dispatch", FAULT)[0] == 0
     assert workflow("pull_request", FAULT) == (0, "PASS")
+
+
+def test_only_the_very_first_push_is_accepted_as_it_is():
+    assert workflow("push", FAULT)[0] == 0
+    assert workflow("push", FAULT) == (0, "PASS")
+    # As when the artifact has expired.
+    Path("stored/report.json").unlink()
+    assert workflow("push", FAULT) == (1, "FAIL")
 
 
 def test_lost_coverage_needs_the_label():
