@@ -273,6 +273,7 @@ BackendReport Backend::blank_report() const {
   report.environment["accumulator"] = name_of(profile.capabilities.accumulator);
   report.environment["sparse_gradient"] = name_of(profile.capabilities.sparse_gradient);
   report.portable_launch = profile.portable_launch;
+  report.generated_cases = generated_cases;
   report.profile = {profile.digest, profile.cases, profile.size, {}, exclusions()};
   for (const std::string& op : hello.missing_operators | std::views::filter(is_required_operator)) {
     report.profile->missing_operators.push_back(op);

@@ -67,6 +67,8 @@ struct Backend {
   /// Set by --time. Shrinking ends before it too.
   Clock::time_point deadline = Clock::time_point::max();
 
+  /// Set if its profile asks for fewer generated cases than the run has.
+  std::optional<std::int64_t> generated_cases{};
   /// For each capability that was in doubt, by name.
   std::map<std::string, std::string> plainest_errors{};
 

@@ -94,20 +94,24 @@ void Session::start(const std::vector<Profile>& profiles, BackendStarter& starte
   }
 }
 
-void Session::complete(Selection& selection, std::optional<Size> size,
-                       std::int64_t default_cases) const {
-  std::optional<std::int64_t> cases;
+void Session::complete(Selection& selection, std::optional<Size> size, std::int64_t default_cases) {
+  std::int64_t most_cases = backends.empty() ? default_cases : 0;
   selection.size = size.value_or(Size::All);
   selection.excluded.assign(backends.empty() ? 0 : 1, Condition());
   for (const auto& backend : backends) {
     const Profile& profile = backend->profile;
-    if (profile.cases) cases = std::min(cases.value_or(*profile.cases), *profile.cases);
+    most_cases = std::max(most_cases, profile.cases.value_or(default_cases));
     if (profile.size && !size) selection.size = std::min(selection.size, *profile.size);
     selection.cases_per_shape = std::max(selection.cases_per_shape, profile.cases_per_shape);
     selection.excluded = common_to(selection.excluded, backend->exclusions());
     add_claimed_operators(profile.capabilities, selection.claimed_operators);
   }
-  if (!selection.cases && !selection.seconds) selection.cases = cases.value_or(default_cases);
+  if (selection.cases || selection.seconds) return;
+  selection.cases = most_cases;
+  for (const auto& backend : backends) {
+    const std::int64_t own = backend->profile.cases.value_or(default_cases);
+    if (own < most_cases) backend->generated_cases = own;
+  }
 }
 
 Clock::time_point Session::limit_time(const Selection& selection) {

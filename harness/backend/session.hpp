@@ -31,9 +31,9 @@ struct Session {
   /// Each with its error.
   std::vector<BackendReport> unusable;
 
-  /// Adds what the backends support. Where nothing is given, it takes the smallest of the profiles'
-  /// own defaults, or else the general ones.
-  void complete(Selection& selection, std::optional<Size> size, std::int64_t default_cases) const;
+  /// Adds what the backends support. Where nothing is given, each backend gets its profile's count
+  /// of cases, and all get the smallest of their sizes.
+  void complete(Selection& selection, std::optional<Size> size, std::int64_t default_cases);
   /// Sets the backends' deadline, and returns it. The time that they took to start counts too.
   Clock::time_point limit_time(const Selection& selection);
   /// Small for a slow backend, so that the run still shows progress.

@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "core/tensor_file.hpp"
 #include "ops/registry.hpp"
 #include "support/errors.hpp"
 #include "support/limits.hpp"
@@ -56,7 +57,7 @@ std::vector<Expectation> checked_expectations(const JsonNode& file) {
   std::vector<Expectation> entries = read_expectations(file);
   for (const Expectation& entry : entries) {
     require_known_tensor(entry);
-    if (entry.witness && !entry.when.matches(features_of(*entry.witness))) {
+    if (entry.has_usable_witness() && !entry.when.matches(features_of(*entry.witness))) {
       throw InputError(
           fmt::format(R"({}: the witness does not meet the condition in "when")", entry.place));
     }
@@ -100,6 +101,7 @@ Profile find_profile(const std::string& selector) {
   Profile profile = read_user_file(selector, [&](const JsonNode& node) {
     return read_profile(node, fs::absolute(selector).parent_path());
   });
+  profile.launch.profile_file = fs::absolute(selector).lexically_normal();
   add_expectations(profile, load_expectations);
   return profile;
 }
@@ -121,7 +123,7 @@ std::set<fs::path> json_files_below(const fs::path& folder) try {
       // A link may lead back up.
       if (!visited.insert(fs::canonical(*entry)).second) entry.disable_recursion_pending();
     } else if (boost::iequals(entry->path().extension().string(), ".json")) {
-      files.insert(*entry);
+      if (!is_checkpoint_index(entry->path())) files.insert(*entry);
     } else if (!entry->exists()) {
       throw InputError(fmt::format("{}: the link leads nowhere", entry->path().string()));
     }
@@ -207,6 +209,11 @@ void relocate(BackendReport& backend, const fs::path& report_path,
   backend.launch = backend.portable_launch.resolved(
       builtin ? fs::path() : fs::absolute(neighbour).parent_path());
   if (selector.size() > 3) backend.launch.python = selector[3];
+  if (builtin) {
+    backend.launch.env = find_profile(selector[1]).launch.env;
+  } else {
+    backend.launch.profile_file = fs::absolute(selector[1]).lexically_normal();
+  }
   use_shipped_plugin(backend.launch, installation);
 }
 

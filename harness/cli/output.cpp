@@ -92,6 +92,7 @@ void ReportOutputs::add_flags(CLI::App& command) {
     command.add_option(kReportFormats.at(index).flag, paths_[index], kReportFormats.at(index).help)
         ->type_name("FILE");
   }
+  command.add_flag("--verbose", verbose_, "List PyTorch's known bugs, and all notes");
 }
 
 bool ReportOutputs::any() const { return std::ranges::count(paths_, "") < std::ssize(paths_); }
@@ -105,7 +106,7 @@ void ReportOutputs::check(const Paths& inputs) const {
 }
 
 TerminalStyle ReportOutputs::style() const {
-  return {wants_color(), paths_.empty() ? "" : paths_.front()};
+  return {wants_color(), paths_.empty() ? "" : paths_.front(), verbose_};
 }
 
 Exit ReportOutputs::deliver(Report report, std::string_view text) const {

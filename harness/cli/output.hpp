@@ -42,6 +42,7 @@ class ReportOutputs {
  private:
   /// One for each format; empty if it is not wanted.
   std::vector<std::string> paths_;
+  bool verbose_ = false;
   Clock::time_point start_ = Clock::now();
 };
 

@@ -1,6 +1,8 @@
+#include <sys/stat.h>
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include <cstdlib>
 #include "catalog/catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -146,6 +148,17 @@ std::vector<Profile> profiles_for(const ReproJob& job) {
       fmt::format("{} is not here, so the backend starts as the report says, without expectations",
                   job.backends.selectors.front()));
   Profile profile = *job.recorded;
+  for (auto& [name, value] : profile.launch.env) {
+    if (value != kValueInProfile) continue;
+    const char* own = std::getenv(name.c_str());
+    if (own == nullptr || *own == '\0') {
+      throw InputError(
+          fmt::format("the profile sets {}, and a report does not hold its value; set it, or put "
+                      "the profile beside the report",
+                      name));
+    }
+    value = own;
+  }
   if (!job.backends.python.empty()) profile.launch.python = job.backends.python;
   return {profile};
 }
@@ -169,6 +182,10 @@ Report run_job(const ReproJob& job, std::vector<Profile> profiles, const ReproFl
     }
   };
   Session session(job.backends, profiles, Installation::of_this_program());
+  if (!job.recorded && std::ranges::all_of(cases, has_tensor_files)) {
+    if (const std::string notice = fit_threads(cases, session); !notice.empty())
+      print_error(notice);
+  }
   return run_cases(session, std::move(cases), options);
 }
 
@@ -184,7 +201,15 @@ Exit emit_program(const std::vector<ReproJob>& jobs, const ReproFlags& flags) {
       job.recorded ? *job.recorded
                    : load_profiles(job.backends, Installation::of_this_program()).front();
   const Language language = flags.emit == "python" ? Language::Python : Language::Cpp;
-  print(reproducer(job.cases.front(), profile.launch, profile.capabilities, language));
+  const Reproducer program =
+      reproducer(job.cases.front(), profile.launch, profile.capabilities, language);
+  if (!program.values.empty()) {
+    ::umask(S_IRWXG | S_IRWXO);
+    write_file(program.values_path, program.values);
+    print_error(
+        fmt::format("the program reads the right results from {}", program.values_path.string()));
+  }
+  print(program.text);
   return Exit::Passed;
 }
 

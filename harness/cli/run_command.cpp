@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
 
 #include "catalog/catalog.hpp"
+#include "cli/allowed_features.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_display.hpp"
@@ -16,7 +18,14 @@ struct RunFlags {
   std::string baseline;
   LostCoverage lost_coverage = LostCoverage::Fails;
   bool fail_fast = false;
+  bool list_features = false;
 };
+
+Exit list_features(RunFlags& flags) {
+  const auto profiles = load_profiles(flags.backends, Installation::of_this_program());
+  print(compact_json(allowed_features(flags.cases.plan(), profiles)));
+  return Exit::Passed;
+}
 
 Report carry_out_run(RunFlags& flags) {
   RunPlan plan = flags.cases.plan();
@@ -59,7 +68,12 @@ Command add_run(CLI::App& app) {
       ->type_name("REPORT");
   add_lost_coverage_flag(command, flags->lost_coverage);
   flags->outputs.add_flags(command);
-  return {&command, [flags] { return flags->outputs.deliver(carry_out_run(*flags)); }};
+  // Only the pytest plugin passes it.
+  command.add_flag("--list-features", flags->list_features)->group("");
+  return {&command, [flags] {
+            return flags->list_features ? list_features(*flags)
+                                        : flags->outputs.deliver(carry_out_run(*flags));
+          }};
 }
 
 }  // namespace bagcheck::cli

@@ -1,17 +1,10 @@
 #include "core/case.hpp"
+#include "core/tensor_file.hpp"
 
 #include <algorithm>
 
 namespace bagcheck {
 namespace {
-
-std::int64_t elements_in(const std::vector<Argument>& arguments) {
-  std::int64_t count = 0;
-  for (const Argument& argument : arguments) {
-    if (const auto* tensor = std::get_if<Tensor>(&argument)) count += tensor->count();
-  }
-  return count;
-}
 
 bool any_requires_grad(const std::vector<Argument>& arguments) {
   return std::ranges::any_of(arguments, [](const Argument& argument) {
@@ -50,26 +43,33 @@ const Argument& Case::value_of(std::size_t slot) const {
 }
 
 std::int64_t element_count(const Case& test_case) {
-  std::int64_t count = elements_in(test_case.arguments);
-  for (const SequenceStep& step : test_case.steps) count += elements_in(step.arguments);
+  std::int64_t count = 0;
+  for_each_tensor(test_case, [&](const Tensor& tensor, std::size_t) { count += tensor.count(); });
   return count;
 }
 
-bool has_tensor_files(const Case& test_case) {
-  const auto is_in_file = [](const Argument& argument) {
-    const auto* tensor = std::get_if<Tensor>(&argument);
-    return tensor != nullptr && tensor->file() != nullptr;
-  };
-  return std::ranges::any_of(test_case.arguments, is_in_file) ||
-         std::ranges::any_of(test_case.after, has_tensor_files);
+std::vector<const TensorFile*> tensor_files(const Case& test_case) {
+  std::vector<const TensorFile*> files;
+  for_each_tensor(test_case, [&](const Tensor& tensor, std::size_t) {
+    if (tensor.file()) files.push_back(tensor.file().get());
+  });
+  for (const Case& earlier : test_case.after) {
+    std::ranges::copy(tensor_files(earlier), std::back_inserter(files));
+  }
+  return files;
+}
+
+std::string tensor_file_error(const Case& test_case) {
+  for (const TensorFile* file : tensor_files(test_case)) {
+    if (!file->error.empty()) return file->error;
+  }
+  return "";
 }
 
 Case with_unread_files(Case test_case) {
-  for (Argument& argument : test_case.arguments) {
-    if (auto* tensor = std::get_if<Tensor>(&argument); tensor != nullptr && tensor->file()) {
-      *tensor = tensor->unread();
-    }
-  }
+  for_each_tensor(test_case, [](Tensor& tensor, std::size_t) {
+    if (tensor.file()) tensor = tensor.unread();
+  });
   for (Case& earlier : test_case.after) earlier = with_unread_files(std::move(earlier));
   return test_case;
 }

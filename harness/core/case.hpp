@@ -83,8 +83,26 @@ struct Case {
 /// Of all its tensors.
 std::int64_t element_count(const Case& test_case);
 
-/// Whether a tensor of it, or of a case before it, has its values in a file.
-bool has_tensor_files(const Case& test_case);
+/// Calls `visit(tensor, slot)` for each tensor among its arguments and those of its steps.
+template <typename AnyCase, typename Visit>
+void for_each_tensor(AnyCase& test_case, Visit visit) {
+  const auto visit_all = [&](auto& arguments) {
+    for (std::size_t slot = 0; slot < arguments.size(); ++slot) {
+      if (auto* tensor = std::get_if<Tensor>(&arguments[slot])) visit(*tensor, slot);
+    }
+  };
+  visit_all(test_case.arguments);
+  for (auto& step : test_case.steps) visit_all(step.arguments);
+}
+
+/// The files that hold tensors of it, and of the cases before it.
+std::vector<const TensorFile*> tensor_files(const Case& test_case);
+
+/// The values of such a case are the user's own, and go into no output.
+inline bool has_tensor_files(const Case& test_case) { return !tensor_files(test_case).empty(); }
+
+/// Why one of its files cannot be read, or "".
+std::string tensor_file_error(const Case& test_case);
 
 /// With each tensor as `Tensor::unread` gives it.
 Case with_unread_files(Case test_case);

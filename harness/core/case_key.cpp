@@ -51,16 +51,16 @@ class ContentHash {
     for (const std::int64_t size : tensor.shape()) add(size);
     for (const std::int64_t stride : tensor.view().strides) add(stride);
     add(tensor.view().offset);
-    if (!tensor.file()) {
-      for (const double value : tensor.values()) (*this)(value);
-    } else if (tensor.count() <= limits::kElements) {
-      for (const double value : read_elements(*tensor.file())) (*this)(value);
-    } else {
-      // It may not fit in memory, and a case that is skipped has a key too.
-      add(digest_of(tensor.file()->path.filename().string()));
-      add(digest_of(tensor.file()->name));
+    if (const auto& file = tensor.file();
+        file && (tensor.count() > limits::kElements || !file->error.empty())) {
+      // It may not fit in memory or be there at all, and a case that is skipped has a key too.
+      add(digest_of(file->path.filename().string()));
+      add(digest_of(file->name));
+      return;
     }
-    for (const double value : tensor.imaginary()) (*this)(value);
+    const Tensor read = tensor.unread();
+    for (const double value : read.values()) (*this)(value);
+    for (const double value : read.imaginary()) (*this)(value);
   }
 
  private:

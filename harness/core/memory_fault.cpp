@@ -32,4 +32,11 @@ bool is_memory_fault(const Outcome& outcome) {
                              [&](std::string_view phrase) { return says(text, phrase); });
 }
 
+bool is_wording_of_fault(std::string_view text) {
+  const auto holds = [part = squeezed(text)](std::string_view phrase) {
+    return squeezed(phrase).find(part) != std::string::npos;
+  };
+  return holds("cuda error hip error assert") || std::ranges::any_of(kMemoryFaultPhrases, holds);
+}
+
 }  // namespace bagcheck

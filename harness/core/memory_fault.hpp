@@ -23,6 +23,9 @@ inline constexpr auto kMemoryFaultPhrases = std::to_array<std::string_view>(
 /// Whether the error, or the last output of a runner that died, tells of a stray access.
 bool is_memory_fault(const Outcome& outcome);
 
+/// Whether the text is a part of the words that `is_memory_fault` looks for.
+bool is_wording_of_fault(std::string_view text);
+
 /// Whether it raised an error that is no memory fault.
 inline bool raised_cleanly(const Outcome& outcome) {
   return outcome.status == Status::Raised && !is_memory_fault(outcome);

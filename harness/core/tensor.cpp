@@ -44,7 +44,7 @@ Tensor::Tensor(DType dtype, Shape shape, const Fill& fill) : dtype_(dtype) {
   assign(std::move(shape), std::nullopt, std::move(values), fill);
 }
 
-Tensor::Tensor(std::shared_ptr<const TensorFile> file, View view) : dtype_(file->dtype) {
+Tensor::Tensor(std::shared_ptr<const TensorFile> file, View view) : dtype_(file->format.dtype) {
   auto data = std::make_shared<Data>();
   data->shape = file->shape;
   data->layout = layout_of(file->shape, view);
@@ -55,7 +55,18 @@ Tensor::Tensor(std::shared_ptr<const TensorFile> file, View view) : dtype_(file-
 }
 
 void Tensor::read_file_once() const {
-  std::call_once(data_->file_read, [&] { data_->values = read_elements(*data_->file); });
+  const std::scoped_lock lock(data_->reading);
+  if (data_->file_read) return;
+  std::vector<double> read = read_elements(*data_->file);
+  if (is_complex(data_->file->format.dtype)) {
+    for (std::size_t at = 0; at < read.size(); at += 2) {
+      data_->values.push_back(read[at]);
+      data_->imaginary.push_back(read[at + 1]);
+    }
+  } else {
+    data_->values = std::move(read);
+  }
+  data_->file_read = true;
 }
 
 Tensor Tensor::unread() const {
@@ -225,8 +236,8 @@ bool Tensor::operator==(const Tensor& other) const {
   return dtype_ == other.dtype_ && requires_grad_ == other.requires_grad_ &&
          skipped_rows_ == other.skipped_rows_ && spreads_rows_ == other.spreads_rows_ &&
          shape() == other.shape() && view() == other.view() &&
-         (same_file || std::ranges::equal(values(), other.values(), identical)) &&
-         std::ranges::equal(imaginary(), other.imaginary(), identical);
+         (same_file || (std::ranges::equal(values(), other.values(), identical) &&
+                        std::ranges::equal(imaginary(), other.imaginary(), identical)));
 }
 
 }  // namespace bagcheck

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -45,11 +46,14 @@ class Tensor {
   Shape full_shape() const;
   /// In row-major order. Of a complex tensor, the real parts.
   const std::vector<double>& values() const {
-    if (data_->file) read_file_once();
+    if (data_->file && !data_->file_read) read_file_once();
     return data_->values;
   }
   /// Empty unless it is complex.
-  const std::vector<double>& imaginary() const { return data_->imaginary; }
+  const std::vector<double>& imaginary() const {
+    if (data_->file && is_complex(dtype_)) read_file_once();
+    return data_->imaginary;
+  }
   /// The recipe that most values came from, if any.
   const std::optional<Fill>& origin() const { return data_->origin; }
   /// Null unless its values are exactly those of a file.
@@ -91,10 +95,12 @@ class Tensor {
     Layout layout = Layout::Contiguous;
     std::int64_t count = 0;
     mutable std::vector<double> values;
-    std::vector<double> imaginary;
+    mutable std::vector<double> imaginary;
     std::optional<Fill> origin;
     std::shared_ptr<const TensorFile> file;
-    mutable std::once_flag file_read;
+    /// No `once_flag`, as an exception through `call_once` aborts with a static runtime.
+    mutable std::atomic<bool> file_read = false;
+    mutable std::mutex reading;
   };
   void read_file_once() const;
   /// Takes values that are already rounded.

@@ -17,8 +17,6 @@ namespace {
 /// Up to this many elements are written out, as people read those best.
 constexpr std::int64_t kListedElements = 48;
 constexpr std::size_t kLongestCycle = 64;
-/// A tensor this small is taken out of its file, so that reports do not depend on the file.
-constexpr std::int64_t kCopiedFileElements = 1024;
 
 void take_room(const JsonNode& node, std::int64_t elements, std::int64_t& room) {
   room -= elements;
@@ -170,15 +168,13 @@ auto at_place(const JsonNode& node, Step step) try {
   node.fail(error.what());
 }
 
-TensorFile open_stated_file(const JsonNode& node) {
-  for (const auto* key : {"values", "fill", "seed", "low", "high", "density", "set", "imag"}) {
-    if (const auto extra = node.find(key)) extra->fail(R"(this cannot stand beside "file")");
-  }
-  const auto path = std::filesystem::path(node.source()).parent_path() / node.at("file").string();
+TensorFile open_matching_file(const JsonNode& node, const std::filesystem::path& path) {
   const std::string name = node.string_or_empty("name");
   TensorFile file = at_place(node, [&] { return open_tensor_file(path, name); });
-  if (const auto dtype = node.find("dtype"); dtype && dtype->choice<DType>("dtype") != file.dtype) {
-    dtype->fail(fmt::format("{} has the dtype {}, not {}", path.string(), name_of(file.dtype),
+  const DType stored = file.format.dtype;
+  if (const auto dtype = node.find("dtype"); dtype && dtype->choice<DType>("dtype") != stored) {
+    dtype->fail(fmt::format("{} {} the dtype {}, not {}", path.string(),
+                            file.format.is_unsigned ? "is read with" : "has", name_of(stored),
                             dtype->string()));
   }
   if (const auto given = node.find("shape")) {
@@ -188,6 +184,26 @@ TensorFile open_stated_file(const JsonNode& node) {
     }
   }
   return file;
+}
+
+/// Where the shape and the dtype are stated, a file that cannot be read is an error only later.
+TensorFile open_stated_file(const JsonNode& node) {
+  for (const auto* key : {"values", "fill", "seed", "low", "high", "density", "set", "imag"}) {
+    if (const auto extra = node.find(key)) extra->fail(R"(this cannot stand beside "file")");
+  }
+  const auto path = std::filesystem::path(node.source()).parent_path() / node.at("file").string();
+  try {
+    return open_matching_file(node, path);
+  } catch (const InputError& error) {
+    if (!node.find("shape") || !node.find("dtype")) throw;
+    const Shape shape = read_shape_up_to(node.at("shape"), limits::kFileElements);
+    return {.path = (std::filesystem::current_path() / path).lexically_normal(),
+            .name = node.string_or_empty("name"),
+            .format = {node.at("dtype").choice<DType>("dtype")},
+            .shape = shape,
+            .view = contiguous_view(shape),
+            .error = error.what()};
+  }
 }
 
 Tensor read_file_tensor(const JsonNode& node) {
@@ -200,12 +216,12 @@ Tensor read_file_tensor(const JsonNode& node) {
     node.fail("its strides span more than the limit of 2^48 elements");
   Tensor tensor(file, view);
   const std::int64_t size = std::max(tensor.count(), storage_size(file->shape, view));
-  const bool is_small = size <= kCopiedFileElements;
-  const bool checks_overlaps = tensor.layout() == Layout::Broadcast && size <= limits::kElements;
-  if (!is_small && !checks_overlaps) return tensor;
-  const Tensor copied = with_checked_view(
-      {file->dtype, file->shape, at_place(node, [&] { return read_elements(*file); })}, view, node);
-  return is_small ? copied : tensor;
+  const bool may_misfit = tensor.layout() == Layout::Broadcast || tensor.dtype() == DType::Int64;
+  if (may_misfit && size <= limits::kElements && file->error.empty()) {
+    const auto values = at_place(node, [&] { return tensor.unread().values(); });
+    with_checked_view({tensor.dtype(), file->shape, values}, view, node);
+  }
+  return tensor;
 }
 
 Tensor with_imaginary_parts(const Tensor& tensor, const JsonNode& node, std::int64_t& room) {
@@ -341,7 +357,8 @@ Json tensor_to_json(const Tensor& tensor, TensorDefaults defaults) {
   } else {
     json["values"] = values_to_json(tensor.values(), tensor.shape(), tensor.dtype());
   }
-  if (!std::ranges::all_of(tensor.imaginary(), [](double part) { return identical(part, 0); })) {
+  if (!file &&
+      !std::ranges::all_of(tensor.imaginary(), [](double part) { return identical(part, 0); })) {
     const DType real = real_dtype(tensor.dtype());
     json["imag"] = tensor_to_json({real, tensor.shape(), tensor.imaginary()}, {real, false});
   }

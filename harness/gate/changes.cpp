@@ -145,6 +145,24 @@ struct NewFindings {
   std::vector<Finding> added{};
 };
 
+Matrix matrix_of_new_findings(const BackendReport& backend, const CaseOrigins& source) {
+  std::map<CaseKey, const Finding*> unseen;
+  Matrix matrix = empty_matrix();
+  const auto count = [&](const Finding& finding, const Features& features) {
+    count_in_matrix(matrix, features, finding.expected ? Grade::Expected : Grade::Failed);
+  };
+  for (const Finding& finding : backend.findings | std::views::filter(blocks)) {
+    if (finding.failures.empty()) count(finding, finding.features);
+    for (const auto& [key, failure] : finding.failures) unseen[key] = &finding;
+  }
+  const auto keys = std::views::keys(unseen);
+  recall(source, {keys.begin(), keys.end()}, [&](CaseKey key, const Case& test_case) {
+    count(*unseen.extract(key).mapped(), features_of(test_case));
+  });
+  for (const auto& [key, finding] : unseen) count(*finding, finding->features);
+  return matrix;
+}
+
 void list_fixed(const BackendReport& old, BackendReport& now) {
   const auto passes = [&](CaseKey key) { return now.cases && now.cases->passed.contains(key); };
   for (const Finding& known : old.findings) {
@@ -187,6 +205,7 @@ void apply_baseline(const Report& baseline, Report& current, const CoverageRules
     const BackendReport* found = counterpart_in(baseline, backend.name, current.backends.size());
     const BackendReport& old = found != nullptr ? *found : none;
     NewFindings{Baseline(old, version), backend, source}.mark_all(old);
+    backend.new_matrix = matrix_of_new_findings(backend, source);
     if (found == nullptr) {
       backend.notices.emplace_back("the baseline does not have this backend");
       continue;
@@ -194,7 +213,8 @@ void apply_baseline(const Report& baseline, Report& current, const CoverageRules
     if (old.name != backend.name) {
       backend.notices.push_back("the baseline is of another backend: " + shortened(old.name, 60));
     }
-    backend.lost_kernels = lost_kernels(old.execution, backend.execution, same);
+    backend.lost_kernels = lost_kernels(old.execution, backend.execution,
+                                        same && old.generated_cases == backend.generated_cases);
     // An error or --fail-fast has cut the run short, and it does not pass anyway.
     if (!current.complete) continue;
     find_lost_coverage({baseline.selection, old}, current.selection, backend, rules);

@@ -88,8 +88,11 @@ bool is_cut_by_profile(const EarlierRun& old, const Selection& selection,
   const auto lowered = [](const auto& was, const auto& is, const auto& ran, const auto& runs) {
     return is != was && runs < ran && (is ? is == runs : was == ran);
   };
-  return (selection.cases &&
-          lowered(before.cases, after.cases, old.selection.cases, selection.cases)) ||
+  const auto count = [](const BackendReport& backend, const Selection& run) {
+    return backend.generated_cases ? backend.generated_cases : run.cases;
+  };
+  return (selection.cases && lowered(before.cases, after.cases, count(old.backend, old.selection),
+                                     count(now, selection))) ||
          lowered(before.size, after.size, old.selection.size, selection.size);
 }
 

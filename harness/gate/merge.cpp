@@ -70,9 +70,19 @@ void append_new(const std::vector<Item>& items, std::vector<Item>& to) {
   }
 }
 
+void add_matrix(const Matrix& matrix, Matrix& to) {
+  for (std::size_t feature = 0; feature < std::min(matrix.size(), to.size()); ++feature) {
+    for (std::size_t value = 0; value < to[feature].size(); ++value) {
+      to[feature][value] += matrix[feature][value];
+    }
+  }
+}
+
 void join_backend(const BackendReport& shard, BackendReport& whole) {
   if (whole.error.empty()) whole.error = shard.error;
   whole.counts += shard.counts;
+  whole.own_cases.selected += shard.own_cases.selected;
+  whole.own_cases.judged += shard.own_cases.judged;
   whole.cpu_deviations += shard.cpu_deviations;
   whole.accumulator_losses += shard.accumulator_losses;
   if (whole.cases && shard.cases) {
@@ -95,11 +105,8 @@ void join_backend(const BackendReport& shard, BackendReport& whole) {
   whole.disputed.insert(shard.disputed.begin(), shard.disputed.end());
   whole.execution.forward.absorb(shard.execution.forward);
   whole.execution.backward.absorb(shard.execution.backward);
-  for (std::size_t feature = 0; feature < whole.matrix.size(); ++feature) {
-    for (std::size_t value = 0; value < whole.matrix.at(feature).size(); ++value) {
-      whole.matrix.at(feature)[value] += shard.matrix.at(feature)[value];
-    }
-  }
+  add_matrix(shard.matrix, whole.matrix);
+  add_matrix(shard.new_matrix, whole.new_matrix);
 }
 
 }  // namespace

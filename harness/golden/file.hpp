@@ -28,6 +28,8 @@ struct Entry {
   bool stable = true;
   /// The part of `failure` that did not come in every run.
   Failure flaky{};
+  /// Of the values in each of the case's `tensor_files`.
+  std::vector<std::string> file_digests{};
 };
 
 /// Files of release 0.1.0 have none, and their entries have no `failure` either.
@@ -59,6 +61,8 @@ Json file_to_json(const File& file, const std::filesystem::path& destination = "
 /// Throws InputError for a file that is malformed, newer than this release or edited.
 File read_golden(const JsonNode& node);
 File load_golden(const std::filesystem::path& path);
+
+std::vector<std::string> file_digests_of(const Case& test_case);
 
 /// Of all in a file but "checksum" and "$schema". Neither layout, nor the order of keys, nor the
 /// spelling of numbers changes it.

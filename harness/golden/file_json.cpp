@@ -2,8 +2,10 @@
 
 #include <charconv>
 
+#include "core/tensor_file.hpp"
 #include "core/tensor_json.hpp"
 #include "golden/file.hpp"
+#include "ops/case_memory.hpp"
 #include "ops/registry.hpp"
 #include "profile/json_notations.hpp"
 #include "support/limits.hpp"
@@ -67,6 +69,10 @@ Summary read_summary(const JsonNode& node, const StoredResult& result) {
     if (position(row) % Summary::kBlockSize != 0) row.fail("no block starts at this position");
     summary.blocks[position(row)] = {row.item(1).number(), row.item(2).count()};
   }
+  if (const auto wrong = node.find("fingerprint")) {
+    summary.fingerprint = {wrong->item(0).number(), wrong->item(1).number(),
+                           static_cast<std::uint32_t>(wrong->item(2).integer(0, UINT32_MAX))};
+  }
   return summary;
 }
 
@@ -77,6 +83,10 @@ Json summary_to_json(const Summary& summary, DType dtype) {
   }
   for (const auto& [start, block] : summary.blocks) {
     json["blocks"].push_back({start, number_to_json(block.sum), block.non_finite});
+  }
+  if (const auto& [sum, tolerance, marks] = summary.fingerprint;
+      tolerance != 0 || sum != 0 || marks != 0) {
+    json["fingerprint"] = {number_to_json(sum), number_to_json(tolerance), marks};
   }
   return json;
 }
@@ -103,7 +113,7 @@ void result_fields(JsonFields& json, StoredResult& result) {
   json.required("shape", result.shape, {.read = read_result_shape});
   json.optional("form", result.form);
   json.optional("defect", result.defect, {.write = printable});
-  json.allow({"values", "digest", "strays", "blocks"});
+  json.allow({"values", "digest", "strays", "blocks", "fingerprint"});
   json.on_read([&](const JsonNode& node) { read_contents(node, result); });
   json.on_write([&](Json& object) { write_contents(object, result); });
 }
@@ -134,6 +144,15 @@ void results_field(JsonFields& json, Entry& entry) {
   });
 }
 
+void require_unchanged_files(const JsonNode& node, const Entry& entry) {
+  if (entry.file_digests.empty() || exceeds_memory(entry.test_case)) return;
+  const std::vector<std::string> now = file_digests_of(entry.test_case);
+  const auto changed = std::ranges::mismatch(now, entry.file_digests).in1;
+  if (changed == now.end()) return;
+  node.fail(fmt::format("{} has changed since it was recorded; restore it, or record again",
+                        tensor_files(entry.test_case)[changed - now.begin()]->path.string()));
+}
+
 void backend_fields(JsonFields& json, File& file) {
   const auto write_printable = [](const Environment& environment) {
     Json object = Json::object();
@@ -156,7 +175,9 @@ BOOST_DESCRIBE_STRUCT(Provenance, (), (flags, expectations))
 
 void json_fields(JsonFields& json, Entry& entry) {
   json.required("id", entry.id);
-  json.required("case", entry.test_case);
+  json.required("case", entry.test_case, {.read = read_case});
+  json.optional("file_digests", entry.file_digests);
+  json.on_read([&](const JsonNode& node) { require_unchanged_files(node, entry); });
   json.required("status", entry.snapshot.status);
   if (entry.snapshot.status == Status::Raised) {
     json.required("phase", entry.snapshot.phase);
@@ -205,6 +226,14 @@ File read_golden(const JsonNode& node) {
         .fail("the content has been edited or damaged; restore the file, or record it again");
   }
   return file;
+}
+
+std::vector<std::string> file_digests_of(const Case& test_case) {
+  std::vector<std::string> digests;
+  for (const TensorFile* file : tensor_files(test_case)) {
+    digests.push_back(digest_text(digest_of_values(read_elements(*file))));
+  }
+  return digests;
 }
 
 File load_golden(const std::filesystem::path& path) {

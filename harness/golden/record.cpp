@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "run/own_cases.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 #include "triage/repeat.hpp"
@@ -31,8 +32,8 @@ Failure symptoms_of(const Assessment& assessment, Repeat least) {
 
 class EntryRecorder final : public Recorder {
  public:
-  EntryRecorder(Backend& backend, Recording& recording)
-      : backend_(backend), recording_(recording) {}
+  EntryRecorder(Backend& backend, Recording& recording, OwnCaseTally& own_cases)
+      : backend_(backend), recording_(recording), own_cases_(own_cases) {}
 
   void record(const Observation& first) override {
     const Observation observation = repeater_.settle(first, Care::Thorough);
@@ -48,11 +49,18 @@ class EntryRecorder final : public Recorder {
                                        with_unread_files(prepared.test_case()),
                                        with_summaries(prepared, snapshot_of(backend_, observation)),
                                        symptoms_of(observation.assessment, Repeat::Always), stable,
-                                       symptoms_of(observation.assessment, Repeat::Sometimes)});
+                                       symptoms_of(observation.assessment, Repeat::Sometimes),
+                                       file_digests_of(prepared.test_case())});
+    own_cases_.count(prepared, {});
     recording_.wrong += observation.assessment.discrepancies.empty() ? 0 : 1;
+  }
+  void record_declined(const Observation& observation) override {
+    ++recording_.unsupported;
+    own_cases_.count(observation.prepared, observation.assessment);
   }
   void record_unsupported(const PreparedCase& prepared) override {
     ++recording_.unsupported;
+    own_cases_.count_unsupported(prepared);
     if (prepared.is_too_large()) recording_.notices.push_back(too_large_notice(prepared));
   }
 
@@ -76,6 +84,7 @@ class EntryRecorder final : public Recorder {
  private:
   Backend& backend_;
   Recording& recording_;
+  OwnCaseTally& own_cases_;
   Repeater repeater_{backend_, nullptr};
   std::set<std::pair<const Signature*, Symptom>> varying_;
 };
@@ -95,7 +104,7 @@ Snapshot snapshot_of(const Backend& backend, const Observation& observation) {
   return snapshot_of(observation.prepared, outcome);
 }
 
-Recording record(Session& session, const RunPlan& plan, std::vector<std::string> flags) {
+Recording record(Session& session, RunPlan plan, std::vector<std::string> flags) {
   Report report = begin_report(session);
   if (!report.error.empty()) throw RunError(report.error);
   Backend& backend = *session.backends.front();
@@ -105,7 +114,10 @@ Recording record(Session& session, const RunPlan& plan, std::vector<std::string>
   Provenance& provenance = recording.file.provenance.emplace(Provenance{std::move(flags)});
   for (const ExpectationUse& use : blank.expectations) provenance.expectations.push_back(use.id);
   recording.notices = blank.notices;
-  EntryRecorder recorder(backend, recording);
+  if (const std::string notice = fit_threads(plan.own, session); !notice.empty())
+    recording.notices.push_back(notice);
+  OwnCaseTally own_cases(backend, keys_of_cases(plan.own));
+  EntryRecorder recorder(backend, recording, own_cases);
   const std::array backends_under_test = {BackendUnderTest{&backend, &recorder}};
 
   CaseSource source(plan.selection, {.first = listed_cases(plan)});
@@ -118,6 +130,10 @@ Recording record(Session& session, const RunPlan& plan, std::vector<std::string>
   execute_into(report, source, backends_under_test, schedule);
   if (!report.complete) throw RunError("nothing was written: " + report.error);
   recorder.mark_varying_entries();
+  const std::vector<std::string> left_out = own_cases.notices();
+  if (own_cases.counts().judged == 0 && !left_out.empty())
+    throw RunError("nothing was written: " + left_out.front());
+  std::ranges::copy(left_out, std::back_inserter(recording.notices));
   if (recording.file.entries.empty()) {
     throw RunError("nothing was written: no selected case is supported and safe to run");
   }

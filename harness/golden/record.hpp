@@ -25,6 +25,6 @@ Snapshot snapshot_of(const Backend& backend, const Observation& observation);
 
 /// Runs the plan's cases on the session's only backend. Throws RunError if the run is incomplete or
 /// there is nothing to store. `flags` are the command-line flags that chose the cases.
-Recording record(Session& session, const RunPlan& plan, std::vector<std::string> flags);
+Recording record(Session& session, RunPlan plan, std::vector<std::string> flags);
 
 }  // namespace bagcheck::golden

@@ -62,9 +62,10 @@ Snapshot snapshot_of(const PreparedCase& prepared, const Outcome& outcome) {
 
 Snapshot with_summaries(const PreparedCase& prepared, Snapshot snapshot) {
   for (StoredResult& result : snapshot.results) {
-    if (!result.values || result.values->size() <= kMostListedValues) continue;
-    result.summary =
-        summarise(*result.values, oracle_values_for(prepared, result.name, result.shape));
+    if (!result.values) continue;
+    if (result.values->size() <= (prepared.is_private() ? 0 : kMostListedValues)) continue;
+    result.summary = (prepared.is_private() ? summarise_privately : summarise)(
+        *result.values, oracle_values_for(prepared, result.name, result.shape));
     result.values.reset();
   }
   return snapshot;

@@ -29,7 +29,7 @@ struct Snapshot {
 
 Snapshot snapshot_of(const PreparedCase& prepared, const Outcome& outcome);
 
-/// With a summary in place of the values of each large result.
+/// With a summary in place of the values of each large or private result.
 Snapshot with_summaries(const PreparedCase& prepared, Snapshot snapshot);
 
 /// An input, or its storage, as the backend got it. Null for an output or a gradient.

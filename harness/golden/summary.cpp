@@ -5,6 +5,7 @@
 #include <string>
 
 #include "judge/compare.hpp"
+#include "judge/fingerprint.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck::golden {
@@ -58,6 +59,11 @@ Summary summarise(std::span<const double> values, const OracleTensor& oracle) {
     }
   }
   return summary;
+}
+
+Summary summarise_privately(std::span<const double> values, const OracleTensor& oracle) {
+  return {.digest = digest_of_values(values),
+          .fingerprint = fingerprint_of_values(values, oracle, compare_values(values, oracle))};
 }
 
 BlockSum block_sum(std::span<const double> values, std::size_t start, const OracleTensor& oracle) {

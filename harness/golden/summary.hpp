@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "core/failure.hpp"
 #include "judge/prepared_case.hpp"
 
 namespace bagcheck::golden {
@@ -27,6 +28,8 @@ struct Summary {
   std::map<std::size_t, double> wrong_elements;
   /// For each block with further wrong elements, by the block's first position.
   std::map<std::size_t, BlockSum> blocks;
+  /// For a private case, in place of those two: a position would give away an index.
+  Fingerprint fingerprint{};
 };
 
 /// The oracle's result for a stored one. If their shapes differ, it is zeros with the oracle's
@@ -38,6 +41,8 @@ OracleTensor oracle_values_for(const PreparedCase& prepared, const ResultName& n
 std::uint64_t digest_of_values(std::span<const double> values);
 
 Summary summarise(std::span<const double> values, const OracleTensor& oracle);
+
+Summary summarise_privately(std::span<const double> values, const OracleTensor& oracle);
 
 BlockSum block_sum(std::span<const double> values, std::size_t start, const OracleTensor& oracle);
 

@@ -53,6 +53,15 @@ std::uint64_t digest_of_result(const StoredResult& result) {
   return result.values ? digest_of_values(*result.values) : result.summary->digest;
 }
 
+/// Null for a result that lists its wrong elements, as private ones did before 0.3.0.
+std::optional<Fingerprint> fingerprint_of_result(const PreparedCase& prepared,
+                                                 const StoredResult& result) {
+  if (result.summary && !result.summary->wrong_elements.empty()) return std::nullopt;
+  if (result.summary) return result.summary->fingerprint;
+  const OracleTensor oracle = oracle_values_for(prepared, result.name, result.shape);
+  return summarise_privately(*result.values, oracle).fingerprint;
+}
+
 class ValueComparer {
  public:
   ValueComparer(const PreparedCase& prepared, const StoredResult& before, const StoredResult& after,
@@ -141,9 +150,17 @@ std::optional<Difference> value_difference(const PreparedCase& prepared, const S
   const std::uint64_t was = digest_of_result(before);
   const std::uint64_t now = digest_of_result(after);
   if (was == now) return std::nullopt;
-  const ValueComparer comparer(prepared, before, after, match);
-  if (auto difference = comparer.differing_elements()) return difference;
-  if (auto difference = comparer.differing_block()) return difference;
+  const auto old = prepared.is_private() ? fingerprint_of_result(prepared, before) : std::nullopt;
+  const auto current = old ? fingerprint_of_result(prepared, after) : std::nullopt;
+  const Difference untold{symptom_of_values(before.name), label_of(before.name) + " has changed"};
+  if (current) {
+    if (!old->agrees_with(*current)) return untold;
+  } else {
+    const ValueComparer comparer(prepared, before, after, match);
+    auto difference = comparer.differing_elements();
+    if (!difference) difference = comparer.differing_block();
+    if (difference) return prepared.is_private() ? untold : difference;
+  }
   if (match == Match::Bounded) return std::nullopt;
   return Difference{symptom_of_values(before.name),
                     fmt::format("{} has the digest {:016x}, had {:016x}; its summary shows no "

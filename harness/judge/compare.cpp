@@ -113,6 +113,10 @@ class Comparer {
           std::ranges::count(comparison_.discrepancies, symptom, &Discrepancy::symptom) > 0) {
         continue;
       }
+      if (prepared_.is_private()) {
+        add(symptom, label_of(repeat.name) + " differs from one run to another");
+        continue;
+      }
       // The entries of a sparse tensor were added up in float64.
       const DType dtype = repeat.form == Form::Dense ? repeat.dtype : DType::Float64;
       add(symptom, fmt::format("{} is {} in one run and {} in another",
@@ -171,8 +175,12 @@ class Comparer {
     }
     if (access_ == ValueAccess::ShapesOnly) return true;
     if (const WrongValues wrong = compare_values(*actual, reference); !wrong.empty()) {
-      add(symptom_of_values(name), wrong_values_text(*actual, reference, wrong), name,
-          fingerprint_of_values(*actual, reference, wrong));
+      const std::size_t count = wrong.elements.size() + wrong.tie_groups.size();
+      add(symptom_of_values(name),
+          prepared_.is_private() ? fmt::format("{} is wrong in {} of {}", label_of(name), count,
+                                               counted(std::ssize(*actual), "element"))
+                                 : wrong_values_text(*actual, reference, wrong),
+          name, fingerprint_of_values(*actual, reference, wrong));
     }
     comparison_.unspecified |= name.role != Role::StorageAfter && reference.has_unspecified();
     return true;

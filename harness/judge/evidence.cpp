@@ -45,7 +45,7 @@ TensorEvidence result_evidence(const PreparedCase& prepared, const OracleTensor&
   std::ranges::sort(wrong);
   wrong.erase(std::ranges::unique(wrong).begin(), wrong.end());
   return tensor_evidence(reference, actual, cpu != nullptr ? comparable_values(*cpu) : nullptr,
-                         wrong, Listing::AllIfSmall);
+                         wrong, prepared.is_private() ? Listing::None : Listing::AllIfSmall);
 }
 
 }  // namespace
@@ -57,6 +57,7 @@ TensorEvidence tensor_evidence(const OracleTensor& reference, const std::vector<
   const bool all = wrong.empty() || (listing == Listing::AllIfSmall && size <= kShownElements);
   TensorEvidence tensor{label_of(reference.name), reference.dtype, reference.shape,
                         std::ssize(wrong)};
+  if (listing == Listing::None) return tensor;
   for (std::size_t row = 0; row < std::min(all ? size : wrong.size(), kShownElements); ++row) {
     const std::size_t flat = all ? row : wrong[row];
     ElementEvidence element{coordinates_of(static_cast<std::int64_t>(flat), reference.shape),
@@ -69,13 +70,14 @@ TensorEvidence tensor_evidence(const OracleTensor& reference, const std::vector<
   return tensor;
 }
 
-std::string observation_of(const Outcome& outcome) {
+std::string observation_of(const PreparedCase& prepared, const Outcome& outcome) {
   const auto output = std::ranges::find(outcome.results, Role::Output,
                                         [](const Result& result) { return result.name.role; });
   if (outcome.status != Status::Completed || output == outcome.results.end()) {
     return outcome_words(outcome);
   }
-  if (!output->values || output->values->empty() || output->values->size() > kShownElements) {
+  if (prepared.is_private() || !output->values || output->values->empty() ||
+      output->values->size() > kShownElements) {
     return "returns an output of shape " + shape_text(output->shape);
   }
   return "returns " +
@@ -86,7 +88,9 @@ std::string observation_of(const Outcome& outcome) {
 Evidence gather_evidence(const PreparedCase& prepared, Accumulator accumulator,
                          const Outcome& outcome, const Outcome* cpu) {
   const OracleResult& oracle = prepared.oracle(accumulator);
-  const auto words = oracle.validity.has_results() ? outcome_words : observation_of;
+  const auto words = [&](const Outcome& side) {
+    return oracle.validity.has_results() ? outcome_words(side) : observation_of(prepared, side);
+  };
   Evidence evidence{requirement_text(oracle.validity), cpu != nullptr ? words(*cpu) : "did not run",
                     words(outcome)};
   for (const OracleTensor& reference : oracle.results) {

@@ -6,7 +6,7 @@
 
 namespace bagcheck {
 
-enum class Listing { WrongElements, AllIfSmall };
+enum class Listing { None, WrongElements, AllIfSmall };
 
 /// The oracle's, the CPU's and the backend's results, element by element. `cpu` may be null.
 Evidence gather_evidence(const PreparedCase& prepared, Accumulator accumulator,
@@ -22,6 +22,6 @@ TensorEvidence tensor_evidence(const OracleTensor& reference, const std::vector<
 void add_error(const Outcome& outcome, Evidence& evidence);
 
 /// `outcome_words`, with the start of the output if there is one.
-std::string observation_of(const Outcome& outcome);
+std::string observation_of(const PreparedCase& prepared, const Outcome& outcome);
 
 }  // namespace bagcheck

@@ -33,14 +33,20 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
   const std::int64_t largest_result = operator_of(test_case).largest_result(test_case);
   call_ = protocol::encode_call(std::move(test_case), passes, largest_result, tracing);
   call_.python = python_use_of(call_.test_case);
+  call_.is_private = has_tensor_files(call_.test_case);
   optional_ = bagcheck::is_optional(call_.test_case, features_, validity());
-  if (const auto& stand_in = operator_of(call_.test_case).on_cpu) {
-    on_cpu_ = std::make_shared<const PreparedCase>(stand_in(call_.test_case), tracing);
+  if (const auto& on_cpu = operator_of(call_.test_case).on_cpu) {
+    auto reference = std::make_shared<PreparedCase>(on_cpu(call_.test_case), tracing);
+    reference->call_.is_private = call_.is_private;
+    on_cpu_ = std::move(reference);
   }
   // Earlier calls leave their state only in their own process.
   for (const protocol::Call& earlier : prelude_)
     call_.python = std::max(call_.python, earlier.python);
-  for (protocol::Call& earlier : prelude_) earlier.python = call_.python;
+  for (protocol::Call& earlier : prelude_) {
+    earlier.python = call_.python;
+    earlier.is_private = call_.is_private;
+  }
 }
 
 bool PreparedCase::is_large() const {

@@ -27,6 +27,8 @@ class PreparedCase {
   bool is_large() const;
   /// Its tensor files do not fit in memory. It has no call and no results, and few features.
   bool is_too_large() const { return too_large_; }
+  /// No output may show its values, its results or where they are wrong.
+  bool is_private() const { return call_.is_private; }
   CaseKey key() const { return key_; }
   /// Whether a backend may lack its capability.
   bool is_optional() const { return optional_; }

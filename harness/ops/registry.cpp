@@ -6,6 +6,7 @@
 
 #include "core/case_json.hpp"
 #include "ops/case_memory.hpp"
+#include "support/errors.hpp"
 #include "support/limits.hpp"
 
 namespace bagcheck {
@@ -96,12 +97,20 @@ bool is_required_operator(std::string_view name) {
   });
 }
 
-Case read_case(const JsonNode& node) {
+Case read_stored_case(const JsonNode& node) {
   std::vector<const Signature*> signatures;
   for (const OperatorSpec* op : operators()) signatures.push_back(&op->signature);
   Case test_case = read_case_arguments(node, signatures);
+  if (!tensor_file_error(test_case).empty()) return test_case;
   check_case(test_case, node);
   for (const Case& earlier : test_case.after) check_case(earlier, node.at("after"));
+  return test_case;
+}
+
+Case read_case(const JsonNode& node) {
+  Case test_case = read_stored_case(node);
+  if (const std::string error = tensor_file_error(test_case); !error.empty())
+    throw InputError(error);
   return test_case;
 }
 

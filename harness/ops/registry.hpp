@@ -29,6 +29,9 @@ bool is_required_operator(std::string_view name);
 
 /// Throws InputError for a malformed case. One that PyTorch must refuse is well formed.
 Case read_case(const JsonNode& node);
+/// The same for a case in a report or an expectation, which may have come here without its tensor
+/// files. `tensor_file_error` then says so.
+Case read_stored_case(const JsonNode& node);
 
 /// Why a backend may refuse a deterministic case.
 inline constexpr std::string_view kNoDeterministicAlgorithm =

@@ -30,6 +30,8 @@ bool is_ruled_out(const OperatorSpec& op, const Selection& selection) {
          (named != nullptr && !named->allows(features[feature::kOp]));
 }
 
+}  // namespace
+
 std::vector<const OperatorSpec*> operators_of(const Selection& selection) {
   std::vector<const OperatorSpec*> chosen = operators_to_run(selection.only);
   for (const OperatorSpec* op : operators()) {
@@ -41,8 +43,6 @@ std::vector<const OperatorSpec*> operators_of(const Selection& selection) {
   std::erase_if(chosen, [&](const OperatorSpec* op) { return is_ruled_out(*op, selection); });
   return chosen;
 }
-
-}  // namespace
 
 CaseStream::CaseStream(const Selection& selection) {
   for (const OperatorSpec* op : operators_of(selection)) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "generate/case_generator.hpp"
+#include "ops/operator_spec.hpp"
 #include "results/report.hpp"
 
 namespace bagcheck {
@@ -33,5 +34,8 @@ class CaseStream {
 
   std::vector<Entry> entries_;
 };
+
+/// The operators that the selection generates cases of.
+std::vector<const OperatorSpec*> operators_of(const Selection& selection);
 
 }  // namespace bagcheck

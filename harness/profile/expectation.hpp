@@ -49,6 +49,7 @@ struct Expectation {
   bool applies_to(const std::optional<Version>& torch, RunnerKind kind) const;
   bool explains(const Features& features, const Symptom& symptom) const;
   bool has_kind(Kind kind) const;
+  bool has_usable_witness() const { return witness && tensor_file_error(*witness).empty(); }
   /// A digest of the failures that it matches. It identifies the entry in later runs.
   std::string id() const;
   /// Cases that it matches may corrupt memory or stall a runner.

@@ -11,7 +11,7 @@
 namespace bagcheck {
 
 template <>
-inline constexpr auto kJsonNotation<Case> = std::make_pair(read_case, case_to_json);
+inline constexpr auto kJsonNotation<Case> = std::make_pair(read_stored_case, case_to_json);
 template <>
 inline constexpr auto kJsonNotation<CaseKeys> = std::make_pair(read_keys, keys_text);
 template <>

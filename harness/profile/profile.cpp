@@ -27,21 +27,14 @@ std::string resolve_module(const std::filesystem::path& folder, const std::strin
   return module.ends_with(".py") ? resolve_path(folder, module) : module;
 }
 
-/// An absolute path, except for system folders and the "//host" part of a URL.
-bool is_machine_specific(const std::string& path, const std::filesystem::path& folder) {
-  constexpr std::array kSystem = {"//",      "/usr/", "/opt/", "/lib/",
-                                  "/lib64/", "/bin/", "/etc/", "/dev/"};
-  const auto is_below = [&](const char* prefix) { return (path + "/").starts_with(prefix); };
-  return path.starts_with('/') &&
-         (path.starts_with(folder.string()) || std::ranges::none_of(kSystem, is_below));
-}
-
 double read_seconds(const JsonNode& node) {
   if (!(node.number() > 0 && node.number() <= 1e6)) node.fail("expected seconds, above 0");
   return node.number();
 }
 
 std::map<std::string, std::string> read_env(const JsonNode& node) {
+  // The usual error would quote the value.
+  if (!node.json().is_object()) node.fail("expected an object of names and values");
   std::map<std::string, std::string> env;
   for (const auto& [name, value] : node.members()) {
     if (name.empty() || name.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
@@ -50,6 +43,12 @@ std::map<std::string, std::string> read_env(const JsonNode& node) {
     env[name] = value.json().is_number() ? compact_json(value.json()) : value.string();
   }
   return env;
+}
+
+Json env_without_values(const std::map<std::string, std::string>& env) {
+  Json names;
+  for (const auto& [name, value] : env) names[name] = kValueInProfile;
+  return names;
 }
 
 /// These may stand in the profile itself or in its "capabilities".
@@ -106,7 +105,7 @@ void launch_fields(JsonFields& json, Launch& launch) {
   json.optional("hooks", launch.hooks);
   json.optional("plugin", launch.plugin);
   json.optional("command", launch.command);
-  json.optional("env", launch.env, {.read = read_env});
+  json.optional("env", launch.env, {read_env, env_without_values});
   json.on_read([&](const JsonNode& node) { launch.runner = choose_runner(node, launch); });
 }
 
@@ -179,14 +178,6 @@ Launch without_absolute_paths(Launch launch, const std::filesystem::path& profil
   }
   for (std::string& module : launch.imports) module = relative(module);
   for (std::string* path : {&launch.entry, &launch.hooks, &launch.plugin}) *path = relative(*path);
-  for (auto& [name, value] : launch.env) {
-    std::vector<std::string> entries;
-    for (std::string& entry : boost::split(entries, value, boost::is_any_of(":"))) {
-      if (!is_machine_specific(entry, profile_folder)) continue;
-      entry = fmt::format("{}/{}", kProfileFolderVariable, relative(entry).string());
-    }
-    value = boost::join(entries, ":");
-  }
   return launch;
 }
 

@@ -33,6 +33,9 @@ struct Capabilities {
   std::vector<Condition> exclusions() const;
 };
 
+/// What a report has in place of the value of each variable in `env`.
+inline constexpr std::string_view kValueInProfile = "<in the profile>";
+
 /// How a runner process is started.
 struct Launch {
   RunnerKind runner = RunnerKind::Native;
@@ -47,7 +50,10 @@ struct Launch {
   std::map<std::string, std::string> env;
   /// The profile's folder; Python modules are looked for there too.
   std::string folder;
+  /// The absolute path of the profile; empty for one that is built in. It is not stored.
+  std::string profile_file;
 
+  bool is_built_in() const { return profile_file.empty(); }
   /// With relative paths resolved against `profile_folder`.
   Launch resolved(const std::filesystem::path& profile_folder) const;
   bool operator==(const Launch&) const = default;

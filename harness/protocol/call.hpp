@@ -19,6 +19,8 @@ struct Call {
   /// A runner sends larger results without their values.
   std::int64_t element_limit = 0;
   PythonUse python = PythonUse::None;
+  /// Its values, or those of a call in its chain, are from the user's files.
+  bool is_private = false;
 
   /// How often the frame is sent. A fault that shows in every other run passes 1 time in 32.
   int runs() const { return test_case.deterministic ? 6 : 1; }

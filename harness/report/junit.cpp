@@ -15,7 +15,7 @@ std::string junit_report(const Report& report) {
   data.update({{"time", fmt::format("{:.3f}", report.seconds)},
                {"error", shortened(report.error, 400)},
                {"error_count", errors}});
-  std::map<std::string, std::int64_t> totals = {{"tests", errors}, {"failures", 0}, {"skipped", 0}};
+  std::map<std::string, std::int64_t> totals = {{"tests", errors}, {"failures", 0}};
   for (std::size_t index = 0; index < report.backends.size(); ++index) {
     const BackendReport& backend = report.backends[index];
     Json& suite = data["backends"][index];

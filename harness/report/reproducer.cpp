@@ -1,8 +1,12 @@
 #include "report/reproducer.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
+#include "core/tensor_file.hpp"
 #include "report/program/filters.hpp"
 #include "report/program/program_data.hpp"
 #include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck {
 namespace {
@@ -15,44 +19,39 @@ bool reachable_from_cpp(const Launch& launch) {
          (in_libtorch && launch.imports.empty() && launch.entry.empty() && launch.hooks.empty());
 }
 
-/// A program reads tensor files itself, but has the right results in its text.
-void require_short_results(const PreparedCase& prepared) {
-  constexpr std::int64_t kMostValues = std::int64_t{1} << 18;
-  const auto is_long = [](const OracleTensor& result) {
-    return std::ssize(result.values) - std::ranges::count(result.values, 0) > kMostValues;
-  };
-  if (prepared.is_too_large() || (has_tensor_files(prepared.test_case()) &&
-                                  std::ranges::any_of(prepared.oracle().results, is_long))) {
-    throw InputError(
-        "--emit: the results of this case are too large to write out; shrink it with "
-        "`bagcheck repro CASE --report report.json`, and emit the report's finding");
-  }
-}
-
 Json program_data(const Case& test_case, const Launch& launch, const Capabilities& capabilities,
-                  Language language) {
-  Json data = program::backend_data(launch, language);
-  data["earlier_calls"] = json_list(test_case.after, [&](const Case& earlier) {
-    return program::call_data(PreparedCase(earlier), language);
-  });
+                  program::ValueWriter& writer) {
   const PreparedCase prepared(test_case);
-  require_short_results(prepared);
-  data.update(program::imports_data(test_case, language));
-  data.update(program::call_data(prepared, language));
-  data.update(program::checks_data(prepared, capabilities, data["is_meta"], language));
+  if (prepared.is_too_large()) throw InputError("--emit: this case does not fit in memory");
+  Json data = program::backend_data(launch, writer.language());
+  data["earlier_calls"] = json_list(test_case.after, [&](const Case& earlier) {
+    return program::call_data(PreparedCase(earlier), writer);
+  });
+  data.update(program::imports_data(test_case, writer.language()));
+  data.update(program::call_data(prepared, writer));
+  data.update(program::checks_data(prepared, capabilities, data["is_meta"], writer));
   return data;
 }
 
 }  // namespace
 
-std::string reproducer(const Case& test_case, const Launch& launch,
-                       const Capabilities& capabilities, Language language) {
+Reproducer reproducer(const Case& test_case, const Launch& launch, const Capabilities& capabilities,
+                      Language language) {
+  // The file is named after its content, so that one program never changes another's.
+  constexpr std::string_view kUnnamed = "DIGEST.bagcheck-values";
+  const std::vector<const TensorFile*> files = tensor_files(test_case);
+  const auto folder = files.empty() ? "" : files.front()->path.parent_path();
+  program::ValueWriter writer(language, files.empty() ? "" : folder / kUnnamed);
+
   const bool on_cpu_instead = language == Language::Cpp && !reachable_from_cpp(launch);
-  Json data = on_cpu_instead ? program_data(test_case, Launch(), Capabilities(), language)
-                             : program_data(test_case, launch, capabilities, language);
+  Json data = on_cpu_instead ? program_data(test_case, Launch(), Capabilities(), writer)
+                             : program_data(test_case, launch, capabilities, writer);
   data["only_in_python"] = on_cpu_instead;
-  return render(language == Language::Python ? "python/program.py" : "cpp/program.cpp", data,
-                program::text_format(language, data["may_raise"], test_case.deterministic));
+  const std::string text =
+      render(language == Language::Python ? "python/program.py" : "cpp/program.cpp", data,
+             program::text_format(language, data["may_raise"], test_case.deterministic));
+  const std::string name = digest_text(digest_of(writer.bytes())) + ".bagcheck-values";
+  return {boost::replace_all_copy(text, kUnnamed, name), writer.bytes(), folder / name};
 }
 
 Capabilities capabilities_judged_by(const BackendReport& backend) {

@@ -27,10 +27,12 @@ std::string tensor_table(const TensorEvidence& tensor, bool color) {
   if (tensor.differing > 0) {
     text += fmt::format(", {} of {} differ", tensor.differing, counted(size, "element"));
   }
+  if (tensor.elements.empty())
+    return text + (size > 0 ? "; values from files are not shown\n" : "\n");
   if (std::ssize(tensor.elements) < size) text += fmt::format(", {} shown", tensor.elements.size());
   text += '\n';
   const std::vector<std::string> lines = aligned(rows);
-  for (std::size_t row = 0; row < lines.size() && size > 0; ++row) {
+  for (std::size_t row = 0; row < lines.size(); ++row) {
     const bool differs = row > 0 && tensor.elements[row - 1].differs;
     text += fmt::format(
         "  {}\n", differs ? colored(lines[row] + "  <- wrong", TextStyle::Red, color) : lines[row]);

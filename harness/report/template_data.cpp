@@ -39,7 +39,7 @@ Json report_data(const Report& report) {
           {"outcome", outcome_line(report)},
           {"run", run_line(report)},
           {"errors", errors_of(report)},
-          {"coverage", report.coverage ? coverage_text(*report.coverage) : ""},
+          {"coverage", report.coverage ? coverage_text(report) : ""},
           {"uncovered", report.coverage ? Json(report.coverage->holes) : Json()},
           {"backends", json_list(report.backends, backend_data)}};
 }

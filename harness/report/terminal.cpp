@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t kShownFindings = 12;
 constexpr std::size_t kShownRules = 12;
+constexpr std::size_t kShownRemarks = 3;
 constexpr std::size_t kLogLines = 6;
 
 class Page {
@@ -47,9 +48,10 @@ class Page {
 
   /// One line for each entry, however many findings it has.
   void known_faults(const BackendReport& backend) {
+    if (!style_.verbose && backend.launch.is_built_in()) return;
     std::map<std::tuple<bool, std::string, std::string>, std::int64_t> by_entry;
     for (const Finding& finding : backend.findings) {
-      if (finding.expected && !blocks(finding))
+      if (finding.expected && !blocks(finding) && (style_.verbose || !finding.inherited))
         by_entry[{finding.inherited, finding.reason, finding.expectation}] += finding.count;
     }
     std::map<std::string, std::int64_t> passing;
@@ -69,20 +71,46 @@ class Page {
     }
   }
 
+  /// One line for the expectations that are not the user's.
+  void shipped_faults(const Report& report) {
+    std::set<std::string> reasons;
+    for (const BackendReport& backend : report.backends) {
+      for (const Finding& finding : backend.findings) {
+        const bool shipped = finding.inherited || backend.launch.is_built_in();
+        if (finding.expected && shipped && !blocks(finding)) reasons.insert(finding.reason);
+      }
+    }
+    if (reasons.empty() || style_.verbose) return;
+    line(
+        fmt::format("{} some cases fail as expected, from {} in PyTorch or a built-in backend; "
+                    "--verbose lists them",
+                    colored("known    ", TextStyle::Dim, style_.color),
+                    counted(std::ssize(reasons), "known bug")));
+  }
+
   void notes(const BackendReport& backend) {
     const std::vector<FallbackRule>& rules = backend.fallback_rules;
-    for (std::size_t index = 0; index < std::min(rules.size(), kShownRules); ++index) {
-      tagged("fallback", TextStyle::Dim, backend, rules[index].words());
+    const std::size_t remarks = rules.size() + backend.remarks.size();
+    const bool folded = !style_.verbose && backend.launch.is_built_in() && remarks > kShownRemarks;
+    const std::size_t shown = folded           ? 0
+                              : style_.verbose ? rules.size()
+                                               : std::min(rules.size(), kShownRules);
+    for (const FallbackRule& rule : std::span(rules).first(shown)) {
+      tagged("fallback", TextStyle::Dim, backend, rule.words());
     }
-    if (rules.size() > kShownRules) {
-      tagged("fallback", TextStyle::Dim, backend, "the JSON report lists more");
+    if (const std::size_t hidden = folded ? remarks : rules.size() - shown; hidden > 0) {
+      tagged("note", TextStyle::Dim, backend,
+             fmt::format("--verbose lists {} on what it lacks or leaves to the CPU",
+                         counted(static_cast<std::int64_t>(hidden), "more note")));
     }
     if (backend.cpu_deviations > 0)
       tagged("note", TextStyle::Dim, backend, cpu_deviation_text(backend));
-    if (backend.accumulator_losses > 0)
+    if (backend.accumulator_losses > 0 && (style_.verbose || !backend.launch.is_built_in()))
       tagged("note", TextStyle::Dim, backend, accumulator_text(backend.accumulator_losses));
-    for (const std::string& notice : backend.notices)
-      tagged("note", TextStyle::Yellow, backend, notice);
+    for (const std::string& notice : backend.notices) {
+      if (!folded || !backend.remarks.contains(notice))
+        tagged("note", TextStyle::Yellow, backend, notice);
+    }
   }
 
   void changes(const BackendReport& backend) {
@@ -199,8 +227,9 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
 std::string terminal_summary(const Report& report, const TerminalStyle& style) {
   Page page(style);
   page.counts(report);
-  if (report.coverage) page.line("covered: " + coverage_text(*report.coverage));
+  if (report.coverage) page.line(coverage_text(report));
   page.gap();
+  page.shipped_faults(report);
   for (const BackendReport& backend : report.backends) {
     page.known_faults(backend);
     page.notes(backend);

@@ -10,6 +10,8 @@ struct TerminalStyle {
   bool color = false;
   /// Where the JSON report is, if it was written.
   std::string report_path;
+  /// Also lists the known bugs that ship with bagcheck, and all notes on built-in backends.
+  bool verbose = false;
 };
 
 /// The counts, the known failures, the new failures and the verdict.

@@ -88,9 +88,19 @@ std::string run_line(const Report& report) {
   return line + ", bagcheck " + report.version;
 }
 
-std::string coverage_text(const Coverage& coverage) {
-  return fmt::format("{} of {} pairs and {} of {} triples of options", coverage.pairs.covered,
-                     coverage.pairs.valid, coverage.triples.covered, coverage.triples.valid);
+std::string coverage_text(const Report& report) {
+  const auto percent = [](const CoverageCount& count) {
+    return count.valid == 0 ? 100 : 100 * count.covered / count.valid;
+  };
+  std::string text =
+      fmt::format("{}% of option pairs and {}% of triples tested", percent(report.coverage->pairs),
+                  percent(report.coverage->triples));
+  for (const BackendReport& backend : report.backends) {
+    if (!backend.coverage) continue;
+    text += fmt::format("; {}% of pairs on {}", percent(backend.coverage->pairs),
+                        shortened(backend.name, 60));
+  }
+  return text;
 }
 
 std::string cpu_deviation_text(const BackendReport& backend) {

@@ -31,8 +31,8 @@ std::string outcome_line(const Report& report);
 /// "seed 0, bagcheck 1.0.0", and the filter, shard and flags if there are any.
 std::string run_line(const Report& report);
 
-/// "90 of 100 pairs and 200 of 300 triples of options"
-std::string coverage_text(const Coverage& coverage);
+/// "90% of option pairs and 60% of triples tested", of a report that has a coverage.
+std::string coverage_text(const Report& report);
 
 /// "right in 3 cases where the CPU is wrong"
 std::string cpu_deviation_text(const BackendReport& backend);

@@ -103,6 +103,11 @@ void conclude(Report& report, Judging judging) {
       report.error = fmt::format("no case was judged on {}: {}", backend.name,
                                  why_nothing_was_judged(report, backend));
     }
+    // Another shard may have judged some.
+    if (report.error.empty() && report.complete && report.selection.shard.count == 1 &&
+        backend.own_cases.selected > 0 && backend.own_cases.judged == 0) {
+      report.error = fmt::format("no case of --named was judged on {}", backend.name);
+    }
   }
   if (report.error.empty() && report.backends.empty()) report.error = "no backend was tested";
   if (report.error.empty() && !report.complete && !fails) report.error = "the run is incomplete";

@@ -74,6 +74,8 @@ struct StaleExpectation {
   std::string place;
   std::string reason;
   bool shipped = false;
+  /// As `Expectation::id` gives it. Empty in reports before 0.3.0.
+  std::string id{};
   bool operator==(const StaleExpectation&) const = default;
 };
 
@@ -121,6 +123,12 @@ struct ProfileSummary {
   std::vector<Condition> excluded{};
 };
 
+/// Of the cases of `--named` that the selection has.
+struct OwnCases {
+  std::int64_t selected = 0;
+  std::int64_t judged = 0;
+};
+
 using Environment = std::map<std::string, std::string>;
 
 struct BackendReport {
@@ -152,6 +160,8 @@ struct BackendReport {
   /// What it did with each disputed named case.
   std::map<std::string, std::string> disputed;
   std::vector<std::string> notices;
+  /// Those of the notices that tell of the backend, and not of this run. It is not stored.
+  std::set<std::string> remarks;
 
   ExecutionTable execution;
   std::vector<FallbackRule> fallback_rules;
@@ -161,6 +171,12 @@ struct BackendReport {
   /// Each says which cases the baseline or the golden file ran, and this run left out.
   std::vector<std::string> lost_coverage;
   Matrix matrix = empty_matrix();
+  /// The same for the cases of the new findings alone. Empty without a baseline.
+  Matrix new_matrix{};
+  OwnCases own_cases;
+  /// These two are set if its profile asks for fewer generated cases than the run has.
+  std::optional<std::int64_t> generated_cases;
+  std::optional<Coverage> coverage;
   /// `launch` without absolute paths, as the report file stores it.
   Launch portable_launch;
 

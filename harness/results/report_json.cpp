@@ -95,7 +95,14 @@ BOOST_DESCRIBE_STRUCT(CaseOutcomes, (), (passed, excluded))
 BOOST_DESCRIBE_STRUCT(CoverageCount, (), (valid, covered))
 BOOST_DESCRIBE_STRUCT(Coverage, (), (pairs, triples, holes))
 BOOST_DESCRIBE_STRUCT(NotReached, (), (named_cases, generated_cases, witnesses, shrinks))
-BOOST_DESCRIBE_STRUCT(StaleExpectation, (), (place, reason, shipped))
+BOOST_DESCRIBE_STRUCT(OwnCases, (), (selected, judged))
+
+void json_fields(JsonFields& json, StaleExpectation& entry) {
+  json.required("place", entry.place);
+  json.required("reason", entry.reason);
+  json.required("shipped", entry.shipped);
+  json.optional("id", entry.id);
+}
 
 void json_fields(JsonFields& json, Counts& counts) {
   json.derived("total", [&] { return counts.total(); });
@@ -148,6 +155,9 @@ void json_fields(JsonFields& json, BackendReport& backend) {
   json.required("counts", backend.counts);
   json.required("findings", backend.findings, {.read = read_list<Finding>});
   json.on_read([&](const JsonNode& node) { require_findings_to_add_up(node, backend); });
+  json.written_if(backend.own_cases.selected > 0, "own_cases", backend.own_cases);
+  json.optional("generated_cases", backend.generated_cases);
+  json.optional("coverage", backend.coverage);
   json.optional("declined", backend.declined, {.read = read_list<Finding>});
   json.optional("capabilities", backend.capabilities);
   json.optional("stale", backend.stale);
@@ -170,6 +180,7 @@ void json_fields(JsonFields& json, BackendReport& backend) {
     execution.required("backward", backend.execution.backward);
   });
   json.required("matrix", backend.matrix);
+  json.optional("new_matrix", backend.new_matrix);
   json.optional("cases", backend.cases);
 }
 

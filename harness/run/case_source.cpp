@@ -120,7 +120,10 @@ Batch CaseSource::next_batch(std::size_t size) {
     auto next = next_group();
     if (!next) break;
     auto& [group, origin] = *next;
+    std::int64_t number =
+        (origin == Origin::Baseline ? baseline_done_ : generated_) - std::ssize(group);
     for (Case& test_case : group) {
+      batch.numbers.push_back(origin == Origin::Listed ? 0 : ++number);
       elements += element_count(test_case);
       batch.cases.emplace_back(std::move(test_case));
       batch.origins.push_back(origin);
@@ -128,6 +131,7 @@ Batch CaseSource::next_batch(std::size_t size) {
     if (!group.empty()) batch.group_ends.push_back(batch.cases.size());
   }
   if (stream_) coverage_ = stream_->coverage();
+  batch.generated = generated_;
   batch.coverage = coverage_;
   if (selection_.cases || !stream_) {
     const std::int64_t waiting = std::ssize(first_) + std::ssize(mixed_in_) + std::ssize(last_);

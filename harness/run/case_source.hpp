@@ -19,9 +19,12 @@ struct Batch {
   std::vector<PreparedCase> cases;
   /// Of each case.
   std::vector<Origin> origins;
+  /// Of each case among those that were generated, counted from 1. It is 0 for a listed one.
+  std::vector<std::int64_t> numbers;
   /// Where each group ends.
   std::vector<std::size_t> group_ends;
-  /// Of the generated cases up to here.
+  /// How many cases have been generated up to here, and what they cover.
+  std::int64_t generated = 0;
   std::optional<Coverage> coverage;
   /// How much of the source is behind it, from 0 to 1; null if only time limits it.
   std::optional<double> progress;

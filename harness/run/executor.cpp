@@ -71,11 +71,16 @@ class BatchRun {
     return spares_reference_ && batch_.cases[index].call().python != protocol::PythonUse::None;
   }
 
+  bool is_for(const Backend& backend, std::size_t index) const {
+    return batch_.numbers[index] <= backend.generated_cases.value_or(kUnbounded);
+  }
+
   /// Hazardous cases are left out, to run alone when their turn comes.
   void plan(const BackendUnderTest& subject, std::size_t from, Work& work) const {
     for (std::size_t index = from; index < batch_.cases.size(); ++index) {
       const PreparedCase& prepared = batch_.cases[index];
-      const bool wanted = !work.outcomes[index] && !subject.backend->is_hazardous(prepared) &&
+      const bool wanted = !work.outcomes[index] && is_for(*subject.backend, index) &&
+                          !subject.backend->is_hazardous(prepared) &&
                           subject.backend->supports(prepared) &&
                           !subject.recorder->presumes(prepared);
       work.calls[index] = wanted ? &prepared.call() : nullptr;
@@ -119,6 +124,7 @@ class BatchRun {
     for (std::size_t index = 0; index < batch_.cases.size(); ++index) {
       const PreparedCase& prepared = batch_.cases[index];
       if (recorder.wants_to_stop()) return index;
+      if (!is_for(backend, index)) continue;
       if (!own.outcomes[index] && !backend.supports(prepared)) {
         recorder.record_unsupported(prepared);
         continue;

@@ -27,7 +27,7 @@ std::int64_t FindingCollector::check_witnesses() {
   const auto deadline = backend_.after_share_of_time_left(0.2);
   std::int64_t left_out = 0;
   for (const Expectation& entry : backend_.rules.expectations) {
-    if (!entry.witness || entry.has_kind(Kind::Crash)) continue;
+    if (!entry.has_usable_witness() || entry.has_kind(Kind::Crash)) continue;
     const PreparedCase prepared(*entry.witness);
     if (!backend_.supports(prepared) || prepared.validity().requirement == Requirement::Disputed)
       continue;
@@ -53,7 +53,7 @@ void FindingCollector::check_witness(const Expectation& entry, const PreparedCas
       return;
     }
   }
-  report_.stale.push_back({entry.place, entry.reason, entry.shipped});
+  report_.stale.push_back({entry.place, entry.reason, entry.shipped, entry.id()});
 }
 
 void FindingCollector::check_waiting_witnesses(const PreparedCase& prepared) {
@@ -172,7 +172,7 @@ void FindingCollector::count(const Observation& observation) {
   const PreparedCase& prepared = observation.prepared;
   const Assessment& assessment = observation.assessment;
   if (options_.observer) options_.observer(backend_, observation);
-  for (const std::string& notice : assessment.notices) note(notice);
+  for (const std::string& notice : assessment.notices) remark(notice);
 
   std::optional<CauseFinder::Cause> cause;
   if (!assessment.discrepancies.empty()) {
@@ -182,9 +182,10 @@ void FindingCollector::count(const Observation& observation) {
     if (assessment.grade != Grade::Unsupported) record_pass(observation);
   }
   restarts_.note(observation, cause);
+  own_cases_.count(prepared, assessment);
   if (prepared.validity().requirement == Requirement::Disputed &&
       !prepared.test_case().name.empty()) {
-    report_.disputed[prepared.test_case().name] = observation_of(observation.outcome);
+    report_.disputed[prepared.test_case().name] = observation_of(prepared, observation.outcome);
   }
   tally(report_, backend_, prepared, assessment.grade, &observation.outcome);
   if (prepared.call().python != protocol::PythonUse::None) check_waiting_witnesses(prepared);
@@ -194,7 +195,13 @@ void FindingCollector::note(const std::string& notice) {
   if (std::ranges::count(report_.notices, notice) == 0) report_.notices.push_back(notice);
 }
 
+void FindingCollector::remark(const std::string& notice) {
+  note(notice);
+  report_.remarks.insert(notice);
+}
+
 void FindingCollector::record_unsupported(const PreparedCase& prepared) {
+  own_cases_.count_unsupported(prepared);
   if (backend_.excludes(prepared)) {
     if (keeps_outcome_of(prepared)) report_.cases->excluded.insert(prepared.key());
     if (backend_.lacks_operator(prepared) && backend_.claims(prepared)) {
@@ -226,6 +233,7 @@ void FindingCollector::record_presumed(const PreparedCase& prepared) {
   Finding& finding = report_.findings[*restarts_.presumed_cause(prepared)];
   ++finding.count;
   ++finding.not_run;
+  own_cases_.count(prepared, {Grade::Failed});
   tally(report_, backend_, prepared, finding.expected ? Grade::Expected : Grade::Failed, nullptr);
 }
 
@@ -251,8 +259,9 @@ BackendReport FindingCollector::finish() && {
     declined.repro = repro_command(declined, report_.selector, /*strict=*/true);
     // The other refusals are PyTorch's own, and no news.
     if (declined.expected && declined.reason == kNoDeterministicAlgorithm) {
-      note(fmt::format("{} refuses {} under deterministic algorithms, as it may: {}", declined.op(),
-                       counted(declined.count, "case"), error_headline(declined.evidence.error)));
+      remark(fmt::format("{} refuses {} under deterministic algorithms, as it may: {}",
+                         declined.op(), counted(declined.count, "case"),
+                         error_headline(declined.evidence.error)));
     }
   }
   if (report_.counts.total() > limits::kRecordedCases) {
@@ -265,6 +274,8 @@ BackendReport FindingCollector::finish() && {
         "dtype, weighting and call: {} did not run, and count as unspecified",
         counted(skipped_refusals_, "more case")));
   }
+  report_.own_cases = own_cases_.counts();
+  for (const std::string& notice : own_cases_.notices()) note(notice);
   report_.fallback_rules = fallback_rules(report_.execution);
   if (const std::string& outage = backend_.reference->outage(); !outage.empty()) {
     report_.notices.push_back("the oracle judged alone, as the CPU reference was out of service: " +

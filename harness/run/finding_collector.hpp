@@ -4,6 +4,7 @@
 #include <set>
 
 #include "run/executor.hpp"
+#include "run/own_cases.hpp"
 #include "run/restart_budget.hpp"
 #include "triage/causes.hpp"
 
@@ -21,6 +22,8 @@ struct CollectorOptions {
   const Record* baseline = nullptr;
   /// These invalid cases run even if each costs a worker.
   CaseKeys always_run{};
+  /// Those of --named.
+  CaseKeys own{};
 };
 
 /// For `is_fatal`, where there is no baseline.
@@ -56,6 +59,7 @@ class FindingCollector final : public Recorder {
   void record_allowed_error(const Observation& observation);
   void record_pass(const Observation& observation);
   void note(const std::string& notice);
+  void remark(const std::string& notice);
   bool skips_refusal(const PreparedCase& prepared) const;
   bool keeps_outcome_of(const PreparedCase& prepared) const;
 
@@ -65,6 +69,7 @@ class FindingCollector final : public Recorder {
   Repeater repeater_{backend_, options_.baseline};
   CauseFinder causes_{backend_, repeater_, report_.findings, options_.on_investigation};
   RestartBudget restarts_{backend_, report_.findings, options_.baseline};
+  OwnCaseTally own_cases_{backend_, options_.own};
   std::vector<const Expectation*> waiting_witnesses_;
   std::int64_t skipped_refusals_ = 0;
   bool stopped_ = false;

@@ -45,7 +45,8 @@ std::vector<Case> stored_cases(const Report& baseline) {
   std::vector<Case> cases;
   for (const BackendReport& backend : baseline.backends) {
     for (const Finding& finding : backend.findings) {
-      if (!finding.expected && std::ranges::count(cases, finding.example) == 0) {
+      if (!finding.expected && tensor_file_error(finding.example).empty() &&
+          std::ranges::count(cases, finding.example) == 0) {
         cases.push_back(finding.example);
       }
     }
@@ -189,7 +190,8 @@ void execute_into(Report& report, CaseSource& source,
   noting_failure(report, [&] { report.complete = execute(source, backends_under_test, schedule); });
 }
 
-Report run_suite(Session& session, const RunPlan& plan) {
+Report run_suite(Session& session, RunPlan plan) {
+  const std::string threads_notice = fit_threads(plan.own, session);
   Report report = begin_report(session);
   report.selection = plan.selection;
   Schedule schedule{session.batch_size(), session.limit_time(plan.selection),
@@ -198,7 +200,9 @@ Report run_suite(Session& session, const RunPlan& plan) {
   CollectorOptions options{.on_investigation = [&](std::string activity) {
     progress.set_activity(std::move(activity));
   }};
-  for (const Case& each : own_and_stored_cases(plan)) options.always_run.insert(key_of(each));
+  options.always_run = options.own = keys_of_cases(plan.own);
+  if (plan.baseline != nullptr)
+    options.always_run.merge(keys_of_cases(stored_cases(*plan.baseline)));
   std::deque<Baseline> baselines;
   CollectorSet collecting;
   for (const auto& backend : session.backends) {
@@ -228,15 +232,28 @@ Report run_suite(Session& session, const RunPlan& plan) {
   });
 
   CaseSource source = source_for(plan, report);
+  // By the number of generated cases.
+  std::map<std::int64_t, Coverage> coverages;
   schedule.on_batch = [&](const Batch& batch, std::size_t recorded) {
     // An operator with only random cases has no pairs to cover.
-    if (recorded == batch.cases.size() && batch.coverage && batch.coverage->pairs.valid > 0)
-      report.coverage = batch.coverage;
+    if (recorded == batch.cases.size() && batch.coverage && batch.coverage->pairs.valid > 0) {
+      report.coverage = coverages[batch.generated] = *batch.coverage;
+    }
     progress.count(batch, recorded);
   };
   execute_into(report, source, collecting.backends_under_test, schedule);
   collecting.close_into(report);
+  for (BackendReport& backend : report.backends) {
+    if (!threads_notice.empty()) backend.notices.push_back(threads_notice);
+    const auto beyond = coverages.upper_bound(backend.generated_cases.value_or(0));
+    if (backend.generated_cases && beyond != coverages.begin())
+      backend.coverage = std::prev(beyond)->second;
+  }
   if (report.complete) progress.note_what_is_missing(source, unchecked_witnesses, report);
+  if (report.complete && !plan.own.empty() && plan.selection.shard.count == 1 &&
+      report.backends.front().own_cases.selected == 0) {
+    report.backends.front().notices.emplace_back("--only leaves out every case of --named");
+  }
   if (plan.baseline != nullptr) hold_against_baseline(session, plan, report);
   conclude(report);
   return report;

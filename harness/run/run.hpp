@@ -33,7 +33,7 @@ std::vector<Case> selected_named_cases(std::vector<Case> named, const Selection&
 std::vector<Case> listed_cases(const RunPlan& plan);
 
 /// Generates, executes, judges and shrinks. Whatever goes wrong, there is a report.
-Report run_suite(Session& session, const RunPlan& plan);
+Report run_suite(Session& session, RunPlan plan);
 
 /// Runs just these cases. Expectations are not checked for being stale.
 Report run_cases(Session& session, std::vector<Case> cases, const CollectorOptions& options);

@@ -43,9 +43,9 @@ void RunProgress::publish() {
     const double left = Seconds(deadline_ - Clock::now()).count();
     progress_.done = std::max(progress_.done, 1 - left / *selection_.seconds);
   }
-  progress_.cases = backends_.front()->counts.total();
   progress_.findings = 0;
   for (const BackendReport* backend : backends_) {
+    progress_.cases = std::max(progress_.cases, backend->counts.total());
     progress_.findings += std::ranges::count(backend->findings, false, &Finding::expected);
   }
   listener_(progress_);

@@ -9,6 +9,7 @@
 #include "runner/connection.hpp"
 #include "runner/first_calls.hpp"
 #include "runner/operator_descriptions.hpp"
+#include "runner/redaction.hpp"
 #include "support/errors.hpp"
 #include "support/interrupt.hpp"
 #include "support/platform.hpp"
@@ -88,8 +89,9 @@ void add_repeat(Outcome repeat, Outcome& first) {
 
 class ProcessRunner final : public Runner {
  public:
-  ProcessRunner(Invocation invocation, double startup_timeout)
-      : invocation_(std::move(invocation)),
+  ProcessRunner(const Launch& launch, const Installation& installation, double startup_timeout)
+      : invocation_(invocation_of(launch, installation)),
+        profile_env_(launch.env),
         startup_timeout_(startup_timeout),
         first_calls_(startup_timeout) {
     supervisor_.emplace(invocation_);
@@ -104,7 +106,40 @@ class ProcessRunner final : public Runner {
                            TimeLimits limits) override {
     std::vector<Outcome> outcomes;
     outcomes.reserve(calls.size());
-    if (calls.empty() || interrupted()) return outcomes;
+    while (outcomes.size() < calls.size() && !interrupted()) {
+      const auto left = calls.subspan(outcomes.size());
+      const bool is_private = left.front()->is_private;
+      // A kernel that reads stale memory would put the user's values into another case's results.
+      if (holds_private_values_ && !is_private) discard_worker();
+      holds_private_values_ = is_private;
+      const auto end = std::ranges::find(left, !is_private, &protocol::Call::is_private);
+      run_in_worker({left.begin(), end}, limits, outcomes);
+      if (!connection_) break;
+    }
+    return outcomes;
+  }
+
+  DispatchTables dispatch(const std::vector<std::string>& operators) override {
+    protocol::FrameWriter request;
+    request.text(compact_json(operators));
+    std::string bytes;
+    request.finish(FrameKind::Dispatch, bytes);
+    connect().queue(bytes);
+    return receive_json(FrameKind::Dispatch, [](const JsonNode& node) {
+      return DispatchTables{node.at("key").string(), node.string_map("tables")};
+    });
+  }
+
+  void discard_worker() override {
+    connection_.reset();
+    if (supervisor_) supervisor_->kill_worker();
+    if (supervisor_ && holds_private_values_) supervisor_->take_log();
+    holds_private_values_ = false;
+  }
+
+ private:
+  void run_in_worker(std::span<const protocol::Call* const> calls, const TimeLimits& limits,
+                     std::vector<Outcome>& outcomes) {
     Connection& connection = connect();
     supervisor_->take_log();
     std::size_t awaited = 0;
@@ -128,26 +163,13 @@ class ProcessRunner final : public Runner {
           lost_worker_outcome(Status::Crashed, fmt::format("sends {}", error.what())));
       discard_worker();
     }
-    return outcomes;
   }
 
-  DispatchTables dispatch(const std::vector<std::string>& operators) override {
-    protocol::FrameWriter request;
-    request.text(compact_json(operators));
-    std::string bytes;
-    request.finish(FrameKind::Dispatch, bytes);
-    connect().queue(bytes);
-    return receive_json(FrameKind::Dispatch, [](const JsonNode& node) {
-      return DispatchTables{node.at("key").string(), node.string_map("tables")};
-    });
+  std::string redacted(std::string text) const {
+    text = without_values_of(profile_env_, std::move(text));
+    return holds_private_values_ ? without_numbers(text) : text;
   }
 
-  void discard_worker() override {
-    connection_.reset();
-    if (supervisor_) supervisor_->kill_worker();
-  }
-
- private:
   Outcome receive_reply(const protocol::Call& call, const TimeLimits& limits, std::size_t awaited) {
     FrameReader frame =
         connection_->receive(call.reply_size_limit(),
@@ -156,7 +178,12 @@ class ProcessRunner final : public Runner {
       fail(fmt::format("bagcheck's own runner failed, and not the backend: {}", frame.text()));
     }
     first_calls_.note_answer();
-    return protocol::decode_reply(frame, call);
+    Outcome outcome = protocol::decode_reply(frame, call);
+    if (!outcome.message.empty()) outcome.message = redacted(outcome.message);
+    for (Result& result : outcome.results) {
+      if (!result.defect.empty()) result.defect = redacted(result.defect);
+    }
+    return outcome;
   }
 
   Outcome lost_worker_outcome(Status status, std::string_view how) {
@@ -167,14 +194,14 @@ class ProcessRunner final : public Runner {
     if (status == Status::Hung) {
       outcome.message += R"(; if it is only slow, raise --timeout or the profile's "timeout")";
     }
-    outcome.log = printable(without_runner_frames(supervisor_->take_log()));
+    outcome.log = printable(redacted(without_runner_frames(supervisor_->take_log())));
     return outcome;
   }
 
   [[noreturn]] void fail(std::string_view cause) {
     const std::string log(trimmed(printable(supervisor_->take_log())));
     // Now, as the cause may lie in the connection's buffer.
-    const std::string message = printable(cause) + (log.empty() ? "" : "\n") + log;
+    const std::string message = redacted(printable(cause) + (log.empty() ? "" : "\n") + log);
     discard_worker();
     throw RunError(interrupted() ? "interrupted" : message);
   }
@@ -222,6 +249,9 @@ class ProcessRunner final : public Runner {
   }
 
   Invocation invocation_;
+  std::map<std::string, std::string> profile_env_;
+  /// The worker has had a private call.
+  bool holds_private_values_ = false;
   double startup_timeout_;
   FirstCalls first_calls_;
   std::optional<Supervisor> supervisor_;
@@ -233,7 +263,7 @@ class ProcessRunner final : public Runner {
 
 RunnerFactory process_runners(const Installation& installation) {
   return [installation](const Launch& launch, double startup_timeout) {
-    return std::make_unique<ProcessRunner>(invocation_of(launch, installation), startup_timeout);
+    return std::make_unique<ProcessRunner>(launch, installation, startup_timeout);
   };
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/wait.h>
+#include <unistd.h>
 #include <boost/version.hpp>
 
 // Boost.Process's first API needs no compiled library. Boost 1.86 moved its headers.
@@ -98,6 +99,22 @@ std::optional<int> ChildProcess::wait_status() {
   if (std::error_code ignored; handles_->child.running(ignored)) return std::nullopt;
   handles_->kill_group();
   return handles_->child.native_exit_code();
+}
+
+std::string output_of(const std::vector<std::string>& argv) {
+  Pipe output = open_pipe();
+  std::error_code error;
+  process::child child(process::exe = program_named(argv.front()),
+                       process::args = std::vector(argv.begin() + 1, argv.end()),
+                       process::posix::fd.bind(STDOUT_FILENO, output.write_end.get()), error);
+  output.write_end = {};
+  std::string text;
+  std::array<char, 256> chunk{};
+  for (ssize_t size = 0; (size = ::read(output.read_end.get(), chunk.data(), chunk.size())) > 0;) {
+    text.append(chunk.data(), static_cast<std::size_t>(size));
+  }
+  child.wait(error);
+  return text;
 }
 
 std::string wait_status_text(int status) {

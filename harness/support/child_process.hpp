@@ -38,6 +38,9 @@ class ChildProcess {
   std::unique_ptr<Handles> handles_;
 };
 
+/// What the program prints; "" if it cannot be started.
+std::string output_of(const std::vector<std::string>& argv);
+
 /// "exits with status 1", "is killed by SIGSEGV (Segmentation fault)".
 std::string wait_status_text(int status);
 

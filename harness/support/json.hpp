@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -24,7 +25,8 @@ bool has_comments(std::string_view text);
 Json read_json(const std::filesystem::path& path, std::size_t limit);
 
 /// Indented, with short values and rows of numbers on one line, so that diffs read well.
-std::string pretty_json(const Json& json);
+/// The values under `flat_keys` take one line each, however long.
+std::string pretty_json(const Json& json, std::span<const std::string_view> flat_keys = {});
 
 std::string compact_json(const Json& json);
 

@@ -166,7 +166,7 @@ void read_into(T& value, const JsonNode& node, [[maybe_unused]] std::string_view
     for (const auto& [key, member] : node.members()) read_into(value[key], member, noun);
   } else if constexpr (std::ranges::range<T>) {
     for (const JsonNode& item : node.one_or_many()) {
-      typename T::value_type element{};
+      auto element = typename T::value_type();
       read_into(element, item, noun);
       value.insert(value.end(), std::move(element));
     }

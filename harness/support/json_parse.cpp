@@ -155,7 +155,11 @@ Json parse_json(std::string_view text, std::string_view source) {
   try {
     return Json::parse(strict_text(text, source), nullptr, true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
+    // The line and the column are enough. What was last read may be a secret of a profile's env.
+    std::string cause = error.what();
+    if (const std::size_t quoted = cause.find("; last read: "); quoted != std::string::npos) {
+      cause.erase(quoted);
+    }
     throw InputError(
         fmt::format("{}: {}", source, shortened(cause.substr(cause.find("] ") + 2), 300)));
   } catch (const std::filesystem::filesystem_error&) {

@@ -35,7 +35,8 @@ void append_wrapped(const Json& scalars, std::string& text, const std::string& m
   }
 }
 
-void append_indented(const Json& json, std::string& text, std::size_t indent) {
+void append_indented(const Json& json, std::string& text, std::size_t indent,
+                     std::span<const std::string_view> flat_keys) {
   std::string line;
   const bool fits = append_inline(json, line, kLineWidth - std::min(indent + 12, kLineWidth));
   if (!json.is_structured() || json.empty() || (fits && indent > 0)) {
@@ -51,7 +52,13 @@ void append_indented(const Json& json, std::string& text, std::size_t indent) {
     for (auto item = json.begin(); item != json.end(); ++item) {
       text += (item == json.begin() ? "" : ",") + margin;
       if (json.is_object()) text += compact_json(item.key()) + ": ";
-      append_indented(*item, text, indent + 2);
+      if (json.is_object() && std::ranges::count(flat_keys, item.key()) > 0) {
+        std::string whole;
+        append_inline(*item, whole, std::string::npos);
+        text += whole;
+      } else {
+        append_indented(*item, text, indent + 2, flat_keys);
+      }
     }
   }
   text += "\n" + std::string(indent, ' ') + (json.is_array() ? ']' : '}');
@@ -63,9 +70,9 @@ std::string compact_json(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string pretty_json(const Json& json) {
+std::string pretty_json(const Json& json, std::span<const std::string_view> flat_keys) {
   std::string text;
-  append_indented(json, text, 0);
+  append_indented(json, text, 0, flat_keys);
   return text + "\n";
 }
 

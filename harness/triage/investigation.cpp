@@ -6,6 +6,7 @@
 #include "support/limits.hpp"
 #include "triage/repeat.hpp"
 #include "triage/shrink.hpp"
+#include "triage/stand_in.hpp"
 #include "triage/trigger.hpp"
 
 namespace bagcheck {
@@ -40,11 +41,12 @@ Finding finding_from(const Backend& backend, const PreparedCase& prepared, const
 
 class Investigation {
  public:
-  Investigation(Backend& backend, const Observation& observation, const Discrepancy& discrepancy,
-                const std::set<Symptom>& flaky)
+  /// `original` is the observation's case, or a stand-in for it.
+  Investigation(Backend& backend, const Observation& observation, const Case& original,
+                const Discrepancy& discrepancy, const std::set<Symptom>& flaky)
       : backend_(backend),
         observation_(observation),
-        original_(observation.prepared.test_case()),
+        original_(original),
         discrepancy_(discrepancy),
         symptom_(discrepancy.symptom),
         near_flaky_(flaky.contains(symptom_)),
@@ -67,6 +69,22 @@ class Investigation {
     if (finding) return *finding;
     if (checker_.is_out_of_time()) return as_far_as_shrunk();
     return interrupted() ? unshrunk() : flaky();
+  }
+
+  /// Null unless the stand-in fails too, and shrinks until only what the fault needs is left.
+  std::optional<Finding> run_stand_in() {
+    const bool by_chance = is_flaky() || symptom_.kind == Kind::Nondeterministic;
+    if (!checker_.shows(original_, {.tries = by_chance ? kFlakyTries : 1})) return std::nullopt;
+    Finding finding = run();
+    if (finding.cut_short) {
+      finding = unshrunk();
+      finding.cut_short = true;
+      return finding;
+    }
+    const Case& example = finding.example;
+    const bool is_minimal = minimal_ && example.arguments == minimal_->arguments &&
+                            example.steps == minimal_->steps && !has_tensor_files(example);
+    return is_minimal && !is_long_as_text(example) ? std::optional(finding) : std::nullopt;
   }
 
  private:
@@ -121,15 +139,18 @@ class Investigation {
   Case shrunk(const Case& start, const Method& method,
               const std::function<Case(Case)>& in_context = std::identity(),
               const Condition& kept = {}) {
+    if (has_tensor_files(start)) return start;
     const bool cheap = method.worker == WorkerPool::Worker::Warm && method.tries == 1;
     const std::int64_t budget = backend_.profile.shrink_attempts;
-    return shrink(
+    auto [smallest, is_minimal] = shrink(
         start,
         [&](const Case& candidate) {
           return (kept.terms().empty() || kept.matches(features_of(candidate))) &&
                  checker_.shows(in_context(candidate), method);
         },
         cheap ? budget : std::min(budget, kCostlyAttempts), [&] { return checker_.exhausted(); });
+    minimal_ = is_minimal && !checker_.exhausted() ? std::optional(smallest) : std::nullopt;
+    return std::move(smallest);
   }
 
   Finding from_failing_run(const FailingRun& failing_run, const Condition& trigger) const {
@@ -168,6 +189,8 @@ class Investigation {
 
   /// A cache that mistakes one call for another of the same shapes.
   std::optional<Finding> after_a_lookalike() {
+    // It would be made of the case's own values.
+    if (has_tensor_files(original_)) return std::nullopt;
     const std::size_t kinds = operator_of(original_).lookalikes(original_).size();
     for (std::size_t kind = 0; kind < kinds; ++kind) {
       if (auto finding = alone({WorkerPool::Worker::Fresh, 1, kind})) return finding;
@@ -251,6 +274,8 @@ class Investigation {
   SymptomChecker checker_;
   /// Where shrinking has ended, before the trigger was looked for.
   std::optional<FailingRun> smallest_;
+  /// Where shrinking last ended, unless it gave up.
+  std::optional<Case> minimal_;
 };
 
 }  // namespace
@@ -280,7 +305,13 @@ Finding investigate(Backend& backend, const Observation& observation,
         backend, observation, discrepancy,
         {Term::equal(feature::kInvalid, prepared.features()[feature::kInvalid])});
   }
-  return Investigation(backend, observation, discrepancy, flaky).run();
+  for (const Numbering numbering : {Numbering::FromFirstRow, Numbering::FromLastRow}) {
+    if (!prepared.is_private()) break;
+    const Case stand_in = stand_in_for(prepared.test_case(), numbering);
+    auto finding = Investigation(backend, observation, stand_in, discrepancy, flaky).run_stand_in();
+    if (finding) return *std::move(finding);
+  }
+  return Investigation(backend, observation, prepared.test_case(), discrepancy, flaky).run();
 }
 
 }  // namespace bagcheck

@@ -61,17 +61,6 @@ Cuts cuts_between(const Case& original, const Case& candidate) {
   return cuts;
 }
 
-/// Parts of a tensor file can be far longer as text than the case that names the whole file.
-bool is_long_as_text(const Case& test_case) {
-  constexpr std::size_t kLongestText = std::size_t{1} << 20;
-  const auto is_long = [](const Argument& argument) {
-    const auto* tensor = std::get_if<Tensor>(&argument);
-    return tensor != nullptr && !tensor->file() && tensor->count() > limits::kLargeCase;
-  };
-  return std::ranges::any_of(test_case.arguments, is_long) ||
-         compact_json(case_to_json(test_case)).size() > kLongestText;
-}
-
 }  // namespace
 
 bool is_slow_to_run(const Case& test_case) {
@@ -79,8 +68,8 @@ bool is_slow_to_run(const Case& test_case) {
   return attempts_for(test_case) >= kAttemptsOfASlowCase;
 }
 
-Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, std::int64_t attempts,
-            const std::function<bool()>& give_up) {
+Shrunk shrink(const Case& start, const std::function<bool(const Case&)>& fails,
+              std::int64_t attempts, const std::function<bool()>& give_up) {
   // Each step starts again from the boldest candidates, many of which have passed before.
   std::unordered_set<CaseKey> tried;
   // With the step in which each passed. A large case is not cut to such a size again: what was too
@@ -91,7 +80,7 @@ Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, st
   auto candidates = rc::shrinkable::shrinkRecur(start, &shrinks_of).shrinks();
   while (attempts > 0 && !give_up()) {
     auto candidate = candidates.next();
-    if (!candidate) break;
+    if (!candidate) return {std::move(smallest), true};
     Case test_case = candidate->value();
     const std::int64_t cost = attempts_for(test_case);
     const Cuts cuts = cost > 1 ? cuts_between(smallest, test_case) : Cuts();
@@ -107,7 +96,7 @@ Case shrink(const Case& start, const std::function<bool(const Case&)>& fails, st
       passing_cuts.emplace(cuts, step);
     }
   }
-  return has_tensor_files(start) && is_long_as_text(smallest) ? start : smallest;
+  return {std::move(smallest)};
 }
 
 }  // namespace bagcheck

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bagcheck._report import BackendReport, Finding
@@ -19,6 +20,15 @@ class Group:
     # Without one, any value that is not plain.
     value: str | None = None
     plain: tuple[str, ...] = _PLAIN_VALUES
+    # If so, a case with any of the other features also has the first.
+    has_main_feature: bool = False
+
+    def is_left_by(self, allowed: Mapping[str, Sequence[str]]) -> bool:
+        features = self.features[:1] if self.has_main_feature else self.features
+        return any(self._counts(value) for feature in features for value in allowed[feature])
+
+    def _counts(self, value: str) -> bool:
+        return value == self.value if self.value else value not in self.plain
 
     def is_needed_by(self, finding: Finding) -> bool:
         # An id ends in the clauses of the trigger that cause the failure, without incidental ones.
@@ -39,14 +49,14 @@ class Group:
         if self is SIZES:  # The matrix has no rows for counts.
             return backend["counts"]["passed"] > 0
         return any(
-            passed > 0 and (value == self.value if self.value else value not in self.plain)
+            passed > 0 and self._counts(value)
             for feature in self.features
             for value, (passed, *_) in backend["matrix"].get(feature, {}).items()
         )
 
 
 def _group(feature: str, *related: str) -> Group:
-    return Group(feature, (feature, *related))
+    return Group(feature, (feature, *related), has_main_feature=True)
 
 
 def _one_for_each(feature: str, values: tuple[str, ...], prefix: str = "") -> list[Group]:
@@ -96,8 +106,8 @@ _LOOKUP_GROUPS = (
     _INVALID,
     _MODULE,
     Group("aten_kernels", ("call",), plain=("function", "module")),
-    Group("transforms", ("transform", "vmap_over", "samples", "holes")),
-    Group("sequences", _SEQUENCE_FEATURES),
+    Group("transforms", ("transform", "vmap_over", "samples", "holes"), has_main_feature=True),
+    Group("sequences", _SEQUENCE_FEATURES, has_main_feature=True),
     _group("deterministic"),
 )
 _BAG_GROUPS = (
@@ -116,15 +126,11 @@ _QUANTIZED_GROUPS = (
 )
 _COMPUTE_KERNELS = _one_for_each("compute_kernel", ("dense", "fused", "quant"))
 
-DEFAULT_OPERATORS = {
+GROUPS = {
     "embedding": (FORWARD, BACKWARD, *_LOOKUP_GROUPS),
     "embedding_bag": (FORWARD, BACKWARD, *_BAG_GROUPS, *_LOOKUP_GROUPS),
     "quantized_embedding": (FORWARD, *_QUANTIZED_GROUPS),
     "quantized_embedding_bag": (FORWARD, *_QUANTIZED_GROUPS, _SAMPLE_WEIGHTS, _PRUNED),
-}
-# The others run only on request.
-GROUPS = {
-    **DEFAULT_OPERATORS,
     "table_batched_embedding_bag": (FORWARD, BACKWARD, *_COMPUTE_KERNELS, _INVALID),
     "sharded_embedding": (FORWARD, BACKWARD, _INVALID),
     "index_select": (FORWARD, BACKWARD, _INVALID),

@@ -15,6 +15,9 @@ from bagcheck._report import Report
 
 _PASSED, _FINDINGS, _BAD_INPUT = range(3)
 
+# For each operator and each feature, its values.
+AllowedFeatures = dict[str, dict[str, list[str]]]
+
 
 class InputError(ValueError):
     """Bad usage or a bad input file: the program's exit code 2."""
@@ -37,8 +40,10 @@ def _wheel_program() -> str | None:
     return None
 
 
-def _execute(arguments: Sequence[str], cwd: Path | None, verbose: bool) -> tuple[int, str]:
-    """The exit code and the standard error."""
+def _execute(
+    arguments: Sequence[str], cwd: Path | None, stdout: int | None
+) -> tuple[int, bytes, str]:
+    """The exit code, the standard output if it is piped, and the standard error."""
     program = _wheel_program()
     # The wheel tests the torch beside it, also where it is installed outside an environment.
     environment = {"BAGCHECK_PYTHON": sys.executable, **os.environ} if program else None
@@ -48,19 +53,28 @@ def _execute(arguments: Sequence[str], cwd: Path | None, verbose: bool) -> tuple
             cwd=cwd,
             env=environment,
             stdin=subprocess.DEVNULL,
-            stdout=None if verbose else subprocess.DEVNULL,
+            stdout=stdout,
             stderr=subprocess.PIPE,
         )
     except OSError as error:
         raise RunError(f"cannot start the bagcheck program: {error}") from error
     with process:
         try:
-            errors = process.communicate()[1]
+            output, errors = process.communicate()
         finally:
             # After an interrupt, this lets the program stop its runners.
             process.terminate()
             process.wait()
-    return process.returncode, errors.decode(errors="replace").strip()
+    return process.returncode, output, errors.decode(errors="replace").strip()
+
+
+def features_of_run(flags: Sequence[str], cwd: Path) -> AllowedFeatures | None:
+    """What the profile leaves of each operator. None if the run will end in an error."""
+    try:
+        code, output, _ = _execute(["run", "--list-features", *flags], cwd, subprocess.PIPE)
+    except RunError:
+        return None
+    return json.loads(output) if code == _PASSED else None
 
 
 def report_of_run(
@@ -72,9 +86,10 @@ def report_of_run(
 ) -> Report:
     """Runs `bagcheck run FLAGS`. With `path`, the report is also kept in that file."""
     with tempfile.TemporaryDirectory(prefix="bagcheck-") as folder:
-        file = Path(path or Path(folder, "report.json")).absolute()
+        file = Path(cwd or "", path or Path(folder, "report.json")).absolute()
         before = file.stat() if file.exists() else None
-        code, errors = _execute(["run", f"--report={file}", *flags], cwd, verbose)
+        stdout = None if verbose else subprocess.DEVNULL
+        code, _, errors = _execute(["run", f"--report={file}", *flags], cwd, stdout)
         if code == _BAD_INPUT:
             raise InputError(errors)
         # A run that ends early leaves an older report as it was.

@@ -78,6 +78,10 @@ class BackendReport(_BackendReport, total=False):
     cases: dict[str, str]
     notices: list[str]
     disputed: dict[str, str]
+    own_cases: dict[str, int]
+    generated_cases: int
+    coverage: dict[str, Any]
+    new_matrix: dict[str, dict[str, list[int]]]
 
 
 class _Report(TypedDict):

@@ -52,11 +52,11 @@ def run(
 ) -> Report:
     """Tests backends, and returns the report, whose "verdict" is "pass" or "fail".
 
-    Each argument is the flag of that name of `bagcheck run`; a list repeats the flag. `verbose`
-    prints the program's summary.
+    Each argument is the flag of that name of `bagcheck run`; a list repeats the flag. Only with
+    `verbose` is the program's summary printed.
 
     Raises InputError for a bad argument or file, and RunError if the run cannot start or finish.
     """
     options = dict(locals())
-    del options["report"], options["verbose"]
+    del options["report"]
     return report_of_run(_flags(options), path=report, verbose=verbose)

@@ -5,7 +5,7 @@ import math
 import struct
 from pathlib import Path
 
-CODES = {"F32": "f", "F16": "e", "F64": "d", "I64": "q", "I32": "i"}
+CODES = {"F32": "f", "F16": "e", "F64": "d", "I64": "q", "I32": "i", "U16": "H", "U32": "I"}
 
 
 def packed(dtype, values):
@@ -26,5 +26,9 @@ def write_safetensors(path, **tensors):
 
 
 def npy(descr, shape, data, fortran=False):
-    header = f"{{'descr': {descr!r}, 'fortran_order': {fortran}, 'shape': {shape}, }}\n".encode()
-    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + data
+    header = f"{{'descr': {descr!r}, 'fortran_order': {fortran}, 'shape': {shape}, }}\n"
+    return npy_with_header(header, data)
+
+
+def npy_with_header(header, data):
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + data

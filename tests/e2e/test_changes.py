@@ -70,6 +70,20 @@ def test_a_second_fault_is_new_in_diff_and_merge():
     bagcheck("merge", "1.json", "2.json", "--baseline", "pr.json")
 
 
+def test_a_draft_takes_a_few_lines_and_is_pruned_once_it_is_stale():
+    (entry,) = read_json("known.json")["expectations"]
+    assert len(entry["seen"]["failed"]) > 3
+    assert len(Path("known.json").read_text().splitlines()) < 16
+    other = {"when": "mode=mean", "kind": "hang", "reason": entry["reason"]}
+    write_json("known.json", [entry, other])
+    edit_profile(expectations="known.json")
+    bagcheck(*RUN, "--report", "fixed.json", exits=1)
+    for flags, left in (([], 2), (["--prune"], 1)):
+        bagcheck("expect", "fixed.json", "--out", "known.json", *flags)
+        assert len(read_json("known.json")["expectations"]) == left
+    bagcheck(*RUN)
+
+
 def test_a_second_fault_fails_drafted_expectations():
     edit_profile(expectations="known.json")
     assert "passing cases)" in bagcheck(*RUN, env=KNOWN).stdout

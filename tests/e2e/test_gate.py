@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -64,6 +65,31 @@ def test_diff_tells_new_fixed_and_unchanged_apart(green, red):
 def test_an_old_finding_does_not_fail(red, seed):
     (finding,) = findings_of(report_of(*RUN, "--seed", seed, "--baseline", red, env=FAULT))
     assert finding["new"] is False
+
+
+def test_the_matrix_tells_known_failures_from_new_ones(red):
+    faults = sample_faults("max-starts-from-zero", "scalar-index-backward-raises")
+    run = ("run", "--backend", "sample", "--source", "named", "--baseline", red)
+    bagcheck(*run, "--html", "report.html", env=faults, exits=1)
+    row = r'<span>op</span> (\w+)</th><td class="(\w+)"'
+    states = dict(re.findall(row, Path("report.html").read_text()))
+    assert (states["embedding"], states["embedding_bag"]) == ("new", "known")
+
+
+def test_each_backend_gets_its_own_count_of_cases():
+    def run(*counts, flags=(), exits=0):
+        profiles = [
+            f"--backend={write_json(f'{name}.json', {'name': name, 'cases': cases})}"
+            for name, cases in zip("ab", counts)
+        ]
+        selection = ["--source", "generated", "--size", "small", *flags]
+        return report_of("run", *profiles, *selection, exits=exits)["backends"]
+
+    few, many = run(50, 200)
+    assert (few["counts"]["total"], many["counts"]["total"]) == (50, 200)
+    Path("report.json").rename("main.json")
+    assert run(50)[0]["cases"] == few["cases"]
+    assert run(30, 200, flags=["--baseline", "main.json"], exits=1)[0]["lost_coverage"]
 
 
 def test_an_old_finding_hides_no_new_one(red):

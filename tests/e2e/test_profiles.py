@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -141,6 +142,18 @@ def test_init_writes_a_profile_that_backends_can_use():
         ["mine", "usable"],
         ["sample", "usable"],
     ]
+
+
+def test_backends_starts_only_those_whose_packages_are_there():
+    # It answers the question about packages, and is no runner.
+    script = f'[ "$1" = -c ] && exec {TORCH_PYTHON} -S "$@"\necho "$2" >>started'
+    Path("python").write_text(f"#!/bin/sh\n{script}\n")
+    Path("python").chmod(0o700)
+    listing = bagcheck("backends", env={"BAGCHECK_PYTHON": "./python"}).stdout
+    assert re.search(r"^xla +not usable +the package torch_xla is not installed", listing, re.M)
+    started = Path("started").read_text()
+    assert '"device":"cpu"' in started
+    assert not re.search(r'"device":"(xla|mps)"|entries\.torchax', started)
 
 
 def test_backends_says_why_the_rest_is_not_usable():

@@ -12,7 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import BAGCHECK, ROOT, bagcheck, read_json, sample_faults, write_json
+from support import BAGCHECK, ROOT, bagcheck, entry_profile, read_json, sample_faults, write_json
 
 from schemas import SCHEMAS, violations
 
@@ -26,7 +26,8 @@ NEEDS_PYTHON = [
     "steps",
     "deterministic",
 ]
-MAX_FAULT = sample_faults("max-starts-from-zero")
+MAX, OTHER = "max-starts-from-zero", "padding-gets-gradient"
+MAX_FAULT = sample_faults(MAX)
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +56,7 @@ class TestRun:
 
     def test_has_a_keyword_for_each_flag(self, package):
         flags = set(re.findall(r"^ +--([a-z-]+)", bagcheck("run", "--help").stdout, re.M))
-        keywords = inspect.signature(package.run).parameters.keys() - {"verbose"}
+        keywords = inspect.signature(package.run).parameters.keys()
         assert {name.replace("_", "-") for name in keywords} == flags
 
     def test_its_types_agree_with_the_schema(self, package):
@@ -92,7 +93,7 @@ def run_pytest(profile, *arguments, exits=0, env=None):
     """For each test, its outcome and message."""
     few = " ".join(f"--{flag} {value}" for flag, value in FEW.items())
     command = [sys.executable, "-m", "pytest", "-p", "bagcheck.pytest_plugin", "--junitxml=out.xml"]
-    command += ["--bagcheck", profile, f"--bagcheck-args={few}", *arguments]
+    command += [f"--bagcheck={profile}", f"--bagcheck-args={few}", *arguments]
     environment = {**os.environ, "PYTEST_ADDOPTS": "", **(env or {})}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == exits, done.stdout + done.stderr
@@ -138,29 +139,79 @@ class TestPlugin:
         assert list(failures) == ["embedding_bag::gate"]
         assert "known.json" in failures["embedding_bag::gate"]
 
-    def test_what_a_backend_lacks_is_skipped_and_what_it_claims_is_run(self):
+    def test_what_a_profile_excludes_is_not_collected_and_what_it_claims_is_run(self):
         profile = native_profile("embedding", "max_norm", claims=[{"op": "index_select"}])
-        results = run_pytest(profile, "-k", "(forward or max_norm) and not quantized")
-        assert having("passed", results).keys() == {
-            "embedding_bag::forward",
-            "index_select::forward",
-        }
-        skipped = having("skip", results)
-        assert {"embedding::forward", "embedding_bag::max_norm"} <= skipped.keys()
-        assert "does not claim" in skipped["sharded_embedding::forward"]
+        results = run_pytest(profile, "-k", "forward or max_norm or transforms or sequences")
+        assert results == dict.fromkeys(
+            ["embedding_bag::forward", "index_select::forward"], ("passed", "")
+        )
+
+    @pytest.mark.usefixtures("preloaded_torch")
+    def test_what_an_entry_lacks_is_not_collected(self):
+        results = run_pytest(entry_profile("embedding = F.embedding"), "-k", "forward or kernels")
+        assert list(results) == ["embedding::forward"]
+
+    def test_a_printed_node_id_can_be_passed_back(self):
+        Path("test_own.py").write_text("def test_own(): pass")
+        node = f"bagcheck[{native_profile()}]::embedding_bag::mode_max"
+        results = run_pytest("mine.json", node, env=MAX_FAULT, exits=1)
+        assert list(results) == ["embedding_bag::mode_max"]
+        assert len(run_pytest("mine.json", node, "test_own.py")) == 2
+        run_pytest("mine.json", f"{node}imum", exits=4)
+
+    def test_xdist_shares_one_run(self):
+        native_profile(command=["sh", "-c", 'echo >>starts; exec "$@"', "sh"])
+        alone = run_pytest("mine.json", env=MAX_FAULT, exits=1)
+        starts = Path("starts").read_text()
+        assert run_pytest("mine.json", "-n", "2", env=MAX_FAULT, exits=1) == alone
+        assert Path("starts").read_text() == 2 * starts
 
     def test_a_backend_that_supports_nothing_does_not_pass(self):
         results = run_pytest(native_profile("always"), "-k", "any_case_judged", exits=1)
         (text,) = having("failure", results).values()
         assert "no case was judged" in text
 
-    def test_a_baseline_gives_the_verdict_of_run(self):
+    @pytest.mark.parametrize(
+        ("main", "now", "unsupported", "exits"),
+        [
+            (None, "", [], 0),
+            (None, MAX, [], 1),
+            (None, f"{MAX},{OTHER}", [], 1),
+            (None, MAX, ["mode=max"], 0),
+            ("", "", [], 0),
+            ("", MAX, [], 1),
+            (MAX, MAX, [], 0),
+            (MAX, f"{MAX},{OTHER}", [], 1),
+            (MAX, "", [], 0),
+            ("", "", ["max_norm"], 1),
+            ("", "", ["embedding"], 1),
+            ("", "", ["always"], 1),
+        ],
+    )
+    def test_it_gives_the_verdict_and_the_files_of_run(self, main, now, unsupported, exits):
         flags = [f"--{flag}={value}" for flag, value in FEW.items()]
-        bagcheck("run", "--backend", native_profile(), *flags, "--report", "main.json")
-        gate = f"--bagcheck-args={' '.join(flags)} --baseline main.json"
-        run_pytest(native_profile(), gate)
-        failures = having("failure", run_pytest(native_profile("max_norm"), gate, exits=1))
-        assert "lost coverage" in failures["embedding_bag::gate"]
+        run = ["run", "--backend", native_profile()]
+        if main is not None:
+            bagcheck(*run, *flags, "--report=main.json", env=sample_faults(main), exits=bool(main))
+            flags.append("--baseline=main.json")
+        native_profile(*unsupported)
+        bagcheck(*run, *flags, "--report=run.json", env=sample_faults(now), exits=exits)
+        flags += ["--report", "pytest.json", "--junit=junit.xml"]
+        arguments = f"--bagcheck-args={' '.join(flags)}"
+        run_pytest("mine.json", arguments, env=sample_faults(now), exits=exits)
+        assert read_json("pytest.json") == read_json("run.json")
+        assert (ElementTree.parse("junit.xml").getroot().get("failures") != "0") == exits
+
+    def test_several_backends_share_the_run_and_its_files(self):
+        write_json(
+            "other.json", read_json(native_profile(env=MAX_FAULT)) | {"name": "other", "env": {}}
+        )
+        few = " ".join(f"--{flag}={value}" for flag, value in FEW.items())
+        flags = ["--bagcheck=other.json", f"--bagcheck-args={few} --junit=junit.xml"]
+        run_pytest("mine.json", *flags, exits=1)
+        suites = ElementTree.parse("junit.xml").getroot()
+        assert [suite.get("failures") != "0" for suite in suites] == [True, False]
+        run_pytest("mine.json", *flags, "sub/bagcheck[other.json]")
 
     def test_a_bad_profile_fails_every_test(self):
         results = run_pytest("missing.json", exits=1)

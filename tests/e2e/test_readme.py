@@ -18,6 +18,9 @@ def test_a_command_ends_as_shown(command, exits):
     for folder in ("cases", "golden"):
         Path(folder).symlink_to(ROOT / folder)
     done = bagcheck(*shlex.split(command), exits=int(exits or 0))
+    if command == COMMANDS[0][0]:
+        assert len(done.stdout.splitlines()) <= 12
+        assert "100% of option pairs" in done.stdout
     if exits:
         (shown,) = re.findall(r"^  bagcheck repro .*$", README, re.MULTILINE)
         assert shown in done.stdout.splitlines()

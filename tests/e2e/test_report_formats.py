@@ -155,9 +155,12 @@ def test_every_format_gives_the_verdict(runs, name, verdict):
     assert bool(run.junit.findall(".//failure")) == (verdict == "fail")
     assert bool(run.junit.findall(".//error")) == (verdict == "error")
     counters = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    # Jenkins' junit-10.xsd allows no other attributes there.
+    assert run.junit.keys() == ["name", "time", "tests", "failures", "errors"]
     for suite in (run.junit, *run.junit):
         for counter, tag in counters.items():
-            assert int(suite.get(counter)) == len(suite.findall(f".//{tag}"))
+            if (suite, counter) != (run.junit, "skipped"):
+                assert int(suite.get(counter)) == len(suite.findall(f".//{tag}"))
     for element in (run.junit, *run.junit, *run.junit.iter("testcase")):
         assert 0 <= float(element.get("time")) <= float(run.junit.get("time"))
     assert run.markdown.splitlines()[0].endswith(verdict.upper())

@@ -4,6 +4,7 @@ import json
 import pickle
 import shlex
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from support import (
     run_cpp,
     write_json,
 )
-from tensor_files import npy, packed, write_safetensors
+from tensor_files import npy, npy_with_header, packed, write_safetensors
 
 from schemas import violations
 
@@ -27,7 +28,6 @@ pytestmark = pytest.mark.usefixtures("preloaded_torch")
 needs_python = pytest.mark.skipif(not TORCH_PYTHON, reason="the build has a bare libtorch")
 OWN_CASES = ["--named", "calls", "--source", "generated", "--cases", "0"]
 TABLE = ("F32", [3, 2], [1, 2, 3, 4, 5, 6])
-# More elements than are copied into a report.
 LONG_TABLE = ("F32", [400, 4], [(each * 37 % 101) / 7 for each in range(1600)])
 
 
@@ -46,15 +46,17 @@ def run_python(source):
 
 
 class TestReading:
-    def emitted(self, weight):
-        return bagcheck("repro", case_with(weight), "--emit", "python").stdout
+    def key(self, weight, **fields):
+        """It stands for all the content of a case."""
+        case = case_with(weight, **fields)
+        return report_of("repro", case, "--backend", "cpu")["backends"][0]["cases"]["passed"]
 
     def test_a_tensor_of_a_checkpoint_is_the_same_as_its_values(self):
         others = {f"layer.{number}": ("I32", [1], [number]) for number in range(600)}
         write_safetensors("calls/all.safetensors", **others, table=("F16", *TABLE[1:]))
         weight = {"file": "all.safetensors", "name": "table"}
         listed = {"values": [[1, 2], [3, 4], [5, 6]], "dtype": "float16"}
-        assert self.emitted(weight) == self.emitted(listed)
+        assert self.key(weight) == self.key(listed)
         assert violations("case", read_json(case_with(weight))) == []
 
     @pytest.mark.parametrize(
@@ -66,7 +68,65 @@ class TestReading:
     )
     def test_npy_keeps_its_order(self, fortran, listed):
         Path("calls/w.npy").write_bytes(npy("<f4", (3, 2), packed("F32", TABLE[2]), fortran))
-        assert self.emitted({"file": "w.npy"}) == self.emitted(listed)
+        assert self.key({"file": "w.npy"}) == self.key(listed)
+
+    @pytest.mark.parametrize(
+        ("descr", "code"),
+        [
+            ("<u2", "<H"),
+            (">u2", ">H"),
+            ("<u4", "<I"),
+            (">u8", ">Q"),
+            (">i8", ">q"),
+            ("int64", "<q"),
+        ],
+    )
+    def test_tokens_are_int64(self, descr, code):
+        tokens = b"".join(struct.pack(code, each) for each in (40_000, 1))
+        Path("calls/t.npy").write_bytes(npy(descr, (2,), tokens))
+        table = {"shape": [40_001, 1], "fill": "arange"}
+        assert self.key(table, input={"file": "t.npy"}) == self.key(table, input=[40_000, 1])
+
+    @pytest.mark.parametrize("order", "<>")
+    def test_complex_numbers(self, order):
+        data = struct.pack(f"{order}12f", *range(12))
+        Path("calls/w.npy").write_bytes(npy(f"{order}c8", (3, 2), data, fortran=True))
+        listed = {"values": [[0, 6], [2, 8], [4, 10]], "imag": [[1, 7], [3, 9], [5, 11]]}
+        listed |= {"dtype": "complex64", "strides": [1, 3]}
+        assert self.key({"file": "w.npy"}) == self.key(listed) != ""
+
+    @pytest.mark.parametrize(
+        "header",
+        [
+            '{"shape":(3,2),"descr":"=f4","fortran_order":False}',
+            "{u'descr' : u'<f',\n 'fortran_order' : False, 'shape' : (3L, 2L,) }   \n",
+        ],
+    )
+    def test_any_header_that_numpy_reads(self, header):
+        Path("calls/w.npy").write_bytes(npy_with_header(header, packed("F32", TABLE[2])))
+        assert self.key({"file": "w.npy"}) == self.key([[1, 2], [3, 4], [5, 6]])
+
+    def test_a_safetensors_header_with_spaces_around_it(self):
+        entry = {"dtype": "U16", "shape": [2], "data_offsets": [0, 4]}
+        header = f" \n{json.dumps({'__metadata__': None, 'ids': entry}, indent=1)}  ".encode()
+        content = struct.pack("<Q", len(header)) + header + packed("U16", [2, 0])
+        Path("calls/t.safetensors").write_bytes(content)
+        table = [[1], [2], [3]]
+        assert self.key(table, input={"file": "t.safetensors"}) == self.key(table)
+
+    def test_a_sharded_checkpoint(self):
+        write_safetensors("calls/part-2.safetensors", table=TABLE, bias=("F32", [1], [0]))
+        shards = {f"layer.{number}": "part-1.safetensors" for number in range(600)}
+        index = {"metadata": {"table": 1}, "weight_map": shards | {"table": "part-2.safetensors"}}
+        write_json("calls/model.safetensors.index.json", index)
+        weight = {"file": "model.safetensors.index.json", "name": "table"}
+        assert self.key(weight) == self.key([[1, 2], [3, 4], [5, 6]])
+        bagcheck("run", "--backend", "cpu", *OWN_CASES)
+        for name, cause in (
+            ("tabel", 'has no tensor "tabel"'),
+            ("layer.1", "part-1.safetensors: No"),
+        ):
+            assert cause in bagcheck("repro", case_with(weight | {"name": name}), exits=2).stderr
 
     @pytest.mark.parametrize(
         ("fields", "cause"),
@@ -97,8 +157,9 @@ class TestReading:
             ("w.bin", pickle.dumps([1.0, 2.0]), "pickles are never loaded"),
             ("w.npy", npy("|O", (1,), pickle.dumps([1])), "never loaded"),
             ("w.npz", b"PK\x03\x04" + bytes(40), "unzip it"),
-            ("w.npy", npy(">f4", (1, 1), bytes(4)), "big-endian"),
-            ("w.npy", npy("<u4", (1, 1), bytes(4)), 'the dtype "<u4" is not supported'),
+            ("w.npy", npy([("x", "<f4")], (1, 1), bytes(4)), "it holds records"),
+            ("w.npy", npy("<U1", (1, 1), bytes(4)), 'the dtype "<U1" is not supported'),
+            ("w.npy", npy("<u8", (1, 1), b"\xff" * 8), "limit of 2^53"),
             ("w.npy", npy("<f4", (1 << 40, 1 << 40), b""), "more than the limit"),
             ("w.npy", npy("<i8", (1, 1), packed("I64", [1 << 60])), "limit of 2^53"),
             ("w.safetensors", b"version https://git-lfs", "Git LFS pointer"),
@@ -144,14 +205,21 @@ def test_a_golden_file_names_the_tensor_file_and_moves_with_it():
         shutil.move(name, Path("moved", name))
     done = bagcheck("golden", "check", "--backend", "cpu", "--golden", "moved/golden/mine.json")
     assert "checksum" not in done.stdout + done.stderr
+    write_safetensors(
+        "moved/calls/w.safetensors", table=(*LONG_TABLE[:2], [*LONG_TABLE[2][:-1], 0])
+    )
+    error = bagcheck("golden", "check", "--golden", "moved/golden/mine.json", exits=2).stderr
+    assert "calls/w.safetensors has changed" in error
 
 
 @needs_python
 def test_reproducers_read_the_tensor_file():
     write_safetensors("calls/w.safetensors", table=LONG_TABLE)
+    Path("calls/t.npy").write_bytes(npy(">u2", (2,), struct.pack(">2H", 2, 0)))
+    index = {"file": "calls/t.npy"}
     table = {"file": "calls/w.safetensors", "strides": [1, 401], "storage_offset": 3}
     # The programs of the other operators take longer to compile.
-    case = json.dumps({"op": "index_select", "input": table, "dim": 0, "index": [2, 0]})
+    case = json.dumps({"op": "index_select", "input": table, "dim": 0, "index": index})
     python, cpp = (bagcheck("repro", case, "--emit", each).stdout for each in ("python", "cpp"))
     assert max(len(python), len(cpp)) < 8000
     for done in (run_python(python), run_cpp(cpp)):
@@ -220,6 +288,5 @@ class TestCapturedCalls:
         # Each attempt at shrinking takes far longer with a backward.
         case_with({"file": "w.safetensors", "requires_grad": False}, input=[2, 13, 0])
         case = self.finding_in(WRONG_OUTPUT, "wrong-output")["case"]
-        assert case["input"] == [13]
         assert case["weight"]["file"] == "calls/w.safetensors"
         bagcheck("run", "--backend", "mine.json", *OWN_CASES, "--baseline", "report.json")

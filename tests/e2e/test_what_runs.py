@@ -112,6 +112,10 @@ def test_a_report_replays_from_another_folder():
     shutil.move("here", "there")
     Path("there/mine.json").unlink()
     replay = ("repro", "there/report.json", "--python", TORCH_PYTHON)
-    assert "mine: wrong-output" in bagcheck(*replay, exits=1).stdout
+    assert (
+        "the profile sets PYTHONPATH" in bagcheck(*replay, exits=2, env={"PYTHONPATH": ""}).stderr
+    )
+    found = bagcheck(*replay, exits=1, env={"PYTHONPATH": str(Path("there/lib").resolve())})
+    assert "mine: wrong-output" in found.stdout
     assert "env WRAPPED=1" in bagcheck(*replay, "--emit", "python").stdout
     assert read_json("there/report.json")["backends"][0]["launch"] == stored

@@ -196,7 +196,7 @@ bool accepts_reply(std::string_view bytes) {
     const Outcome outcome = decoded_reply(bytes.substr(1), prepared.call());
     assess(prepared, outcome, {}, [&] { return &outcome; });
     gather_evidence(prepared, Accumulator::Own, outcome, &outcome);
-    observation_of(outcome);
+    observation_of(prepared, outcome);
   } catch (const protocol::ProtocolError&) {
     return false;
   }

@@ -47,7 +47,7 @@ inline Case smallest_case_with(const OperatorSpec& op, std::string_view filter) 
   };
   std::uint64_t seed = 0;
   while (!meets(generated_case(op, seed))) ++seed;
-  return shrink(generated_case(op, seed), meets, 3000, [] { return false; });
+  return shrink(generated_case(op, seed), meets, 3000, [] { return false; }).smallest;
 }
 
 }  // namespace bagcheck::test

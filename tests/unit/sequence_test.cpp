@@ -93,7 +93,7 @@ TEST(Sequence, GeneratedOnesHaveEveryKindAndShrinkToItsFewestSteps) {
       EXPECT_EQ(case_from(text_of(each)), each) << text_of(each);
       return condition.matches(features_for(each));
     };
-    const Case minimal = shrink(start, fails, 300, [] { return false; });
+    const Case minimal = shrink(start, fails, 300, [] { return false; }).smallest;
     EXPECT_EQ(minimal.steps.size(), steps) << text_of(minimal);
     EXPECT_LE(element_count(minimal), 8) << text_of(minimal);
   }

@@ -68,8 +68,9 @@ rc::Gen<Case> any_short_case() {
 Case shrunk_while(const Case& start, std::string_view filter) {
   const Condition condition = when(filter);
   return shrink(
-      start, [&](const Case& each) { return condition.matches(features_for(each)); }, 3000,
-      [] { return false; });
+             start, [&](const Case& each) { return condition.matches(features_for(each)); }, 3000,
+             [] { return false; })
+      .smallest;
 }
 
 }  // namespace
@@ -114,9 +115,10 @@ TEST(Shrinker, LandsOnAThreshold) {
 TEST(Shrinker, KeepsToItsBudget) {
   int attempts = 0;
   const Case start = bag_case();
-  EXPECT_TRUE(shrink(
-                  start, [&](const Case& /*unused*/) { return ++attempts < 0; }, 5,
-                  [] { return false; }) == start);
+  const Shrunk shrunk = shrink(
+      start, [&](const Case& /*unused*/) { return ++attempts < 0; }, 5, [] { return false; });
+  EXPECT_TRUE(shrunk.smallest == start);
+  EXPECT_FALSE(shrunk.is_minimal);
   EXPECT_EQ(attempts, 5);
 }
 

@@ -10,28 +10,52 @@ constexpr auto kMainFeatures =
     std::to_array<std::string_view>({"op", "mode", "dtype", "sparse", "padding_idx", "max_norm",
                                      "scale_grad_by_freq", "per_sample_weights"});
 
-/// "wrong" if any case failed, else what most cases did.
-std::string_view state_of(const Counts& counts) {
-  if (counts[Grade::Failed] > 0) return "wrong";
+/// The cases of one cell that fail the run, and those that the baseline has too.
+struct Failing {
+  std::string_view word = "wrong";
+  std::int64_t blocking = 0;
+  std::int64_t known = 0;
+  /// Those of the blocking ones that an expectation matches.
+  std::int64_t expected = 0;
+};
+
+Failing failing_in(const BackendReport& backend, const FeatureSpec& spec, std::size_t value) {
+  const std::int64_t failed = backend.matrix.at(spec.position)[value][Grade::Failed];
+  if (backend.new_matrix.empty()) return {.blocking = failed};
+  const Counts& fresh = backend.new_matrix.at(spec.position)[value];
+  // A case that was presumed to fail is not among the counted ones.
+  const auto is_known = [](const Finding& each) { return !each.expected && !blocks(each); };
+  const std::int64_t new_failed = std::ranges::any_of(backend.findings, is_known)
+                                      ? fresh[Grade::Failed]
+                                      : std::max(failed, fresh[Grade::Failed]);
+  return {"new", new_failed + fresh[Grade::Expected],
+          std::max<std::int64_t>(failed - new_failed, 0), fresh[Grade::Expected]};
+}
+
+/// The worst failure if there is one, else what most cases did.
+std::string_view state_of(const Counts& counts, const Failing& failing) {
+  if (failing.blocking > 0) return failing.word;
+  if (failing.known > 0) return "known";
   if (counts.judged() == 0) return counts[Grade::Unsupported] > 0 ? "unsupported" : "untested";
   if (counts[Grade::Expected] > counts[Grade::Passed]) return "expected";
   return 2 * counts.fallback > counts.judged() ? "fallback" : "right";
 }
 
-Json cell_data(const Counts& counts) {
+Json cell_data(const Counts& counts, const Failing& failing) {
   // A case that fell back is also counted under its grade.
   const std::int64_t fell_back = std::min(counts.fallback, counts[Grade::Passed]);
-  const std::array<std::pair<std::string_view, std::int64_t>, 6> shares = {
-      {{"wrong", counts[Grade::Failed]},
-       {"expected", counts[Grade::Expected]},
+  const std::array<std::pair<std::string_view, std::int64_t>, 7> shares = {
+      {{failing.word, failing.blocking},
+       {"known", failing.known},
+       {"expected", counts[Grade::Expected] - failing.expected},
        {"fallback", fell_back},
        {"right", counts[Grade::Passed] - fell_back},
        {"unsupported", counts[Grade::Unsupported]},
        {"unspecified", counts[Grade::Unspecified]}}};
-  const std::string_view state = state_of(counts);
+  const std::string_view state = state_of(counts, failing);
   Json cell = {{"state", state}, {"count", 0}, {"total", counts.total()}};
   for (const auto& [word, count] : shares) {
-    if (count == 0) continue;
+    if (count <= 0) continue;
     const bool first = !cell.contains("shares");
     cell["shares"].push_back({{"state", word}, {"count", count}, {"first", first}});
     if (word == state) cell["count"] = count;
@@ -48,7 +72,7 @@ Json rows_data(const Report& report, const FeatureSpec& spec) {
     std::int64_t cases = 0;
     for (const BackendReport& backend : report.backends) {
       const Counts& counts = backend.matrix.at(spec.position)[value];
-      cells.push_back(cell_data(counts));
+      cells.push_back(cell_data(counts, failing_in(backend, spec, value)));
       cases += counts.total();
     }
     if (cases > 0) rows.push_back({{"value", is_flag ? "" : spec.values[value]}, {"cells", cells}});

@@ -45,7 +45,8 @@ Json card_data(const BackendReport& backend, std::size_t index, const Finding& f
   const Case& example = finding.example;
   // A reproducer checks results, and those of a fallback are right.
   const bool reproducible = finding.symptom.kind != Kind::Fallback;
-  const bool too_large = std::max(element_count(example),
+  const bool too_large = has_tensor_files(example) ||
+                         std::max(element_count(example),
                                   operator_of(example).largest_result(example)) > kMostElements;
   Json card = finding_data(backend, finding);
   card.update(
@@ -64,7 +65,7 @@ Json card_data(const BackendReport& backend, std::size_t index, const Finding& f
        {"program", ""}});
   if (reproducible && !too_large) {
     card["program"] =
-        reproducer(example, backend.launch, capabilities_judged_by(backend), Language::Python);
+        reproducer(example, backend.launch, capabilities_judged_by(backend), Language::Python).text;
   }
   return card;
 }
@@ -82,7 +83,11 @@ Json page_data(const Report& report) {
     }
   }
   std::ranges::stable_partition(cards, [](const Json& card) { return card["known"] == false; });
+  const auto has_baseline = [](const BackendReport& backend) {
+    return !backend.new_matrix.empty();
+  };
   page.update({{"findings", cards},
+               {"has_baseline", std::ranges::any_of(report.backends, has_baseline)},
                {"kinds", json_list(kinds, name_of<Kind>)},
                {"main_features", matrix_data(report, FeatureSet::Main)},
                {"other_features", matrix_data(report, FeatureSet::Other)}});

@@ -12,7 +12,8 @@ std::string start_command(const Launch& launch, Language language) {
   std::string command;
   for (const auto& [name, value] : launch.env) {
     // The loader reads these before the program's first line.
-    if (name.starts_with("LD_")) command += shell_word(name + "=" + value) + " ";
+    if (name.starts_with("LD_"))
+      command += shell_word(name + "=" + std::string(kValueInProfile)) + " ";
   }
   if (!command.empty()) command = "env " + command;
   for (const std::string& word : launch.command) command += shell_word(word) + " ";
@@ -37,36 +38,39 @@ Json module_data(const std::string& module, std::string_view alias) {
 Json backend_data(const Launch& launch, Language language) {
   const auto literal = [&](std::string_view text) { return string_literal(language, text); };
   const auto variable_data = [&](const auto& variable) -> Json {
+    // Only a built-in profile's values are no secret.
     return {{"name", literal(variable.first)},
-            {"value", literal(variable.second)},
+            {"value", launch.is_built_in() ? literal(variable.second) : ""},
             {"is_python_path", variable.first == "PYTHONPATH"}};
   };
   const std::string type = device_type(launch);
   const bool is_gpu = type == "cuda" || type == "xpu" || type == "mps";
-  return {{"command", start_command(launch, language)},
-          {"native_runner", launch.runner == RunnerKind::Native},
-          {"environment", json_list(launch.env, variable_data)},
-          {"folder", launch.folder.empty() ? "" : literal(launch.folder)},
-          {"plugin", launch.plugin.empty() ? "" : literal(launch.plugin)},
-          {"imports",
-           json_list(launch.imports, [](const auto& name) { return module_data(name, ""); })},
-          {"hooks", module_data(launch.hooks, "hooks")},
-          {"entry", module_data(launch.entry, "entry")},
-          {"imports_modules",
-           !launch.imports.empty() || !launch.hooks.empty() || !launch.entry.empty()},
-          {"imports_files", std::ranges::any_of(launch.imports, is_file) || is_file(launch.hooks) ||
-                                is_file(launch.entry)},
-          {"synchronizes", !launch.hooks.empty() || type == "xla" || is_gpu},
-          // That of `mps` takes no device.
-          {"gpu_synchronize",
-           is_gpu ? "torch." + type + ".synchronize(" + (type == "mps" ? ")" : "device)") : ""},
-          {"device", literal(launch.device)},
-          {"device_type", literal(type)},
-          {"is_cpu", launch.device == "cpu"},
-          {"is_cuda", type == "cuda"},
-          {"is_lazy", type == "lazy"},
-          {"is_meta", type == "meta"},
-          {"is_xla", type == "xla"}};
+  return {
+      {"command", start_command(launch, language)},
+      {"native_runner", launch.runner == RunnerKind::Native},
+      {"environment", json_list(launch.env, variable_data)},
+      {"profile", launch.env.empty() || launch.is_built_in() ? "" : literal(launch.profile_file)},
+      {"folder", launch.folder.empty() ? "" : literal(launch.folder)},
+      {"plugin", launch.plugin.empty() ? "" : literal(launch.plugin)},
+      {"imports",
+       json_list(launch.imports, [](const auto& name) { return module_data(name, ""); })},
+      {"hooks", module_data(launch.hooks, "hooks")},
+      {"entry", module_data(launch.entry, "entry")},
+      {"imports_modules",
+       !launch.imports.empty() || !launch.hooks.empty() || !launch.entry.empty()},
+      {"imports_files", std::ranges::any_of(launch.imports, is_file) || is_file(launch.hooks) ||
+                            is_file(launch.entry)},
+      {"synchronizes", !launch.hooks.empty() || type == "xla" || is_gpu},
+      // That of `mps` takes no device.
+      {"gpu_synchronize",
+       is_gpu ? "torch." + type + ".synchronize(" + (type == "mps" ? ")" : "device)") : ""},
+      {"device", literal(launch.device)},
+      {"device_type", literal(type)},
+      {"is_cpu", launch.device == "cpu"},
+      {"is_cuda", type == "cuda"},
+      {"is_lazy", type == "lazy"},
+      {"is_meta", type == "meta"},
+      {"is_xla", type == "xla"}};
 }
 
 }  // namespace bagcheck::program

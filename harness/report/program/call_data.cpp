@@ -3,7 +3,6 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <set>
 
-#include "report/program/file_literal.hpp"
 #include "report/program/literals.hpp"
 #include "report/program/program_data.hpp"
 #include "support/errors.hpp"
@@ -26,7 +25,8 @@ std::string_view source_of(std::string_view module) {
 }
 
 /// A view has the values of its whole storage.
-Json variable_data(std::string_view name, const Tensor& tensor, Language language) {
+Json variable_data(std::string_view name, const Tensor& tensor, ValueWriter& writer) {
+  const Language language = writer.language();
   Json data = {{"name", name},
                {"dtype", dtype_literal(language, tensor.dtype())},
                {"shape", shape_literal(language, tensor.full_shape())},
@@ -34,25 +34,16 @@ Json variable_data(std::string_view name, const Tensor& tensor, Language languag
                {"first_row", tensor.first_row()},
                {"row_step", tensor.row_step()},
                {"requires_grad", tensor.requires_grad()},
+               {"values", writer.argument(tensor)},
                {"view", nullptr}};
-  if (tensor.file()) {
-    data["values"] = file_literal(language, tensor);
-  } else if (is_view(tensor)) {
-    const std::vector<double> storage = tensor.storage();
-    const std::int64_t count = std::ssize(storage);
-    const Shape shape = is_complex(tensor.dtype()) ? Shape{count / 2, 2} : Shape{count};
-    data["values"] = tensor_literal(language, storage, shape, tensor.dtype());
-  } else {
-    const Tensor real = tensor.as_real();
-    data["values"] = tensor_literal(language, real.values(), real.shape(), tensor.dtype());
-  }
   if (!is_view(tensor)) return data;
   data["view"] = {{"strides", shape_literal(language, tensor.view().strides)},
                   {"offset", tensor.view().offset}};
   return data;
 }
 
-Json arguments_data(const Case& call, Language language) {
+Json arguments_data(const Case& call, ValueWriter& writer) {
+  const Language language = writer.language();
   const bool all_positional = language == Language::Cpp && call.signature->call.cpp_options.empty();
   Json variables;
   Json positional;
@@ -60,7 +51,7 @@ Json arguments_data(const Case& call, Language language) {
   for (std::size_t slot = 0; slot < call.arguments.size(); ++slot) {
     const Parameter& parameter = call.parameter(slot);
     if (const Tensor* tensor = call.tensor(slot)) {
-      variables.push_back(variable_data(parameter.name, *tensor, language));
+      variables.push_back(variable_data(parameter.name, *tensor, writer));
     }
     if (!parameter.is_passed()) continue;
     const std::string value = argument_literal(language, parameter.name, call.value_of(slot));
@@ -130,7 +121,8 @@ Json backward_calls(const PreparedCase& prepared) {
 
 }  // namespace
 
-Json call_data(const PreparedCase& prepared, Language language) {
+Json call_data(const PreparedCase& prepared, ValueWriter& writer) {
+  const Language language = writer.language();
   const Case call = as_called(prepared.test_case());
   const Signature& signature = *call.signature;
   if (language == Language::Cpp &&
@@ -149,7 +141,7 @@ Json call_data(const PreparedCase& prepared, Language language) {
     if (signature.call.python_module.empty()) function = fmt::format("entry.{}", signature.name);
     if (!function.starts_with("F.") && !function.starts_with("torch.")) full_name = function;
   }
-  Json data = arguments_data(call, language);
+  Json data = arguments_data(call, writer);
   data.update(transform_data(prepared));
   data.update(
       {{"op", signature.name},
@@ -167,12 +159,12 @@ Json call_data(const PreparedCase& prepared, Language language) {
        {"backward_calls", backward_calls(prepared)},
        {"may_raise", prepared.validity().requirement != Requirement::Compute}});
   data.update({{"deterministic", call.deterministic}, {"steps", nullptr}});
-  if (!call.steps.empty()) add_steps(call, data);
+  if (!call.steps.empty()) add_steps(call, writer, data);
   return data;
 }
 
-Json variables_data(const Case& call, Language language) {
-  return arguments_data(call, language)["variables"];
+Json variables_data(const Case& call, ValueWriter& writer) {
+  return arguments_data(call, writer)["variables"];
 }
 
 Json imports_data(const Case& test_case, Language language) {

@@ -35,22 +35,23 @@ std::string variable_of(const Case& test_case, const ResultName& result) {
 }
 
 /// One number if all elements have the same tolerance, and empty if that is 0.
-std::string tolerance_literal(const OracleTensor& reference, Language language) {
+std::string tolerance_literal(const OracleTensor& reference, ValueWriter& writer) {
   const std::vector<double>& tolerance = reference.tolerance;
   if (all_zero(tolerance)) return "";
   const bool uniform = std::ranges::count(tolerance, tolerance.front()) == std::ssize(tolerance);
-  if (!uniform) return tensor_literal(language, tolerance, reference.shape, DType::Float64);
-  return language == Language::Python
-             ? number_literal(language, tolerance.front(), DType::Float64)
-             : tensor_literal(language, {tolerance.data(), 1}, {}, DType::Float64);
+  if (!uniform) return writer.tensor(tolerance, reference.shape, DType::Float64);
+  return writer.language() == Language::Python
+             ? writer.number(tolerance.front())
+             : writer.tensor({tolerance.data(), 1}, {}, DType::Float64);
 }
 
-Json check_data(const Case& test_case, const OracleTensor& reference, Language language) {
+Json check_data(const Case& test_case, const OracleTensor& reference, ValueWriter& writer) {
+  const Language language = writer.language();
   const auto tie_data = [&](const TieGroup& group) -> Json {
-    return {{"shape", shape_literal(language, {std::ssize(group.elements)})},
-            {"positions", list_literal(language, group.elements)},
-            {"total", number_literal(language, group.total, DType::Float64)},
-            {"tolerance", number_literal(language, group.tolerance, DType::Float64)}};
+    const std::vector<double> positions(group.elements.begin(), group.elements.end());
+    return {{"positions", writer.tensor(positions, {std::ssize(positions)}, DType::Int64)},
+            {"total", writer.number(group.total)},
+            {"tolerance", writer.number(group.tolerance)}};
   };
   const auto fits = [&](double value) { return identical(rounded(value, reference.dtype), value); };
   // The values are written in their own dtype if it holds them, as that is shorter.
@@ -60,7 +61,7 @@ Json check_data(const Case& test_case, const OracleTensor& reference, Language l
   const Tensor* argument = test_case.tensor(name);
   Json data = {
       {"dtype", dtype == reference.dtype ? "" : dtype_literal(language, reference.dtype)},
-      {"tolerance", tolerance_literal(reference, language)},
+      {"tolerance", tolerance_literal(reference, writer)},
       {"sparse", reference.sparse},
       {"skipped_rows", argument != nullptr ? argument->skipped_rows() : 0},
       {"row_step", argument != nullptr && argument->row_step() > 1 ? argument->row_step() : 0},
@@ -70,7 +71,7 @@ Json check_data(const Case& test_case, const OracleTensor& reference, Language l
                {"label", string_literal(language, label_of(reference.name))},
                {"variable", variable_of(test_case, reference.name)},
                {"is_gradient", role == Role::Gradient && !returns_gradients(test_case)},
-               {"values", tensor_literal(language, reference.values, reference.shape, dtype)}});
+               {"values", writer.tensor(reference.values, reference.shape, dtype)}});
   return data;
 }
 
@@ -108,7 +109,7 @@ Checks checks_of(const PreparedCase& prepared, const OracleResult& oracle, bool 
 }  // namespace
 
 Json checks_data(const PreparedCase& prepared, const Capabilities& capabilities, bool is_meta,
-                 Language language) {
+                 ValueWriter& writer) {
   Validity validity = prepared.validity();
   if (is_meta && validity.by_values) validity.requirement = Requirement::Open;
   const bool must_raise = validity.requirement == Requirement::Refuse;
@@ -138,7 +139,7 @@ Json checks_data(const PreparedCase& prepared, const Capabilities& capabilities,
        {"other_checks", nullptr}});
   for (const OracleTensor& reference : checks.references) {
     data[reference.name.role == Role::Output ? "output_checks" : "other_checks"].push_back(
-        check_data(prepared.test_case(), reference, language));
+        check_data(prepared.test_case(), reference, writer));
   }
   return data;
 }

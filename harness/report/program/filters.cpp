@@ -70,9 +70,11 @@ std::string memory_fault_pattern() {
 /// Puts an import before the Python code for each standard module that it uses.
 std::string with_standard_imports(std::string_view code) {
   std::string imports;
-  for (const std::string module :
-       {"contextlib", "ctypes", "importlib", "importlib.util", "os", "sys", "types"}) {
-    if (code.find(module + ".") != std::string_view::npos) imports += "import " + module + "\n";
+  for (const std::string module : {"contextlib", "ctypes", "importlib", "importlib.util", "json",
+                                   "os", "re", "sys", "types"}) {
+    // "re." also ends many words.
+    if (code.find(module == "re" ? "re.sub(" : module + ".") != std::string_view::npos)
+      imports += "import " + module + "\n";
   }
   return imports.append(imports.empty() ? "" : "\n").append(code);
 }

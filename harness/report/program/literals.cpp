@@ -184,6 +184,10 @@ std::string tensor_literal(Language language, Values values, const Shape& shape,
   return text.empty() ? cycle_literal(language, values.first(period), shape, dtype) : text;
 }
 
+std::string zeros_literal(Language language, const Shape& shape, DType dtype) {
+  return cycle_literal(language, std::array{0.0}, shape, dtype);
+}
+
 std::string argument_literal(Language language, std::string_view name, const Argument& argument) {
   return std::visit(ArgumentText{language, name}, argument);
 }

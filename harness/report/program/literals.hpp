@@ -23,6 +23,8 @@ inline std::string shape_literal(Language language, const Shape& shape) {
 std::string tensor_literal(Language language, std::span<const double> values, const Shape& shape,
                            DType dtype);
 
+std::string zeros_literal(Language language, const Shape& shape, DType dtype);
+
 /// A tensor is the variable of its name.
 std::string argument_literal(Language language, std::string_view name, const Argument& argument);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "judge/prepared_case.hpp"
+#include "report/program/value_writer.hpp"
 #include "report/reproducer.hpp"
 #include "report/template.hpp"
 
@@ -12,13 +13,13 @@ namespace bagcheck::program {
 Json backend_data(const Launch& launch, Language language);
 
 /// The variables of one case, its call and its backward passes.
-Json call_data(const PreparedCase& prepared, Language language);
+Json call_data(const PreparedCase& prepared, ValueWriter& writer);
 
 /// One for each tensor among the arguments.
-Json variables_data(const Case& call, Language language);
+Json variables_data(const Case& call, ValueWriter& writer);
 
 /// Adds the steps of a sequence, and their variables, to the data of its call in Python.
-void add_steps(const Case& test_case, Json& call);
+void add_steps(const Case& test_case, ValueWriter& writer, Json& call);
 /// The variable of an output, or of a tensor that the step gives.
 std::string step_variable(std::string_view name, std::size_t step);
 
@@ -30,7 +31,7 @@ Json imports_data(const Case& test_case, Language language);
 
 /// What the program demands of the call: an error, or these results. The meta device has no values.
 Json checks_data(const PreparedCase& prepared, const Capabilities& capabilities, bool is_meta,
-                 Language language);
+                 ValueWriter& writer);
 
 inline std::string device_type(const Launch& launch) {
   return launch.device.substr(0, launch.device.find(':'));

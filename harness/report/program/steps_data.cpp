@@ -12,7 +12,7 @@ namespace {
 /// Writes out the steps of a Python program, one after the other.
 class StepLister {
  public:
-  explicit StepLister(const Case& whole) : whole_(whole) {}
+  StepLister(const Case& whole, ValueWriter& writer) : whole_(whole), writer_(writer) {}
 
   void add_to(Json& program) && {
     for (index_ = 0; index_ < whole_.steps.size(); ++index_) {
@@ -32,7 +32,7 @@ class StepLister {
  private:
   Json data_of(const SequenceStep& step) {
     Json given;
-    for (Json& variable : variables_data({whole_.signature, step.arguments}, Language::Python)) {
+    for (Json& variable : variables_data({whole_.signature, step.arguments}, writer_)) {
       const std::string name = variable["name"];
       variable["name"] = step_variable(name, index_);
       given.push_back({{"name", name}, {"value", variable["name"]}});
@@ -87,6 +87,7 @@ class StepLister {
   }
 
   const Case& whole_;
+  ValueWriter& writer_;
   std::size_t index_ = 0;
   Json steps_;
   Json variables_;
@@ -101,6 +102,8 @@ std::string step_variable(std::string_view name, std::size_t step) {
   return fmt::format("{}_{}", name, step);
 }
 
-void add_steps(const Case& test_case, Json& call) { StepLister(test_case).add_to(call); }
+void add_steps(const Case& test_case, ValueWriter& writer, Json& call) {
+  StepLister(test_case, writer).add_to(call);
+}
 
 }  // namespace bagcheck::program

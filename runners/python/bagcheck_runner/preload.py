@@ -54,11 +54,7 @@ def _thread_count() -> int:
 
 
 def _import_safe_modules(settings: dict[str, Any]) -> None:
-    names = list(settings.get("import", ()))
-    if settings["device"] == "meta":
-        # The meta kernels import it on their first call, which would count as that case's time.
-        names.insert(0, "torch._dynamo")
-    for name in names:
+    for name in settings.get("import", ()):
         # The profile's order of imports holds.
         if name.endswith(".py") or name.partition(".")[0] not in _SAFE_BEFORE_FORK:
             return
