@@ -152,7 +152,7 @@ std::optional<Difference> value_difference(const PreparedCase& prepared, const S
   if (was == now) return std::nullopt;
   const auto old = prepared.is_private() ? fingerprint_of_result(prepared, before) : std::nullopt;
   const auto current = old ? fingerprint_of_result(prepared, after) : std::nullopt;
-  const Difference untold{symptom_of_values(before.name), label_of(before.name) + " has changed"};
+  Difference untold{symptom_of_values(before.name), label_of(before.name) + " has changed"};
   if (current) {
     if (!old->agrees_with(*current)) return untold;
   } else {

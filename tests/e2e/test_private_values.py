@@ -69,7 +69,8 @@ REPORTS = ["--report", "r.json", "--html", "r.html", "--markdown", "r.md", "--ju
 @pytest.fixture(scope="module")
 def captured(tmp_path_factory):
     calls = tmp_path_factory.mktemp("captured") / "calls"
-    bagcheck("capture", "--out", calls, "--", TORCH_PYTHON, "-c", TRAINING)
+    done = bagcheck("capture", "--out", calls, "--", TORCH_PYTHON, "-c", TRAINING)
+    assert not MARKERS.search(done.stderr)
     return calls
 
 
