@@ -42,7 +42,13 @@ Change Record::change_of(std::string_view op, CaseKey key, const Failure& failur
                          const FailureMode& mode) const {
   // A flaky bug strikes other cases in each run, and may spoil several results of one.
   const auto is_known_flaky = [&](const FailureMode& each) {
-    return each.is_flaky() && knows(op, each.symptom, Repeat::Sometimes);
+    const auto was_flaky = [&](Kind kind) {
+      return knows(op, {kind, each.symptom.tensor, each.symptom.phase}, Repeat::Sometimes);
+    };
+    // Where it strikes a later run of a deterministic case, the runs differ.
+    return each.is_flaky() && (was_flaky(each.symptom.kind) ||
+                               (each.symptom.kind == Kind::Nondeterministic &&
+                                (was_flaky(Kind::WrongOutput) || was_flaky(Kind::WrongGradient))));
   };
   if (mode.is_flaky() && std::ranges::any_of(failure, is_known_flaky)) return Change::None;
 

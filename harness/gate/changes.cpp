@@ -112,12 +112,15 @@ struct NewFindings {
   void mark_declined(Finding& declined, const BackendReport& old) {
     const bool missing = !declined.expected;
     const Record& record = baseline.record();
+    // Some cases of a capability may work though it is missing.
+    const bool was_missing =
+        missing && std::ranges::count(old.declined, declined.id, &Finding::id) > 0;
     // Releases before 0.3.0 did not tell a refusal from a result.
-    if (!missing && (record.is_outdated() || record.has_flaky_bug(declined.op()))) return;
+    if (!missing && record.is_outdated()) return;
+    if ((!missing || was_missing) && record.has_flaky_bug(declined.op())) return;
     const Changes changes = changes_in(declined, Change::PassedBefore);
-    if (changes.empty() && !(missing && old.capabilities.contains(filter_text(declined.trigger)))) {
-      return;
-    }
+    const bool worked = !was_missing && old.capabilities.contains(filter_text(declined.trigger));
+    if (changes.empty() && !(missing && worked)) return;
     Finding finding = missing ? std::exchange(declined, {}) : split_off(changes, declined);
     if (!missing) finding.detail = declined.detail + "; " + finding.detail;
     finding.expected = false;

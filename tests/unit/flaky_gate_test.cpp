@@ -86,6 +86,20 @@ void nothing(const FakeCall& /*call*/, Outcome& /*outcome*/) {}
 
 class FlakyGate : public ::testing::TestWithParam<double> {};
 
+TEST(FlakyGate, RunsThatSometimesDifferAreAKnownFlakyResult) {
+  const auto mode = [](Kind kind, Repeat repeat) {
+    return FailureMode{{kind, "output"}, {}, repeat};
+  };
+  Record record{.passed = {CaseKey{2}}, .version = "0.3.0"};
+  record.add_failure("embedding", CaseKey{1}, {mode(Kind::WrongOutput, Repeat::Sometimes)});
+  const auto change_with = [&](Repeat repeat) {
+    const FailureMode differs = mode(Kind::Nondeterministic, repeat);
+    return record.change_of("embedding", CaseKey{2}, {differs}, differs);
+  };
+  EXPECT_EQ(change_with(Repeat::Sometimes), Change::None);
+  EXPECT_EQ(change_with(Repeat::OtherValues), Change::PassedBefore);
+}
+
 TEST_P(FlakyGate, PassesAnUnchangedBackendAndFailsACertainBugWithinTheFlakyOne) {
   SplitMix random(1);
   const Gates gates(by_chance(GetParam(), random, adds(1, "mode=mean|sum")));

@@ -76,6 +76,16 @@ TEST(SupportTiers, ABaselineInWhichItWorkedMakesItRequired) {
   }
 }
 
+TEST(SupportTiers, AMissingCapabilityWithSomeWorkingCasesPassesItsOwnBaseline) {
+  RunPlan plan = plan_of("embedding,transform=vmap");
+  FakeBackend backend{{raises("!padding_idx")}};
+  const Report baseline = report_from(text_of(backend.run(plan)));
+  ASSERT_FALSE(baseline.backends[0].capabilities.empty());
+  plan.baseline = &baseline;
+  EXPECT_EQ(backend.run(plan).verdict, Verdict::Pass);
+  EXPECT_EQ(FakeBackend{{raises("transform=vmap")}}.run(plan).verdict, Verdict::Fail);
+}
+
 TEST(SupportTiers, AnAllowedRefusalIsNewWhereTheBaselineGotAResult) {
   RunPlan plan = plan_of("embedding,deterministic");
   FakeBackend refusing{{raises("deterministic")}};
