@@ -1,39 +1,33 @@
-include(BagcheckFolder)
 include(BagcheckResources)
 
 add_library(bagcheck_dependencies INTERFACE)
+target_include_directories(bagcheck_dependencies INTERFACE .)
 target_link_libraries(bagcheck_dependencies INTERFACE
   Boost::headers ${BAGCHECK_FMT} nlohmann_json::nlohmann_json rapidcheck Threads::Threads)
 target_compile_options(bagcheck_dependencies INTERFACE
   $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
 
-# In the order of docs/architecture.md.
-bagcheck_folder(support)
-bagcheck_folder(core USES support)
-bagcheck_folder(query USES core)
-bagcheck_folder(numerics USES core)
-bagcheck_folder(generate USES query numerics)
-bagcheck_folder(ops USES generate BATCH 15)
-bagcheck_folder(profile USES ops)
-bagcheck_folder(results USES profile)
-bagcheck_folder(plan USES results)
-bagcheck_folder(catalog USES results)
-bagcheck_folder(protocol USES core)
-bagcheck_folder(judge USES results protocol)
-bagcheck_folder(runner USES judge catalog)
-bagcheck_folder(backend USES runner plan)
-bagcheck_folder(triage USES backend)
-bagcheck_folder(gate USES triage)
-bagcheck_folder(run USES gate)
-bagcheck_folder(golden USES run)
-bagcheck_folder(report USES judge)
-target_compile_definitions(bagcheck_catalog PRIVATE BAGCHECK_VERSION="${PROJECT_VERSION}")
+# bagcheck_unit(NAME OPTIMISATION FOLDER...): the target bagcheck_NAME, compiled as one file.
+# Most of the build's time goes into templates that all folders use, so the units are few.
+function(bagcheck_unit name optimisation)
+  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  add_library(bagcheck_${name} OBJECT ${sources})
+  target_link_libraries(bagcheck_${name} PUBLIC bagcheck_dependencies)
+  target_compile_options(bagcheck_${name} PRIVATE $<$<CONFIG:Release>:${optimisation}>)
+  set_target_properties(bagcheck_${name} PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON)
+endfunction()
 
-# All of the above in one library, for the command line, the GoogleTest adapter and the tests.
-get_directory_property(folders BAGCHECK_FOLDERS)
+# The first has what makes and judges each case. -O2 is no faster, as the time goes into libtorch.
+bagcheck_unit(cases -O1 core query numerics generate ops plan protocol judge)
+bagcheck_unit(engine -Og support profile results catalog runner backend triage gate run golden report)
+target_compile_definitions(bagcheck_engine PRIVATE BAGCHECK_VERSION="${PROJECT_VERSION}")
+
+# Both in one library, for the command line, the GoogleTest adapter and the tests.
 bagcheck_embed_resources("${CMAKE_CURRENT_BINARY_DIR}/resources.cpp")
 add_library(bagcheck_harness STATIC "${CMAKE_CURRENT_BINARY_DIR}/resources.cpp")
-target_link_libraries(bagcheck_harness PUBLIC ${folders})
+target_link_libraries(bagcheck_harness PUBLIC bagcheck_cases bagcheck_engine)
 set_target_properties(bagcheck_harness PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # So that what is shipped runs on machines with an older libstdc++.
@@ -43,10 +37,8 @@ if(LINUX)
     -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
 endif()
 
-bagcheck_folder(cli USES golden report)
+bagcheck_unit(cli -Og cli)
 target_link_libraries(bagcheck_cli PUBLIC CLI11::CLI11)
-# Parsing flags is not worth the time that optimising CLI11 takes.
-target_compile_options(bagcheck_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 add_executable(bagcheck)
 target_link_libraries(bagcheck PRIVATE bagcheck_cli bagcheck_harness bagcheck_own_runtime)
 set_target_properties(bagcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")

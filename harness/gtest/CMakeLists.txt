@@ -1,8 +1,9 @@
 # The library knows nothing of GoogleTest. The adapter is installed as source, and each test binary
 # compiles it against its own GoogleTest.
 add_library(bagcheck_checks SHARED checks.cpp results.cpp)
-target_include_directories(bagcheck_checks PRIVATE include ..)
+target_include_directories(bagcheck_checks PRIVATE include)
 target_link_libraries(bagcheck_checks PRIVATE bagcheck_harness bagcheck_own_runtime ${CMAKE_DL_LIBS})
+target_compile_options(bagcheck_checks PRIVATE $<$<CONFIG:Release>:-Og>)
 if(LINUX)
   target_link_options(bagcheck_checks PRIVATE
     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:--no-undefined)

@@ -15,6 +15,7 @@ add_executable(bagcheck-native-runner
 target_include_directories(bagcheck-native-runner PRIVATE "${PROJECT_SOURCE_DIR}/harness")
 target_link_libraries(bagcheck-native-runner PRIVATE
   Torch::Torch Boost::headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_compile_options(bagcheck-native-runner PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(bagcheck-native-runner PROPERTIES
   UNITY_BUILD ON
   UNITY_BUILD_BATCH_SIZE 0

@@ -10,6 +10,7 @@ add_library(bagcheck_sample MODULE
   plumbing.cpp
 )
 target_compile_features(bagcheck_sample PRIVATE cxx_std_20)
+target_compile_options(bagcheck_sample PRIVATE $<$<CONFIG:Release>:-Og>)
 target_link_libraries(bagcheck_sample PRIVATE Torch::Torch)
 
 # Parsing torch's headers is most of the compile time, so a unity build does it once.
