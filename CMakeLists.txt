@@ -43,6 +43,7 @@ if(BAGCHECK_NATIVE)
   find_package(Torch REQUIRED)
   add_subdirectory(runners/native)
   add_subdirectory(runners/sample_device)
+  add_subdirectory(runners/reproducer)
   file(CONFIGURE OUTPUT libexec/bagcheck/libtorch-path CONTENT "@Torch_torch_cpu_LIBRARY@\n" @ONLY)
 endif()
 

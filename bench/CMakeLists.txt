@@ -10,3 +10,8 @@ set_target_properties(bagcheck-floor PROPERTIES
   UNITY_BUILD ON
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/bagcheck"
 )
+
+add_executable(bagcheck-triggers EXCLUDE_FROM_ALL triggers.cpp)
+target_link_libraries(bagcheck-triggers PRIVATE bagcheck_harness)
+target_compile_options(bagcheck-triggers PRIVATE -Og)
+set_target_properties(bagcheck-triggers PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")

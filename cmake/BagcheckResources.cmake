@@ -1,10 +1,11 @@
-# Builds the profiles, expectations, named cases, report templates and Python runner into one C++ source,
+# Builds the profiles, expectations, named cases, parts of reports and Python runner into one C++ source,
 # which harness/support/resources.hpp declares. Included, this defines the rule; with -P, it is the rule.
 
 set(BAGCHECK_DATA_GLOBS cases/*.json golden/expectations/*.json runners/profiles/*.json
   runners/python/bagcheck_runner/functions/*.py
   python/capture/*.py
-  harness/report/templates/*.tmpl harness/report/templates/*.css harness/report/templates/*.js)
+  runners/reproducer/*.py runners/reproducer/*.cpp
+  harness/report/html/*.html harness/report/html/*.css harness/report/html/*.js)
 
 function(bagcheck_embed_resources output)
   set(globs ${BAGCHECK_DATA_GLOBS} runners/python/*.py)

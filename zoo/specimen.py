@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -13,6 +14,9 @@ from zoo.call import Call, Op
 from zoo.rules import Rule, broken_rule
 
 Behaviour = Callable[[Call], Tensor]
+
+# For bench/triggers.cpp, which asks where a fault applies, whether or not it shows.
+_ANNOUNCES = "BAGCHECK_ZOO_ANNOUNCE" in os.environ
 
 
 class Kind(Enum):
@@ -135,6 +139,8 @@ def fault(
         def behave(call: Call) -> Tensor:
             if not triggered(call):
                 return call.run()
+            if _ANNOUNCES:
+                raise RuntimeError("the call meets the fault's condition")
             return misbehave(call if handles_max_norm or overlooks else call.renormed())
 
         name = misbehave.__name__.replace("_", "-")

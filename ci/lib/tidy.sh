@@ -30,14 +30,13 @@ for name in sorted({entry["file"] for entry in json.load(sys.stdin)}):
 as_pattern() { "$TOOLS/bin/python" -c 'import re, sys; print(re.escape(sys.argv[1]))' "$1"; }
 
 run_clang_tidy() {
-  local options root_pattern build_pattern
+  local options root_pattern
   mapfile -t options < <(gcc_header_options)
   options+=(-Wno-unknown-warning-option -Wno-ignored-optimization-argument -Wno-ignored-gch
     -Wno-error -Qunused-arguments)
   root_pattern=$(as_pattern "$ROOT")
-  build_pattern=$(as_pattern "$BUILD_DIR")
   # A unity build includes the .cpp files, so to clang-tidy they are headers too.
   compiled_files | xargs -0 -r -n 1 -P "$(nproc)" clang-tidy --quiet -p "$BUILD_DIR" \
-    --config-file="$ROOT/.clang-tidy" --header-filter="^($root_pattern/(harness|runners|examples|tests|bench|schemas)|$build_pattern/include)/" \
+    --config-file="$ROOT/.clang-tidy" --header-filter="^$root_pattern/(harness|runners|examples|tests|bench|schemas)/" \
     "${options[@]/#/--extra-arg=}"
 }

@@ -6,7 +6,7 @@
 
 #include "catalog/catalog.hpp"
 #include "core/memory_fault.hpp"
-#include "ops/case_memory.hpp"
+#include "ops/cost.hpp"
 #include "ops/registry.hpp"
 #include "plan/plainest_case.hpp"
 #include "support/errors.hpp"
@@ -39,35 +39,17 @@ Outcomes::iterator first_death(Outcomes outcomes) {
                               [](const auto& outcome) { return outcome && outcome->died(); });
 }
 
-/// Of its tensors as the backend sees them.
-double bytes_of(const Case& test_case) {
-  double bytes = 0;
-  for (const Argument& argument : test_case.arguments) {
-    if (const auto* tensor = std::get_if<Tensor>(&argument)) {
-      bytes += static_cast<double>(element_count(tensor->full_shape())) *
-               static_cast<double>(byte_size(tensor->dtype()));
-    }
-  }
-  return bytes;
-}
-
-/// For a large table and its gradient on one side, with a little to spare.
-double memory_needed(const PreparedCase& prepared) {
-  return bytes_of(prepared.test_case()) * (runs_backward(prepared.test_case()) ? 2.25 : 1.25);
-}
-
 /// Beyond the time limit, to fill, send and read large tensors.
-double extra_seconds(const PreparedCase& prepared) {
+double extra_seconds(const Cost& cost) {
   constexpr double kBytesPerSecond = 32 << 20;
-  return prepared.is_large() ? std::min(120.0, bytes_of(prepared.test_case()) / kBytesPerSecond)
-                             : 0;
+  return cost.is_slow() ? std::min(120.0, cost.device_bytes / kBytesPerSecond) : 0;
 }
 
-/// The backend and the reference take turns on a large case.
+/// The backend and the reference take turns on a slow case.
 bool fits_in_memory(const PreparedCase& prepared, const Hello& hello) {
-  if (!prepared.is_large() && !prepared.is_huge()) return true;
-  const double needed = memory_needed(prepared);
-  return !prepared.is_too_large() && needed < platform::available_memory() &&
+  if (!prepared.cost().is_slow()) return !prepared.exceeds_memory();
+  const double needed = prepared.cost().device_bytes;
+  return !prepared.exceeds_memory() && needed < platform::available_memory() &&
          (!hello.free_memory || needed < static_cast<double>(*hello.free_memory));
 }
 
@@ -81,13 +63,13 @@ std::string unusable_message(const Profile& profile, std::string_view cause) {
           : R"( The profile's "command" must run its arguments, and leave file descriptors 3 and 4 open.)");
 }
 
-std::string too_large_notice(const PreparedCase& prepared) {
+std::string out_of_memory_notice(const PreparedCase& prepared) {
   const Case& test_case = prepared.test_case();
   return fmt::format(
       "{} was skipped: there is not enough free memory; it needs about {:.1f} GiB on the host, and "
       "{:.1f} GiB on the device",
       test_case.name.empty() ? "a case" : "the case " + shortened(test_case.name, 100),
-      memory_for_files(test_case) / 0x1p30, memory_needed(prepared) / 0x1p30);
+      prepared.cost().host_bytes / 0x1p30, prepared.cost().device_bytes / 0x1p30);
 }
 
 std::string missing_operator_notice(std::string_view op) {
@@ -112,7 +94,7 @@ std::optional<Outcome> WorkerPool::run_one(const PreparedCase& prepared, double 
   calls.push_back(&prepared.call());
   std::vector<std::optional<Outcome>> outcomes(calls.size());
   // Filling gigabytes takes its time on any backend.
-  runners.front().run(calls, outcomes, {time_limit + extra_seconds(prepared)});
+  runners.front().run(calls, outcomes, {time_limit + extra_seconds(prepared.cost())});
   const auto death = first_death(outcomes);
   return std::move(death != Outcomes(outcomes).end() ? *death : outcomes.back());
 }
@@ -163,7 +145,7 @@ Clock::time_point Backend::after_share_of_time_left(double share) const {
 
 bool Backend::is_hazardous(const PreparedCase& prepared) const {
   return prepared.validity().requirement == Requirement::Disputed || !prepared.prelude().empty() ||
-         prepared.is_large() || rules.hazard_of(prepared) != nullptr;
+         prepared.cost().is_slow() || rules.hazard_of(prepared) != nullptr;
 }
 
 bool Backend::lacks_operator(const PreparedCase& prepared) const {
@@ -279,10 +261,10 @@ BackendReport Backend::blank_report() const {
     report.profile->missing_operators.push_back(op);
     report.notices.push_back(missing_operator_notice(op));
   }
-  for (const Expectation& entry : rules.expectations)
-    report.expectations.push_back({entry.id(), entry.reason});
-  for (const Expectation& entry : rules.cpu_deviations) {
-    report.expectations.push_back({entry.id(), entry.reason, true});
+  for (const Expectation& expectation : rules.expectations)
+    report.expectations.push_back({expectation.id(), expectation.reason});
+  for (const Expectation& expectation : rules.cpu_deviations) {
+    report.expectations.push_back({expectation.id(), expectation.reason, true});
   }
   return report;
 }
@@ -320,8 +302,8 @@ void BackendStarter::await(Backend& backend) const {
     throw RunError(R"("require_native" cannot be checked: the backend has no fallback_ops hook)");
   }
   const auto torch = parse_version(backend.hello.environment["torch"]);
-  const auto applies = [&](const Expectation& entry) {
-    return entry.applies_to(torch, profile.launch.runner);
+  const auto applies = [&](const Expectation& expectation) {
+    return expectation.applies_to(torch, profile.launch.runner);
   };
   JudgingRules& rules = backend.rules;
   rules.capabilities = profile.capabilities;
@@ -331,8 +313,9 @@ void BackendStarter::await(Backend& backend) const {
   rules.runner = profile.launch.runner;
   // Any backend has some cases that run in Python.
   std::ranges::copy_if(cpu_deviations(), std::back_inserter(rules.cpu_deviations),
-                       [&](const Expectation& entry) {
-                         return applies(entry) || entry.applies_to(torch, RunnerKind::Python);
+                       [&](const Expectation& expectation) {
+                         return applies(expectation) ||
+                                expectation.applies_to(torch, RunnerKind::Python);
                        });
 }
 

@@ -67,6 +67,8 @@ struct Backend {
   /// Set by --time. Shrinking ends before it too.
   Clock::time_point deadline = Clock::time_point::max();
 
+  /// Of the time that is left, what one failure may take. The rest is for the others.
+  double share_for_shrinking = 0.75;
   /// Set if its profile asks for fewer generated cases than the run has.
   std::optional<std::int64_t> generated_cases{};
   /// For each capability that was in doubt, by name.
@@ -106,7 +108,7 @@ std::string unusable_message(const Profile& profile, std::string_view cause);
 
 std::string missing_operator_notice(std::string_view op);
 /// For a case with tensor files that the host or the device has no memory for.
-std::string too_large_notice(const PreparedCase& prepared);
+std::string out_of_memory_notice(const PreparedCase& prepared);
 
 struct BackendOptions {
   int jobs = 1;

@@ -31,7 +31,7 @@ auto read_user_file(const fs::path& path, Read read) {
   return read(JsonNode(json, path.string()));
 }
 
-void require_known_tensor(const Expectation& entry) {
+void require_known_tensor(const Expectation& expectation) {
   std::vector<std::string_view> names;
   const auto add = [&](std::string_view name) {
     if (std::ranges::count(names, name) == 0) names.push_back(name);
@@ -47,28 +47,30 @@ void require_known_tensor(const Expectation& entry) {
       if (parameter.is_tensor()) add(parameter.name);
     }
   }
-  for (const std::string& tensor : entry.tensors) {
+  for (const std::string& tensor : expectation.tensors) {
     if (std::ranges::count(names, tensor) > 0) continue;
-    throw InputError(fmt::format("{}: {}", entry.place, unknown_name("tensor", tensor, names)));
+    throw InputError(
+        fmt::format("{}: {}", expectation.place, unknown_name("tensor", tensor, names)));
   }
 }
 
 std::vector<Expectation> checked_expectations(const JsonNode& file) {
-  std::vector<Expectation> entries = read_expectations(file);
-  for (const Expectation& entry : entries) {
-    require_known_tensor(entry);
-    if (entry.has_usable_witness() && !entry.when.matches(features_of(*entry.witness))) {
-      throw InputError(
-          fmt::format(R"({}: the witness does not meet the condition in "when")", entry.place));
+  std::vector<Expectation> expectations = read_expectations(file);
+  for (const Expectation& expectation : expectations) {
+    require_known_tensor(expectation);
+    if (expectation.has_usable_witness() &&
+        !expectation.when.matches(features_of(*expectation.witness))) {
+      throw InputError(fmt::format(R"({}: the witness does not meet the condition in "when")",
+                                   expectation.place));
     }
   }
-  return entries;
+  return expectations;
 }
 
 std::vector<Expectation> shipped_expectations(std::string_view path) {
-  std::vector<Expectation> entries = read_resource(path, checked_expectations);
-  for (Expectation& entry : entries) entry.shipped = true;
-  return entries;
+  std::vector<Expectation> expectations = read_resource(path, checked_expectations);
+  for (Expectation& expectation : expectations) expectation.shipped = true;
+  return expectations;
 }
 
 template <typename Load>
@@ -116,16 +118,17 @@ void use_shipped_plugin(Launch& launch, const Installation& installation) {
 std::set<fs::path> json_files_below(const fs::path& folder) try {
   std::set<fs::path> files;
   std::set<fs::path> visited = {fs::canonical(folder)};
-  for (fs::recursive_directory_iterator entry(folder,
-                                              fs::directory_options::follow_directory_symlink);
-       entry != fs::end(entry); ++entry) {
-    if (entry->is_directory()) {
+  for (fs::recursive_directory_iterator expectation(
+           folder, fs::directory_options::follow_directory_symlink);
+       expectation != fs::end(expectation); ++expectation) {
+    if (expectation->is_directory()) {
       // A link may lead back up.
-      if (!visited.insert(fs::canonical(*entry)).second) entry.disable_recursion_pending();
-    } else if (boost::iequals(entry->path().extension().string(), ".json")) {
-      if (!is_checkpoint_index(entry->path())) files.insert(*entry);
-    } else if (!entry->exists()) {
-      throw InputError(fmt::format("{}: the link leads nowhere", entry->path().string()));
+      if (!visited.insert(fs::canonical(*expectation)).second)
+        expectation.disable_recursion_pending();
+    } else if (boost::iequals(expectation->path().extension().string(), ".json")) {
+      if (!is_checkpoint_index(expectation->path())) files.insert(*expectation);
+    } else if (!expectation->exists()) {
+      throw InputError(fmt::format("{}: the link leads nowhere", expectation->path().string()));
     }
   }
   return files;
@@ -218,9 +221,9 @@ void relocate(BackendReport& backend, const fs::path& report_path,
 }
 
 const std::vector<Expectation>& cpu_deviations() {
-  static const std::vector<Expectation> entries =
+  static const std::vector<Expectation> expectations =
       shipped_expectations("golden/expectations/cpu.json");
-  return entries;
+  return expectations;
 }
 
 std::vector<Expectation> load_expectations(const fs::path& path) {

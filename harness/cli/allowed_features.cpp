@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <set>
 #include "ops/registry.hpp"
 #include "plan/case_stream.hpp"
 #include "query/common_features.hpp"
@@ -26,7 +27,18 @@ class IdleRunner final : public Runner {
   Hello hello_{.tracks_fallback = true};
 };
 
-Json features_left(const Signature& signature, const Selection& selection) {
+/// The features that tell its cases apart.
+std::set<Feature> features_of(const OperatorSpec& op) {
+  const Signature& signature = op.signature;
+  std::set<Feature> features(op.features.begin(), op.features.end());
+  features.insert({feature::kInvalid, feature::kCall});
+  if (std::ranges::any_of(signature.parameters, &Parameter::differentiable))
+    features.insert(feature::kBackward);
+  return features;
+}
+
+Json features_left(const OperatorSpec& spec_of_op, const Selection& selection) {
+  const Signature& signature = spec_of_op.signature;
   const Term op = Term::equal(feature::kOp, *find_name(signature.name, feature::kOp.values));
   const auto is_left = [&](const Term& term) {
     const Condition cases = both(selection.only, {op, term});
@@ -35,7 +47,8 @@ Json features_left(const Signature& signature, const Selection& selection) {
                                 [&](const Condition& excluded) { return cases.implies(excluded); });
   };
   Json features = Json::object();
-  for (const FeatureSpec& spec : feature_specs()) {
+  for (const Feature each : features_of(spec_of_op)) {
+    const FeatureSpec& spec = *each;
     Json& values = features[std::string(spec.name)] = Json::array();
     if (spec.is_count() && is_left({spec, 0, 1})) values.push_back("true");
     for (std::size_t value = 0; value < spec.values.size(); ++value) {
@@ -66,7 +79,7 @@ Json allowed_features(RunPlan plan, const std::vector<Profile>& profiles) {
   for (const Case& own : plan.own) ops.push_back(&operator_of(own));
   Json json = Json::object();
   for (const OperatorSpec* op : ops) {
-    json[std::string(op->signature.name)] = features_left(op->signature, plan.selection);
+    json[std::string(op->signature.name)] = features_left(*op, plan.selection);
   }
   return json;
 }

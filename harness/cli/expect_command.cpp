@@ -28,10 +28,10 @@ std::string expectations_text(const Json& expectations) {
   return pretty_json(expectations, std::to_array<std::string_view>({"when", "witness", "seen"}));
 }
 
-bool is_stale(const Expectation& entry, const BackendReport& backend) {
+bool is_stale(const Expectation& expectation, const BackendReport& backend) {
   return std::ranges::any_of(backend.stale, [&](const StaleExpectation& stale) {
-    return !stale.shipped && stale.reason == entry.reason &&
-           (stale.id.empty() || stale.id == entry.id());
+    return !stale.shipped && stale.reason == expectation.reason &&
+           (stale.id.empty() || stale.id == expectation.id());
   });
 }
 
@@ -68,7 +68,7 @@ Exit draft(const ExpectFlags& flags) {
     print(expectations_text(expectations_to_json(drafts)));
     return Exit::Passed;
   }
-  std::vector<Expectation> entries;
+  std::vector<Expectation> expectations;
   if (std::filesystem::is_regular_file(flags.out) && !platform::descriptor_behind(flags.out)) {
     const std::string text = read_file(flags.out, limits::kHandWrittenFileBytes);
     const Json json = parse_json(text, flags.out);
@@ -77,16 +77,18 @@ Exit draft(const ExpectFlags& flags) {
           "{}: rewriting it would lose its comments; leave out --out and paste the drafts in",
           flags.out));
     }
-    entries = read_expectations(JsonNode(json, flags.out));
+    expectations = read_expectations(JsonNode(json, flags.out));
   }
-  const std::size_t removed = std::erase_if(
-      entries, [&](const Expectation& entry) { return flags.prune && is_stale(entry, backend); });
-  const std::size_t kept = entries.size();
-  for (const Expectation& entry : drafts) {
-    if (std::ranges::count(entries, entry.id(), &Expectation::id) == 0) entries.push_back(entry);
+  const std::size_t removed = std::erase_if(expectations, [&](const Expectation& expectation) {
+    return flags.prune && is_stale(expectation, backend);
+  });
+  const std::size_t kept = expectations.size();
+  for (const Expectation& expectation : drafts) {
+    if (std::ranges::count(expectations, expectation.id(), &Expectation::id) == 0)
+      expectations.push_back(expectation);
   }
   const std::string content =
-      expectations_text(with_relative_tensor_paths(expectations_to_json(entries), flags.out));
+      expectations_text(with_relative_tensor_paths(expectations_to_json(expectations), flags.out));
   if (content.size() > limits::kHandWrittenFileBytes) {
     throw InputError(fmt::format(
         "{}: it would be larger than the limit of {} MiB; draft from a run with fewer cases",
@@ -98,7 +100,7 @@ Exit draft(const ExpectFlags& flags) {
                       counted(static_cast<std::int64_t>(removed), "stale expectation")));
   }
   print(fmt::format("Added {} to {}. Name it as \"expectations\" in the profile.\n",
-                    counted(static_cast<std::int64_t>(entries.size() - kept), "expectation"),
+                    counted(static_cast<std::int64_t>(expectations.size() - kept), "expectation"),
                     printable(flags.out)));
   return Exit::Passed;
 }
@@ -115,11 +117,12 @@ Command add_expect(CLI::App& app) {
   command
       .add_option("--backend", flags->backend, "The backend to draft for, if several have findings")
       ->type_name("NAME");
-  CLI::Option* out =
-      command
-          .add_option("--out", flags->out, "Add the entries to this file instead of printing them")
-          ->type_name("FILE");
-  command.add_flag("--prune", flags->prune, "Also remove the entries that the report found stale")
+  CLI::Option* out = command
+                         .add_option("--out", flags->out,
+                                     "Add the expectations to this file instead of printing them")
+                         ->type_name("FILE");
+  command
+      .add_flag("--prune", flags->prune, "Also remove the expectations that the report found stale")
       ->needs(out);
   return {&command, [flags] { return draft(*flags); }};
 }

@@ -90,7 +90,7 @@ Exit record_golden(GoldenRecordFlags& flags) {
   require_readable(content, flags.out);
   write_file(flags.out, content);
   std::string text =
-      fmt::format("recorded {} ({}) in {}\n", counted(std::ssize(recording.file.entries), "case"),
+      fmt::format("recorded {} ({}) in {}\n", counted(std::ssize(recording.file.cases), "case"),
                   recording.file.origin(), printable(flags.out));
   if (recording.wrong > 0) {
     text += fmt::format("stored as given, though wrong by the oracle: {}\n", recording.wrong);
@@ -104,21 +104,21 @@ Exit record_golden(GoldenRecordFlags& flags) {
   return Exit::Passed;
 }
 
-void keep_chosen_entries(golden::File& file, const GoldenCheckFlags& flags) {
+void keep_chosen_cases(golden::File& file, const GoldenCheckFlags& flags) {
   for (const std::string& id : flags.ids) {
-    if (std::ranges::count(file.entries, id, &golden::Entry::id) == 0) {
+    if (std::ranges::count(file.cases, id, &golden::GoldenCase::id) == 0) {
       throw InputError(fmt::format(R"({}: no case has the id "{}")", flags.plan.path, id));
     }
   }
-  std::erase_if(file.entries, [&](const golden::Entry& entry) {
-    return !flags.ids.empty() && std::ranges::count(flags.ids, entry.id) == 0;
+  std::erase_if(file.cases, [&](const golden::GoldenCase& stored_case) {
+    return !flags.ids.empty() && std::ranges::count(flags.ids, stored_case.id) == 0;
   });
 }
 
 Report check_golden(GoldenCheckFlags& flags) {
   golden::CheckPlan plan = flags.plan;
   golden::File file = golden::load_golden(plan.path);
-  keep_chosen_entries(file, flags);
+  keep_chosen_cases(file, flags);
   const std::vector<Profile> profiles = cpu_unless_chosen(flags.backends);
   flags.outputs.check(inputs_of(profiles, {plan.path}));
 

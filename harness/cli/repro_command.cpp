@@ -118,8 +118,8 @@ void show_observation(Backend& backend, const Observation& observation) {
   for (const Discrepancy& discrepancy : assessment.discrepancies) {
     text += fmt::format("  {:<8}  {}\n", failed ? "wrong" : "known", discrepancy.detail);
   }
-  if (assessment.entry != nullptr) {
-    text += fmt::format("  reason    {}\n", shortened(assessment.entry->reason, 400));
+  if (assessment.expectation != nullptr) {
+    text += fmt::format("  reason    {}\n", shortened(assessment.expectation->reason, 400));
   }
   const JudgingRules& rules = backend.rules;
   if (assessment.grade == Grade::Unspecified &&

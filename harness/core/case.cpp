@@ -74,6 +74,12 @@ Case with_unread_files(Case test_case) {
   return test_case;
 }
 
+VmapOver vmap_over_of(const Case& test_case) {
+  const Argument& argument = test_case.value_of(test_case.signature->slot_of("vmap_over"));
+  return static_cast<VmapOver>(
+      *find_name(std::get<EnumValue>(argument).name, names_of<VmapOver>()));
+}
+
 bool runs_backward(const Case& test_case) {
   if (test_case.autograd == Autograd::Off || test_case.transform == Transform::Jvp) return false;
   bool has_leaf = any_requires_grad(test_case.arguments);
@@ -119,7 +125,7 @@ bool has_python_only_argument(const Case& test_case) {
   });
 }
 
-const Tensor* huge_tensor(const Case& test_case) {
+const Tensor* table_with_skipped_rows(const Case& test_case) {
   for (const Argument& argument : test_case.arguments) {
     const auto* tensor = std::get_if<Tensor>(&argument);
     if (tensor != nullptr && tensor->skipped_rows() > 0) return tensor;
@@ -129,9 +135,9 @@ const Tensor* huge_tensor(const Case& test_case) {
 
 Case with_shifted_indices(const Case& test_case) {
   Case shifted = test_case;
-  for (std::size_t slot = 0; slot < shifted.arguments.size(); ++slot) {
-    const Tensor* table = test_case.tensor(test_case.parameter(slot).rows_of);
-    if (table == nullptr || table->skipped_rows() == 0) continue;
+  const Tensor* table = table_with_skipped_rows(test_case);
+  for (std::size_t slot = 0; table != nullptr && slot < shifted.arguments.size(); ++slot) {
+    if (test_case.parameter(slot).points_into.empty()) continue;
     Argument& argument = shifted.arguments[slot];
     if (auto* row = std::get_if<std::int64_t>(&argument)) {
       // A negative row number counts from the end, and the last row stays the last.

@@ -107,6 +107,9 @@ std::string tensor_file_error(const Case& test_case);
 /// With each tensor as `Tensor::unread` gives it.
 Case with_unread_files(Case test_case);
 
+/// Of a case under vmap.
+VmapOver vmap_over_of(const Case& test_case);
+
 bool runs_backward(const Case& test_case);
 
 /// The argument with the values that the steps leave in it. Null if it is not given.
@@ -125,7 +128,7 @@ bool needs_python(const Case& test_case);
 bool has_python_only_argument(const Case& test_case);
 
 /// The argument that has skipped rows, or null. There is at most one.
-const Tensor* huge_tensor(const Case& test_case);
+const Tensor* table_with_skipped_rows(const Case& test_case);
 
 /// The case as the backend sees it: with its row numbers moved past the skipped rows.
 Case with_shifted_indices(const Case& test_case);

@@ -35,17 +35,15 @@ EnumValue read_choice(const JsonNode& node, const Parameter& parameter) {
   return parameter.choices[node.choice(parameter.name, names)];
 }
 
-/// The file has it beside the arguments. It belongs to the one whose rows the others number.
+/// The file has it beside the arguments.
 void read_skipped_rows(const JsonNode& node, bool spread, Case& test_case) {
+  const Signature& signature = *test_case.signature;
   const std::int64_t rows = node.count();
-  for (const Parameter& parameter : test_case.signature->parameters) {
-    if (const Tensor* table = test_case.tensor(parameter.rows_of)) {
-      test_case.arguments[test_case.signature->slot_of(parameter.rows_of)] =
-          table->with_skipped_rows(rows).with_spread_rows(spread);
-      return;
-    }
-  }
-  node.fail(fmt::format("{} has no table whose rows could be skipped", test_case.signature->name));
+  const Tensor* table = test_case.tensor(signature.skips_rows_of);
+  if (table == nullptr)
+    node.fail(fmt::format("{} has no table whose rows could be skipped", signature.name));
+  test_case.arguments[signature.slot_of(signature.skips_rows_of)] =
+      table->with_skipped_rows(rows).with_spread_rows(spread);
 }
 
 Argument read_argument(const JsonNode& node, const Parameter& parameter, TensorDefaults defaults,
@@ -214,7 +212,7 @@ Json case_to_json(const Case& test_case) {
     if (!value.is_null()) json[std::string(test_case.parameter(slot).name)] = std::move(value);
   }
   if (test_case.autograd != Autograd::Once) json["autograd"] = name_of(test_case.autograd);
-  if (const Tensor* huge = huge_tensor(test_case)) {
+  if (const Tensor* huge = table_with_skipped_rows(test_case)) {
     json["skipped_rows"] = huge->skipped_rows();
     if (huge->spreads_rows()) json["spread_rows"] = true;
   }

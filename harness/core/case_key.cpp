@@ -25,7 +25,7 @@ class ContentHash {
     add(digest_of(test_case.signature->name));
     add_arguments(*test_case.signature, test_case.arguments);
     add(digest_of(name_of(test_case.autograd)));
-    const Tensor* huge = huge_tensor(test_case);
+    const Tensor* huge = table_with_skipped_rows(test_case);
     add(huge != nullptr ? huge->skipped_rows() : 0);
     if (huge != nullptr && huge->spreads_rows()) add(digest_of("spread_rows"));
     add(test_case.threads);

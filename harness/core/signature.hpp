@@ -21,6 +21,13 @@ BOOST_DEFINE_ENUM_CLASS(Transform, None,
                         Jagged  ///< The indices are a nested tensor.
 )
 
+inline bool is_batched(Transform transform) {
+  return transform == Transform::Vmap || transform == Transform::PerSampleGrad;
+}
+
+/// The arguments whose first dimension vmap maps over: those with positions, with rows, or both.
+BOOST_DEFINE_ENUM_CLASS(VmapOver, Input, Weight, Both)
+
 /// The `call` of a case that names none.
 inline constexpr std::string_view kFunctionCall = "function";
 
@@ -46,6 +53,25 @@ enum class ParameterType {
   Choice
 };
 
+/// What a dimension of a tensor counts. Shrinking cuts them in this order.
+enum class Axis {
+  Samples,  ///< Under vmap. No parameter declares it.
+  Columns,
+  Bags,
+  Positions,  ///< Of the indices.
+  Other,      ///< A leading dimension beyond those that the parameter declares.
+  MappedRows,
+  Rows
+};
+
+/// What a tensor's values say of each bag.
+enum class BagMarks {
+  None,
+  Starts,
+  Bounds,  ///< The starts, and a closing offset.
+  Lengths
+};
+
 struct Parameter {
   std::string_view name;
   ParameterType type;
@@ -57,14 +83,23 @@ struct Parameter {
   bool differentiable = false;
   /// The call writes to it in place if the parameter of this name is given.
   std::string_view written_when{};
-  /// It holds row numbers of the parameter of this name.
-  std::string_view rows_of{};
+  /// Outermost first. A tensor of a lower rank has the last ones. Without any, it is never cut.
+  std::vector<Axis> axes{};
+  /// Its values are indices into the first of these axes that the case has.
+  std::vector<Axis> points_into{};
+  BagMarks bag_marks = BagMarks::None;
+  /// The flag that adds a closing offset to its starts.
+  std::string_view closed_when{};
+  /// Of a number: those that shrinking moves towards, plainest first.
+  std::vector<Argument> values_to_try{};
   std::vector<EnumValue> choices{};
   /// The function does not get it. It is there for a transform, or for the call's `prepared_by`.
   bool withheld = false;
 
   bool is_tensor() const { return type <= ParameterType::Upstream; }
   bool is_passed() const { return type != ParameterType::Upstream && !withheld; }
+  bool has_axis(Axis axis) const;
+  bool is_batched(VmapOver over) const;
 };
 
 struct Output {
@@ -118,6 +153,8 @@ struct Signature {
   std::vector<Transform> transforms{};
   /// Whether a case of it may be a sequence.
   bool takes_steps = false;
+  /// The table that a case's `skipped_rows` belongs to, if it may have any.
+  std::string_view skips_rows_of{};
 
   /// Its position in `parameters`, or their number if there is none of that name.
   std::size_t slot_of(std::string_view parameter) const;
@@ -125,6 +162,8 @@ struct Signature {
   /// Itself, or the one of `other_calls` whose call has this name.
   const Signature& called_as(std::string_view call_name) const;
   bool has_auxiliary_outputs() const;
+  /// Those with positions, for VmapOver::Input, are also the ones that a jagged case nests.
+  std::vector<std::string_view> batched_arguments(VmapOver over) const;
 };
 
 }  // namespace bagcheck

@@ -232,12 +232,13 @@ std::vector<double> Tensor::storage() const {
 }
 
 bool Tensor::operator==(const Tensor& other) const {
-  const bool same_file = file() && other.file() && *file() == *other.file();
+  const bool same_source =
+      data_ == other.data_ || (file() && other.file() && *file() == *other.file());
   return dtype_ == other.dtype_ && requires_grad_ == other.requires_grad_ &&
          skipped_rows_ == other.skipped_rows_ && spreads_rows_ == other.spreads_rows_ &&
          shape() == other.shape() && view() == other.view() &&
-         (same_file || (std::ranges::equal(values(), other.values(), identical) &&
-                        std::ranges::equal(imaginary(), other.imaginary(), identical)));
+         (same_source || (std::ranges::equal(values(), other.values(), identical) &&
+                          std::ranges::equal(imaginary(), other.imaginary(), identical)));
 }
 
 }  // namespace bagcheck

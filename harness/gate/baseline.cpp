@@ -10,7 +10,7 @@ namespace {
 
 bool shows(const Finding& finding, const Symptom& symptom) {
   const auto has = [&](const auto& each) { return find_mode(each.second, symptom) != nullptr; };
-  // Of a report without its cases' failures, only the kinds are known.
+  // A report of 0.1.0 has only the kinds of its failures.
   return finding.symptom == symptom ||
          (finding.failures.empty() ? finding.also.contains(symptom.kind)
                                    : std::ranges::any_of(finding.failures, has));
@@ -21,7 +21,8 @@ void add_finding(const Finding& finding, Record& record) {
     record.add_failure(finding.op(), key, failure);
 }
 
-/// A shrunk case runs again on any seed. It may show any of the old bugs, but no other.
+/// The baseline's shrunk cases run on every seed. Each may fail with any symptom that the baseline
+/// has.
 void add_example(const Finding& finding, Record& record) {
   if (finding.failures.empty() || record.has(key_of(finding.example))) return;
   Failure& failure = record.failed[key_of(finding.example)];
@@ -52,7 +53,7 @@ std::pair<Change, const FailureMode*> Baseline::change_of(CaseKey key, const Fai
   for (const FailureMode& mode : failure) {
     if (finding.expected && mode.is_flaky()) continue;
     Change change = record_.change_of(finding.op(), key, failure, mode);
-    // What an expectation no longer excuses is new, though it is as it was.
+    // A failure counts as new if its expectation was removed, even though it has not changed.
     const bool is_own = mode.symptom == finding.symptom || finding.symptom.kind == Kind::Flaky;
     if (change == Change::None && is_own && !finding.expected && !finding.changed &&
         unexcused_.change_of(finding.op(), key, failure, mode) != Change::None) {
@@ -65,9 +66,9 @@ std::pair<Change, const FailureMode*> Baseline::change_of(CaseKey key, const Fai
 
 bool is_related(const Finding& now, const Finding& old) {
   if (now.op() != old.op() || (old.expected && !now.expected)) return false;
-  // The trigger of a bug that strikes by chance differs from run to run, and so says nothing.
+  // The trigger of a flaky bug may differ between runs, so only the site is compared.
   if (now.by_chance && old.by_chance) return now.symptom.site() == old.symptom.site();
-  // One that seldom misses may not have missed at all before.
+  // A bug that strikes nearly always may have looked deterministic in the baseline.
   if (now.symptom == old.symptom.as_flaky()) return old.scope.matches(now.features);
   const auto failed_before = [&](const auto& each) { return old.failures.contains(each.first); };
   return !now.is_intermittent() && !old.is_intermittent() &&
@@ -82,7 +83,7 @@ bool Baseline::continues(const Finding& finding) const {
   std::optional<Condition> reach;
   for (const Finding& old : old_.findings) {
     if (!is_related(finding, old) || !(finding.by_chance || shows(old, finding.symptom))) continue;
-    // Without a trigger, the old finding may reach anywhere.
+    // An old finding that was cut short has no reliable trigger, so it may cover any case.
     if (old.id == finding.id || old.cut_short ||
         (finding.by_chance && (old.by_chance || finding.is_intermittent())))
       return true;

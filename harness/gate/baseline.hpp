@@ -15,7 +15,8 @@ class Baseline {
 
   const Record& record() const { return record_; }
 
-  /// The surest change in a failure that is counted under `finding` now, and the mode that has it.
+  /// How a failure of `finding` differs from the baseline, and the mode with the clearest
+  /// difference.
   std::pair<Change, const FailureMode*> change_of(CaseKey key, const Failure& failure,
                                                   const Finding& finding) const;
 
@@ -25,8 +26,8 @@ class Baseline {
   /// Whether a case with these features is likely to show an old finding.
   bool is_near_old_bug(const Features& features) const;
 
-  /// False for a finding that an expectation excuses, unless the baseline had that entry too: a new
-  /// entry is how a change is accepted.
+  /// False for a finding that an expectation excuses, unless the baseline had that expectation too:
+  /// a new expectation is how a change is accepted.
   bool applies_to(const Finding& finding) const;
 
  private:

@@ -25,7 +25,7 @@ CaseKeys keys_of(const Changes& changes) {
 
 /// Compares the findings of one backend with its baseline.
 struct NewFindings {
-  /// The cases that have changed at least this surely.
+  /// The cases whose change is `least` or a clearer one.
   Changes changes_in(const Finding& finding, Change least) const {
     Changes changes;
     for (const auto& [key, failure] : finding.failures) {
@@ -40,7 +40,7 @@ struct NewFindings {
     return changes;
   }
 
-  /// The smallest of those that are least likely to show an old bug too.
+  /// The best case to show: outside the old findings' triggers if possible, and then the smallest.
   std::optional<Case> clearest_case(const Changes& changes) const {
     std::optional<Case> clearest;
     std::tuple<bool, bool, std::int64_t> least;
@@ -125,7 +125,7 @@ struct NewFindings {
     if (!missing) finding.detail = declined.detail + "; " + finding.detail;
     finding.expected = false;
     finding.is_new = true;
-    // A refusal counts as passed, or as unspecified if some result before it is.
+    // The refusal was counted as passed, or as unspecified if an earlier result was unspecified.
     std::int64_t& counted = now.counts[missing ? Grade::Unsupported : Grade::Passed];
     now.counts[Grade::Unspecified] -= std::max<std::int64_t>(finding.count - counted, 0);
     counted -= std::min(counted, finding.count);

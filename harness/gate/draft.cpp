@@ -10,10 +10,10 @@
 namespace bagcheck {
 namespace {
 
-/// Of a run's cases. One that is not here is taken to meet every condition.
+/// The features of a run's cases. A case that is missing is taken to meet every condition.
 using FeaturesByKey = std::map<CaseKey, Features>;
 
-/// So many cases must speak for a bound that shrinking has not shown.
+/// A flaky finding needs this many cases before its expectation names any option.
 constexpr std::int64_t kConvincingCases = 30;
 
 bool may_match(const Condition& when, CaseKey key, const FeaturesByKey& features) {
@@ -21,47 +21,20 @@ bool may_match(const Condition& when, CaseKey key, const FeaturesByKey& features
   return known == features.end() || when.matches(known->second);
 }
 
-/// Shrinking finds only the lowest size that fails. If all failures have that size, and larger
-/// cases pass where they should not, the fault needs exactly that size.
-void add_upper_bounds(Condition& when, const Finding& finding, const CaseKeys& passed,
-                      const FeaturesByKey& features) {
-  const Condition causal = causal_terms(when);
-  for (const Term& term : causal.terms()) {
-    if (!term.feature->is_count() || term.most != kUnbounded) continue;
-    const bool all_at_bound = std::ranges::all_of(finding.failures, [&](const auto& each) {
-      const auto known = features.find(each.first);
-      return known != features.end() && known->second[term.feature] == term.least;
-    });
-    std::int64_t passing_at = 0;
-    std::int64_t passing_above = 0;
-    for (const auto& [key, each] : features) {
-      if (!passed.contains(key) || !when.matches(each)) continue;
-      ++(each[term.feature] == term.least ? passing_at : passing_above);
-    }
-    const std::int64_t failing = std::ssize(finding.failures);
-    if (all_at_bound && failing > 0 &&
-        passing_above * failing >= kConvincingCases * (failing + passing_at)) {
-      when.require(Term::equal(term.feature, term.least));
-    }
-  }
-}
-
 Condition scope_of(const Finding& finding) {
   Condition scope = without_implied_terms(finding.scope);
-  const Condition causal = causal_terms(finding.trigger);
   for (const Term& term : finding.trigger.terms()) {
     const Term* widened = scope.find(term.feature);
     if (widened == nullptr || term.feature->type != FeatureType::Size) continue;
     // A bound that other cases have pushed down is no threshold, and another seed would push it
-    // further. Nor is one that only the shrunk case has, as with many indices all in one row.
-    const bool incidental =
-        term.feature->is_incidental != nullptr && term.feature->is_incidental(causal);
-    if (widened->least < term.least || incidental) scope.drop(term.feature);
+    // further.
+    if (widened->least < term.least) scope.drop(term.feature);
   }
   return scope;
 }
 
-/// Neighbours say little of a fault that does not always show. Many of its cases do.
+/// The options that all its failing cases share. A flaky trigger is only likely, and too narrow an
+/// expectation would fail later runs.
 Condition options_in_common(const Finding& finding, const FeaturesByKey& features) {
   Condition common;
   for (const Feature option : all_features()) {
@@ -88,10 +61,10 @@ std::set<Symptom> flaky_symptoms(const Finding& finding) {
   return symptoms;
 }
 
-void name_symptoms(Expectation& entry, const Finding& finding) {
+void name_symptoms(Expectation& expectation, const Finding& finding) {
   std::set<Symptom> symptoms = {finding.symptom};
   for (const auto& [key, failure] : finding.failures) {
-    // The others are those that were excused already.
+    // Its other symptoms were excused by another expectation.
     for (const FailureMode& mode : failure) {
       if (finding.also.contains(mode.symptom.kind)) symptoms.insert(mode.symptom);
     }
@@ -100,7 +73,7 @@ void name_symptoms(Expectation& entry, const Finding& finding) {
   if (finding.failures.empty()) {
     for (const Kind kind : finding.also) symptoms.insert({kind});
   }
-  // All is computed from what was written in place, though some results are seldom wrong for that.
+  // Every result depends on a table that was written wrongly, even if this run saw only some fail.
   const Signature& signature = *finding.example.signature;
   if (std::ranges::any_of(signature.parameters, [&](const Parameter& parameter) {
         return finding.example.gives(parameter.written_when) &&
@@ -113,18 +86,18 @@ void name_symptoms(Expectation& entry, const Finding& finding) {
         symptoms.insert({Kind::WrongGradient, std::string(parameter.name)});
     }
   }
-  // Any other kind would excuse a fault that strikes every time as well.
+  // Only flaky kinds, or the expectation would excuse a deterministic fault too.
   if (finding.is_intermittent()) symptoms = flaky_symptoms(finding);
 
   std::set<std::string> tensors;
   std::set<Phase> phases;
   for (const Symptom& symptom : symptoms) {
-    if (!entry.has_kind(symptom.kind)) entry.kinds.push_back(symptom.kind);
+    if (!expectation.has_kind(symptom.kind)) expectation.kinds.push_back(symptom.kind);
     tensors.insert(symptom.tensor);
     if (symptom.phase) phases.insert(*symptom.phase);
   }
-  if (!tensors.contains("")) entry.tensors.assign(tensors.begin(), tensors.end());
-  if (phases.size() == 1) entry.phase = *phases.begin();
+  if (!tensors.contains("")) expectation.tensors.assign(tensors.begin(), tensors.end());
+  if (phases.size() == 1) expectation.phase = *phases.begin();
 }
 
 Record cases_under(const Condition& when, const Report& report, const BackendReport& backend,
@@ -147,24 +120,23 @@ std::vector<Expectation> draft_expectations(const Report& report, const BackendR
   FeaturesByKey features;
   recall({{report.selection}}, backend.cases_that_ran(),
          [&](CaseKey key, const Case& test_case) { features[key] = features_of(test_case); });
-  std::vector<Expectation> entries;
+  std::vector<Expectation> expectations;
   for (const Finding& finding : backend.findings) {
     if (!needs_draft(finding)) continue;
-    Expectation& entry = entries.emplace_back();
-    entry.when =
+    Expectation& expectation = expectations.emplace_back();
+    expectation.when =
         finding.is_intermittent() ? options_in_common(finding, features) : scope_of(finding);
-    entry.when.require(Term::equal(feature::kOp, finding.features[feature::kOp]));
-    name_symptoms(entry, finding);
-    entry.reason = fmt::format("{} ({})", finding.summary(), finding.detail);
-    // A flaky witness would pass, and so make the entry stale.
+    expectation.when.require(Term::equal(feature::kOp, finding.features[feature::kOp]));
+    name_symptoms(expectation, finding);
+    expectation.reason = fmt::format("{} ({})", finding.summary(), finding.detail);
+    // A flaky witness would pass, and so make the expectation stale.
     if (finding.symptom.kind != Kind::Flaky && finding.symptom.kind != Kind::Nondeterministic) {
-      entry.witness = finding.example;
+      expectation.witness = finding.example;
     }
     if (!backend.cases || finding.is_intermittent()) continue;
-    if (finding.stable) add_upper_bounds(entry.when, finding, backend.cases->passed, features);
-    entry.seen = cases_under(entry.when, report, backend, features);
+    expectation.seen = cases_under(expectation.when, report, backend, features);
   }
-  return entries;
+  return expectations;
 }
 
 }  // namespace bagcheck

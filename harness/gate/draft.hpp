@@ -4,7 +4,7 @@
 
 namespace bagcheck {
 
-/// An expected finding does if a baseline has shown that it has changed.
+/// True for an unexpected finding, and for an expected one that has changed since the baseline.
 inline bool needs_draft(const Finding& finding) {
   return (!finding.expected || blocks(finding)) && !finding.fix;
 }

@@ -1,4 +1,5 @@
 #include "gate/fallback_rules.hpp"
+#include "query/inference.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -28,47 +29,12 @@ Samples samples_of(const Cells& cells, std::int64_t op) {
   return samples;
 }
 
-/// The term of the feature that the sample meets.
-Term term_for(const Features& sample, Feature feature) {
-  Term term = Term::equal(feature, sample[feature]);
-  if (feature->is_optional() && sample.has(feature)) {
-    term.allowed = Term::any(feature).allowed - 1;
-  }
-  return term;
-}
-
-std::int64_t matches_among(const Condition& condition, const Samples& samples) {
-  return std::ranges::count_if(samples,
-                               [&](const Features& sample) { return condition.matches(sample); });
-}
-
-/// Starts from all of the seed's options, and drops them while no counterexample gets in, each time
-/// the one that lets most examples in.
-Condition generalized(const Features& seed, const Samples& examples,
-                      const Samples& counterexamples) {
-  Condition rule;
-  for (const Feature feature : cell_features()) {
-    if (feature != feature::kOp && seed[feature] != kAbsent) rule.require(term_for(seed, feature));
-  }
-  while (true) {
-    std::optional<Condition> best;
-    std::int64_t most = 0;
-    for (const Term& term : rule.terms()) {
-      Condition wider = rule;
-      wider.drop(term.feature);
-      if (matches_among(wider, counterexamples) > 0) continue;
-      // An option that is on is the likelier cause, so of equals the plain one goes.
-      const std::int64_t score =
-          2 * matches_among(wider, examples) + (term.allows(term.feature->plain) ? 1 << 20 : 0);
-      if (score > most) std::tie(best, most) = std::pair(wider, score);
-    }
-    if (!best) return rule;
-    rule = *best;
-  }
-}
-
 std::vector<Condition> cover(Samples examples, const Samples& counterexamples) {
   const Samples all = examples;
+  // Any one counterexample outweighs all the examples.
+  std::vector<Example> weighted;
+  for (const Features& each : all) weighted.push_back({each, 2 * kTermCost});
+  for (const Features& each : counterexamples) weighted.push_back({each, -1e9});
   // The plainest example has one cause; one with every option on has them all.
   std::ranges::stable_sort(examples, {}, [](const Features& sample) {
     return std::ranges::count_if(cell_features(),
@@ -76,7 +42,7 @@ std::vector<Condition> cover(Samples examples, const Samples& counterexamples) {
   });
   std::vector<Condition> rules;
   while (!examples.empty()) {
-    rules.push_back(generalized(examples.front(), all, counterexamples));
+    rules.push_back(infer_condition(examples.front(), weighted));
     std::erase_if(examples, [&](const Features& sample) { return rules.back().matches(sample); });
   }
   for (std::size_t index = rules.size(); index-- > 0;) {

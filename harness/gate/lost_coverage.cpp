@@ -34,7 +34,8 @@ bool ran_by_its_matrix(const Condition& cases, const BackendReport& old, const B
   return skipped_none;
 }
 
-/// Says which cases ran and are excluded now, or is "". Takes those out of `absent`.
+/// Describes the cases that ran before and are excluded now ("" if none), and removes them from
+/// `absent`.
 std::string exclusions(const EarlierRun& old, const BackendReport& now, CaseKeys& absent) {
   const auto excluded_by = [](const BackendReport& backend) {
     return backend.profile.value_or(ProfileSummary()).excluded;

@@ -3,11 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "gen/export_case.hpp"
 #include "generate/draw.hpp"
 #include "ops/registry.hpp"
 #include "query/condition_json.hpp"
+#include "shrink/shrink.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck {
@@ -37,17 +39,24 @@ class FilteredCases {
     return {std::nullopt, printable(error.what())};
   }
 
-  /// As in RapidCheck itself, an exception only ends the shrinking.
-  gen::detail::Shrinks shrink(const gen::Case& failing) const try {
-    const Json json = parse_json(failing.json, "case");
-    auto smaller = rc::seq::filter(op_->shrinks(read_case(JsonNode(json, "case"))),
-                                   [self = *this](const Case& each) { return self.allows(each); });
-    return [exported = rc::seq::map(std::move(smaller), export_case)]() mutable {
-      rc::Maybe<gen::Case> next = exported.next();
-      return next ? std::optional(std::move(*next)) : std::nullopt;
+  gen::detail::Shrinks shrink(const gen::Case& failing) const {
+    return [self = *this, json = failing.json, editor = std::optional<Editor>(), edits = Edits(),
+            next = std::size_t{0}]() mutable -> std::optional<gen::Case> {
+      try {
+        if (!editor) {
+          editor.emplace(read_case(JsonNode(parse_json(json, "case"), "case")));
+          edits = simplifications(editor->original());
+        }
+        while (next < edits.size()) {
+          const std::optional<Case> smaller = editor->simplified(edits[next++]);
+          if (smaller && self.allows(*smaller)) return export_case(*smaller);
+        }
+      } catch (const std::exception& error) {
+        // RapidCheck would swallow it.
+        fmt::print(stderr, "bagcheck: shrinking ends early: {}\n", printable(error.what()));
+      }
+      return std::nullopt;
     };
-  } catch (const std::exception&) {
-    return [] { return std::nullopt; };
   }
 
  private:

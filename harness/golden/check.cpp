@@ -5,31 +5,39 @@
 #include <deque>
 
 #include "gate/fallback_rules.hpp"
-#include "golden/entry_judge.hpp"
-#include "golden/grouping.hpp"
+#include "golden/case_judge.hpp"
 #include "golden/record.hpp"
 #include "judge/evidence.hpp"
+#include "query/inference.hpp"
 #include "run/restart_budget.hpp"
 #include "run/tally.hpp"
 #include "support/text.hpp"
 #include "triage/investigation.hpp"
-#include "triage/trigger.hpp"
 
 namespace bagcheck::golden {
 namespace {
 
 /// The cases of one finding, which differ in one way. The finding shows the smallest.
 struct Cluster {
-  /// What they all have.
-  Condition common;
+  std::vector<Features> members{};
   std::string shown_id{};
   std::vector<std::string> ids{};
 };
 
-Evidence evidence_of(const Entry& entry, const Observation& observation,
+/// It matches all the members. A term has to rule out a good part of the cases that agree.
+Condition condition_of(const Cluster& cluster, std::span<const Features> agreeing) {
+  std::vector<Example> examples;
+  examples.reserve(cluster.members.size() + agreeing.size());
+  for (const Features& each : cluster.members) examples.push_back({each, 1e9});
+  const double weight = -kTermCost * std::min(2.0, 20 / static_cast<double>(agreeing.size()));
+  for (const Features& each : agreeing) examples.push_back({each, weight});
+  return infer_condition(cluster.members.front(), examples);
+}
+
+Evidence evidence_of(const GoldenCase& stored_case, const Observation& observation,
                      const std::vector<Difference>& found) {
   const Outcome* cpu = observation.reference;
-  Evidence evidence{"as stored: " + status_words(entry.snapshot),
+  Evidence evidence{"as stored: " + status_words(stored_case.snapshot),
                     cpu != nullptr ? outcome_words(*cpu) : "did not run",
                     outcome_words(observation.outcome)};
   for (const Difference& difference : found) {
@@ -39,7 +47,7 @@ Evidence evidence_of(const Entry& entry, const Observation& observation,
   return evidence;
 }
 
-/// Compares one backend with the entries. The cases arrive in the order of the entries.
+/// Compares one backend with the entries. The cases arrive in the order of the cases.
 class Checker final : public Recorder {
  public:
   Checker(Backend& backend, const File& file, const CheckPlan& plan)
@@ -54,14 +62,14 @@ class Checker final : public Recorder {
 
   void record(const Observation& first) override {
     const PreparedCase& prepared = first.prepared;
-    const Entry& entry = file_.entries[next_++];
-    const Observation observation = judge_.settle(entry, first);
-    const EntryChange change = judge_.change_of(entry, observation);
+    const GoldenCase& stored_case = file_.cases[next_++];
+    const Observation observation = judge_.settle(stored_case, first);
+    const CaseChange change = judge_.change_of(stored_case, observation);
     std::optional<std::size_t> cause;
     Grade grade = Grade::Passed;
     if (!change.differences.empty()) {
       grade = change.expectation != nullptr ? Grade::Expected : Grade::Failed;
-      cause = add(entry, observation, change);
+      cause = add(stored_case, observation, change);
     } else if (is_incomparable(prepared, file_.traits, traits_of(backend_)) ||
                (prepared.validity().requirement == Requirement::Open &&
                 plan_.match == Match::Bounded)) {
@@ -81,12 +89,12 @@ class Checker final : public Recorder {
   }
 
   void record_unsupported(const PreparedCase& prepared) override {
-    const Entry& entry = file_.entries[next_++];
+    const GoldenCase& stored_case = file_.cases[next_++];
     // Release 0.1.0 ran PyTorch's own kernel in place of a missing one.
     const bool ran_pytorchs_kernel = !file_.provenance && backend_.lacks_operator(prepared);
     (backend_.excludes(prepared) && judge_.is_same_backend() && !ran_pytorchs_kernel ? lost_
                                                                                      : skipped_)
-        .push_back(entry.id);
+        .push_back(stored_case.id);
     tally(report_, backend_, prepared, Grade::Unsupported, nullptr);
   }
 
@@ -135,13 +143,13 @@ class Checker final : public Recorder {
   }
 
  private:
-  std::size_t cause_of(const Observation& observation, const EntryChange& change) {
+  std::size_t cause_of(const Observation& observation, const CaseChange& change) {
     const Symptom& symptom = change.differences.front().symptom;
     const auto [position, is_first] = positions_.try_emplace(
         {observation.prepared.test_case().signature, symptom, change.expectation, change.is_fix},
         clusters_.size());
     if (!is_first) return position->second;
-    clusters_.push_back({unusual_features(observation.prepared.features())});
+    clusters_.emplace_back();
     Finding& finding = report_.findings.emplace_back();
     finding.symptom = symptom;
     finding.fix = change.is_fix;
@@ -152,26 +160,29 @@ class Checker final : public Recorder {
     return position->second;
   }
 
-  std::size_t add(const Entry& entry, const Observation& observation, const EntryChange& change) {
+  std::size_t add(const GoldenCase& stored_case, const Observation& observation,
+                  const CaseChange& change) {
     const std::vector<Difference>& found = change.differences;
     const std::size_t cause = cause_of(observation, change);
     Cluster& cluster = clusters_[cause];
     Finding& finding = report_.findings[cause];
-    cluster.ids.push_back(entry.id);
-    cluster.common.cover(observation.prepared.features());
+    cluster.ids.push_back(stored_case.id);
+    cluster.members.push_back(observation.prepared.features());
     for (const Difference& other : std::span(found).subspan(1)) {
       finding.also.insert(other.symptom.kind);
     }
-    if (!entry.test_case.name.empty()) finding.named_cases.insert(entry.test_case.name);
-    if (finding.count++ > 0 && element_count(entry.test_case) >= element_count(finding.example)) {
+    if (!stored_case.test_case.name.empty()) finding.named_cases.insert(stored_case.test_case.name);
+    if (finding.count++ > 0 &&
+        element_count(stored_case.test_case) >= element_count(finding.example)) {
       return cause;
     }
-    cluster.shown_id = entry.id;
-    finding.example = entry.test_case;
+    cluster.shown_id = stored_case.id;
+    finding.example = stored_case.test_case;
     finding.features = observation.prepared.features();
-    finding.evidence = evidence_of(entry, observation, found);
+    finding.evidence = evidence_of(stored_case, observation, found);
     finding.log = observation.outcome.log;
-    finding.detail = fmt::format("case {}: {}", shortened(entry.id, 80), found.front().detail);
+    finding.detail =
+        fmt::format("case {}: {}", shortened(stored_case.id, 80), found.front().detail);
     if (change.is_fix) {
       finding.detail += "; the oracle finds it right now";
     } else if (observation.outcome.status != Status::Completed) {
@@ -192,7 +203,7 @@ class Checker final : public Recorder {
 
   void complete(Finding& finding, Cluster& cluster) {
     if (!finding.expected) {
-      finding.trigger = distinguishing_terms(cluster.common, agreeing_[finding.example.signature]);
+      finding.trigger = condition_of(cluster, agreeing_[finding.example.signature]);
       add_trace(backend_, finding);
     }
     finding.scope = finding.trigger;
@@ -211,7 +222,7 @@ class Checker final : public Recorder {
   const File& file_;
   const CheckPlan& plan_;
   BackendReport report_;
-  EntryJudge judge_;
+  CaseJudge judge_;
   RestartBudget restarts_{backend_, report_.findings, &judge_.record()};
   std::size_t next_ = 0;
   /// One for each finding.
@@ -235,8 +246,8 @@ Report check(Session& session, const File& file, const CheckPlan& plan) {
   for (const auto& backend : session.backends) {
     backends_under_test.push_back({backend.get(), &checkers.emplace_back(*backend, file, plan)});
   }
-  std::vector<Case> cases(file.entries.size());
-  std::ranges::transform(file.entries, cases.begin(), &Entry::test_case);
+  std::vector<Case> cases(file.cases.size());
+  std::ranges::transform(file.cases, cases.begin(), &GoldenCase::test_case);
   CaseSource source(std::move(cases));
   Schedule schedule{session.batch_size()};
   Progress progress;

@@ -4,7 +4,6 @@
 
 #include <deque>
 
-#include "golden/grouping.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck::golden {
@@ -33,19 +32,19 @@ std::string absent_text(std::string_view file, const std::vector<std::string>& i
 FileDiff diff_files(const File& before, const File& after, Match match) {
   // A case may be stored more than once; its copies pair up in their order.
   std::map<CaseKey, std::deque<std::size_t>> waiting;
-  for (std::size_t index = 0; index < after.entries.size(); ++index) {
-    waiting[key_of(after.entries[index].test_case)].push_back(index);
+  for (std::size_t index = 0; index < after.cases.size(); ++index) {
+    waiting[key_of(after.cases[index].test_case)].push_back(index);
   }
   FileDiff diff;
-  std::vector<bool> paired(after.entries.size());
-  for (const Entry& old : before.entries) {
+  std::vector<bool> paired(after.cases.size());
+  for (const GoldenCase& old : before.cases) {
     const PreparedCase prepared(old.test_case);
     std::deque<std::size_t>& partners = waiting[prepared.key()];
     if (partners.empty()) {
       diff.removed.push_back(old.id);
       continue;
     }
-    const Entry& partner = after.entries[partners.front()];
+    const GoldenCase& partner = after.cases[partners.front()];
     paired[partners.front()] = true;
     partners.pop_front();
     const std::vector<Difference> found = differences(prepared, {old.snapshot, before.traits},
@@ -57,7 +56,7 @@ FileDiff diff_files(const File& before, const File& after, Match match) {
     }
   }
   for (std::size_t index = 0; index < paired.size(); ++index) {
-    if (!paired[index]) diff.added.push_back(after.entries[index].id);
+    if (!paired[index]) diff.added.push_back(after.cases[index].id);
   }
   return diff;
 }

@@ -17,7 +17,7 @@ struct Traits {
   ValueAccess access = ValueAccess::Available;
 };
 
-struct Entry {
+struct GoldenCase {
   /// The case's name, or else a digest of it.
   std::string id;
   Case test_case;
@@ -32,7 +32,7 @@ struct Entry {
   std::vector<std::string> file_digests{};
 };
 
-/// Files of release 0.1.0 have none, and their entries have no `failure` either.
+/// Files of release 0.1.0 have none, and their cases have no `failure` either.
 struct Provenance {
   /// The flags of `golden record` that chose the cases.
   std::vector<std::string> flags;
@@ -48,7 +48,7 @@ struct File {
   Environment environment;
   Traits traits;
   /// In the order in which they ran.
-  std::vector<Entry> entries;
+  std::vector<GoldenCase> cases;
   std::optional<Provenance> provenance{};
 
   /// "cpu, torch 2.4.1"

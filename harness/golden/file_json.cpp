@@ -5,7 +5,7 @@
 #include "core/tensor_file.hpp"
 #include "core/tensor_json.hpp"
 #include "golden/file.hpp"
-#include "ops/case_memory.hpp"
+#include "ops/cost.hpp"
 #include "ops/registry.hpp"
 #include "profile/json_notations.hpp"
 #include "support/limits.hpp"
@@ -119,38 +119,38 @@ void result_fields(JsonFields& json, StoredResult& result) {
 }
 
 /// An object whose keys are the labels of the results.
-void results_field(JsonFields& json, Entry& entry) {
+void results_field(JsonFields& json, GoldenCase& stored_case) {
   json.allow({"results"});
   json.on_read([&](const JsonNode& node) {
     if (!node.find("results")) return;
     for (const auto& [label, member] : node.at("results").members()) {
-      StoredResult& result = entry.snapshot.results.emplace_back();
-      result.name = read_result_name(label, member, entry.test_case);
+      StoredResult& result = stored_case.snapshot.results.emplace_back();
+      result.name = read_result_name(label, member, stored_case.test_case);
       JsonFields::read(member, [&](JsonFields& fields) { result_fields(fields, result); });
       // A summary is expanded for the comparison. Only tensor files make larger results.
       const std::int64_t count = result.summary ? element_count(result.shape) : 0;
       if (count > limits::kElements &&
-          count > operator_of(entry.test_case).largest_result(entry.test_case)) {
+          count > operator_of(stored_case.test_case).largest_result(stored_case.test_case)) {
         member.at("shape").fail(
             fmt::format("more than the limit of {} elements", limits::kElements));
       }
     }
   });
   json.on_write([&](Json& object) {
-    for (StoredResult& result : entry.snapshot.results) {
+    for (StoredResult& result : stored_case.snapshot.results) {
       object["results"][label_of(result.name)] =
           JsonFields::write([&](JsonFields& fields) { result_fields(fields, result); });
     }
   });
 }
 
-void require_unchanged_files(const JsonNode& node, const Entry& entry) {
-  if (entry.file_digests.empty() || exceeds_memory(entry.test_case)) return;
-  const std::vector<std::string> now = file_digests_of(entry.test_case);
-  const auto changed = std::ranges::mismatch(now, entry.file_digests).in1;
+void require_unchanged_files(const JsonNode& node, const GoldenCase& stored_case) {
+  if (stored_case.file_digests.empty() || exceeds_memory(stored_case.test_case)) return;
+  const std::vector<std::string> now = file_digests_of(stored_case.test_case);
+  const auto changed = std::ranges::mismatch(now, stored_case.file_digests).in1;
   if (changed == now.end()) return;
   node.fail(fmt::format("{} has changed since it was recorded; restore it, or record again",
-                        tensor_files(entry.test_case)[changed - now.begin()]->path.string()));
+                        tensor_files(stored_case.test_case)[changed - now.begin()]->path.string()));
 }
 
 void backend_fields(JsonFields& json, File& file) {
@@ -173,21 +173,21 @@ void backend_fields(JsonFields& json, File& file) {
 
 BOOST_DESCRIBE_STRUCT(Provenance, (), (flags, expectations))
 
-void json_fields(JsonFields& json, Entry& entry) {
-  json.required("id", entry.id);
-  json.required("case", entry.test_case, {.read = read_case});
-  json.optional("file_digests", entry.file_digests);
-  json.on_read([&](const JsonNode& node) { require_unchanged_files(node, entry); });
-  json.required("status", entry.snapshot.status);
-  if (entry.snapshot.status == Status::Raised) {
-    json.required("phase", entry.snapshot.phase);
+void json_fields(JsonFields& json, GoldenCase& stored_case) {
+  json.required("id", stored_case.id);
+  json.required("case", stored_case.test_case, {.read = read_case});
+  json.optional("file_digests", stored_case.file_digests);
+  json.on_read([&](const JsonNode& node) { require_unchanged_files(node, stored_case); });
+  json.required("status", stored_case.snapshot.status);
+  if (stored_case.snapshot.status == Status::Raised) {
+    json.required("phase", stored_case.snapshot.phase);
   } else {
     json.allow({"phase"});
   }
-  json.optional("failure", entry.failure);
-  json.written_if(!entry.stable, "stable", entry.stable);
-  json.optional("flaky", entry.flaky);
-  results_field(json, entry);
+  json.optional("failure", stored_case.failure);
+  json.written_if(!stored_case.stable, "stable", stored_case.stable);
+  json.optional("flaky", stored_case.flaky);
+  results_field(json, stored_case);
 }
 
 void json_fields(JsonFields& json, File& file) {
@@ -198,7 +198,7 @@ void json_fields(JsonFields& json, File& file) {
   json.required("seed", file.seed);
   json.object("backend", [&](JsonFields& backend) { backend_fields(backend, file); });
   json.optional("recorded_with", file.provenance);
-  json.required("cases", file.entries, {.read = read_list<Entry>});
+  json.required("cases", file.cases, {.read = read_list<GoldenCase>});
 }
 
 std::string File::origin() const {
@@ -219,7 +219,7 @@ File read_golden(const JsonNode& node) {
     node.fail(R"(this is no golden file: "schema" or "cases" is missing)");
   }
   auto file = read_as<File>(node);
-  if (file.entries.empty()) node.at("cases").fail("there is no case");
+  if (file.cases.empty()) node.at("cases").fail("there is no case");
   // Checked last, because the errors above can name their place.
   if (read_digest(node.at("checksum")) != checksum_of(node.json())) {
     node.at("checksum")

@@ -30,9 +30,9 @@ Failure symptoms_of(const Assessment& assessment, Repeat least) {
   return failure;
 }
 
-class EntryRecorder final : public Recorder {
+class CaseRecorder final : public Recorder {
  public:
-  EntryRecorder(Backend& backend, Recording& recording, OwnCaseTally& own_cases)
+  CaseRecorder(Backend& backend, Recording& recording, OwnCaseTally& own_cases)
       : backend_(backend), recording_(recording), own_cases_(own_cases) {}
 
   void record(const Observation& first) override {
@@ -45,12 +45,12 @@ class EntryRecorder final : public Recorder {
       if (mode.repeat == Repeat::OtherValues)
         varying_.emplace(prepared.test_case().signature, mode.symptom);
     }
-    recording_.file.entries.push_back({id_of(prepared.test_case()),
-                                       with_unread_files(prepared.test_case()),
-                                       with_summaries(prepared, snapshot_of(backend_, observation)),
-                                       symptoms_of(observation.assessment, Repeat::Always), stable,
-                                       symptoms_of(observation.assessment, Repeat::Sometimes),
-                                       file_digests_of(prepared.test_case())});
+    recording_.file.cases.push_back({id_of(prepared.test_case()),
+                                     with_unread_files(prepared.test_case()),
+                                     with_summaries(prepared, snapshot_of(backend_, observation)),
+                                     symptoms_of(observation.assessment, Repeat::Always), stable,
+                                     symptoms_of(observation.assessment, Repeat::Sometimes),
+                                     file_digests_of(prepared.test_case())});
     own_cases_.count(prepared, {});
     recording_.wrong += observation.assessment.discrepancies.empty() ? 0 : 1;
   }
@@ -61,7 +61,7 @@ class EntryRecorder final : public Recorder {
   void record_unsupported(const PreparedCase& prepared) override {
     ++recording_.unsupported;
     own_cases_.count_unsupported(prepared);
-    if (prepared.is_too_large()) recording_.notices.push_back(too_large_notice(prepared));
+    if (prepared.exceeds_memory()) recording_.notices.push_back(out_of_memory_notice(prepared));
   }
 
   /// A case that may corrupt memory is not repeatable, so it is neither run nor stored.
@@ -72,11 +72,11 @@ class EntryRecorder final : public Recorder {
   void record_presumed(const PreparedCase& /*prepared*/) override { ++recording_.hazardous; }
 
   /// If the wrong values of one case vary, those of the others may have repeated by luck.
-  void mark_varying_entries() const {
-    for (Entry& entry : recording_.file.entries) {
-      for (const FailureMode& mode : entry.failure) {
-        entry.stable =
-            entry.stable && !varying_.contains({entry.test_case.signature, mode.symptom});
+  void mark_varying_cases() const {
+    for (GoldenCase& stored_case : recording_.file.cases) {
+      for (const FailureMode& mode : stored_case.failure) {
+        stored_case.stable = stored_case.stable &&
+                             !varying_.contains({stored_case.test_case.signature, mode.symptom});
       }
     }
   }
@@ -117,24 +117,24 @@ Recording record(Session& session, RunPlan plan, std::vector<std::string> flags)
   if (const std::string notice = fit_threads(plan.own, session); !notice.empty())
     recording.notices.push_back(notice);
   OwnCaseTally own_cases(backend, keys_of_cases(plan.own));
-  EntryRecorder recorder(backend, recording, own_cases);
+  CaseRecorder recorder(backend, recording, own_cases);
   const std::array backends_under_test = {BackendUnderTest{&backend, &recorder}};
 
   CaseSource source(plan.selection, {.first = listed_cases(plan)});
   Schedule schedule{session.batch_size(), session.limit_time(plan.selection)};
   schedule.on_batch = [&](const Batch& batch, std::size_t /*recorded*/) {
     if (plan.on_progress) {
-      plan.on_progress({batch.progress.value_or(0), std::ssize(recording.file.entries)});
+      plan.on_progress({batch.progress.value_or(0), std::ssize(recording.file.cases)});
     }
   };
   execute_into(report, source, backends_under_test, schedule);
   if (!report.complete) throw RunError("nothing was written: " + report.error);
-  recorder.mark_varying_entries();
+  recorder.mark_varying_cases();
   const std::vector<std::string> left_out = own_cases.notices();
   if (own_cases.counts().judged == 0 && !left_out.empty())
     throw RunError("nothing was written: " + left_out.front());
   std::ranges::copy(left_out, std::back_inserter(recording.notices));
-  if (recording.file.entries.empty()) {
+  if (recording.file.cases.empty()) {
     throw RunError("nothing was written: no selected case is supported and safe to run");
   }
   return recording;

@@ -12,7 +12,7 @@ struct StoredResult : Result {
   std::optional<Summary> summary{};
 
   bool has_contents() const { return values || summary; }
-  /// The entries of a sparse tensor were added up in float64.
+  /// The cases of a sparse tensor were added up in float64.
   DType value_dtype() const { return form == Form::Dense ? dtype : DType::Float64; }
 };
 

@@ -56,11 +56,11 @@ Result check_expectations(Session& session) {
   FindingCollector collector(*session.backends.front(), {});
   collector.check_witnesses();
   std::string message;
-  for (const StaleExpectation& entry : collector.report().stale) {
-    if (entry.shipped) continue;
+  for (const StaleExpectation& expectation : collector.report().stale) {
+    if (expectation.shipped) continue;
     message +=
-        fmt::format("an expected failure no longer happens: {}\n  remove the entry from {}\n",
-                    entry.reason, entry.place);
+        fmt::format("an expected failure no longer happens: {}\n  remove the expectation from {}\n",
+                    expectation.reason, expectation.place);
   }
   return {message.empty() ? Status::Passed : Status::Failed, printable(message)};
 }

@@ -8,30 +8,31 @@ namespace bagcheck {
 namespace {
 
 struct Explanation {
-  const Expectation* entry = nullptr;
+  const Expectation* expectation = nullptr;
   const Expectation* contradicted = nullptr;
 };
 
-Explanation explanation_in(const std::vector<Expectation>& entries, const JudgingRules& rules,
+Explanation explanation_in(const std::vector<Expectation>& expectations, const JudgingRules& rules,
                            const PreparedCase& prepared, const Failure& failure,
                            const FailureMode& mode) {
   const bool intermittent = mode.is_flaky() || !prepared.prelude().empty();
   Explanation found;
   const Expectation* drafted = nullptr;
-  for (const Expectation& entry : entries) {
-    if (!rules.concerns(entry, prepared)) continue;
-    if (intermittent && entry.explains(prepared.features(), mode.symptom.as_flaky()))
-      return {&entry};
-    if (!entry.explains(prepared.features(), mode.symptom)) continue;
-    const Change change = entry.seen.change_of(prepared.test_case(), prepared.key(), failure, mode);
-    if (change == Change::None) return {&entry};
-    const Expectation*& first = entry.seen.empty()           ? found.entry
+  for (const Expectation& expectation : expectations) {
+    if (!rules.concerns(expectation, prepared)) continue;
+    if (intermittent && expectation.explains(prepared.features(), mode.symptom.as_flaky()))
+      return {&expectation};
+    if (!expectation.explains(prepared.features(), mode.symptom)) continue;
+    const Change change =
+        expectation.seen.change_of(prepared.test_case(), prepared.key(), failure, mode);
+    if (change == Change::None) return {&expectation};
+    const Expectation*& first = expectation.seen.empty()     ? found.expectation
                                 : change == Change::NeverRan ? drafted
                                                              : found.contradicted;
-    if (first == nullptr) first = &entry;
+    if (first == nullptr) first = &expectation;
   }
   // What one draft has seen of a case outweighs the condition of another.
-  if (found.entry == nullptr && found.contradicted == nullptr) found.entry = drafted;
+  if (found.expectation == nullptr && found.contradicted == nullptr) found.expectation = drafted;
   return found;
 }
 
@@ -65,10 +66,11 @@ bool deviates_alike(const PreparedCase& prepared, const Discrepancy& ours, const
 }
 
 /// Whether a failure that a known bug of the CPU describes is that bug.
-bool is_inherited(const Expectation& entry, const PreparedCase& prepared, const Discrepancy& ours,
-                  const Outcome& outcome, const ReferenceSource& reference) {
+bool is_inherited(const Expectation& expectation, const PreparedCase& prepared,
+                  const Discrepancy& ours, const Outcome& outcome,
+                  const ReferenceSource& reference) {
   // What corrupts memory need not do the same thing twice.
-  if (entry.is_hazard() || entry.in_frontend) return true;
+  if (expectation.is_hazard() || expectation.in_frontend) return true;
   // A fallback makes contiguous copies. They may reach an error in a fast path that the reference
   // passes by, or get past a refusal of strides.
   const bool may_be_copied = has_strided_argument(prepared.test_case());
@@ -103,17 +105,18 @@ bool is_less_contiguous(const Outcome& outcome, const ReferenceSource& reference
 
 }  // namespace
 
-bool JudgingRules::concerns(const Expectation& entry, const PreparedCase& prepared) const {
+bool JudgingRules::concerns(const Expectation& expectation, const PreparedCase& prepared) const {
   const bool in_python = prepared.call().python != protocol::PythonUse::None;
-  return !entry.runner || entry.runner == (in_python ? RunnerKind::Python : runner);
+  return !expectation.runner || expectation.runner == (in_python ? RunnerKind::Python : runner);
 }
 
 const Expectation* JudgingRules::hazard_of(const PreparedCase& prepared) const {
-  for (const auto* entries : {&expectations, &cpu_deviations}) {
-    for (const Expectation& entry : *entries) {
-      const PreparedCase& matched = entries == &expectations ? prepared : prepared.on_cpu();
-      if (!entry.is_hazard() || !entry.when.matches(matched.features())) continue;
-      if (concerns(entry, prepared) && !entry.seen.passed.contains(prepared.key())) return &entry;
+  for (const auto* list : {&expectations, &cpu_deviations}) {
+    for (const Expectation& expectation : *list) {
+      const PreparedCase& matched = list == &expectations ? prepared : prepared.on_cpu();
+      if (!expectation.is_hazard() || !expectation.when.matches(matched.features())) continue;
+      if (concerns(expectation, prepared) && !expectation.seen.passed.contains(prepared.key()))
+        return &expectation;
     }
   }
   return nullptr;
@@ -162,20 +165,21 @@ Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const Ju
     const FailureMode& mode = *find_mode(failure, discrepancy.symptom);
     const auto [own, contradicted] =
         explanation_in(rules.expectations, rules, prepared, failure, mode);
-    const Expectation* entry =
+    const Expectation* expectation =
         own != nullptr
             ? own
-            : explanation_in(rules.cpu_deviations, rules, prepared.on_cpu(), failure, mode).entry;
-    if (own == nullptr && entry != nullptr &&
-        !is_inherited(*entry, prepared, discrepancy, outcome, reference)) {
-      entry = nullptr;
+            : explanation_in(rules.cpu_deviations, rules, prepared.on_cpu(), failure, mode)
+                  .expectation;
+    if (own == nullptr && expectation != nullptr &&
+        !is_inherited(*expectation, prepared, discrepancy, outcome, reference)) {
+      expectation = nullptr;
     }
-    if (entry != nullptr && expected.entry == nullptr) {
-      expected.entry = entry;
+    if (expectation != nullptr && expected.expectation == nullptr) {
+      expected.expectation = expectation;
       expected.inherited = own == nullptr;
     }
-    if (entry == nullptr && failed.discrepancies.empty()) failed.contradicted = contradicted;
-    (entry != nullptr ? expected : failed).discrepancies.push_back(std::move(discrepancy));
+    if (expectation == nullptr && failed.discrepancies.empty()) failed.contradicted = contradicted;
+    (expectation != nullptr ? expected : failed).discrepancies.push_back(std::move(discrepancy));
   }
   return failed.discrepancies.empty() ? expected : failed;
 }

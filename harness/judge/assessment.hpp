@@ -21,9 +21,9 @@ struct JudgingRules {
   /// That of its profile. A native backend hands some cases to Python.
   RunnerKind runner = RunnerKind::Native;
 
-  /// Whether the entry is about the runner that makes the case's call.
-  bool concerns(const Expectation& entry, const PreparedCase& prepared) const;
-  /// The entry by which the case may crash the backend or its reference, if any. One that
+  /// Whether the expectation is about the runner that makes the case's call.
+  bool concerns(const Expectation& expectation, const PreparedCase& prepared) const;
+  /// The expectation by which the case may crash the backend or its reference, if any. One that
   /// has seen this very case pass does not count.
   const Expectation* hazard_of(const PreparedCase& prepared) const;
 };
@@ -40,10 +40,10 @@ struct Assessment {
   /// Those that no expectation explains; if the grade is Expected, those that are explained.
   std::vector<Discrepancy> discrepancies;
   /// What explains the first of them, if the grade is Expected.
-  const Expectation* entry = nullptr;
+  const Expectation* expectation = nullptr;
   bool inherited = false;
-  /// If the grade is Failed: an entry that would explain the first of them, had it not seen this
-  /// very case come out otherwise.
+  /// If the grade is Failed: an expectation that would explain the first of them, had it not seen
+  /// this very case come out otherwise.
   const Expectation* contradicted = nullptr;
   /// All the ways in which the case failed, explained or not. Without discrepancies, it is an error
   /// on valid input that the backend is allowed.

@@ -234,7 +234,7 @@ std::optional<OracleTensor> reference_for(const PreparedCase& prepared, const Or
   if (const OracleTensor* result = oracle.find(name)) return *result;
   const Tensor* tensor = prepared.test_case().tensor(name.tensor);
   if (tensor == nullptr || !name.is_input()) return std::nullopt;
-  const bool huge = prepared.is_huge();
+  const bool huge = table_with_skipped_rows(prepared.test_case()) != nullptr;
   const Case sent = huge ? with_shifted_indices(prepared.test_case()) : prepared.test_case();
   const Tensor real = tensor_after_steps(sent, name.tensor)->as_real();
   OracleTensor original{name, tensor->dtype(), real.shape(), real.values()};

@@ -1,7 +1,7 @@
 #include "judge/prepared_case.hpp"
 
 #include "ops/capability.hpp"
-#include "ops/case_memory.hpp"
+#include "ops/cost.hpp"
 #include "ops/registry.hpp"
 #include "support/limits.hpp"
 
@@ -15,8 +15,10 @@ protocol::PythonUse python_use_of(const Case& test_case) {
 }
 
 PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
-    : key_(key_of(test_case)), too_large_(exceeds_memory(test_case)) {
-  if (too_large_) {
+    : key_(key_of(test_case)),
+      cost_(cost_of(test_case)),
+      exceeds_memory_(bagcheck::exceeds_memory(test_case)) {
+  if (exceeds_memory_) {
     oracle_results_.fill(OracleResult{{Requirement::Open}, {}});
     features_ = features_of(test_case);
     call_.test_case = std::move(test_case);
@@ -30,8 +32,7 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
   // Only the forward has to refuse, and a backward on what it let through may write anywhere.
   const auto passes = validity().requirement == Requirement::Refuse ? protocol::Passes::ForwardOnly
                                                                     : protocol::Passes::All;
-  const std::int64_t largest_result = operator_of(test_case).largest_result(test_case);
-  call_ = protocol::encode_call(std::move(test_case), passes, largest_result, tracing);
+  call_ = protocol::encode_call(std::move(test_case), passes, cost_.largest_result, tracing);
   call_.python = python_use_of(call_.test_case);
   call_.is_private = has_tensor_files(call_.test_case);
   optional_ = bagcheck::is_optional(call_.test_case, features_, validity());
@@ -47,14 +48,6 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
     earlier.python = call_.python;
     earlier.is_private = call_.is_private;
   }
-}
-
-bool PreparedCase::is_large() const {
-  // Such a table gets a worker of its own, which gives the memory back at once.
-  constexpr std::int64_t kLargeTable = std::int64_t{1} << 25;
-  const Tensor* table = huge_tensor(test_case());
-  return (table != nullptr && element_count(table->full_shape()) > kLargeTable) || too_large_ ||
-         element_count(test_case()) > limits::kLargeCase;
 }
 
 const OracleResult& PreparedCase::oracle(Accumulator accumulator) const {

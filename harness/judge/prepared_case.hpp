@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/case_key.hpp"
+#include "ops/cost.hpp"
 #include "ops/oracle_result.hpp"
 #include "protocol/call.hpp"
 #include "query/condition.hpp"
@@ -21,12 +22,9 @@ class PreparedCase {
 
   const Case& test_case() const { return call_.test_case; }
   const Features& features() const { return features_; }
-  /// Its table has skipped rows, and may take gigabytes.
-  bool is_huge() const { return huge_tensor(test_case()) != nullptr; }
-  /// Its tensors take many megabytes, with or without skipped rows.
-  bool is_large() const;
+  const Cost& cost() const { return cost_; }
   /// Its tensor files do not fit in memory. It has no call and no results, and few features.
-  bool is_too_large() const { return too_large_; }
+  bool exceeds_memory() const { return exceeds_memory_; }
   /// No output may show its values, its results or where they are wrong.
   bool is_private() const { return call_.is_private; }
   CaseKey key() const { return key_; }
@@ -45,7 +43,8 @@ class PreparedCase {
  private:
   Features features_;
   CaseKey key_;
-  bool too_large_;
+  Cost cost_;
+  bool exceeds_memory_;
   bool optional_ = false;
   std::shared_ptr<const PreparedCase> on_cpu_;
   mutable std::array<std::optional<OracleResult>, 3> oracle_results_;

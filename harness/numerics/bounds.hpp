@@ -45,6 +45,8 @@ struct Sum {
     magnitude += std::abs(term);
     terms += term != 0 ? 1 : 0;
   }
+  /// With each term so many times.
+  Sum times(double count) const { return {value * count, magnitude * count, terms * count}; }
 };
 
 /// What is known of how the terms of a sum come about.

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "ops/case_memory.hpp"
+#include "ops/cost.hpp"
+#include "ops/lookup/feature_specs.hpp"
 #include "ops/registry.hpp"
 
 namespace bagcheck {
@@ -21,6 +22,17 @@ void describe_tensors(const Case& test_case, Features& features) {
       features.set(feature::kDType, tensor->dtype());
     }
     describe_values(*tensor, features);
+  }
+}
+
+void derive_sizes(Features& features) {
+  const std::int64_t columns = features[feature::kColumns];
+  for (const auto& [product, source] : feature::kTimesColumns) {
+    if (columns != kAbsent && features[source] != kAbsent)
+      features.set(product, features[source] * columns);
+  }
+  for (const auto& [alignment, source] : feature::kAlignments) {
+    if (const std::int64_t size = features[source]; size > 0) features.set(alignment, size & -size);
   }
 }
 
@@ -53,6 +65,7 @@ Features features_of(const Case& test_case, const Validity& validity) {
   Features features = features_of_call(test_case, validity);
   describe_tensors(test_case, features);
   operator_of(test_case).describe(test_case, features);
+  derive_sizes(features);
   return features;
 }
 

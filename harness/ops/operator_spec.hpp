@@ -2,31 +2,24 @@
 
 #include <functional>
 #include <optional>
+#include <stdexcept>
 #include <vector>
 
 #include "core/case.hpp"
 #include "generate/case_generator.hpp"
+#include "ops/edit.hpp"
 #include "ops/oracle_result.hpp"
-#include "support/json_node.hpp"
-
-// Declared only, to spare most of the harness RapidCheck's headers.
-namespace rc {
-template <typename T>
-class Seq;
-}  // namespace rc
 
 namespace bagcheck {
 
-/// A neighbour of a failing case. Whether it fails too shows what triggers the fault.
-struct Variation {
-  Case test_case;
-  /// Set if this one feature was changed, so that a pass can be put down to it.
-  std::optional<Feature> varied;
-  /// The change moves other values too. If one such change of the feature fails, the others may
-  /// pass only for that reason.
-  bool moves_values = false;
-  /// One mistake would give the same wrong result here, so another wrong result is another fault.
-  bool keeps_wrong_result = false;
+/// The arguments of a case do not fit each other, so that it stands for no call.
+struct Misfit : std::runtime_error {
+  explicit Misfit(std::string_view cause) : Misfit("", cause) {}
+  Misfit(std::string_view parameter, std::string_view cause)
+      : std::runtime_error(std::string(cause)), parameter(parameter) {}
+
+  /// The one to blame, if any.
+  std::string_view parameter;
 };
 
 /// All that bagcheck knows of one operator. docs/adding-an-operator.md has an example.
@@ -45,9 +38,8 @@ struct OperatorSpec {
   /// The names of its enum of rules, which starts with None.
   Names rules;
   std::function<Validity(const Case&)> validity;
-  /// Optional. Fails at `place` if the arguments of a case from a file do not fit each other.
-  std::function<void(const Case&, const JsonNode& place)> check{};
-
+  /// Throws Misfit. The other functions take only cases that pass.
+  std::function<void(const Case&)> check;
   /// The right results of a case whose validity has any: the outputs first.
   std::function<std::vector<OracleTensor>(const Case&, Accumulator)> oracle;
   /// For an operator that PyTorch lacks: the call of PyTorch's own with the same results. The CPU
@@ -62,12 +54,12 @@ struct OperatorSpec {
   /// Optional. Whether a named case is within the limits of `--size small`.
   std::function<bool(const Features&)> is_small{};
 
-  /// Smaller cases with the same validity, largest reduction first.
-  std::function<rc::Seq<Case>(const Case&)> shrinks;
-  /// Optional. Without them, a trigger lists all that is unusual about the shrunk case.
-  std::function<std::vector<Variation>(const Case&)> variations = [](const Case&) {
-    return std::vector<Variation>();
-  };
+  /// Optional. Changes of options, in either direction, that its parameters do not declare.
+  std::function<Edits(const Case&)> own_edits{};
+  /// Optional. Cuts that its parameters' axes do not describe.
+  std::function<Edits(const Case&)> own_cuts{};
+  /// Optional. The plain values of a tensor whose elements are codes, and not numbers.
+  std::function<std::optional<Tensor>(const Case&, std::string_view parameter)> plain_values{};
   /// Optional. Cases of the same shapes that a cache could mistake for this one. Each position in
   /// the list stands for one kind of difference, and is empty where the case has no room for it.
   std::function<std::vector<std::optional<Case>>(const Case&)> lookalikes = [](const Case&) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <map>
 #include <string_view>
 #include <vector>
 
@@ -72,6 +71,11 @@ struct SumSize {
 };
 
 struct OracleTensor {
+  static OracleTensor zeros(ResultName name, DType dtype, const Shape& shape) {
+    return {name, dtype, shape,
+            std::vector<double>(static_cast<std::size_t>(element_count(shape)))};
+  }
+
   ResultName name;
   DType dtype = DType::Float32;
   Shape shape;
@@ -85,8 +89,17 @@ struct OracleTensor {
   SumSize sums{};
   /// Although it is `sparse`, the same values in dense form are right too.
   bool may_be_dense = false;
-  /// For the elements of rows that tie: the part of the tolerance that is rounding.
-  std::map<std::size_t, double> rounding_in_tie{};
+  /// The part of each tolerance that is the choice among rows that tie. Empty if none do.
+  std::vector<double> tie_spread{};
+
+  double tie_spread_at(std::size_t flat) const {
+    return flat < tie_spread.size() ? tie_spread[flat] : 0;
+  }
+  void add_tie_spread(std::size_t flat, double spread) {
+    if (spread == 0) return;
+    tie_spread.resize(values.size());
+    tie_spread[flat] += spread;
+  }
 
   double tolerance_at(std::size_t flat) const { return tolerance.empty() ? 0 : tolerance[flat]; }
   void set(std::size_t flat, double value, double allowed) {
@@ -111,8 +124,7 @@ struct OracleTensor {
   /// where a right kernel adds nothing, and a wrong one may add a lot. The choice among rows that
   /// tie is no rounding, and would hide a change of all the other elements.
   double rounding_of_wrong(std::size_t flat, double actual) const {
-    const auto tied = rounding_in_tie.find(flat);
-    const double own = tied != rounding_in_tie.end() ? tied->second : tolerance_at(flat);
+    const double own = tolerance_at(flat) - tie_spread_at(flat);
     return (std::isfinite(own) ? own : 0) + rounding_of_wrong_sum(actual);
   }
   /// Not a bound, as what a wrong kernel adds is unknown, but well above the usual error.

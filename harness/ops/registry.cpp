@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "core/case_json.hpp"
-#include "ops/case_memory.hpp"
+#include "ops/cost.hpp"
+#include "ops/lookup/feature_specs.hpp"
 #include "support/errors.hpp"
 #include "support/limits.hpp"
 
@@ -49,6 +50,8 @@ class Vocabulary {
                                       &kWideValues, &kNonFiniteValues, &kNegativeZero, &kThreads}) {
       register_feature(*common);
     }
+    for (const DerivedSize& each : kTimesColumns) register_feature(each.spec);
+    for (const DerivedSize& each : kAlignments) register_feature(each.spec);
     kOp.values = operator_names_;
     kInvalid.values = rule_names_;
     kCall.values = call_names_;
@@ -65,7 +68,11 @@ const Vocabulary kVocabulary;
 void check_case(const Case& test_case, const JsonNode& place) {
   const OperatorSpec& op = operator_of(test_case);
   if (exceeds_memory(test_case)) return;
-  if (op.check) op.check(with_unread_files(test_case), place);
+  try {
+    op.check(with_unread_files(test_case));
+  } catch (const Misfit& misfit) {
+    (misfit.parameter.empty() ? place : place.at(misfit.parameter)).fail(misfit.what());
+  }
   if (!has_tensor_files(test_case) && op.largest_result(test_case) > limits::kElements) {
     place.fail(fmt::format("indices or bags times columns is above the limit of {} elements",
                            limits::kElements));
@@ -95,6 +102,13 @@ bool is_required_operator(std::string_view name) {
   return std::ranges::any_of(operators(), [&](const OperatorSpec* op) {
     return op->signature.name == name && op->required;
   });
+}
+
+bool is_well_formed(const Case& test_case) try {
+  operator_of(test_case).check(test_case);
+  return true;
+} catch (const Misfit&) {
+  return false;
 }
 
 Case read_stored_case(const JsonNode& node) {

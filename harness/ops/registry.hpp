@@ -5,6 +5,7 @@
 #include "ops/case_features.hpp"
 #include "ops/operator_spec.hpp"
 #include "query/condition.hpp"
+#include "support/json_node.hpp"
 
 namespace bagcheck {
 
@@ -26,6 +27,9 @@ std::vector<const OperatorSpec*> operators_to_run(const Condition& only = {});
 const OperatorSpec& operator_of(const Case& test_case);
 
 bool is_required_operator(std::string_view name);
+
+/// Whether its arguments fit each other.
+bool is_well_formed(const Case& test_case);
 
 /// Throws InputError for a malformed case. One that PyTorch must refuse is well formed.
 Case read_case(const JsonNode& node);

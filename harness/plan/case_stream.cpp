@@ -48,12 +48,12 @@ CaseStream::CaseStream(const Selection& selection) {
   for (const OperatorSpec* op : operators_of(selection)) {
     const std::string name(op->signature.name);
     const bool waits = op->in_default_run && !op->required;
-    entries_.push_back({std::make_unique<GeneratorStream>(name, op->generator(), selection),
-                        waits ? kTurnsOfTheFunctionsAlone : 0});
+    queue_.push_back({std::make_unique<GeneratorStream>(name, op->generator(), selection),
+                      waits ? kTurnsOfTheFunctionsAlone : 0});
     for (int number = 1; const auto& generator : op->further_generators) {
-      entries_.push_back({std::make_unique<GeneratorStream>(fmt::format("{} {}", name, ++number),
-                                                            generator(), selection),
-                          kTurnsOfTheFunctionsAlone});
+      queue_.push_back({std::make_unique<GeneratorStream>(fmt::format("{} {}", name, ++number),
+                                                          generator(), selection),
+                        kTurnsOfTheFunctionsAlone});
     }
   }
 }
@@ -61,14 +61,14 @@ CaseStream::CaseStream(const Selection& selection) {
 CaseStream::~CaseStream() = default;
 
 bool CaseStream::has_run_dry(const GeneratorStream& stream) const {
-  const auto has_cases = [](const Entry& entry) { return entry.stream->misses() == 0; };
+  const auto has_cases = [](const Queued& each) { return each.stream->misses() == 0; };
   return stream.misses() >= kMissesAlone ||
-         (stream.misses() >= kMissesBesideOthers && std::ranges::any_of(entries_, has_cases));
+         (stream.misses() >= kMissesBesideOthers && std::ranges::any_of(queue_, has_cases));
 }
 
 Group CaseStream::next() {
-  while (!entries_.empty() && !interrupted()) {
-    auto& [stream, due] = *std::ranges::min_element(entries_, {}, &Entry::due);
+  while (!queue_.empty() && !interrupted()) {
+    auto& [stream, due] = *std::ranges::min_element(queue_, {}, &Queued::due);
     if (due == kNever) break;
     due += 1.0 / stream->share();
     for (int attempt = 0; attempt < kAttemptsInATurn; ++attempt) {
@@ -81,7 +81,7 @@ Group CaseStream::next() {
 
 Coverage CaseStream::coverage() const {
   Coverage coverage;
-  for (const Entry& entry : entries_) entry.stream->tally(coverage);
+  for (const Queued& each : queue_) each.stream->tally(coverage);
   return coverage;
 }
 

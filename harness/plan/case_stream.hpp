@@ -25,14 +25,14 @@ class CaseStream {
   Coverage coverage() const;
 
  private:
-  struct Entry {
+  struct Queued {
     std::unique_ptr<GeneratorStream> stream;
     /// The stream that is due soonest takes the next turn. Infinite once it has run dry.
     double due;
   };
   bool has_run_dry(const GeneratorStream& stream) const;
 
-  std::vector<Entry> entries_;
+  std::vector<Queued> queue_;
 };
 
 /// The operators that the selection generates cases of.

@@ -87,7 +87,8 @@ Group GeneratorStream::next_of_any_source() {
 
 void GeneratorStream::add_refills(Group& group) {
   const Case original = group.back();
-  if (!operator_of(original).validity(original).has_results() || huge_tensor(original) != nullptr) {
+  if (!operator_of(original).validity(original).has_results() ||
+      table_with_skipped_rows(original) != nullptr) {
     return;
   }
   const auto refilled = generator_.refilled(original);

@@ -1,11 +1,11 @@
 #include "plan/plainest_case.hpp"
 
-#include <rapidcheck/Seq.h>
-
 #include "ops/case_features.hpp"
 #include "ops/registry.hpp"
 #include "plan/case_stream.hpp"
+#include "profile/profile.hpp"
 #include "query/common_features.hpp"
+#include "shrink/shrink.hpp"
 
 namespace bagcheck {
 
@@ -24,14 +24,7 @@ std::optional<Case> plainest_case(const Capability& capability, const Case& exam
   while (!group.empty() && !fits(group.back())) group = stream.next();
   if (group.empty() && !fits(example)) return std::nullopt;
 
-  Case plainest = group.empty() ? example : group.back();
-  rc::Seq<Case> candidates = operator_of(plainest).shrinks(plainest);
-  while (const auto candidate = candidates.next()) {
-    if (!fits(*candidate)) continue;
-    plainest = *candidate;
-    candidates = operator_of(plainest).shrinks(plainest);
-  }
-  return plainest;
+  return shrink(group.empty() ? example : group.back(), fits, Profile().shrink_attempts).smallest;
 }
 
 }  // namespace bagcheck

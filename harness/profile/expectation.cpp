@@ -37,28 +37,29 @@ void json_fields(JsonFields& json, Record& seen) {
   });
 }
 
-void json_fields(JsonFields& json, Expectation& entry) {
+void json_fields(JsonFields& json, Expectation& expectation) {
   const auto one_or_many = [](const auto& values) {
     return values.size() == 1 ? json_of(values.front()) : json_of(values);
   };
-  json.required("when", entry.when);
-  json.required("kind", entry.kinds, {.write = one_or_many});
-  json.optional("tensor", entry.tensors, {.write = one_or_many});
-  json.optional("phase", entry.phase);
-  json.object_if(entry.torch_from || entry.torch_below, "torch", [&](JsonFields& range) {
-    range.optional("from", entry.torch_from);
-    range.optional("below", entry.torch_below);
-  });
-  json.optional("runner", entry.runner);
-  json.optional("frontend", entry.in_frontend);
-  json.required("reason", entry.reason);
-  json.optional("link", entry.link);
-  json.optional("witness", entry.witness);
-  json.optional("seen", entry.seen);
+  json.required("when", expectation.when);
+  json.required("kind", expectation.kinds, {.write = one_or_many});
+  json.optional("tensor", expectation.tensors, {.write = one_or_many});
+  json.optional("phase", expectation.phase);
+  json.object_if(expectation.torch_from || expectation.torch_below, "torch",
+                 [&](JsonFields& range) {
+                   range.optional("from", expectation.torch_from);
+                   range.optional("below", expectation.torch_below);
+                 });
+  json.optional("runner", expectation.runner);
+  json.optional("frontend", expectation.in_frontend);
+  json.required("reason", expectation.reason);
+  json.optional("link", expectation.link);
+  json.optional("witness", expectation.witness);
+  json.optional("seen", expectation.seen);
   json.on_read([&](const JsonNode& node) {
-    if (entry.kinds.empty()) node.at("kind").fail("expected at least one kind");
-    std::erase(entry.tensors, "");
-    entry.place = node.location();
+    if (expectation.kinds.empty()) node.at("kind").fail("expected at least one kind");
+    std::erase(expectation.tensors, "");
+    expectation.place = node.location();
   });
 }
 

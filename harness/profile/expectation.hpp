@@ -29,7 +29,7 @@ struct Expectation {
   std::optional<Phase> phase;
   std::string reason;
   std::string link;
-  /// A case that shows the fault. Once it passes, the entry is stale.
+  /// A case that shows the fault. Once it passes, the expectation is stale.
   std::optional<Case> witness;
   std::optional<Version> torch_from;
   std::optional<Version> torch_below;
@@ -43,14 +43,14 @@ struct Expectation {
 
   /// "FILE: at expectations[3]"
   std::string place;
-  /// Ships with bagcheck, so a stale entry gives a notice instead of a failure.
+  /// Ships with bagcheck, so a stale expectation gives a notice instead of a failure.
   bool shipped = false;
 
   bool applies_to(const std::optional<Version>& torch, RunnerKind kind) const;
   bool explains(const Features& features, const Symptom& symptom) const;
   bool has_kind(Kind kind) const;
   bool has_usable_witness() const { return witness && tensor_file_error(*witness).empty(); }
-  /// A digest of the failures that it matches. It identifies the entry in later runs.
+  /// A digest of the failures that it matches. It identifies the expectation in later runs.
   std::string id() const;
   /// Cases that it matches may corrupt memory or stall a runner.
   bool is_hazard() const { return has_kind(Kind::Crash) || has_kind(Kind::Hang); }

@@ -101,7 +101,7 @@ std::uint64_t Call::reply_size_limit() const {
 Call encode_call(Case test_case, Passes passes, std::int64_t largest_result, Tracing tracing) {
   Call call;
   call.element_limit = 4096 + 4 * std::max(largest_result, element_count(test_case));
-  call.frame = huge_tensor(test_case) != nullptr || test_case.call != kFunctionCall
+  call.frame = table_with_skipped_rows(test_case) != nullptr || test_case.call != kFunctionCall
                    ? call_frame(as_called(test_case), passes, call.element_limit, tracing)
                    : call_frame(test_case, passes, call.element_limit, tracing);
   call.test_case = std::move(test_case);

@@ -32,13 +32,18 @@ inline constinit const FeatureSpec kThreads{.name = "threads", .type = FeatureTy
 
 // Of the values of all floating tensors.
 inline constinit const FeatureSpec kNegativeValues{
-    .name = "negative_values", .phrases = {"no value is negative", "a value is negative"}};
+    .name = "negative_values",
+    .phrases = {"no value is negative", "a value is negative"},
+    .derived = true};
 inline constinit const FeatureSpec kWideValues{
     .name = "wide_values",
-    .phrases = {"all values are short", "a value needs the dtype's precision or range"}};
+    .phrases = {"all values are short", "a value needs the dtype's precision or range"},
+    .derived = true};
 inline constinit const FeatureSpec kNonFiniteValues{
-    .name = "nonfinite_values", .phrases = {"all values are finite", "a value is NaN or infinite"}};
-inline constinit const FeatureSpec kNegativeZero{.name = "negative_zero",
-                                                 .phrases = {"no value is -0", "a value is -0"}};
+    .name = "nonfinite_values",
+    .phrases = {"all values are finite", "a value is NaN or infinite"},
+    .derived = true};
+inline constinit const FeatureSpec kNegativeZero{
+    .name = "negative_zero", .phrases = {"no value is -0", "a value is -0"}, .derived = true};
 
 }  // namespace bagcheck::feature

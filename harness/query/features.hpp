@@ -11,8 +11,6 @@
 // The vocabulary of conditions. Operators declare features, and ops/registry.cpp registers them.
 namespace bagcheck {
 
-class Condition;
-
 enum class FeatureType {
   Flag,
   Choice,
@@ -36,8 +34,8 @@ struct FeatureSpec {
   std::array<const FeatureSpec*, 2> implies{};
   /// Where that size is 0, this feature goes without saying.
   const FeatureSpec* moot_without = nullptr;
-  /// Whether its term follows from the others of a trigger, and so says nothing of the cause.
-  bool (*is_incidental)(const Condition&) = nullptr;
+  /// It follows from a case's sizes and values, and is no option of its own.
+  bool derived = false;
   /// For a flag that says whether a parameter requires grad: that parameter.
   std::string_view gradient_of{};
   /// Backends usually have a kernel for each of its values.

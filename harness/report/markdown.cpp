@@ -1,8 +1,7 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "report/formats.hpp"
 #include "report/side_by_side.hpp"
-#include "report/template_data.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
 
@@ -29,68 +28,75 @@ std::string escaped(std::string_view text) {
 }
 
 /// The fence is longer than any run of backticks inside.
-TextFilter code_block(std::string_view language, std::size_t longest) {
-  return [=](std::string_view text) {
-    const std::string content = printable(text.substr(0, longest));
-    std::string fence = "```";
-    while (content.find(fence) != std::string::npos) fence += '`';
-    return fmt::format("{0}{1}\n{2}{3}{0}", fence, language, content,
-                       content.ends_with('\n') ? "" : "\n");
-  };
+std::string code_block(std::string_view language, std::string_view text,
+                       std::size_t longest = kLongestBlock) {
+  const std::string content = printable(text.substr(0, longest));
+  std::string fence = "```";
+  while (content.find(fence) != std::string::npos) fence += '`';
+  return fmt::format("{0}{1}\n{2}{3}{0}\n\n", fence, language, content,
+                     content.ends_with('\n') ? "" : "\n");
 }
 
-/// Adds to the data of summary_list.md.tmpl.
-void add_line(Json& list, const BackendReport& backend, std::string_view text) {
-  const std::size_t size = list.is_null() ? 1 : list["size"].get<std::size_t>() + 1;
-  if (size <= kListedLines) list["lines"].push_back({{"backend", backend.name}, {"text", text}});
-  list["size"] = size;
-  list["more"] = size - list["lines"].size();
-}
-
-Json details_of(const BackendReport& backend, const Finding& finding) {
-  Json data = finding_data(backend, finding);
-  data["evidence"] = side_by_side(finding.evidence, false);
-  if (finding.repro.size() > kLongestBlock) {
-    data["repro"] = "bagcheck repro REPORT.json --finding " + shell_word(finding.id);
+class List {
+ public:
+  void add(const BackendReport& backend, std::string_view text) {
+    if (++size_ <= kListedLines)
+      lines_ += fmt::format("- On {}: {}\n", escaped(backend.name), escaped(text));
   }
-  return data;
+  std::string section(std::string_view heading) const {
+    return size_ == 0 ? "" : fmt::format("### {}\n\n{}\n", heading, lines());
+  }
+  std::string collapsed(std::string_view heading) const {
+    if (size_ == 0) return "";
+    return fmt::format("<details><summary>{} ({})</summary>\n\n{}\n</details>\n\n", heading, size_,
+                       lines());
+  }
+
+ private:
+  std::string lines() const {
+    return size_ > kListedLines ? fmt::format("{}- and {} more\n", lines_, size_ - kListedLines)
+                                : lines_;
+  }
+
+  std::string lines_;
+  std::size_t size_ = 0;
+};
+
+std::string details_of(const BackendReport& backend, const Finding& finding) {
+  const std::string repro = finding.repro.size() > kLongestBlock
+                                ? "bagcheck repro REPORT.json --finding " + shell_word(finding.id)
+                                : finding.repro;
+  std::string text =
+      fmt::format("### {} {}: {}\n\nIn {}: {}\n\n{}",
+                  finding.fix                      ? "Fixed on"
+                  : finding.is_new.value_or(false) ? "New on"
+                                                   : "On",
+                  escaped(backend.name), escaped(finding.summary()), counted(finding.count, "case"),
+                  escaped(finding.detail), code_block("sh", repro));
+  if (!finding.accept.empty())
+    text += "To accept it, record again:\n\n" + code_block("sh", finding.accept);
+  text += "<details><summary>Expected beside actual</summary>\n\n" +
+          code_block("text", side_by_side(finding.evidence, false), kLongestEvidence);
+  if (!finding.log.empty())
+    text += "The runner's last output:\n\n" + code_block("text", finding.log);
+  return text + "</details>\n\n";
 }
 
-Json data_of(const Report& report) {
+std::string overview_of(const Report& report) {
   constexpr std::array<std::string_view, 3> kTitles = {"✅ PASS", "❌ FAIL", "⚠️ ERROR"};
-  Json findings;
-  Json failures;
-  Json known;
-  Json fallbacks;
-  Json notes;
+  std::string text = fmt::format("## bagcheck: {}\n\n{}; {}\n\n",
+                                 kTitles.at(static_cast<std::size_t>(report.verdict)),
+                                 escaped(outcome_line(report)), escaped(run_line(report)));
+  for (const std::string& error : errors_of(report)) text += code_block("text", error);
+  text +=
+      "| Backend | torch | Total | Passed | Failed | Expected | Unsupported | Unspecified |\n"
+      "|---|---|--:|--:|--:|--:|--:|--:|\n";
   for (const BackendReport& backend : report.backends) {
-    for (const Finding& finding : backend.findings) {
-      if (!blocks(finding)) {
-        add_line(known, backend,
-                 fmt::format("{} ({}, {}) {}", finding.summary(), status_of(finding),
-                             counted(finding.count, "case"), finding.reason));
-      } else if (findings.size() < kDetailedFindings) {
-        findings.push_back(details_of(backend, finding));
-      } else {
-        add_line(failures, backend, finding.summary());
-      }
-    }
-    for (const OtherFailure& failure : other_failures_of(backend)) {
-      add_line(failures, backend, failure.text);
-    }
-    for (const FallbackRule& rule : backend.fallback_rules) {
-      add_line(fallbacks, backend, rule.words());
-    }
-    for (const std::string& note : notes_of(backend)) add_line(notes, backend, note);
+    text += fmt::format("| {} | {} | {} | {} |\n", escaped(backend.name),
+                        escaped(torch_version_of(backend)), backend.counts.total(),
+                        fmt::join(backend.counts.by_grade, " | "));
   }
-  Json data = report_data(report);
-  data.update({{"title", kTitles.at(static_cast<std::size_t>(report.verdict))},
-               {"findings", findings},
-               {"failures", failures},
-               {"known_findings", known},
-               {"fallbacks", fallbacks},
-               {"notes", notes}});
-  return data;
+  return text + (report.coverage ? "\n" + escaped(coverage_text(report)) + ".\n\n" : "\n");
 }
 
 }  // namespace
@@ -98,11 +104,27 @@ Json data_of(const Report& report) {
 
 std::string markdown_report(const Report& report) {
   using namespace markdown;
-  return render("summary.md", data_of(report),
-                {escaped,
-                 {{"sh_block", code_block("sh", kLongestBlock)},
-                  {"text_block", code_block("text", kLongestBlock)},
-                  {"long_text_block", code_block("text", kLongestEvidence)}}});
+  std::string text = overview_of(report);
+  std::size_t detailed = 0;
+  List failures, known, fallbacks, notes;
+  for (const BackendReport& backend : report.backends) {
+    for (const Finding& finding : backend.findings) {
+      if (!blocks(finding)) {
+        known.add(backend, fmt::format("{} ({}, {}) {}", finding.summary(), status_of(finding),
+                                       counted(finding.count, "case"), finding.reason));
+      } else if (++detailed <= kDetailedFindings) {
+        text += details_of(backend, finding);
+      } else {
+        failures.add(backend, finding.summary());
+      }
+    }
+    for (const OtherFailure& failure : other_failures_of(backend))
+      failures.add(backend, failure.text);
+    for (const FallbackRule& rule : backend.fallback_rules) fallbacks.add(backend, rule.words());
+    for (const std::string& note : notes_of(backend)) notes.add(backend, note);
+  }
+  return text + failures.section("Other failures") + notes.section("Notes") +
+         known.collapsed("Known findings") + fallbacks.collapsed("Fallbacks");
 }
 
 }  // namespace bagcheck

@@ -46,7 +46,7 @@ class Page {
     for (std::size_t row = 1; row < lines.size(); ++row) line(lines[row]);
   }
 
-  /// One line for each entry, however many findings it has.
+  /// One line for each expectation, however many findings it has.
   void known_faults(const BackendReport& backend) {
     if (!style_.verbose && backend.launch.is_built_in()) return;
     std::map<std::tuple<bool, std::string, std::string>, std::int64_t> by_entry;
@@ -123,11 +123,13 @@ class Page {
   }
 
   void failures(const BackendReport& backend) {
-    for (const StaleExpectation& entry : backend.stale) {
+    for (const StaleExpectation& expectation : backend.stale) {
       gap();
-      tagged(entry.shipped ? "note" : "STALE", entry.shipped ? TextStyle::Yellow : TextStyle::Red,
-             backend, "an expected failure no longer happens: " + entry.reason);
-      if (!entry.shipped) line("  remove the entry from " + printable(entry.place));
+      tagged(expectation.shipped ? "note" : "STALE",
+             expectation.shipped ? TextStyle::Yellow : TextStyle::Red, backend,
+             "an expected failure no longer happens: " + expectation.reason);
+      if (!expectation.shipped)
+        line("  remove the expectation from " + printable(expectation.place));
     }
     for (const FallbackRule& rule : backend.lost_kernels) {
       gap();

@@ -12,11 +12,11 @@ namespace bagcheck {
 
 std::vector<OtherFailure> other_failures_of(const BackendReport& backend) {
   std::vector<OtherFailure> failures;
-  for (const StaleExpectation& entry : backend.stale) {
-    if (entry.shipped) continue;
+  for (const StaleExpectation& expectation : backend.stale) {
+    if (expectation.shipped) continue;
     failures.push_back({"stale-expectation",
                         fmt::format("an expected failure no longer happens: {} (remove it from {})",
-                                    entry.reason, entry.place)});
+                                    expectation.reason, expectation.place)});
   }
   for (const FallbackRule& rule : backend.lost_kernels) {
     failures.push_back({"lost-kernel", "lost a native kernel: " + rule.words()});
@@ -31,8 +31,9 @@ std::vector<OtherFailure> other_failures_of(const BackendReport& backend) {
 std::vector<std::string> notes_of(const BackendReport& backend) {
   std::vector<std::string> notes = backend.notices;
   for (const std::string& id : backend.fixed) notes.push_back("fixed since the baseline: " + id);
-  for (const StaleExpectation& entry : backend.stale) {
-    if (entry.shipped) notes.push_back("an expected failure no longer happens: " + entry.reason);
+  for (const StaleExpectation& expectation : backend.stale) {
+    if (expectation.shipped)
+      notes.push_back("an expected failure no longer happens: " + expectation.reason);
   }
   if (backend.cpu_deviations > 0) notes.push_back(cpu_deviation_text(backend));
   if (backend.accumulator_losses > 0) notes.push_back(accumulator_text(backend.accumulator_losses));

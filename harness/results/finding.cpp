@@ -36,11 +36,6 @@ Condition causal_terms(const Condition& trigger) {
     if (is_size && term.least < kSmallestThreshold && term.most == kUnbounded) continue;
     causal.require(term);
   }
-  const Condition all = causal;
-  for (const Term& term : all.terms()) {
-    if (term.feature->is_incidental != nullptr && term.feature->is_incidental(all))
-      causal.drop(term.feature);
-  }
   return causal;
 }
 

@@ -96,7 +96,7 @@ struct FallbackRule {
 struct ExpectationUse {
   std::string id;
   std::string reason;
-  /// It is a known deviation of the CPU, and none of the profile's own entries.
+  /// It is a known deviation of the CPU, and none of the profile's own expectations.
   bool inherited = false;
   /// Cases that match its condition: those that failed as expected, and those that passed.
   std::int64_t excused = 0;
@@ -117,7 +117,7 @@ struct ProfileSummary {
   /// Its defaults for a run.
   std::optional<std::int64_t> cases;
   std::optional<Size> size;
-  /// The operators that its entry does not define.
+  /// The operators that its expectation does not define.
   std::vector<std::string> missing_operators;
   /// What it lists as unsupported, and what its entry lacks.
   std::vector<Condition> excluded{};

@@ -222,15 +222,22 @@ bool execute(CaseSource& source, std::span<const BackendUnderTest> backends_unde
   for (Batch batch = source.next_batch(sizes.current()); !batch.cases.empty();) {
     auto next = std::async(std::launch::async, &CaseSource::next_batch, &source, sizes.next());
     {
-      BatchRun run(batch, backends_under_test, std::exchange(deadline, schedule.deadline),
-                   schedule.spares_reference);
+      BatchRun run(batch, backends_under_test, deadline, schedule.spares_reference);
       run.start();
       const std::size_t recorded = run.finish();
       sizes.count(recorded);
       if (schedule.on_batch) schedule.on_batch(batch, recorded);
     }
     if (must_stop()) return false;
-    if (Clock::now() >= schedule.deadline) break;
+    deadline = schedule.deadline;
+    Seconds needed{};
+    for (const BackendUnderTest& subject : backends_under_test)
+      needed += subject.recorder->time_needed();
+    if (needed > Seconds()) {
+      const Seconds left = deadline - Clock::now();
+      deadline = from_now((left - needed).count());
+    }
+    if (Clock::now() >= deadline) break;
     batch = next.get();
   }
   return !interrupted();

@@ -23,6 +23,8 @@ class Recorder {
   /// Whether the case is so sure to cost a worker that it need not be run.
   virtual bool presumes(const PreparedCase& /*prepared*/) const { return false; }
   virtual void record_presumed(const PreparedCase& /*prepared*/) {}
+  /// How long before the deadline the cases should end, for what it still has to do.
+  virtual Seconds time_needed() const { return {}; }
   /// Ends the whole run, as --fail-fast does.
   virtual bool wants_to_stop() const { return false; }
 };

@@ -26,15 +26,15 @@ std::int64_t FindingCollector::check_witnesses() {
   if (backend_.rules.strict) return 0;
   const auto deadline = backend_.after_share_of_time_left(0.2);
   std::int64_t left_out = 0;
-  for (const Expectation& entry : backend_.rules.expectations) {
-    if (!entry.has_usable_witness() || entry.has_kind(Kind::Crash)) continue;
-    const PreparedCase prepared(*entry.witness);
+  for (const Expectation& expectation : backend_.rules.expectations) {
+    if (!expectation.has_usable_witness() || expectation.has_kind(Kind::Crash)) continue;
+    const PreparedCase prepared(*expectation.witness);
     if (!backend_.supports(prepared) || prepared.validity().requirement == Requirement::Disputed)
       continue;
     if (prepared.call().python != protocol::PythonUse::None) {
-      waiting_witnesses_.push_back(&entry);
+      waiting_witnesses_.push_back(&expectation);
     } else if (Clock::now() < deadline) {
-      check_witness(entry, prepared);
+      check_witness(expectation, prepared);
     } else {
       ++left_out;
     }
@@ -42,7 +42,7 @@ std::int64_t FindingCollector::check_witnesses() {
   return left_out;
 }
 
-void FindingCollector::check_witness(const Expectation& entry, const PreparedCase& witness) {
+void FindingCollector::check_witness(const Expectation& expectation, const PreparedCase& witness) {
   // The bug may be one that seldom misses.
   constexpr int kPassesInARow = 4;
   const JudgingRules& rules = backend_.rules;
@@ -53,21 +53,22 @@ void FindingCollector::check_witness(const Expectation& entry, const PreparedCas
       return;
     }
   }
-  report_.stale.push_back({entry.place, entry.reason, entry.shipped, entry.id()});
+  report_.stale.push_back(
+      {expectation.place, expectation.reason, expectation.shipped, expectation.id()});
 }
 
 void FindingCollector::check_waiting_witnesses(const PreparedCase& prepared) {
-  std::erase_if(waiting_witnesses_, [&](const Expectation* entry) {
-    if (!entry->when.matches(prepared.features()) || backend_.is_out_of_time()) return false;
-    check_witness(*entry, PreparedCase(*entry->witness));
+  std::erase_if(waiting_witnesses_, [&](const Expectation* expectation) {
+    if (!expectation->when.matches(prepared.features()) || backend_.is_out_of_time()) return false;
+    check_witness(*expectation, PreparedCase(*expectation->witness));
     return true;
   });
 }
 
 bool FindingCollector::keeps_outcome_of(const PreparedCase& prepared) const {
   // Where PyTorch itself corrupts memory, a case comes out by luck.
-  const auto corrupts = [&](const Expectation& entry) {
-    return entry.is_hazard() && entry.when.matches(prepared.on_cpu().features());
+  const auto corrupts = [&](const Expectation& expectation) {
+    return expectation.is_hazard() && expectation.when.matches(prepared.on_cpu().features());
   };
   return report_.counts.total() < limits::kRecordedCases &&
          std::ranges::none_of(backend_.rules.cpu_deviations, corrupts);
@@ -98,7 +99,7 @@ CauseFinder::Cause FindingCollector::record_failure(const Observation& observati
   Failure failure = assessment.failure;
   for (FailureMode& mode : failure) {
     // What corrupts memory need not do the same thing twice.
-    if (expected && assessment.entry->is_hazard() && assessment.entry->seen.empty()) {
+    if (expected && assessment.expectation->is_hazard() && assessment.expectation->seen.empty()) {
       mode.repeat = Repeat::Sometimes;
     }
     // The investigation has run the case more often, and in other workers.
@@ -152,9 +153,10 @@ void FindingCollector::record_pass(const Observation& observation) {
     return;
   }
   for (std::size_t index = 0; index < rules.expectations.size(); ++index) {
-    const Expectation& entry = rules.expectations[index];
+    const Expectation& expectation = rules.expectations[index];
     report_.expectations[index].passing +=
-        entry.when.matches(prepared.features()) && rules.concerns(entry, prepared) ? 1 : 0;
+        expectation.when.matches(prepared.features()) && rules.concerns(expectation, prepared) ? 1
+                                                                                               : 0;
   }
   if (observation.reference != nullptr &&
       !compare(prepared.on_cpu(), *observation.reference, {}).discrepancies.empty()) {
@@ -165,7 +167,16 @@ void FindingCollector::record_pass(const Observation& observation) {
 void FindingCollector::record(const Observation& observation) {
   // `repro` shows each run as it is.
   const bool settles = options_.investigate && keeps_outcome_of(observation.prepared);
-  count(settles ? repeater_.settle(observation, care_for(observation)) : observation);
+  const Observation settled =
+      settles ? repeater_.settle(observation, care_for(observation)) : observation;
+  if (options_.investigate && !options_.is_fatal && postponed_.keeps(settled)) return;
+  count(settled);
+  // The first calls may have been the only slow ones.
+  if (!postponed_.is_shrinking_slow()) count_postponed();
+}
+
+void FindingCollector::count_postponed() {
+  postponed_.release([this](const Observation& observation) { count(observation); });
 }
 
 void FindingCollector::count(const Observation& observation) {
@@ -207,9 +218,9 @@ void FindingCollector::record_unsupported(const PreparedCase& prepared) {
     if (backend_.lacks_operator(prepared) && backend_.claims(prepared)) {
       note(missing_operator_notice(prepared.test_case().called().name));
     }
-  } else if (has_tensor_files(prepared.test_case()) && prepared.is_large()) {
-    note(too_large_notice(prepared));
-  } else if (prepared.is_large() || prepared.is_huge()) {
+  } else if (prepared.exceeds_memory() || (prepared.is_private() && prepared.cost().is_slow())) {
+    note(out_of_memory_notice(prepared));
+  } else if (prepared.cost().is_slow()) {
     note(
         "a case with a huge table was skipped: there is not enough free memory on the host or the "
         "device");
@@ -238,6 +249,9 @@ void FindingCollector::record_presumed(const PreparedCase& prepared) {
 }
 
 BackendReport FindingCollector::finish() && {
+  // Left over if a runner was lost.
+  const bool investigated = std::exchange(options_.investigate, false);
+  count_postponed();
   for (Finding& finding : report_.findings) {
     // A case can come up twice. If it passed once, it does not always fail.
     for (auto& [key, failure] : finding.failures) {
@@ -253,7 +267,7 @@ BackendReport FindingCollector::finish() && {
   for (Finding& finding : report_.findings) {
     finding.sum_up_repeats();
     finding.repro = repro_command(finding, report_.selector, backend_.rules.strict);
-    if (!finding.expected && options_.investigate) add_trace(backend_, finding);
+    if (!finding.expected && investigated) add_trace(backend_, finding);
   }
   for (Finding& declined : report_.declined) {
     declined.repro = repro_command(declined, report_.selector, /*strict=*/true);

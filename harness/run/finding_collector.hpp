@@ -5,6 +5,7 @@
 
 #include "run/executor.hpp"
 #include "run/own_cases.hpp"
+#include "run/postponed_failures.hpp"
 #include "run/restart_budget.hpp"
 #include "triage/causes.hpp"
 
@@ -45,13 +46,17 @@ class FindingCollector final : public Recorder {
   void record_declined(const Observation& observation) override { record(observation); }
   bool presumes(const PreparedCase& prepared) const override;
   void record_presumed(const PreparedCase& prepared) override;
+  Seconds time_needed() const override { return postponed_.time_needed(); }
   bool wants_to_stop() const override { return stopped_; }
+
+  /// Investigates the failures that were kept for later.
+  void count_postponed();
 
   const BackendReport& report() const { return report_; }
   BackendReport finish() &&;
 
  private:
-  void check_witness(const Expectation& entry, const PreparedCase& witness);
+  void check_witness(const Expectation& expectation, const PreparedCase& witness);
   void check_waiting_witnesses(const PreparedCase& prepared);
   Care care_for(const Observation& observation) const;
   void count(const Observation& observation);
@@ -69,6 +74,7 @@ class FindingCollector final : public Recorder {
   Repeater repeater_{backend_, options_.baseline};
   CauseFinder causes_{backend_, repeater_, report_.findings, options_.on_investigation};
   RestartBudget restarts_{backend_, report_.findings, options_.baseline};
+  PostponedFailures postponed_{backend_};
   OwnCaseTally own_cases_{backend_, options_.own};
   std::vector<const Expectation*> waiting_witnesses_;
   std::int64_t skipped_refusals_ = 0;

@@ -20,8 +20,9 @@ std::string why_unsupported(const Backend& backend, const PreparedCase& prepared
       return "the profile excludes " + filter_text(excluded);
   }
   if (backend.excludes(prepared)) return R"(the profile's "dtypes" lacks one of its dtypes)";
-  return prepared.is_large() || prepared.is_huge() ? "there is not enough free memory"
-                                                   : "the native runner cannot make the call";
+  return prepared.cost().is_slow() || prepared.exceeds_memory()
+             ? "there is not enough free memory"
+             : "the native runner cannot make the call";
 }
 
 }  // namespace

@@ -49,8 +49,8 @@ std::vector<std::int64_t> combination_of(const PreparedCase& prepared) {
 }  // namespace
 
 bool RestartBudget::passed_before(const PreparedCase& prepared) const {
-  const auto saw_it_pass = [&](const Expectation& entry) {
-    return entry.seen.passed.contains(prepared.key());
+  const auto saw_it_pass = [&](const Expectation& expectation) {
+    return expectation.seen.passed.contains(prepared.key());
   };
   return (baseline_ != nullptr && baseline_->passed.contains(prepared.key())) ||
          std::ranges::any_of(backend_.rules.expectations, saw_it_pass);
@@ -71,8 +71,8 @@ void RestartBudget::note(const Observation& observation, std::optional<Cause> ca
 
   if (!cause) {
     if (lost && prepared.validity().requirement == Requirement::Refuse) note_refusal(prepared);
-  } else if (assessment.grade == Grade::Expected && assessment.entry->is_hazard()) {
-    auto& [latest, failures] = hazards_[assessment.entry];
+  } else if (assessment.grade == Grade::Expected && assessment.expectation->is_hazard()) {
+    auto& [latest, failures] = hazards_[assessment.expectation];
     latest = *cause;
     ++failures;
   } else if (lost) {

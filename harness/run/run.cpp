@@ -160,7 +160,7 @@ std::vector<Case> selected_named_cases(std::vector<Case> named, const Selection&
     }
     const auto& is_small = op.is_small;
     if (selection.size == Size::Small && is_small) return !is_small(features_of(test_case));
-    return selection.size != Size::Huge && huge_tensor(test_case) != nullptr;
+    return selection.size != Size::Huge && table_with_skipped_rows(test_case) != nullptr;
   });
   return named;
 }
@@ -242,6 +242,9 @@ Report run_suite(Session& session, RunPlan plan) {
     progress.count(batch, recorded);
   };
   execute_into(report, source, collecting.backends_under_test, schedule);
+  noting_failure(report, [&] {
+    for (FindingCollector& each : collecting.collectors) each.count_postponed();
+  });
   collecting.close_into(report);
   for (BackendReport& backend : report.backends) {
     if (!threads_notice.empty()) backend.notices.push_back(threads_notice);

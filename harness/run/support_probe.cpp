@@ -141,9 +141,9 @@ class Prober {
   /// Up to `count` cases that PyTorch itself gets right.
   std::vector<PreparedCase> cases_with(const Condition& condition, std::vector<Condition> excluded,
                                        int count) {
-    for (const Expectation& entry : backend_.rules.cpu_deviations) {
-      if (entry.is_hazard() || entry.has_kind(Kind::UnexpectedError))
-        excluded.push_back(entry.when);
+    for (const Expectation& expectation : backend_.rules.cpu_deviations) {
+      if (expectation.is_hazard() || expectation.has_kind(Kind::UnexpectedError))
+        excluded.push_back(expectation.when);
     }
     CaseStream stream({.seed = seeds_++,
                        .size = Size::Small,

@@ -20,6 +20,8 @@ Json description_of(const Signature& signature) {
     if (parameter.type == ParameterType::Upstream) continue;
     json[parameter.withheld ? "withheld" : "parameters"].push_back(parameter.name);
   }
+  for (const VmapOver over : {VmapOver::Input, VmapOver::Weight, VmapOver::Both})
+    json["batched"][std::string(name_of(over))] = signature.batched_arguments(over);
   for (const Output& output : signature.outputs) {
     json["outputs"].push_back(
         {{"name", output.name}, {"upstream", output.upstream}, {"auxiliary", output.auxiliary}});

@@ -18,8 +18,6 @@ inline constexpr std::size_t kRank = 16;
 inline constexpr std::int64_t kElements = std::int64_t{1} << 26;
 /// The same for a tensor in a file, which only memory limits. This keeps sizes from overflowing.
 inline constexpr std::int64_t kFileElements = std::int64_t{1} << 48;
-/// A case with more elements takes about a second to run, so it is repeated and varied less.
-inline constexpr std::int64_t kLargeCase = std::int64_t{1} << 22;
 inline constexpr std::size_t kEarlierCases = 16;
 inline constexpr std::size_t kSteps = 16;
 inline constexpr std::int64_t kThreads = 256;

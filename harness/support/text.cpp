@@ -53,6 +53,15 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string first_few(std::span<const std::string> ids) {
+  const std::size_t named = std::min<std::size_t>(ids.size(), 3);
+  std::string text;
+  for (const std::string& id : ids.first(named)) {
+    text += (text.empty() ? "" : ", ") + shortened(id, 80);
+  }
+  return named == ids.size() ? text : fmt::format("{} and {} more", text, ids.size() - named);
+}
+
 std::string shell_word(std::string_view text) {
   const auto harmless = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||

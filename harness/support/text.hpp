@@ -21,6 +21,9 @@ std::string error_headline(std::string_view message);
 /// "1 case", "2 cases".
 std::string counted(std::int64_t count, std::string_view noun);
 
+/// "a, b, c and 7 more".
+std::string first_few(std::span<const std::string> ids);
+
 /// One word of a POSIX shell command.
 std::string shell_word(std::string_view text);
 

@@ -4,16 +4,15 @@
 
 #include <algorithm>
 
+#include "query/inference.hpp"
 #include "triage/grouping.hpp"
 #include "triage/investigation.hpp"
-#include "triage/shrink.hpp"
 #include "triage/symptom_checker.hpp"
-#include "triage/trigger.hpp"
 
 namespace bagcheck {
 namespace {
 
-/// Of one symptom. Past this, a backend is too broken for one more cause to be news.
+/// How many failures of one symptom are investigated. Later ones join the nearest finding.
 int most_investigations(const Symptom& symptom) {
   return symptom.kind == Kind::Hang ? 2 : symptom.is_death() ? 8 : 24;
 }
@@ -30,12 +29,12 @@ bool is_flaky(const Observation& observation, const Discrepancy& discrepancy) {
 
 }  // namespace
 
-void mark_expected(Finding& finding, const Expectation& entry, bool inherited) {
+void mark_expected(Finding& finding, const Expectation& expectation, bool inherited) {
   finding.expected = true;
   finding.inherited = inherited;
-  finding.expectation = entry.id();
-  finding.reason = entry.reason;
-  finding.link = entry.link;
+  finding.expectation = expectation.id();
+  finding.reason = expectation.reason;
+  finding.link = expectation.link;
 }
 
 CauseFinder::Cause CauseFinder::add(Finding finding) {
@@ -48,34 +47,36 @@ CauseFinder::Cause CauseFinder::add(Finding finding) {
   return cause;
 }
 
-CauseFinder::Cause CauseFinder::under_entry(const Observation& observation,
-                                            const Expectation& entry) {
+CauseFinder::Cause CauseFinder::under_expectation(const Observation& observation,
+                                                  const Expectation& expectation) {
   const Assessment& assessment = observation.assessment;
   const Discrepancy& discrepancy = assessment.discrepancies.front();
   const Case& test_case = observation.prepared.test_case();
   const auto described = [&] {
-    Finding finding = describe_failure(backend_, observation, discrepancy, entry.when);
+    Finding finding = describe_failure(backend_, observation, discrepancy, expectation.when);
     if (assessment.grade == Grade::Expected) {
-      mark_expected(finding, entry, assessment.inherited);
-      if (!entry.has_kind(discrepancy.symptom.kind)) finding.mark_flaky();
+      mark_expected(finding, expectation, assessment.inherited);
+      if (!expectation.has_kind(discrepancy.symptom.kind)) finding.mark_flaky();
       return finding;
     }
     finding.mark_changed();
-    finding.detail += fmt::format(
-        "; this case {} when the expectation was drafted ({})",
-        entry.seen.passed.contains(observation.prepared.key()) ? "passed" : "failed in another way",
-        entry.place);
+    finding.detail += fmt::format("; this case {} when the expectation was drafted ({})",
+                                  expectation.seen.passed.contains(observation.prepared.key())
+                                      ? "passed"
+                                      : "failed in another way",
+                                  expectation.place);
     return finding;
   };
-  const auto [known, is_first] = under_entries_.try_emplace(
-      {&entry, test_case.signature, discrepancy.symptom, assessment.grade});
+  const auto [known, is_first] = under_expectations_.try_emplace(
+      {&expectation, test_case.signature, discrepancy.symptom, assessment.grade});
   if (is_first) known->second = add(described());
 
   // These are not shrunk, so the smallest case that came up stands for them.
   Finding& finding = findings_[known->second];
-  // One that has passed shows a change without the known bug.
+  // Prefer a case that passed before: it shows the change without the known bug.
   const auto burden = [&](const Case& each, CaseKey key) {
-    return std::pair(finding.changed && !entry.seen.passed.contains(key), element_count(each));
+    return std::pair(finding.changed && !expectation.seen.passed.contains(key),
+                     element_count(each));
   };
   const CaseKey shown = finding.changed ? key_of(finding.example) : CaseKey();
   if (burden(test_case, observation.prepared.key()) < burden(finding.example, shown)) {
@@ -87,7 +88,7 @@ CauseFinder::Cause CauseFinder::under_entry(const Observation& observation,
 }
 
 CauseFinder::Cause CauseFinder::of_expected(const Observation& observation) {
-  return under_entry(observation, *observation.assessment.entry);
+  return under_expectation(observation, *observation.assessment.expectation);
 }
 
 CauseFinder::Cause CauseFinder::as_it_is(const Observation& observation) {
@@ -116,7 +117,7 @@ std::optional<CauseFinder::Cause> CauseFinder::known_cause(const Observation& ob
       continue;
     }
     if (flaky || finding.symptom != symptom) continue;
-    // Its trigger is too narrow to tell, and there is even less time for another attempt.
+    // A finding that was cut short has no reliable trigger, and no time is left to find one.
     if (finding.cut_short && errors_alike(error, finding.evidence.error)) return cause;
     if (finding.scope.matches(prepared.features()) && errors_alike(error, finding.evidence.error)) {
       return cause;
@@ -126,7 +127,8 @@ std::optional<CauseFinder::Cause> CauseFinder::known_cause(const Observation& ob
       nearest = cause;
     }
   }
-  // Shrinking with a process for each attempt is slow, and one cache fails in many shapes.
+  // A failure that needs an earlier call joins the known one, as shrinking it takes a process a
+  // try.
   const auto needs_history = [&] {
     const Method fresh{WorkerPool::Worker::Fresh};
     return SymptomChecker(backend_, symptom,
@@ -163,15 +165,15 @@ CauseFinder::Cause CauseFinder::of_unexpected(const Observation& observation) {
   const Assessment& assessment = observation.assessment;
   const Discrepancy& first = assessment.discrepancies.front();
   if (assessment.contradicted != nullptr && !is_flaky(observation, first)) {
-    return under_entry(observation, *assessment.contradicted);
+    return under_expectation(observation, *assessment.contradicted);
   }
   Cause counted = of_discrepancy(observation, first);
   if (findings_[counted].is_intermittent()) return counted;
 
   // A second fault may show only in cases that the first spoils too. On a slow case, the search for
   // it would take minutes, and mostly end at the first fault again.
-  if (is_slow_to_run(observation.prepared.test_case())) return counted;
-  const auto claim = [&](Cause cause) {
+  if (observation.prepared.cost().is_slow()) return counted;
+  const auto precedence = [&](Cause cause) {
     const Finding& finding = findings_[cause];
     return std::pair(finding.count == 0,
                      terms_of_cause(finding.trigger, finding.symptom).terms().size());
@@ -180,15 +182,14 @@ CauseFinder::Cause CauseFinder::of_unexpected(const Observation& observation) {
     return each.symptom.kind == Kind::MutatedInput;
   });
   for (const Discrepancy& other : std::span(assessment.discrepancies).subspan(1)) {
-    // A gradient is computed from the inputs, so it is no news that it is wrong if they are.
-    // So are a sequence's later outputs.
+    // A mutated input also spoils the gradients and a sequence's later outputs.
     const bool follows =
         other.symptom.kind == Kind::WrongGradient || (other.result && other.result->step);
     if (other.symptom == first.symptom || (mutates && follows) || is_flaky(observation, other)) {
       continue;
     }
     const Cause cause = of_discrepancy(observation, other);
-    if (claim(cause) > claim(counted)) counted = cause;
+    if (precedence(cause) > precedence(counted)) counted = cause;
   }
   return counted;
 }

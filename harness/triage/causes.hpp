@@ -7,7 +7,7 @@
 
 namespace bagcheck {
 
-/// Puts each failure of one backend down to a finding, and investigates those that none explains.
+/// Assigns each failure of one backend to a finding, and investigates those that none explains.
 /// There is a finding for each symptom and trigger; `fold_findings` joins them by cause at the end.
 class CauseFinder {
  public:
@@ -32,19 +32,20 @@ class CauseFinder {
  private:
   Cause of_discrepancy(const Observation& observation, const Discrepancy& discrepancy);
   std::optional<Cause> known_cause(const Observation& observation, const Discrepancy& discrepancy);
-  /// One finding for all the cases that an entry explains, or all that contradict it.
-  Cause under_entry(const Observation& observation, const Expectation& entry);
+  /// One finding for all the cases that an expectation explains, or all that contradict it.
+  Cause under_expectation(const Observation& observation, const Expectation& expectation);
   Cause add(Finding finding);
 
   Backend& backend_;
   const Repeater& repeater_;
   std::vector<Finding>& findings_;
   Listener on_investigation_;
-  std::map<std::tuple<const Expectation*, const Signature*, Symptom, Grade>, Cause> under_entries_;
+  std::map<std::tuple<const Expectation*, const Signature*, Symptom, Grade>, Cause>
+      under_expectations_;
   std::map<std::pair<const Signature*, Symptom>, int> investigations_;
 };
 
-/// Marks the finding as one that the entry excuses.
-void mark_expected(Finding& finding, const Expectation& entry, bool inherited);
+/// Marks the finding as one that the expectation excuses.
+void mark_expected(Finding& finding, const Expectation& expectation, bool inherited);
 
 }  // namespace bagcheck

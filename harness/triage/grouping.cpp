@@ -68,7 +68,7 @@ std::int64_t differentiable_arguments(const Case& test_case) {
   });
 }
 
-/// The finding that sorts first speaks for its cause.
+/// Of the findings with one cause, the one that sorts first is reported.
 auto simplicity_of(const Finding& finding) {
   const Condition cause = without_implied_terms(terms_of_cause(finding.trigger, finding.symptom));
   const auto needs = std::ranges::count_if(
@@ -104,7 +104,7 @@ Condition terms_of_cause(const Condition& condition, const Symptom& symptom) {
 
 void fold_findings(std::vector<Finding>& findings) {
   std::ranges::stable_sort(findings, {}, simplicity_of);
-  // Decided on the findings as they are, as each that is taken in widens the other's scope.
+  // All pairs are compared before any is joined, because joining widens a scope.
   std::vector<std::size_t> cause(findings.size());
   for (std::size_t later = 0; later < findings.size(); ++later) {
     cause[later] = later;

@@ -2,10 +2,11 @@
 
 #include "judge/evidence.hpp"
 #include "ops/registry.hpp"
+#include "query/inference.hpp"
+#include "shrink/shrink.hpp"
 #include "support/interrupt.hpp"
 #include "support/limits.hpp"
 #include "triage/repeat.hpp"
-#include "triage/shrink.hpp"
 #include "triage/stand_in.hpp"
 #include "triage/trigger.hpp"
 
@@ -17,6 +18,11 @@ constexpr Method kFresh{WorkerPool::Worker::Fresh};
 /// How often a failure must repeat before it is taken to be certain. A coin passes 1 time in 256.
 constexpr int kRepeats = 8;
 constexpr int kFlakyTries = 40;
+/// In runs of a small case.
+constexpr int kRunsToConfirm = 128;
+constexpr int kRunsToMeasureARate = 2000;
+/// About how many a minimal case has.
+constexpr std::int64_t kNeighbours = 56;
 constexpr std::size_t kHistory = 64;
 /// For the ways of shrinking in which each attempt costs a process or many runs.
 constexpr std::int64_t kCostlyAttempts = 150;
@@ -101,7 +107,8 @@ class Investigation {
   /// Shrinking may come upon a flaky bug with the same symptom. It then starts again, with more
   /// runs of each candidate.
   std::optional<Finding> certain() {
-    const Method patient{.streak = is_slow_to_run(original_) ? 4 : patience_.near_flaky};
+    const Method patient{.streak =
+                             observation_.prepared.cost().is_slow() ? 4 : patience_.near_flaky};
     const Method tireless{.streak = patience_.in_doubt};
     for (const Method& method :
          near_flaky_ ? std::array{patient, kFresh, tireless} : std::array{kWarm, kFresh, patient}) {
@@ -109,7 +116,7 @@ class Investigation {
       if (!finding && !checker_.shows(original_, patient)) return std::nullopt;
       if (!finding) continue;
       if (!near_flaky_ || checker_.shows(finding->example, tireless)) return finding;
-      // The original is no better: its bug seldom misses.
+      // If the original passes at times too, the bug is flaky and shrinking did not change it.
       finding->by_chance = !checker_.shows(original_, tireless);
       if (finding->by_chance) return finding;
     }
@@ -129,26 +136,40 @@ class Investigation {
                             unusual_features(observation_.prepared.features()));
   }
 
-  /// Fewer where each costs a worker or a timeout, or where the case takes seconds.
+  bool costs_worker() const { return symptom_.is_death() || observation_.outcome.poisoned_device; }
+
+  /// Fewer where each costs a worker or a timeout, or where the case is slow.
   int repeats(const Case& test_case) const {
-    if (symptom_.kind == Kind::Hang || element_count(test_case) > limits::kLargeCase) return 1;
-    if (is_slow_to_run(test_case)) return 2;
-    return symptom_.is_death() || observation_.outcome.poisoned_device ? 4 : kRepeats;
+    if (symptom_.kind == Kind::Hang) return 1;
+    return std::min(cost_of(test_case).runs_within(kRunsToConfirm), costs_worker() ? 4 : kRepeats);
+  }
+
+  /// In runs of a small case. Less if each attempt costs a process or many runs.
+  std::int64_t budget_for(const Method& method) const {
+    const bool cheap = method.worker == WorkerPool::Worker::Warm && method.tries == 1;
+    return std::min(backend_.profile.shrink_attempts, cheap ? kUnbounded : kCostlyAttempts);
+  }
+
+  Trigger trigger_of(const Case& minimal, const Method& method) {
+    const bool warm = method.worker == WorkerPool::Worker::Warm;
+    TriggerBudget budget{std::max(warm ? backend_.profile.shrink_attempts / 3 : 0, kNeighbours),
+                         warm && method.streak == 1 && !costs_worker() ? kUnbounded : kNeighbours};
+    // A device takes far longer to start than a worker does to fork.
+    if (observation_.outcome.poisoned_device) budget.failures /= 2;
+    return find_trigger(minimal, checker_, method, budget);
   }
 
   Case shrunk(const Case& start, const Method& method,
               const std::function<Case(Case)>& in_context = std::identity(),
               const Condition& kept = {}) {
     if (has_tensor_files(start)) return start;
-    const bool cheap = method.worker == WorkerPool::Worker::Warm && method.tries == 1;
-    const std::int64_t budget = backend_.profile.shrink_attempts;
     auto [smallest, is_minimal] = shrink(
         start,
         [&](const Case& candidate) {
           return (kept.terms().empty() || kept.matches(features_of(candidate))) &&
                  checker_.shows(in_context(candidate), method);
         },
-        cheap ? budget : std::min(budget, kCostlyAttempts), [&] { return checker_.exhausted(); });
+        budget_for(method), [&] { return checker_.exhausted(); });
     minimal_ = is_minimal && !checker_.exhausted() ? std::optional(smallest) : std::nullopt;
     return std::move(smallest);
   }
@@ -160,36 +181,35 @@ class Investigation {
                         reference ? &*reference : nullptr, failing_run.discrepancy, trigger);
   }
 
-  /// The finding, if the minimal case fails every time, also in a fresh process as `repro` has it.
-  std::optional<Finding> confirmed(const Case& minimal, const Method& method,
-                                   const Condition& trigger) {
+  /// Null unless the minimal case fails every time, also in a fresh process as `repro` has it.
+  std::optional<FailingRun> confirmed(const Case& minimal, const Method& method) {
     checker_.use_short_timeout(false);
     const bool certain =
         checker_.shows(minimal, {WorkerPool::Worker::Fresh, 1, method.lookalike}) &&
         checker_.always_shows(minimal, method, repeats(minimal) - 1);
     checker_.use_short_timeout(true);
-    if (!certain) return std::nullopt;
-    return from_failing_run(*checker_.failing_run(), trigger);
+    return certain ? checker_.failing_run() : std::nullopt;
   }
 
-  std::optional<Finding> alone(const Method& method) {
+  std::optional<Finding> alone(const Method& method, const Condition& kept = {}) {
     if (!checker_.always_shows(original_, method, repeats(original_) / 2)) return std::nullopt;
-    Case minimal = shrunk(original_, method);
+    const Case minimal = shrunk(original_, method, std::identity(), kept);
     // Until it is confirmed, a smaller case may only be slow.
     if (symptom_.kind != Kind::Hang) smallest_ = checker_.failing_run();
-    Trigger trigger = find_trigger(minimal, checker_, method);
+    const std::optional<FailingRun> failing_run = confirmed(minimal, method);
+    if (!failing_run) return std::nullopt;
+    const Trigger trigger = trigger_of(minimal, method);
     // Shrinking has changed an option, and come upon a second fault there.
-    const Features& features = observation_.prepared.features();
-    if (const auto kept = trigger.option_of_other_fault(features)) {
-      minimal = shrunk(original_, method, std::identity(), {*kept});
-      trigger = find_trigger(minimal, checker_, method);
-    }
-    return confirmed(minimal, method, trigger.condition);
+    const auto option = trigger.option_of_other_fault(observation_.prepared.features());
+    if (option && kept.terms().empty()) return alone(method, {*option});
+    Finding finding = from_failing_run(*failing_run, trigger.condition);
+    finding.cut_short = checker_.is_out_of_time();
+    return finding;
   }
 
   /// A cache that mistakes one call for another of the same shapes.
   std::optional<Finding> after_a_lookalike() {
-    // It would be made of the case's own values.
+    // A lookalike would hold the user's values.
     if (has_tensor_files(original_)) return std::nullopt;
     const std::size_t kinds = operator_of(original_).lookalikes(original_).size();
     for (std::size_t kind = 0; kind < kinds; ++kind) {
@@ -237,30 +257,50 @@ class Investigation {
         return whole;
       });
     }
-    // Its shapes are tied to those of the earlier cases, so they say nothing of the cause.
-    return confirmed(sequence, kFresh, {});
+    // No trigger: the shapes only have to match those of the earlier cases.
+    const std::optional<FailingRun> failing_run = confirmed(sequence, kFresh);
+    return failing_run ? std::optional(from_failing_run(*failing_run, {})) : std::nullopt;
   }
 
-  /// Chance is the fault itself, so the case need not fail every time.
+  /// The fault is that runs differ, so the case need not fail every time.
   Finding nondeterministic() {
     const Method patient{WorkerPool::Worker::Warm, kFlakyTries};
     if (!checker_.shows(original_, patient)) return unshrunk();
     // The second round tries again what has passed by luck.
     const Case minimal = shrunk(shrunk(original_, kWarm), kWarm);
     const FailingRun failing_run = *checker_.failing_run();
-    const Trigger trigger = find_trigger(minimal, checker_, {WorkerPool::Worker::Warm, kRepeats});
+    const Trigger trigger = trigger_of(minimal, {WorkerPool::Worker::Warm, kRepeats});
     return from_failing_run(failing_run, trigger.condition);
   }
 
-  Finding flaky() {
-    const Method method{WorkerPool::Worker::Warm, kFlakyTries};
-    Finding finding = describe_failure(backend_, observation_, discrepancy_, {});
-    if (!symptom_.is_death() && !observation_.outcome.poisoned_device &&
-        checker_.shows(original_, method)) {
-      shrunk(original_, method);
-      finding = from_failing_run(*checker_.failing_run(), {});
+  /// So many runs miss the failure once in a thousand times. Null if it does not come again.
+  std::optional<Method> method_for_rate_of(const Case& test_case) {
+    constexpr int kHits = 10;
+    const int most = cost_of(test_case).runs_within(kRunsToMeasureARate);
+    int runs = 0;
+    int hits = 0;
+    for (; hits < kHits && runs < most && !checker_.exhausted(); ++runs) {
+      hits += checker_.shows(test_case, kWarm) ? 1 : 0;
     }
+    if (hits == 0) return std::nullopt;
+    return Method{WorkerPool::Worker::Warm, 7 * runs / hits};
+  }
+
+  Finding flaky() {
+    Finding finding = describe_failure(backend_, observation_, discrepancy_, {});
+    Condition trigger;
+    // Each hang would cost a timeout, and all of this gets one.
+    checker_.end_by(from_now(symptom_.kind == Kind::Hang ? 0 : backend_.workers.timeout));
+    if (const auto method = method_for_rate_of(original_)) {
+      const Case minimal = shrunk(original_, *method);
+      finding = from_failing_run(*checker_.failing_run(), {});
+      // The rate may depend on the size.
+      if (const auto own = method_for_rate_of(minimal))
+        trigger = trigger_of(minimal, *own).condition;
+    }
+    // The id names no trigger, which is only likely and so may differ between runs.
     finding.mark_flaky();
+    finding.trigger = finding.scope = trigger;
     return finding;
   }
 
@@ -277,6 +317,18 @@ class Investigation {
   /// Where shrinking last ended, unless it gave up.
   std::optional<Case> minimal_;
 };
+
+std::optional<Finding> of_stand_in(Backend& backend, const Observation& observation,
+                                   const Discrepancy& discrepancy, const std::set<Symptom>& flaky) {
+  if (!observation.prepared.is_private()) return std::nullopt;
+  for (const Numbering numbering : {Numbering::FromFirstRow, Numbering::FromLastRow}) {
+    const Case stand_in = stand_in_for(observation.prepared.test_case(), numbering);
+    if (!is_well_formed(stand_in)) break;
+    auto finding = Investigation(backend, observation, stand_in, discrepancy, flaky).run_stand_in();
+    if (finding) return finding;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -305,13 +357,16 @@ Finding investigate(Backend& backend, const Observation& observation,
         backend, observation, discrepancy,
         {Term::equal(feature::kInvalid, prepared.features()[feature::kInvalid])});
   }
-  for (const Numbering numbering : {Numbering::FromFirstRow, Numbering::FromLastRow}) {
-    if (!prepared.is_private()) break;
-    const Case stand_in = stand_in_for(prepared.test_case(), numbering);
-    auto finding = Investigation(backend, observation, stand_in, discrepancy, flaky).run_stand_in();
-    if (finding) return *std::move(finding);
+  try {
+    if (auto finding = of_stand_in(backend, observation, discrepancy, flaky)) return *finding;
+    return Investigation(backend, observation, prepared.test_case(), discrepancy, flaky).run();
+  } catch (const EditError& error) {
+    Finding finding =
+        describe_failure(backend, observation, discrepancy, unusual_features(prepared.features()));
+    finding.detail += fmt::format("; not shrunk, because of a bug in bagcheck: {}", error.what());
+    finding.cut_short = true;
+    return finding;
   }
-  return Investigation(backend, observation, prepared.test_case(), discrepancy, flaky).run();
 }
 
 }  // namespace bagcheck

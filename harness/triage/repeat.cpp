@@ -19,17 +19,16 @@ constexpr int kRunsOfADoubtfulPass = 6;
 constexpr int kThoroughRuns = 4;
 /// A bug that strikes 99 times in 100 gets through this many runs twice in 10^9 times.
 constexpr int kLongestSeries = 2000;
-/// Near a flaky bug, a small case runs until it passes. After this many that never do, in one
-/// operator, the others need not prove it again.
+/// Beside a flaky bug, a small failing case is rerun until it passes. This stops once so many cases
+/// of one operator have never passed.
 constexpr std::size_t kLongSeries = 4;
-constexpr std::int64_t kElementsOfASmallCase = 1 << 14;
 
 std::string_view op_of(const Observation& observation) {
   return observation.prepared.test_case().signature->name;
 }
 
-/// Whether it is a change if it keeps failing, and could be the luck of a bug that the record
-/// knows.
+/// Whether the failure would count as a change, and yet has a symptom that the record knows. It may
+/// then be the known bug striking by chance.
 bool contradicts(const Record& record, const PreparedCase& prepared, const Failure& failure,
                  FailureMode mode) {
   mode.repeat = Repeat::Certain;
@@ -60,7 +59,7 @@ std::set<Symptom> Repeater::flaky_symptoms(std::string_view op) const {
 }
 
 bool Repeater::is_near_flaky(const Observation& first, const Failure& failure) const {
-  // What is excused as a certain failure is excused as a flaky one too.
+  // An expected failure is excused whether or not it is flaky.
   if (first.assessment.grade == Grade::Expected) return false;
   return std::ranges::any_of(failure, [&](const FailureMode& mode) {
     const auto history = histories_.find({op_of(first), mode.symptom});
@@ -72,7 +71,7 @@ bool Repeater::wants_long_series(const Observation& first, const Failure& failur
   return is_in_doubt(first, failure) ||
          (is_near_flaky(first, failure) && first.assessment.grade == Grade::Failed &&
           long_series_.count(op_of(first)) < kLongSeries && !backend_.is_out_of_time() &&
-          element_count(first.prepared.test_case()) <= kElementsOfASmallCase);
+          first.prepared.cost().runs() == 1);
 }
 
 void Repeater::note_flaky(std::string_view op, const Symptom& symptom) {
@@ -83,13 +82,13 @@ bool Repeater::is_in_doubt(const Observation& first, const Failure& failure) con
   const PreparedCase& prepared = first.prepared;
   if (changed_.contains(op_of(first))) return false;
   return std::ranges::any_of(failure, [&](const FailureMode& mode) {
-    const auto decides = [&](const Expectation& entry) {
+    const auto decides = [&](const Expectation& expectation) {
       const bool failed = first.assessment.grade == Grade::Failed;
-      if (failed && entry.explains(prepared.features(), mode.symptom.as_flaky())) return true;
-      // An entry that has seen the case pass at times excuses it only while it still does.
-      return (failed || &entry == first.assessment.entry) &&
-             entry.explains(prepared.features(), mode.symptom) &&
-             contradicts(entry.seen, prepared, failure, mode);
+      if (failed && expectation.explains(prepared.features(), mode.symptom.as_flaky())) return true;
+      // An expectation that has seen the case pass at times excuses it only while it still does.
+      return (failed || &expectation == first.assessment.expectation) &&
+             expectation.explains(prepared.features(), mode.symptom) &&
+             contradicts(expectation.seen, prepared, failure, mode);
     };
     const bool excusable = !backend_.rules.strict && first.assessment.find(mode.symptom) != nullptr;
     return !mode.is_flaky() &&
@@ -140,7 +139,7 @@ void Repeater::learn(std::string_view op, const Failure& before, const Failure& 
 
 Observation Repeater::settle(const Observation& first, Care care) {
   const PreparedCase& prepared = first.prepared;
-  // An error that is allowed matters only in a case that has no fault.
+  // Allowed errors are tallied apart, and count only if no run has a fault.
   RunTally faults;
   RunTally refusals;
   const RunTally* tally = &refusals;

@@ -21,7 +21,7 @@ struct Patience {
 /// Less for a failure that costs a worker or a timeout each time.
 Patience patience_with(const Outcome& outcome);
 
-/// How much a case is worth running again if nothing casts doubt on it.
+/// How often to rerun a case whose outcome is not in doubt.
 enum class Care { None, Once, Thorough };
 
 /// Finds out how reliably the cases of one backend fail.

@@ -27,7 +27,7 @@ void RunTally::add(const Failure& failure, const Failure& ending, const Outcome&
   for (FailureMode mode : failure) {
     if (find_mode(modes_, mode.symptom) != nullptr) continue;
     const auto lacked_it = [&](const Failure& each) { return could_show(each, mode.symptom); };
-    // Bits that vary are a matter of chance in themselves.
+    // A nondeterministic result is flaky by definition.
     if (std::ranges::any_of(endings_, lacked_it) || mode.symptom.kind == Kind::Nondeterministic) {
       mode.repeat = Repeat::Sometimes;
     }

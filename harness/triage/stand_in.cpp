@@ -5,7 +5,9 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "core/axes.hpp"
 #include "core/case_json.hpp"
+#include "ops/cost.hpp"
 #include "support/limits.hpp"
 #include "support/split_mix.hpp"
 
@@ -17,9 +19,11 @@ class RowNumbers {
  public:
   RowNumbers(const Case& test_case, Numbering numbering) {
     for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
-      const Tensor* table = test_case.tensor(test_case.parameter(slot).rows_of);
-      if (table == nullptr || table->rank() == 0) continue;
-      rows_ = static_cast<double>(table->size(0));
+      const std::optional<Extent> rows = pointed_extent(test_case, slot);
+      const Parameter& parameter = test_case.parameter(slot);
+      if (!rows || !test_case.gives(parameter.name) || parameter.has_axis(Axis::MappedRows))
+        continue;
+      rows_ = static_cast<double>(rows->size);
       if (const auto* row = std::get_if<std::int64_t>(&test_case.arguments[slot])) {
         padding_ = static_cast<double>(*row) + (*row < 0 ? rows_ : 0);
       } else if (const Tensor* indices = test_case.tensor(slot)) {
@@ -78,7 +82,9 @@ Case stand_in_for(Case test_case, Numbering numbering) {
   RowNumbers rows(test_case, numbering);
   SplitMix random(0);
   const std::vector<Parameter>& parameters = test_case.signature->parameters;
-  const auto row_numbers = std::ranges::find(parameters, ParameterType::Indices, &Parameter::type);
+  const auto row_numbers = std::ranges::find_if(parameters, [](const Parameter& each) {
+    return each.type == ParameterType::Indices && each.has_axis(Axis::Positions);
+  });
   const Tensor* input =
       row_numbers == parameters.end() ? nullptr : test_case.tensor(row_numbers->name);
   const auto indices = static_cast<double>(input == nullptr ? 0 : input->count());
@@ -103,7 +109,7 @@ Case stand_in_for(Case test_case, Numbering numbering) {
 
 bool is_long_as_text(const Case& test_case) {
   constexpr std::size_t kLongestText = std::size_t{1} << 20;
-  return element_count(test_case) > limits::kLargeCase ||
+  return cost_of(test_case).is_slow() ||
          compact_json(case_to_json(test_case)).size() > kLongestText;
 }
 

@@ -63,9 +63,10 @@ SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
     failing_run_ = FailingRun{prepared, *std::move(outcome), *found};
     return Answer::Shows;
   }
-  // However else it fails, it lives. A trigger too wide would have cases skipped that do not die.
+  // Any survivor counts as a pass, as cases within the trigger of a crash or hang are later
+  // skipped.
   if (symptom_.is_death() && !outcome->died()) return Answer::Passes;
-  // Another result is wrong, but this one was compared too.
+  // Only other results are wrong, so the one in question is right.
   const auto is_about_values = [](const FailureMode& mode) {
     return mode.symptom.is_about_values();
   };
@@ -91,7 +92,8 @@ SymptomChecker::Answer SymptomChecker::ask(Case test_case, const Method& method)
   const bool known = hazard != nullptr && !backend_.rules.strict && hazard->has_kind(symptom_.kind);
   if (known || !backend_.supports(prepared)) return Answer::Unknown;
   Answer answer = Answer::Unknown;
-  for (int left = method.tries; left > 0 && answer != Answer::Shows && !exhausted(); --left) {
+  for (int left = method.tries; left > 0 && answer != Answer::Shows; --left) {
+    if (exhausted()) return Answer::Unknown;
     answer = run_once(prepared, method.worker);
   }
   const auto deadline = std::min(deadline_, from_now(backend_.workers.timeout));

@@ -38,7 +38,7 @@ class SymptomChecker {
         symptom_(std::move(symptom)),
         flaky_(std::move(flaky)),
         error_(std::move(error)),
-        deadline_(backend.after_share_of_time_left(kShareOfTimeLeft)) {}
+        deadline_(backend.after_share_of_time_left(backend.share_for_shrinking)) {}
 
   Answer ask(Case test_case, const Method& method);
   bool shows(const Case& test_case, const Method& method) {
@@ -54,14 +54,12 @@ class SymptomChecker {
   void use_short_timeout(bool impatient) { short_timeout_ = impatient; }
   /// For when a busy machine's silence was taken for a hang: a longer wait, and a new budget.
   void wait_longer();
+  void end_by(Clock::time_point moment) { deadline_ = std::min(deadline_, moment); }
   /// Whether asking is of no more use: a budget is spent, or the run was interrupted.
   bool exhausted() const;
   bool is_out_of_time() const { return Clock::now() >= deadline_; }
 
  private:
-  /// Under --time. The rest is kept for the cases that are still to run.
-  static constexpr double kShareOfTimeLeft = 0.75;
-
   Answer run_once(const PreparedCase& prepared, WorkerPool::Worker worker, int retries = 16);
   double time_limit() const;
 

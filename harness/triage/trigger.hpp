@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "query/condition.hpp"
 #include "triage/symptom_checker.hpp"
 
 namespace bagcheck {
-
-/// All that is not plain about a case. In a minimal one, the failure needs each of these.
-Condition unusual_features(const Features& features);
 
 struct Trigger {
   Condition condition;
@@ -16,8 +18,16 @@ struct Trigger {
   std::optional<Term> option_of_other_fault(const Features& features) const;
 };
 
-/// The unusual features of a minimal case, widened by the neighbours that fail too and narrowed by
-/// those that pass.
-Trigger find_trigger(const Case& minimal, SymptomChecker& checker, const Method& method);
+struct TriggerBudget {
+  /// In runs of a small case.
+  std::int64_t runs;
+  /// How many of the cases may fail. That is what costs a worker, or many runs.
+  std::int64_t failures;
+};
+
+/// Runs each neighbour of the minimal case, and then random cases on both sides of the best
+/// condition so far. The same minimal case gives the same trigger.
+Trigger find_trigger(const Case& minimal, SymptomChecker& checker, const Method& method,
+                     TriggerBudget budget);
 
 }  // namespace bagcheck

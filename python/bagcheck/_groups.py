@@ -25,7 +25,9 @@ class Group:
 
     def is_left_by(self, allowed: Mapping[str, Sequence[str]]) -> bool:
         features = self.features[:1] if self.has_main_feature else self.features
-        return any(self._counts(value) for feature in features for value in allowed[feature])
+        return any(
+            self._counts(value) for feature in features for value in allowed.get(feature, ())
+        )
 
     def _counts(self, value: str) -> bool:
         return value == self.value if self.value else value not in self.plain
@@ -66,9 +68,15 @@ def _one_for_each(feature: str, values: tuple[str, ...], prefix: str = "") -> li
 # These two take the findings that need no other group.
 FORWARD = Group("forward", ("invalid",), "none")
 BACKWARD = Group("backward", ("backward",))
+_SIZES = ("rows", "columns", "indices", "bags")
 SIZES = Group(
     "sizes",
-    ("rows", "columns", "input_rank", "indices", "bags", "bag_length", "row_uses", "threads"),
+    (
+        *_SIZES,
+        *("input_rank", "bag_length", "row_uses", "threads"),
+        *(f"{size}_x_columns" for size in _SIZES if size != "columns"),
+        *(f"{size}_alignment" for size in _SIZES),
+    ),
 )
 
 _TENSORS = ("weight", "input", "offsets", "per_sample_weights", "grad_output", "mapping")
@@ -86,13 +94,18 @@ _SEQUENCE_FEATURES = (
     "produced_input",
 )
 
-_LAYOUTS = Group("layouts", tuple(f"{tensor}_layout" for tensor in _TENSORS))
-_MODULE = Group("module", ("call",), "module")
-_INVALID = _group("invalid")
-_SAMPLE_WEIGHTS = _group("per_sample_weights", "per_sample_weights_grad")
-_PRUNED = _group("pruned", "pruned_row_used")
-
-_LOOKUP_GROUPS = (
+# An operator has the groups whose features the harness lists for it.
+GROUPS = (
+    FORWARD,
+    BACKWARD,
+    *_one_for_each("mode", ("sum", "mean", "max"), prefix="mode_"),
+    *_one_for_each("compute_kernel", ("dense", "fused", "quant")),
+    *_one_for_each("bits", ("4", "2"), prefix="bits_"),
+    Group("prepack", ("packed_by",), "prepack"),
+    _group("pruned", "pruned_row_used"),
+    _group("per_sample_weights", "per_sample_weights_grad"),
+    _group("include_last_offset"),
+    _group("empty_bag", "empty_first_bag", "empty_middle_bag", "empty_last_bag"),
     *_one_for_each("dtype", _DTYPES),
     Group("other_dtypes", ("dtype",), plain=_DTYPES),
     Group("int32_indices", ("index_dtype", "offsets_dtype"), "int32"),
@@ -100,46 +113,20 @@ _LOOKUP_GROUPS = (
     _group("max_norm", "wide_max_norm"),
     _group("sparse"),
     _group("scale_grad_by_freq"),
-    _LAYOUTS,
+    Group("layouts", tuple(f"{tensor}_layout" for tensor in _TENSORS)),
     Group("values", ("negative_values", "negative_zero", "nonfinite_values", "wide_values")),
     SIZES,
-    _INVALID,
-    _MODULE,
+    _group("invalid"),
+    Group("module", ("call",), "module"),
     Group("aten_kernels", ("call",), plain=("function", "module")),
     Group("transforms", ("transform", "vmap_over", "samples", "holes"), has_main_feature=True),
     Group("sequences", _SEQUENCE_FEATURES, has_main_feature=True),
     _group("deterministic"),
 )
-_BAG_GROUPS = (
-    *_one_for_each("mode", ("sum", "mean", "max"), prefix="mode_"),
-    _SAMPLE_WEIGHTS,
-    _group("include_last_offset"),
-    _group("empty_bag", "empty_first_bag", "empty_middle_bag", "empty_last_bag"),
-)
-_QUANTIZED_GROUPS = (
-    *_one_for_each("bits", ("4", "2"), prefix="bits_"),
-    Group("prepack", ("packed_by",), "prepack"),
-    Group("module", ("packed_by",), "quantize_dynamic"),
-    _LAYOUTS,
-    SIZES,
-    _INVALID,
-)
-_COMPUTE_KERNELS = _one_for_each("compute_kernel", ("dense", "fused", "quant"))
-
-GROUPS = {
-    "embedding": (FORWARD, BACKWARD, *_LOOKUP_GROUPS),
-    "embedding_bag": (FORWARD, BACKWARD, *_BAG_GROUPS, *_LOOKUP_GROUPS),
-    "quantized_embedding": (FORWARD, *_QUANTIZED_GROUPS),
-    "quantized_embedding_bag": (FORWARD, *_QUANTIZED_GROUPS, _SAMPLE_WEIGHTS, _PRUNED),
-    "table_batched_embedding_bag": (FORWARD, BACKWARD, *_COMPUTE_KERNELS, _INVALID),
-    "sharded_embedding": (FORWARD, BACKWARD, _INVALID),
-    "index_select": (FORWARD, BACKWARD, _INVALID),
-}
 
 
-def groups_of(finding: Finding) -> list[Group]:
-    """At least one of its operator's groups."""
-    groups = GROUPS[finding["op"]]
+def groups_of(finding: Finding, groups: Sequence[Group]) -> list[Group]:
+    """At least one: some of its operator's `groups`, or else forward or backward."""
     specific = (group for group in groups if group not in (FORWARD, BACKWARD))
     in_backward = finding["kind"] == "wrong-gradient" or finding.get("phase") == "backward"
     return [group for group in specific if group.is_needed_by(finding)] or [

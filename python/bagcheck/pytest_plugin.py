@@ -149,11 +149,9 @@ class BackendTests(pytest.Collector):
     @functools.cached_property
     def groups(self) -> dict[str, list[Group]]:
         """Those that the profile does not exclude, for each operator."""
-        allowed = self.run.features(self.profile)
         return {
-            operator: [each for each in groups if not allowed or each.is_left_by(allowed[operator])]
-            for operator, groups in GROUPS.items()
-            if allowed is None or operator in allowed
+            operator: [each for each in GROUPS if each.is_left_by(allowed)]
+            for operator, allowed in (self.run.features(self.profile) or {}).items()
         }
 
     def report(self) -> Report:
@@ -186,6 +184,9 @@ class _OperatorTest(pytest.Item):
         findings = self.parent.parent.backend()["findings"]
         return [finding for finding in findings if finding["op"] == self.parent.name]
 
+    def groups_of(self, finding: Finding) -> list[Group]:
+        return groups_of(finding, self.parent.parent.groups[self.parent.name])
+
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.parent.parent.profile}: {self.parent.name}: {self.name}"
 
@@ -196,7 +197,7 @@ class GroupTest(_OperatorTest):
         self.group = group
 
     def runtest(self) -> None:
-        findings = [each for each in self.findings() if self.group in groups_of(each)]
+        findings = [each for each in self.findings() if self.group in self.groups_of(each)]
         _fail_for(_blocking(findings, self.report()))
         if findings:
             reasons = (finding.get("reason", "the baseline has it too") for finding in findings)
@@ -214,7 +215,7 @@ class GateTest(_OperatorTest):
         backend = self.parent.parent.backend()
         self.add_report_section("call", "notices", "\n".join(backend.get("notices", ())))
         groups = set(self.parent.parent.groups[self.parent.name])
-        others = [each for each in self.findings() if groups.isdisjoint(groups_of(each))]
+        others = [each for each in self.findings() if groups.isdisjoint(self.groups_of(each))]
         _fail_for(_blocking(others, self.report()) + _other_failures(backend))
 
 

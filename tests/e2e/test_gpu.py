@@ -65,7 +65,7 @@ def test_the_runner_and_the_reproducers_wait_for_the_profiles_device():
 @pytest.mark.parametrize(("free", "fits"), [(f"{1 << 36},1000", False), (f"1000,{1 << 36}", True)])
 def test_a_large_case_is_skipped_if_its_own_device_lacks_the_memory(free, fits):
     Path("cases").mkdir()
-    write_json("cases/tall.json", {**MAX_BAG, "skipped_rows": 1000})
+    write_json("cases/tall.json", {**MAX_BAG, "skipped_rows": 40_000_000})
     # The run must judge something else, or it could not pass.
     write_json("cases/short.json", {**MAX_BAG, "weight": [[1]] * 37})
     only = ["--named", "cases", "--source", "named", "--size", "huge", "--only", "mode=max,rows>36"]

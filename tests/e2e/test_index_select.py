@@ -90,3 +90,12 @@ def test_the_schema_has_its_arguments():
     assert violations("case", CASE) == []
     assert violations("case", {**CASE, "mode": "sum"}) != []
     assert violations("case", {"op": "index_select", "input": [[1]], "dim": 0}) != []
+
+
+def test_a_transform_needs_only_its_line_in_the_spec(tmp_path):
+    case = json.dumps(CASE | {"transform": "jvp"})
+    assert report_of("repro", case, "--backend", "python")["backends"][0]["counts"]["passed"] == 1
+    program = tmp_path / "bug.py"
+    program.write_text(bagcheck("repro", case, "--backend", "python", "--emit", "python").stdout)
+    assert "output_tangent" in program.read_text()
+    subprocess.run([TORCH_PYTHON, program], check=True)

@@ -238,15 +238,13 @@ class TestGroups:
     def groups(self):
         return importlib.import_module("bagcheck._groups")
 
-    def test_they_name_every_operator_and_only_real_features_and_values(self, groups):
+    def test_they_name_only_real_features_and_values(self, groups):
         schema = SCHEMAS["condition.schema.json"]
-        assert groups.GROUPS.keys() == set(schema["$defs"]["op_value"]["enum"])
-        for own in groups.GROUPS.values():
-            assert len({group.name for group in own}) == len(own)
-            for group in own:
-                assert set(group.features) <= schema["properties"].keys()
-                if group.value:
-                    assert violations("condition", dict.fromkeys(group.features, group.value)) == []
+        assert len({group.name for group in groups.GROUPS}) == len(groups.GROUPS)
+        for group in groups.GROUPS:
+            assert set(group.features) <= schema["properties"].keys()
+            if group.value:
+                assert violations("condition", dict.fromkeys(group.features, group.value)) == []
 
     @pytest.mark.parametrize(
         ("finding_id", "names"),
@@ -272,4 +270,4 @@ class TestGroups:
     def test_a_finding_belongs_to_those_that_its_trigger_needs(self, groups, finding_id, names):
         operator, kind, *_ = finding_id.split("/")
         finding = {"id": finding_id, "op": operator, "kind": kind}
-        assert [group.name for group in groups.groups_of(finding)] == names
+        assert [group.name for group in groups.groups_of(finding, groups.GROUPS)] == names

@@ -164,7 +164,7 @@ def test_python_ends_in_pytorchs_own_error(endings):
 
 
 def test_large_tensors_are_written_compactly():
-    assert len(emitted(RIGHT_ON_CPU["large"])) < 3000
+    assert len(emitted(RIGHT_ON_CPU["large"])) < len(emitted(ROWS)) + 1000
 
 
 def test_cpp_says_when_it_cannot_reach_the_backend():

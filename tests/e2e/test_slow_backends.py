@@ -34,6 +34,14 @@ def test_time_covers_the_shrinking_and_the_report_says_what_is_left():
     assert "\r" not in done.stderr
 
 
+def test_under_time_a_slow_backend_runs_its_cases_before_it_shrinks():
+    source = "import time\n" + FORWARD.format(before="time.sleep(0.1)", after=" + 1")
+    cases = (*GENERATED, "--only", "embedding_bag,!invalid", "--cases", 25, "--time", 14)
+    report = report_of("run", "--backend", entry_profile(source), *cases, exits=1)
+    assert report["backends"][0]["counts"]["total"] == 25
+    assert findings_of(report)[0]["features"]["indices"] <= 2
+
+
 def test_a_slow_first_call_is_no_hang_and_a_slow_later_one_is():
     source = "import time, itertools\ncalls = itertools.count()\n" + FORWARD
     run = ("run", *GENERATED, "--only", "embedding", "--cases", 6, "--timeout", 1)

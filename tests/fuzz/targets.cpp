@@ -77,12 +77,10 @@ void use_case(const Case& test_case) {
          "the oracle's own values are right");
   prepared.oracle(Accumulator::Float32);
   if (element_count(test_case) > 24 || op.largest_result(test_case) > 64) return;
-  for (const Variation& variation : op.variations(test_case)) oracle_for(variation.test_case);
+  for (const Case& other : relatives_of(test_case)) oracle_for(other);
   for (const std::optional<Case>& lookalike : op.lookalikes(test_case)) {
     if (lookalike) oracle_for(*lookalike);
   }
-  rc::Seq<Case> shrinks = op.shrinks(test_case);
-  while (const auto candidate = shrinks.next()) oracle_for(*candidate);
 }
 
 std::vector<std::string> case_seeds() {
@@ -152,7 +150,7 @@ golden::File resealed_golden_from(std::string_view text) {
 
 void use_golden(const golden::File& file) {
   golden::File right = file;
-  for (golden::Entry& entry : right.entries) {
+  for (golden::GoldenCase& entry : right.cases) {
     if (operator_of(entry.test_case).largest_result(entry.test_case) > 20'000) return;
     entry.snapshot =
         golden::snapshot_of(PreparedCase(entry.test_case), right_outcome(entry.test_case));

@@ -6,6 +6,8 @@
 #include "generate/draw.hpp"
 #include "ops/registry.hpp"
 #include "query/condition_json.hpp"
+#include "shrink/edits.hpp"
+#include "shrink/shrink.hpp"
 #include "support/errors.hpp"
 #include "support/json_node.hpp"
 
@@ -67,6 +69,20 @@ Case explored_case(std::uint64_t seed) {
   const OperatorSpec& op = *operators()[seed % 3 == 0 ? 1 : 0];
   Draw draw(seed);
   return draw(op.generator().random_cases(Size::Small)).back();
+}
+
+std::vector<Case> relatives_of(const Case& test_case) {
+  SplitMix random(0);
+  const Editor editor(test_case);
+  std::vector<Case> relatives;
+  for (const Edits& edits :
+       {simplifications(test_case), option_edits(test_case).others, random_edits(test_case, random),
+        size_trades(test_case), Edits{make_room, [&](Case& each) { scramble(each, random); }}}) {
+    for (const Edit& edit : edits) {
+      if (auto other = editor.edited(edit)) relatives.push_back(*std::move(other));
+    }
+  }
+  return relatives;
 }
 
 Outcome right_outcome(const Case& test_case) {

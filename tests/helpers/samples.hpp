@@ -45,6 +45,9 @@ OracleResult oracle_for(const Case& test_case, Accumulator accumulator = Accumul
 /// A small case of either operator, as free exploration makes them: mostly valid.
 Case explored_case(std::uint64_t seed);
 
+/// All that the shrinker and the search for a trigger can make of the case in one edit.
+std::vector<Case> relatives_of(const Case& test_case);
+
 /// What a right backend sends back: the oracle's values, rounded.
 Outcome right_outcome(const Case& test_case);
 

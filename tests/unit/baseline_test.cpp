@@ -52,8 +52,7 @@ TEST(Baseline, ASecondCauseOfAKnownSymptomIsNew) {
   const Report report = run_against_baseline(
       {planted(Kind::WrongOutput, "mode=max"), planted(Kind::WrongOutput, "mode=sum,sparse")}, 0);
   EXPECT_EQ(report.verdict, Verdict::Fail);
-  // The trigger takes in max, where every case fails.
-  EXPECT_EQ(blocking_ids(report), Ids{"embedding_bag/wrong-output/output/mode!=mean,sparse"});
+  EXPECT_EQ(blocking_ids(report), Ids{"embedding_bag/wrong-output/output/mode=sum,sparse"});
 }
 
 TEST(Baseline, AFixIsNotedAndAPartialOneIsNoRegression) {

@@ -157,7 +157,8 @@ TEST(Engine, DeathsByChanceCostABoundedNumberOfWorkers) {
     const Report report = backend.run(4000);
     ASSERT_EQ(blocking_ids(report), Ids{"embedding_bag/flaky/-/always"});
     EXPECT_GT(report.backends[0].findings[0].not_run, 1000);
-    EXPECT_LT(backend.deaths, kind == Kind::Hang ? 30 : 700);
+    // Shrinking a hang stops after 60 of them. How many it needs is luck: 5 to 82 on 16 seeds.
+    EXPECT_LT(backend.deaths, kind == Kind::Hang ? 100 : 700);
   }
 }
 

@@ -5,8 +5,9 @@
 #include "generate/draw.hpp"
 #include "judge/compare.hpp"
 #include "ops/registry.hpp"
+#include "shrink/shrink.hpp"
+#include "tests/helpers/naive_lookup.hpp"
 #include "tests/unit/checks.hpp"
-#include "triage/shrink.hpp"
 
 // What must hold for any operator, whatever its arguments are.
 namespace bagcheck::test {
@@ -24,18 +25,18 @@ inline Case generated_case(const OperatorSpec& op, std::uint64_t seed) {
 
 /// What is wrong with a small case or with those that the harness derives from it, or "".
 inline std::string flaw_in_family_of(const Case& original) {
-  std::vector<Case> family = {original};
+  std::vector<Case> family = relatives_of(original);
+  family.push_back(original);
   const OperatorSpec& op = operator_of(original);
-  for (const Variation& variation : op.variations(original)) family.push_back(variation.test_case);
-  for (const Case& smaller : op.shrinks(original)) family.push_back(smaller);
   for (const Case& member : family) {
     const std::string text = text_of(member);
     if (case_from(text) != member) return "does not read back: " + text;
     if (!op.validity(member).is_same_kind_as(op.validity(original)))
       return "other validity: " + text;
-    if (!compare(PreparedCase(member), right_outcome(member), {}).discrepancies.empty()) {
-      return "fails its own oracle: " + text;
-    }
+    if (const auto difference = difference_from_naive_lookup(member); difference > "")
+      return *difference + ": " + text;
+    if (!compare(PreparedCase(member), right_outcome(member), {}).discrepancies.empty())
+      return "the rounded result is outside its own bounds: " + text;
   }
   return "";
 }
@@ -47,7 +48,7 @@ inline Case smallest_case_with(const OperatorSpec& op, std::string_view filter) 
   };
   std::uint64_t seed = 0;
   while (!meets(generated_case(op, seed))) ++seed;
-  return shrink(generated_case(op, seed), meets, 3000, [] { return false; }).smallest;
+  return shrink(generated_case(op, seed), meets, 3000).smallest;
 }
 
 }  // namespace bagcheck::test

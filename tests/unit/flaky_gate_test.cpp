@@ -169,7 +169,7 @@ TEST(UnsteadyGate, AFlakyValueMayComeBeforeAnAllowedError) {
   plan.selection.only = when(filter);
   Session session({backend.profile}, backend.factory(), backend.options);
   const golden::File file = golden::record(session, plan, {}).file;
-  ASSERT_GT(std::ranges::count(file.entries, false, &golden::Entry::stable), 10);
+  ASSERT_GT(std::ranges::count(file.cases, false, &golden::GoldenCase::stable), 10);
   EXPECT_EQ(golden::check(session, file, {}).verdict, Verdict::Pass);
 }
 

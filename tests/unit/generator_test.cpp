@@ -59,14 +59,15 @@ class Census {
 };
 
 void expect_every_threshold(const Census& census) {
-  using lookup::Axis;
-  for (const auto& [axis, feature] : {std::pair<Axis, Feature>(Axis::Columns, feature::kColumns),
-                                      {Axis::Rows, feature::kRows},
-                                      {Axis::Bags, feature::kBags},
-                                      {Axis::BagLength, feature::kBagLength},
-                                      {Axis::Indices, feature::kIndices},
-                                      {Axis::RowUses, feature::kRowUses}}) {
-    const bool bags_only = axis == Axis::Bags || axis == Axis::BagLength;
+  using lookup::SizeAxis;
+  for (const auto& [axis, feature] :
+       {std::pair<SizeAxis, Feature>(SizeAxis::Columns, feature::kColumns),
+        {SizeAxis::Rows, feature::kRows},
+        {SizeAxis::Bags, feature::kBags},
+        {SizeAxis::BagLength, feature::kBagLength},
+        {SizeAxis::Indices, feature::kIndices},
+        {SizeAxis::RowUses, feature::kRowUses}}) {
+    const bool bags_only = axis == SizeAxis::Bags || axis == SizeAxis::BagLength;
     for (const std::int64_t size : threshold_sizes(axis, Size::All)) {
       SCOPED_TRACE(std::string(feature->name) + " = " + std::to_string(size));
       EXPECT_TRUE(census.has(OpName::EmbeddingBag, feature, size));

@@ -38,7 +38,7 @@ std::vector<double>& output_values(Snapshot& snapshot) { return *snapshot.result
 double next_float32(double value) { return std::nextafter(static_cast<float>(value), 1e30F); }
 
 File golden_file_of(const PreparedCase& prepared, const Snapshot& snapshot) {
-  return {.entries = {{"only", prepared.test_case(), with_summaries(prepared, snapshot)}}};
+  return {.cases = {{"only", prepared.test_case(), with_summaries(prepared, snapshot)}}};
 }
 
 File through_golden_text(const std::string& text) {
@@ -48,7 +48,7 @@ File through_golden_text(const std::string& text) {
 
 Snapshot stored_and_read(const PreparedCase& prepared, const Snapshot& snapshot) {
   return through_golden_text(pretty_json(file_to_json(golden_file_of(prepared, snapshot))))
-      .entries.front()
+      .cases.front()
       .snapshot;
 }
 
@@ -208,17 +208,18 @@ TEST(GoldenDifference, SeesChangesOtherThanValues) {
 }
 
 TEST(GoldenDiff, MatchesCasesByContent) {
-  const auto entry = [](const std::string& id, std::string_view text) {
+  const auto stored_case = [](const std::string& id, std::string_view text) {
     const PreparedCase prepared = golden_case(text);
-    return Entry{id, prepared.test_case(), right_snapshot(prepared)};
+    return GoldenCase{id, prepared.test_case(), right_snapshot(prepared)};
   };
-  const Entry listed = entry("a", R"({"op": "embedding", "input": [0], "weight": [[1]]})");
-  const Entry filled = entry("b", R"({"op": "embedding", "name": "b", "input": [0],
+  const GoldenCase listed =
+      stored_case("a", R"({"op": "embedding", "input": [0], "weight": [[1]]})");
+  const GoldenCase filled = stored_case("b", R"({"op": "embedding", "name": "b", "input": [0],
                                       "weight": {"shape": [1, 1], "fill": "ones"}})");
-  const Entry gone = entry("c", R"({"op": "embedding", "input": [0], "weight": [[2]]})");
-  const Entry come = entry("c", R"({"op": "embedding", "input": [0], "weight": [[3]]})");
+  const GoldenCase gone = stored_case("c", R"({"op": "embedding", "input": [0], "weight": [[2]]})");
+  const GoldenCase come = stored_case("c", R"({"op": "embedding", "input": [0], "weight": [[3]]})");
   const FileDiff diff =
-      diff_files({.entries = {listed, gone}}, {.entries = {come, filled, listed}}, Match::Exact);
+      diff_files({.cases = {listed, gone}}, {.cases = {come, filled, listed}}, Match::Exact);
   EXPECT_EQ(diff.same, 1);
   EXPECT_EQ(diff.changed, 0);
   EXPECT_EQ(diff.removed, std::vector<std::string>{"c"});

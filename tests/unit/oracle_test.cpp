@@ -6,11 +6,12 @@
 #include "catalog/catalog.hpp"
 #include "core/values_json.hpp"
 #include "judge/compare.hpp"
-#include "ops/lookup/edits.hpp"
 #include "ops/lookup/oracle/oracle.hpp"
+#include "ops/lookup/reshape.hpp"
 #include "support/json_node.hpp"
 #include "support/limits.hpp"
 #include "tests/unit/checks.hpp"
+#include "tests/unit/family_checks.hpp"
 
 namespace bagcheck::test {
 namespace {
@@ -256,6 +257,33 @@ TEST(Oracle, GivesTheRightResultOfEveryReportedBug) {
     unchecked.erase(named.name);
   }
   EXPECT_EQ(compact_json(unchecked), "{}");
+}
+
+TEST(Oracle, AgreesWithANaiveLookupForEveryOperator) {
+  for (const OperatorSpec* op : operators()) {
+    int compared = 0;
+    for (std::uint64_t seed = 0; seed < 400; ++seed) {
+      const Case test_case = generated_case(*op, seed);
+      const std::optional<std::string> difference = difference_from_naive_lookup(test_case);
+      ASSERT_EQ(difference.value_or(""), "") << text_of(test_case);
+      compared += difference ? 1 : 0;
+    }
+    EXPECT_GT(compared, 10) << op->signature.name;
+  }
+}
+
+TEST(Oracle, KeepsRoundingApartFromTheFreedomOfATieUnderVmapAndInSequences) {
+  const std::string tie = R"("mode": "max", "weight": [[7], [7], [1]], "offsets": [0], )";
+  const ResultName gradient{Role::Gradient, "weight"};
+  const Case twice =
+      bag_case(tie + R"("steps": [{"do": "call"}, {"do": "call"}, {"do": "backward"}])");
+  const Case batched =
+      bag_case(tie + R"("transform": "per_sample_grad", "input": [[0, 1], [0, 1]])");
+  for (const auto& [test_case, flat] : {std::pair(twice, 0), {batched, 3}}) {
+    const OracleTensor result = *oracle_for(test_case).find(gradient);
+    EXPECT_GE(result.tolerance_at(flat), 1);
+    EXPECT_LT(result.rounding_of_wrong(flat, 0), 1e-3);
+  }
 }
 
 RC_GTEST_PROP(Oracle, TableGradientMatchesFiniteDifferences, ()) {

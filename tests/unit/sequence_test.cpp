@@ -1,8 +1,8 @@
 #include "judge/compare.hpp"
 #include "ops/registry.hpp"
 #include "plan/case_stream.hpp"
+#include "shrink/shrink.hpp"
 #include "tests/unit/checks.hpp"
-#include "triage/shrink.hpp"
 
 namespace bagcheck::test {
 namespace {
@@ -93,7 +93,7 @@ TEST(Sequence, GeneratedOnesHaveEveryKindAndShrinkToItsFewestSteps) {
       EXPECT_EQ(case_from(text_of(each)), each) << text_of(each);
       return condition.matches(features_for(each));
     };
-    const Case minimal = shrink(start, fails, 300, [] { return false; }).smallest;
+    const Case minimal = shrink(start, fails, 300).smallest;
     EXPECT_EQ(minimal.steps.size(), steps) << text_of(minimal);
     EXPECT_LE(element_count(minimal), 8) << text_of(minimal);
   }

@@ -1,99 +1,64 @@
-#include "ops/lookup/shrinker/shrinker.hpp"
 #include "catalog/catalog.hpp"
-#include "judge/compare.hpp"
-#include "ops/lookup/shrinker/complexity.hpp"
-#include "ops/registry.hpp"
-#include "tests/unit/checks.hpp"
-#include "triage/shrink.hpp"
+#include "plan/case_stream.hpp"
+#include "tests/unit/family_checks.hpp"
 
 namespace bagcheck::test {
 namespace {
 
-lookup::Lookup lookup_for(const Case& test_case) { return lookup::from_case(test_case); }
-
-/// What is wrong with a case that was made from the original, or "".
-std::string flaw_of(const Case& derived, const Case& original) {
-  const PreparedCase prepared(derived);
-  const std::string text = text_of(derived);
-  if (!prepared.features().is(feature::kInvalid, features_for(original)[feature::kInvalid])) {
-    return "breaks another rule: " + text;
-  }
-  if (case_from(text) != derived) return "does not read back: " + text;
-  if (!compare(prepared, right_outcome(derived), {}).discrepancies.empty()) {
-    return "fails its own oracle: " + text;
-  }
-  return "";
-}
-
-std::string flaw_among_shrinks(const Case& original) {
-  const lookup::Complexity limit = complexity_of(lookup_for(original));
-  for (const Case& candidate : operator_of(original).shrinks(original)) {
-    if (complexity_of(lookup_for(candidate)) >= limit) {
-      return "is no simpler: " + text_of(candidate);
-    }
-    if (std::string flaw = flaw_of(candidate, original); !flaw.empty()) return flaw;
-  }
-  return "";
-}
-
-std::string flaw_among_neighbours(const Case& original) {
-  std::string flaws;
-  for (const Variation& variation : operator_of(original).variations(original)) {
-    flaws += flaw_of(variation.test_case, original);
-  }
-  for (const std::optional<Case>& lookalike : operator_of(original).lookalikes(original)) {
-    if (!lookalike) continue;
-    flaws += flaw_of(*lookalike, original);
-    if (output_shape(lookup_for(*lookalike)) != output_shape(lookup_for(original))) {
-      flaws += "another shape";
-    }
-  }
-  return flaws;
-}
-
-/// Directly, as RapidCheck takes an exception in a shrinker for the end of its candidates.
-void apply_every_edit(const Case& test_case) {
-  const lookup::Lookup original = lookup_for(test_case);
-  lookup::Edits edits;
-  add_option_edits(original, static_cast<Rule>(features_for(test_case)[feature::kInvalid]), edits);
-  if (bounds_of(original)) add_size_edits(original, edits);
-  add_value_edits(original, edits);
-  for (const lookup::Edit& edit : edits) edit(original);
-}
-
-rc::Gen<Case> any_short_case() {
-  return rc::gen::suchThat(any_case(), [](const Case& each) { return element_count(each) < 60; });
-}
-
 Case shrunk_while(const Case& start, std::string_view filter) {
   const Condition condition = when(filter);
   return shrink(
-             start, [&](const Case& each) { return condition.matches(features_for(each)); }, 3000,
-             [] { return false; })
+             start, [&](const Case& each) { return condition.matches(features_for(each)); }, 3000)
       .smallest;
 }
 
-}  // namespace
-
-RC_GTEST_PROP(Shrinker, OffersOnlyValidAndSimplerCases, ()) {
-  RC_ASSERT(flaw_among_shrinks(*any_short_case()) == "");
+TEST(Edits, GiveCasesThatReadBackAndTestTheSameThing) {
+  for (const char* kind :
+       {"embedding,call=function,transform=none,!steps",
+        "embedding_bag,call=function,transform=none,!steps", "invalid", "steps",
+        "op=embedding|embedding_bag,call!=function", "transform=vmap|per_sample_grad",
+        "transform=jagged", "transform=jvp|double_backward", "op=index_select",
+        "op=sharded_embedding"}) {
+    CaseStream stream({.seed = 1, .size = Size::Small, .only = when(kind)});
+    for (int left = 12; left > 0;) {
+      const Case original = stream.next().back();
+      if (element_count(original) > 60) continue;
+      ASSERT_EQ(flaw_in_family_of(original), "") << text_of(original);
+      --left;
+    }
+  }
 }
 
-RC_GTEST_PROP(Shrinker, HasNoEditThatThrows, ()) { apply_every_edit(*any_case()); }
-
-RC_GTEST_PROP(Shrinker, VariationsAndTwinsStandAsTheirCaseDoes, ()) {
-  RC_ASSERT(flaw_among_neighbours(*any_case()) == "");
-}
-
-TEST(Shrinker, CopesWithEveryNamedCase) {
+TEST(Edits, CopeWithEveryNamedCase) {
   for (const Case& named : shipped_cases()) {
-    // These measures are those of a plain lookup.
-    if (PreparedCase(named).is_optional() || needs_python(named) || named.deterministic) continue;
-    SCOPED_TRACE(named.name);
-    apply_every_edit(named);
-    EXPECT_EQ(flaw_among_neighbours(named), "");
-    if (element_count(named) >= 24) continue;
-    EXPECT_EQ(flaw_among_shrinks(named), "");
+    if (element_count(named) > 60 || table_with_skipped_rows(named) != nullptr) continue;
+    EXPECT_EQ(flaw_in_family_of(named), "") << named.name;
+  }
+}
+
+TEST(Edits, AnExceptionSurfaces) {
+  EXPECT_THROW(Editor(bag_case()).edited([](Case& each) { each.steps.at(3) = {}; }), EditError);
+}
+
+TEST(Axes, IndicesAndOffsetsFollowACut) {
+  const Case whole =
+      bag_case(R"("padding_idx": -1, "offsets": [0, 1, 3], "include_last_offset": true)");
+  EXPECT_EQ(taken(whole, {Axis::Rows, 3}, {0, 2}),
+            bag_case(R"("input": [0, 1, 1], "weight": [[1, 2], [5, 6]], "padding_idx": -1,
+                        "offsets": [0, 1, 3], "include_last_offset": true)"));
+  EXPECT_EQ(taken(whole, {Axis::Positions, 3}, {1, 2}),
+            bag_case(R"("input": [2, 1], "padding_idx": -1, "offsets": [0, 0, 2],
+                        "include_last_offset": true)"));
+  EXPECT_EQ(taken(whole, {Axis::Bags, 2}, {1}),
+            bag_case(R"("padding_idx": -1, "offsets": [0, 3], "include_last_offset": true)"));
+}
+
+RC_GTEST_PROP(Lookalikes, HaveTheShapesOfTheirCase, ()) {
+  const Case original = *any_valid_case();
+  for (const std::optional<Case>& other : operator_of(original).lookalikes(original)) {
+    if (!other) continue;
+    RC_ASSERT(case_from(text_of(*other)) == *other);
+    RC_ASSERT(oracle_for(*other).results.at(0).shape == oracle_for(original).results.at(0).shape);
   }
 }
 
@@ -112,14 +77,20 @@ TEST(Shrinker, LandsOnAThreshold) {
             R"("weight":{"values":[[1]],"requires_grad":false},"offsets":[0],"mode":"mean"})");
 }
 
+TEST(Shrinker, NeedsNoCodeOfAnOperatorThatDeclaresItsAxes) {
+  EXPECT_EQ(
+      text_of(smallest_case_with(index_select::spec(), "columns>2,!invalid")),
+      R"({"op":"index_select","input":{"values":[[1,2,3]],"requires_grad":false},"dim":0,"index":[0]})");
+}
+
 TEST(Shrinker, KeepsToItsBudget) {
   int attempts = 0;
   const Case start = bag_case();
-  const Shrunk shrunk = shrink(
-      start, [&](const Case& /*unused*/) { return ++attempts < 0; }, 5, [] { return false; });
+  const Shrunk shrunk = shrink(start, [&](const Case& /*unused*/) { return ++attempts < 0; }, 5);
   EXPECT_TRUE(shrunk.smallest == start);
   EXPECT_FALSE(shrunk.is_minimal);
   EXPECT_EQ(attempts, 5);
 }
 
+}  // namespace
 }  // namespace bagcheck::test

@@ -144,7 +144,12 @@ def radix_sort_is_one_bit_short(c: Call) -> Tensor:
 @fault(
     Kind.WRONG_GRADIENT,
     op=Op.LOOKUP,
-    when=lambda c: c.trains_dense and c.scale_grad_by_freq and bool((c.uses > 1536).any()),
+    when=lambda c: (
+        c.trains_dense
+        and c.scale_grad_by_freq
+        and not c.input.is_nested
+        and bool((c.uses > 1536).any())
+    ),
 )
 def hot_row_divided_in_both_stages(c: Call) -> Tensor:
     """A much used row is summed in two stages, which share the epilogue that scales."""

@@ -8,7 +8,6 @@ namespace bagcheck::embedding {
 const OperatorSpec& spec() {
   static const OperatorSpec instance = lookup::lookup_spec({
       .op = lookup::OpName::Embedding,
-      .own_parameters = {},
       .cpp_function = "F::embedding",
       .cpp_options = "F::EmbeddingFuncOptions",
       .validity = validity,

@@ -9,14 +9,7 @@ const OperatorSpec& spec() {
   constexpr EnumValue mean{"mean", "torch::kMean"};
   static const OperatorSpec instance = lookup::lookup_spec({
       .op = lookup::OpName::EmbeddingBag,
-      .own_parameters =
-          {{.name = "offsets", .type = ParameterType::Indices},
-           {.name = "mode",
-            .type = ParameterType::Choice,
-            .default_value = mean,
-            .choices = {{"sum", "torch::kSum"}, mean, {"max", "torch::kMax"}, {"invalid"}}},
-           {.name = "per_sample_weights", .type = ParameterType::Values, .differentiable = true},
-           {.name = "include_last_offset", .type = ParameterType::Flag, .default_value = false}},
+      .modes = {mean, {{"sum", "torch::kSum"}, mean, {"max", "torch::kMax"}, {"invalid"}}},
       .cpp_function = "F::embedding_bag",
       .cpp_options = "F::EmbeddingBagFuncOptions",
       .validity = validity,

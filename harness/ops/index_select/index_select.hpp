@@ -27,6 +27,5 @@ struct Call {
 Validity validity(const Case& test_case);
 std::vector<OracleTensor> oracle(const Case& test_case, Accumulator accumulator);
 const CaseGenerator& generator();
-rc::Seq<Case> shrinks(const Case& test_case);
 
 }  // namespace bagcheck::index_select

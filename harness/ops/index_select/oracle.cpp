@@ -1,40 +1,7 @@
+#include "ops/gather.hpp"
 #include "ops/index_select/index_select.hpp"
 
 namespace bagcheck::index_select {
-namespace {
-
-/// Row r is the sum of the upstream rows whose index is r.
-OracleTensor input_gradient(const Call& call, Accumulator accumulator) {
-  const std::int64_t columns = call.columns();
-  const std::optional<Tensor>& upstream = call.grad_output;
-  const int passes = call.autograd == Autograd::Twice ? 2 : 1;
-  std::vector<Sum> sums(call.input.values().size());
-  SumSize size{.terms = static_cast<double>(passes * call.index.count())};
-  for (int pass = 0; pass < passes; ++pass) {
-    for (std::int64_t flat = 0; flat < call.index.count() * columns; ++flat) {
-      const double term = upstream ? upstream->values()[flat] : 1;
-      sums[call.index.index(flat / columns) * columns + flat % columns].add(term);
-      size.largest_term = std::max(size.largest_term, std::abs(term));
-    }
-  }
-
-  const auto arithmetic = Arithmetic::of_table_gradient(call.input.dtype(), accumulator);
-  // Autograd adds the second pass to the first in the input's own dtype.
-  const TermModel model{.quantum = upstream ? quantum_of(upstream->values()) : 1,
-                        .stored_terms = passes > 1};
-  OracleTensor gradient{.name = {Role::Gradient, "input"},
-                        .dtype = call.input.dtype(),
-                        .shape = call.input.shape(),
-                        .values = std::vector<double>(sums.size()),
-                        .sums = size};
-  for (std::size_t flat = 0; flat < sums.size(); ++flat) {
-    gradient.set(flat, sums[flat], model, arithmetic);
-  }
-  return gradient;
-}
-
-}  // namespace
-
 Validity validity(const Case& test_case) {
   const Call call = Call::from(test_case);
   for (const double row : call.index.values()) {
@@ -59,7 +26,25 @@ std::vector<OracleTensor> oracle(const Case& test_case, Accumulator accumulator)
        .shape = call.output_shape(),
        .values = call.input.with_layout(Layout::Contiguous).taken(0, rows).values(),
        .copied = true}};
-  if (call.backward()) results.push_back(input_gradient(call, accumulator));
+  const DType dtype = call.input.dtype();
+  Gather gather{.upstream = Factors::of(call.grad_output),
+                .passes = call.autograd == Autograd::Twice ? 2.0 : 1.0};
+  for (std::int64_t at = 0; const std::int64_t row : rows) {
+    gather.terms.push_back({row * call.columns(), at * call.columns(), call.columns(), at});
+    ++at;
+  }
+  if (test_case.transform == Transform::Jvp) {
+    results.push_back(OracleTensor::zeros({Role::Tangent, "output"}, dtype, call.output_shape()));
+    const Tensor ones(dtype, call.input.shape(), Fill{.low = 1, .high = 1});
+    gather.sum_tangent(results.back(), {dtype, Accumulator::Own}, ones, std::nullopt);
+  } else if (call.backward()) {
+    results.push_back(OracleTensor::zeros({Role::Gradient, "input"}, dtype, call.input.shape()));
+    results.back().sums = {gather.passes * static_cast<double>(rows.size()),
+                           largest_finite(call.grad_output)};
+    // Autograd adds a second pass to the first in the input's own dtype.
+    gather.add_table_gradient(results.back(), Arithmetic::of_table_gradient(dtype, accumulator),
+                              {.stored_terms = gather.passes > 1});
+  }
   return results;
 }
 

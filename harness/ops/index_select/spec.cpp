@@ -7,7 +7,9 @@ namespace bagcheck::index_select {
 namespace {
 
 constinit const FeatureSpec kRepeatedIndex{
-    .name = "repeated_index", .phrases = {"no row is selected twice", "a row is selected twice"}};
+    .name = "repeated_index",
+    .phrases = {"no row is selected twice", "a row is selected twice"},
+    .derived = true};
 
 void describe(const Case& test_case, Features& features) {
   const Call call = Call::from(test_case);
@@ -21,22 +23,25 @@ void describe(const Case& test_case, Features& features) {
   features.set(feature::kIndices, call.index.count());
 }
 
-void check(const Case& test_case, const JsonNode& place) {
+void check(const Case& test_case) {
   const Call call = Call::from(test_case);
   if (test_case.arguments[test_case.signature->slot_of("dim")] != Argument(std::int64_t{0})) {
-    place.at("dim").fail("only dim 0 is modelled");
+    throw Misfit("dim", "only dim 0 is modelled");
   }
   if (call.input.rank() != 2 || !is_floating(call.input.dtype())) {
-    place.at("input").fail("only a 2-D floating input is modelled");
+    throw Misfit("input", "only a 2-D floating input is modelled");
   }
   const DType index_dtype = call.index.dtype();
   if (call.index.rank() != 1 || (index_dtype != DType::Int64 && index_dtype != DType::Int32)) {
-    place.at("index").fail("only a 1-D index of int64 or int32 is modelled");
+    throw Misfit("index", "only a 1-D index of int64 or int32 is modelled");
   }
   const std::optional<Tensor>& upstream = call.grad_output;
+  if (test_case.transform == Transform::Jvp && (upstream || !call.backward())) {
+    throw Misfit("transform", "jvp needs an input that requires grad, and no grad_output");
+  }
   if (upstream &&
       (upstream->shape() != call.output_shape() || upstream->dtype() != call.input.dtype())) {
-    place.at("grad_output").fail("it must have the shape and dtype of the output");
+    throw Misfit("grad_output", "it must have the shape and dtype of the output");
   }
 }
 
@@ -55,16 +60,24 @@ const OperatorSpec& spec() {
                     .parameters = {{.name = "input",
                                     .type = Values,
                                     .required = true,
-                                    .differentiable = true},
+                                    .differentiable = true,
+                                    .axes = {Axis::Rows, Axis::Columns}},
                                    {.name = "dim", .type = Integer, .required = true},
-                                   {.name = "index", .type = Indices, .required = true},
-                                   {.name = "grad_output", .type = Upstream}},
+                                   {.name = "index",
+                                    .type = Indices,
+                                    .required = true,
+                                    .axes = {Axis::Positions},
+                                    .points_into = {Axis::Rows}},
+                                   {.name = "grad_output",
+                                    .type = Upstream,
+                                    .axes = {Axis::Positions, Axis::Columns}}},
                     .outputs = {{.name = "output", .upstream = "grad_output"}},
                     .call = {.python_module = "torch",
                              .cpp_header = "ATen/ops/index_select.h",
                              .cpp_function = "at::index_select",
                              .aten = "aten::index_select",
-                             .kernels = {"index_select", "index_select_backward", "index_add_"}}},
+                             .kernels = {"index_select", "index_select_backward", "index_add_"}},
+                    .transforms = {Transform::Jvp, Transform::Autocast}},
       .in_default_run = false,
       .features = {kRepeatedIndex, feature::kIndexDType, feature::kInputLayout, feature::kRows,
                    feature::kColumns, feature::kIndices},
@@ -75,7 +88,6 @@ const OperatorSpec& spec() {
       .oracle = oracle,
       .largest_result = largest_result,
       .generator = generator,
-      .shrinks = shrinks,
   };
   return instance;
 }

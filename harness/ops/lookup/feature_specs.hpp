@@ -4,24 +4,13 @@
 #include "query/common_features.hpp"
 
 // The features of lookups. docs/conditions.md explains each.
-namespace bagcheck::lookup {
-
-/// So many bags take so many indices.
-bool indices_follow_from_bags(const Condition& trigger);
-/// So many indices into a small table use one row often.
-bool row_uses_follow_from_indices(const Condition& trigger);
-
-}  // namespace bagcheck::lookup
-
 namespace bagcheck::feature {
 
 // Sizes.
 inline constinit const FeatureSpec kRows{.name = "rows", .type = FeatureType::Size};
 inline constinit const FeatureSpec kColumns{.name = "columns", .type = FeatureType::Size};
 inline constinit const FeatureSpec kBags{.name = "bags", .type = FeatureType::Size};
-inline constinit const FeatureSpec kIndices{.name = "indices",
-                                            .type = FeatureType::Size,
-                                            .is_incidental = lookup::indices_follow_from_bags};
+inline constinit const FeatureSpec kIndices{.name = "indices", .type = FeatureType::Size};
 inline constinit const FeatureSpec kBagLength{.name = "bag_length",
                                               .type = FeatureType::Size,
                                               .implies = {&kIndices},
@@ -29,10 +18,37 @@ inline constinit const FeatureSpec kBagLength{.name = "bag_length",
 inline constinit const FeatureSpec kRowUses{.name = "row_uses",
                                             .type = FeatureType::Size,
                                             .implies = {&kIndices},
-                                            .moot_without = &kIndices,
-                                            .is_incidental = lookup::row_uses_follow_from_indices};
+                                            .moot_without = &kIndices};
 inline constinit const FeatureSpec kInputRank{
     .name = "input_rank", .type = FeatureType::Count, .phrases = {"the index is a scalar (0-d)"}};
+
+struct DerivedSize {
+  FeatureSpec spec;
+  Feature source;
+};
+
+/// A threshold is often on a number of elements.
+inline constinit const std::array<DerivedSize, 3> kTimesColumns = {
+    {{{.name = "indices_x_columns", .type = FeatureType::Size, .derived = true}, kIndices},
+     {{.name = "rows_x_columns", .type = FeatureType::Size, .derived = true}, kRows},
+     {{.name = "bags_x_columns", .type = FeatureType::Size, .derived = true}, kBags}}};
+
+/// The largest power of two that divides a size. Vector tails and fast paths depend on it.
+inline constinit const std::array<DerivedSize, 4> kAlignments = {
+    {{{.name = "columns_alignment",
+       .type = FeatureType::Count,
+       .implies = {&kColumns},
+       .derived = true},
+      kColumns},
+     {{.name = "indices_alignment",
+       .type = FeatureType::Count,
+       .implies = {&kIndices},
+       .derived = true},
+      kIndices},
+     {{.name = "rows_alignment", .type = FeatureType::Count, .implies = {&kRows}, .derived = true},
+      kRows},
+     {{.name = "bags_alignment", .type = FeatureType::Count, .implies = {&kBags}, .derived = true},
+      kBags}}};
 
 // Options. A case with an invalid mode has no mode.
 inline constinit const FeatureSpec kMode{.name = "mode",
@@ -55,11 +71,13 @@ inline constinit const FeatureSpec kPaddingIdx{
 inline constinit const FeatureSpec kPaddingUsed{
     .name = "padding_used",
     .phrases = {"the padding row is not looked up", "the padding row is looked up"},
-    .implies = {&kPaddingIdx}};
+    .implies = {&kPaddingIdx},
+    .derived = true};
 inline constinit const FeatureSpec kPaddingOnlyBag{
     .name = "padding_only_bag",
     .phrases = {"no bag holds only padding", "a bag holds only padding"},
-    .implies = {&kPaddingUsed}};
+    .implies = {&kPaddingUsed},
+    .derived = true};
 inline constinit const FeatureSpec kPerSampleWeights{
     .name = "per_sample_weights",
     .phrases = {"there are no per_sample_weights", "per_sample_weights is given"}};
@@ -110,24 +128,28 @@ inline constinit const FeatureSpec kEmptyFirstBag{
     .name = "empty_first_bag",
     .phrases = {"the first bag is not empty", "the first bag is empty"},
     .implies = {&kEmptyBag},
-    .moot_without = &kIndices};
+    .moot_without = &kIndices,
+    .derived = true};
 inline constinit const FeatureSpec kEmptyMiddleBag{
     .name = "empty_middle_bag",
     .phrases = {"no middle bag is empty", "a middle bag is empty"},
-    .implies = {&kEmptyBag}};
+    .implies = {&kEmptyBag},
+    .derived = true};
 inline constinit const FeatureSpec kEmptyLastBag{
     .name = "empty_last_bag",
     .phrases = {"the last bag is not empty", "the last bag is empty"},
     .implies = {&kEmptyBag},
-    .moot_without = &kIndices};
+    .moot_without = &kIndices,
+    .derived = true};
 inline constinit const FeatureSpec kTiedMax{
     .name = "tied_max",
     .phrases = {"no rows tie for a maximum", "rows tie for a maximum"},
-    .implies = {&kMode}};
+    .implies = {&kMode},
+    .derived = true};
 
 // Of transforms. Other cases lack them.
 inline constinit const FeatureSpec kVmapOver{
-    .name = "vmap_over", .type = FeatureType::Choice, .values = names_of<lookup::VmapOver>()};
+    .name = "vmap_over", .type = FeatureType::Choice, .values = names_of<VmapOver>()};
 inline constinit const FeatureSpec kSamples{.name = "samples", .type = FeatureType::Size};
 inline constinit const FeatureSpec kHoles{
     .name = "holes", .phrases = {"the jagged input has no holes", "the jagged input has holes"}};

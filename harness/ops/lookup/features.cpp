@@ -104,52 +104,60 @@ void describe_bags(const Lookup& lookup, const Bounds& bounds, Features& feature
 
 }  // namespace
 
-std::vector<Feature> lookup_features() {
+std::vector<Feature> lookup_features(OpName op) {
   using namespace feature;
   // Finding ids list their terms in this order, so it never changes.
-  return {kMode,
-          kDType,
-          kIndexDType,
-          kOffsetsDType,
-          kInputRank,
-          kSparse,
-          kScaleGradByFreq,
-          kPaddingIdx,
-          kPaddingUsed,
-          kPaddingOnlyBag,
-          kPerSampleWeights,
-          kIncludeLastOffset,
-          kMaxNorm,
-          kNormType,
-          kWideMaxNorm,
-          kBackward,
-          kWeightGrad,
-          kPerSampleWeightsGrad,
-          kAutograd,
-          kWeightLayout,
-          kInputLayout,
-          kOffsetsLayout,
-          kPerSampleWeightsLayout,
-          kGradOutputLayout,
-          kEmptyBag,
-          kEmptyFirstBag,
-          kEmptyMiddleBag,
-          kEmptyLastBag,
-          kNegativeValues,
-          kWideValues,
-          kNonFiniteValues,
-          kNegativeZero,
-          kTiedMax,
-          kRows,
-          kColumns,
-          kBags,
-          kIndices,
-          kBagLength,
-          kRowUses,
-          kThreads,
-          kVmapOver,
-          kSamples,
-          kHoles};
+  std::vector<Feature> features = {kMode,
+                                   kDType,
+                                   kIndexDType,
+                                   kOffsetsDType,
+                                   kInputRank,
+                                   kSparse,
+                                   kScaleGradByFreq,
+                                   kPaddingIdx,
+                                   kPaddingUsed,
+                                   kPaddingOnlyBag,
+                                   kPerSampleWeights,
+                                   kIncludeLastOffset,
+                                   kMaxNorm,
+                                   kNormType,
+                                   kWideMaxNorm,
+                                   kBackward,
+                                   kWeightGrad,
+                                   kPerSampleWeightsGrad,
+                                   kAutograd,
+                                   kWeightLayout,
+                                   kInputLayout,
+                                   kOffsetsLayout,
+                                   kPerSampleWeightsLayout,
+                                   kGradOutputLayout,
+                                   kEmptyBag,
+                                   kEmptyFirstBag,
+                                   kEmptyMiddleBag,
+                                   kEmptyLastBag,
+                                   kNegativeValues,
+                                   kWideValues,
+                                   kNonFiniteValues,
+                                   kNegativeZero,
+                                   kTiedMax,
+                                   kRows,
+                                   kColumns,
+                                   kBags,
+                                   kIndices,
+                                   kBagLength,
+                                   kRowUses,
+                                   kThreads,
+                                   kVmapOver,
+                                   kSamples,
+                                   kHoles,
+                                   kTransform,
+                                   kDeterministic,
+                                   kSteps};
+  for (const Feature of_bags :
+       std::to_array<Feature>({kMode, kPerSampleWeights, kIncludeLastOffset, kEmptyBag})) {
+    if (op == OpName::Embedding) std::erase(features, of_bags);
+  }
+  return features;
 }
 
 void describe(const Lookup& lookup, Features& features) {
@@ -169,24 +177,6 @@ Features features_of(const Lookup& lookup) {
   describe(lookup, features);
   for_each_tensor(lookup, [&](const Tensor& tensor) { describe_values(tensor, features); });
   return features;
-}
-
-namespace {
-
-std::int64_t least_of(Feature size, const Condition& trigger) {
-  const Term* term = trigger.find(size);
-  return term != nullptr ? term->least : 0;
-}
-
-}  // namespace
-
-bool indices_follow_from_bags(const Condition& trigger) {
-  const std::int64_t indices = least_of(feature::kIndices, trigger);
-  return indices > 0 && indices < 2 * least_of(feature::kBags, trigger);
-}
-
-bool row_uses_follow_from_indices(const Condition& trigger) {
-  return least_of(feature::kRowUses, trigger) < least_of(feature::kIndices, trigger);
 }
 
 }  // namespace bagcheck::lookup

@@ -5,7 +5,7 @@
 namespace bagcheck::lookup {
 
 /// All of feature_specs.hpp, among the common ones.
-std::vector<Feature> lookup_features();
+std::vector<Feature> lookup_features(OpName op);
 
 void describe(const Lookup& lookup, Features& features);
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/axes.hpp"
 #include "core/case.hpp"
 #include "ops/lookup/feature_specs.hpp"
 
@@ -48,9 +49,6 @@ Case to_case(const Lookup& lookup, const Signature& signature);
 
 /// Where a lookup has an empty bag.
 enum class EmptyBag { None, First, Middle, Last };
-
-/// Bag b holds the positions from bounds[b] up to bounds[b + 1].
-using Bounds = std::vector<std::int64_t>;
 
 /// Null unless the arguments' shapes and the offsets divide the input into bags.
 std::optional<Bounds> bounds_of(const Lookup& lookup);

@@ -1,46 +1,43 @@
 #include "ops/lookup/lookup_spec.hpp"
 
-#include <rapidcheck.h>
-
 #include <algorithm>
 
+#include "ops/cost.hpp"
 #include "ops/lookup/calls/calls.hpp"
 #include "ops/lookup/calls/kernels.hpp"
 #include "ops/lookup/features.hpp"
 #include "ops/lookup/generator/lookalike.hpp"
 #include "ops/lookup/generator/sizes.hpp"
 #include "ops/lookup/sequence/sequence.hpp"
-#include "ops/lookup/shrinker/complexity.hpp"
-#include "ops/lookup/shrinker/shrinker.hpp"
-#include "ops/lookup/shrinker/variations.hpp"
 
 namespace bagcheck::lookup {
 namespace {
 
-void check_skipped_rows(const Lookup& lookup, const Validity& validity, const JsonNode& place) {
+void check_skipped_rows(const Lookup& lookup, const Validity& validity) {
   constexpr double kLargestTable = 0x1p36;
   const auto rows = static_cast<double>(lookup.weight.skipped_rows() + lookup.rows());
   if (!validity.has_results() || lookup.weight.view() != contiguous_view(lookup.weight.shape())) {
-    place.fail("skipped_rows needs a valid case with a contiguous table");
+    throw Misfit("skipped_rows needs a valid case with a contiguous table");
   }
   if (rows * static_cast<double>(std::max<std::int64_t>(lookup.columns(), 1)) > kLargestTable) {
-    place.fail("with skipped_rows the table has more than the limit of 2^36 elements");
+    throw Misfit("with skipped_rows the table has more than the limit of 2^36 elements");
   }
   if (lookup.input.dtype() == DType::Int32 && rows > 0x1p31) {
-    place.fail("int32 indices cannot reach past skipped_rows");
+    throw Misfit("int32 indices cannot reach past skipped_rows");
   }
 }
 
-void check(const Case& test_case, ValidityOf validity_of, const JsonNode& place) {
+void check(const Case& test_case, ValidityOf validity_of) {
   if (const std::string misfit = misfit_of(test_case, validity_of); !misfit.empty())
-    place.fail(misfit);
+    throw Misfit(misfit);
   const Lookup lookup = from_case(test_case);
   // The oracle visits each term.
   if (!has_tensor_files(test_case) && lookup.weight.rank() >= 2 &&
       lookup.input.count() * lookup.weight.shape().back() > std::int64_t{1} << 32) {
-    place.fail("indices times columns is above the limit of 2^32 terms");
+    throw Misfit("indices times columns is above the limit of 2^32 terms");
   }
-  if (huge_tensor(test_case) != nullptr) check_skipped_rows(lookup, validity_of(lookup), place);
+  if (table_with_skipped_rows(test_case) != nullptr)
+    check_skipped_rows(lookup, validity_of(lookup));
 }
 
 std::int64_t largest_result(const Case& test_case) {
@@ -63,139 +60,37 @@ std::int64_t largest_result(const Case& test_case) {
 
 bool is_small(const Features& features) {
   const bool bagged = features[feature::kBags] != kAbsent;
-  return features[feature::kRows] <= small_limit(Axis::Rows) &&
-         features[feature::kColumns] <= small_limit(Axis::Columns) &&
-         features[feature::kBags] <= small_limit(Axis::Bags) &&
-         features[bagged ? feature::kBagLength : feature::kIndices] <= small_limit(Axis::BagLength);
+  return features[feature::kRows] <= small_limit(SizeAxis::Rows) &&
+         features[feature::kColumns] <= small_limit(SizeAxis::Columns) &&
+         features[feature::kBags] <= small_limit(SizeAxis::Bags) &&
+         features[bagged ? feature::kBagLength : feature::kIndices] <=
+             small_limit(SizeAxis::BagLength);
 }
 
-/// A case as plain lookups, from which others are derived that test the same thing.
-struct Original {
-  Original(const Case& test_case, ValidityOf validity_of)
-      : test_case(test_case),
-        validity_of(validity_of),
-        samples(samples_of(test_case)),
-        validity(validity_of_call(test_case, validity_of)),
-        may_skip_rows(validity.has_results() && !needs_python(test_case) &&
-                      test_case.call == kFunctionCall &&
-                      is_floating(samples.front().weight.dtype())) {}
-
-  bool admits(const Case& other) const {
-    return misfit_of(other, validity_of).empty() &&
-           validity_of_call(other, validity_of).is_same_kind_as(validity);
-  }
-
-  /// With `change` made to each sample. Null if nothing changes, or the validity does.
-  template <typename Change>
-  std::optional<Case> derived(const Change& change) const {
-    Samples changed;
-    for (const Lookup& sample : samples) {
-      std::optional<Lookup> other = change(sample);
-      if (!other) return std::nullopt;
-      changed.push_back(*std::move(other));
-    }
-    std::optional<Case> other =
-        changed == samples ? std::nullopt : with_samples(test_case, changed);
-    return other && admits(*other) ? other : std::nullopt;
-  }
-
-  Case test_case;
-  ValidityOf validity_of;
-  Samples samples;
-  Validity validity;
-  bool may_skip_rows;
-};
-
-std::vector<Complexity> complexities_of(const Case& test_case) {
-  std::vector<Complexity> complexities;
-  for (const Lookup& sample : samples_of(test_case)) complexities.push_back(complexity_of(sample));
-  return complexities;
-}
-
-rc::Seq<Case> shrinks(const Original& original) {
-  const Lookup& lookup = original.samples.front();
-  const auto broken_rule =
-      static_cast<Rule>(*find_name(original.validity.broken_rule.name(), names_of<Rule>()));
-  std::vector<Case> simpler = simpler_calls(original.test_case);
-  std::erase_if(simpler, [&](const Case& each) { return !original.admits(each); });
-  Edits edits;
-  if (has_large_table(lookup) && bounds_of(lookup)) {
-    add_large_table_edits(lookup, original.may_skip_rows, edits);
-  } else {
-    if (bounds_of(lookup)) add_first_edits_of_slow_lookup(lookup, edits);
-    add_option_edits(lookup, broken_rule, edits);
-    if (bounds_of(lookup)) add_skipped_row_edits(lookup, edits);
-    if (bounds_of(lookup)) add_size_edits(lookup, edits);
-    add_value_edits(lookup, edits);
-  }
-  auto edited = rc::seq::mapMaybe(
-      rc::seq::fromContainer(std::move(edits)),
-      [original, limit = complexities_of(original.test_case)](const Edit& edit) -> rc::Maybe<Case> {
-        std::optional<Case> smaller = original.derived(edit);
-        if (!smaller || complexities_of(*smaller) >= limit) return rc::Nothing;
-        return *std::move(smaller);
-      });
-  return rc::seq::concat(rc::seq::fromContainer(std::move(simpler)), std::move(edited));
-}
-
-std::vector<Variation> variations(const Original& original) {
-  const Lookup& lookup = original.samples.front();
-  if (has_large_table(lookup)) return {};
-  std::vector<Variation> all = neighbouring_calls(original.test_case);
-  std::erase_if(all, [&](const Variation& each) { return !original.admits(each.test_case); });
-  std::vector<std::vector<Neighbour>> neighbours;
-  for (const Lookup& sample : original.samples) neighbours.push_back(neighbours_of(sample));
-  for (std::size_t index = 0; index < neighbours.front().size(); ++index) {
-    const std::optional<Feature> varied = neighbours.front()[index].varied;
-    auto own = neighbours.begin();
-    auto test_case = original.derived([&](const Lookup& /*sample*/) -> std::optional<Lookup> {
-      const std::vector<Neighbour>& listed = *own++;
-      if (listed.size() != neighbours.front().size()) return std::nullopt;
-      return listed[index].lookup;
-    });
-    if (!test_case) continue;
-    // Adding a padding row moves the others. Of one index, all modes give the same.
-    all.push_back({*std::move(test_case), varied,
-                   varied == Feature(feature::kPaddingIdx) && !lookup.padding_idx,
-                   varied == Feature(feature::kMode) && lookup.input.count() == 1});
-  }
-  return all;
-}
-
-std::vector<std::optional<Case>> lookalikes(const Original& original) {
+std::vector<std::optional<Case>> lookalikes(const Case& test_case, ValidityOf validity_of) {
   std::vector<std::optional<Case>> all(kDifferences);
-  if (!original.validity.has_results() || has_large_table(original.samples.front())) return all;
+  if (!validity_of_call(test_case, validity_of).has_results() || cost_of(test_case).is_slow())
+    return all;
+  const Samples samples = samples_of(test_case);
   for (int difference = 0; difference < kDifferences; ++difference) {
     Samples others;
-    for (const Lookup& sample : original.samples) {
+    for (const Lookup& sample : samples) {
       if (auto other = lookalike_of(sample, static_cast<Difference>(difference)))
         others.push_back(*std::move(other));
     }
-    if (others.size() != original.samples.size()) continue;
-    const std::optional<Case> lookalike = with_samples(original.test_case, others);
-    if (lookalike && misfit_of(*lookalike, original.validity_of).empty())
-      all[difference] = lookalike;
+    if (others.size() != samples.size()) continue;
+    const std::optional<Case> lookalike = with_samples(test_case, others);
+    if (lookalike && misfit_of(*lookalike, validity_of).empty()) all[difference] = lookalike;
   }
   return all;
 }
 
 Signature signature_of(const Definition& definition) {
-  using enum ParameterType;
-  std::vector<Parameter> parameters = {
-      {.name = "input", .type = Indices, .required = true, .rows_of = "weight"},
-      {.name = "weight",
-       .type = Values,
-       .required = true,
-       .differentiable = true,
-       .written_when = "max_norm"},
-      {.name = "padding_idx", .type = Integer, .rows_of = "weight"},
-      {.name = "max_norm", .type = Real},
-      {.name = "norm_type", .type = Real, .default_value = 2.0},
-      {.name = "scale_grad_by_freq", .type = Flag, .default_value = false},
-      {.name = "sparse", .type = Flag, .default_value = false},
-      {.name = "grad_output", .type = Upstream}};
-  parameters.insert(parameters.begin() + 2, definition.own_parameters.begin(),
-                    definition.own_parameters.end());
+  std::vector<Parameter> parameters = lookup_parameters(definition.op, definition.modes);
+  parameters.push_back(
+      {.name = "grad_output",
+       .type = ParameterType::Upstream,
+       .axes = {definition.op == OpName::Embedding ? Axis::Positions : Axis::Bags, Axis::Columns}});
   std::ranges::copy(transform_parameters(definition.op), std::back_inserter(parameters));
   Signature signature = {
       .name = name_of(definition.op),
@@ -213,31 +108,71 @@ Signature signature_of(const Definition& definition) {
                            "_embedding_bag_sparse_backward",
                            "_embedding_bag_per_sample_weights_backward"}},
       .transforms = {Transform::DoubleBackward, Transform::Jvp, Transform::Vmap,
-                     Transform::PerSampleGrad, Transform::Autocast, Transform::Jagged}};
+                     Transform::PerSampleGrad, Transform::Autocast, Transform::Jagged},
+      .skips_rows_of = "weight"};
   signature.other_calls = other_calls_of(signature, definition.op);
   return signature;
 }
 
 }  // namespace
 
+std::vector<Parameter> lookup_parameters(OpName op, const Modes& modes) {
+  using enum ParameterType;
+  using enum Axis;
+  const std::vector<Axis> of_input =
+      op == OpName::Embedding ? std::vector{Positions} : std::vector{Bags, Positions};
+  std::vector<Parameter> parameters = {
+      {.name = "input",
+       .type = Indices,
+       .required = true,
+       .axes = of_input,
+       .points_into = {MappedRows, Rows}},
+      {.name = "weight",
+       .type = Values,
+       .required = true,
+       .differentiable = true,
+       .written_when = "max_norm",
+       .axes = {Rows, Columns}},
+      {.name = "padding_idx", .type = Integer, .points_into = {Rows}},
+      // Below the norm of any plain row. The second does not fit a float32.
+      {.name = "max_norm", .type = Real, .values_to_try = {0.5, 0.1}},
+      {.name = "norm_type",
+       .type = Real,
+       .default_value = 2.0,
+       .values_to_try = {1.0, 3.0, HUGE_VAL}},
+      {.name = "scale_grad_by_freq", .type = Flag, .default_value = false},
+      {.name = "sparse", .type = Flag, .default_value = false}};
+  if (op == OpName::Embedding) return parameters;
+  parameters.insert(
+      parameters.begin() + 2,
+      {{.name = "offsets",
+        .type = Indices,
+        .axes = {Bags},
+        .bag_marks = BagMarks::Starts,
+        .closed_when = "include_last_offset"},
+       {.name = "mode", .type = Choice, .default_value = modes.by_default, .choices = modes.all},
+       {.name = "per_sample_weights", .type = Values, .differentiable = true, .axes = of_input},
+       {.name = "include_last_offset", .type = Flag, .default_value = false}});
+  return parameters;
+}
+
 OperatorSpec lookup_spec(const Definition& definition) {
   const ValidityOf validity = definition.validity;
   OperatorSpec single = {
       .signature = signature_of(definition),
       .required = true,
-      .features = lookup_features(),
+      .features = lookup_features(definition.op),
       .describe = describe_call,
       .rules = names_of<Rule>(),
       .validity = [=](const Case& each) { return validity_of_call(each, validity); },
-      .check = [=](const Case& each, const JsonNode& place) { check(each, validity, place); },
+      .check = [=](const Case& each) { check(each, validity); },
       .oracle = call_results,
       .largest_result = largest_result,
       .generator = definition.generator,
       .further_generators = definition.further_generators,
       .is_small = is_small,
-      .shrinks = [=](const Case& each) { return shrinks({each, validity}); },
-      .variations = [=](const Case& each) { return variations({each, validity}); },
-      .lookalikes = [=](const Case& each) { return lookalikes({each, validity}); },
+      .own_edits = [=](const Case& each) { return call_edits(each, validity); },
+      .lookalikes = [=](const Case& each) { return lookalikes(each, validity); },
   };
   return with_sequences(std::move(single), validity);
 }

@@ -5,11 +5,19 @@
 
 namespace bagcheck::lookup {
 
+/// Of a bag's parameter `mode`.
+struct Modes {
+  EnumValue by_default;
+  std::vector<EnumValue> all;
+};
+
+/// Those of the function in torch.nn.functional.
+std::vector<Parameter> lookup_parameters(OpName op, const Modes& modes);
+
 /// What sets one of the two operators apart.
 struct Definition {
   OpName op;
-  /// Those between `weight` and `padding_idx`.
-  std::vector<Parameter> own_parameters;
+  Modes modes{};
   std::string_view cpp_function;
   std::string_view cpp_options;
   Validity (*validity)(const Lookup&);

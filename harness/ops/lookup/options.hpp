@@ -9,8 +9,6 @@ namespace bagcheck::lookup {
 BOOST_DEFINE_ENUM_CLASS(Mode, Sum, Mean, Max, Invalid)
 BOOST_DEFINE_ENUM_CLASS(OpName, EmbeddingBag, Embedding)
 BOOST_DEFINE_ENUM_CLASS(Padding, None, First, Last, Inner, Negative)
-/// The arguments whose first dimension vmap maps over. per_sample_weights goes with the input.
-BOOST_DEFINE_ENUM_CLASS(VmapOver, Input, Weight, Both)
 BOOST_DEFINE_ENUM_CLASS(NormType, Two, One, Infinity, Other)
 constexpr std::string_view irregular_name(NormType value) {
   switch (value) {

@@ -35,7 +35,8 @@ inline constinit const FeatureSpec kPruned{
 inline constinit const FeatureSpec kPrunedRowUsed{
     .name = "pruned_row_used",
     .phrases = {"no pruned row is looked up", "a pruned row is looked up"},
-    .implies = {&kPruned}};
+    .implies = {&kPruned},
+    .derived = true};
 inline constinit const FeatureSpec kMappingLayout{.name = "mapping_layout",
                                                   .type = FeatureType::Choice,
                                                   .values = names_of<Layout>(),

@@ -3,9 +3,9 @@
 #include "generate/draw.hpp"
 #include "generate/layouts.hpp"
 #include "generate/values.hpp"
-#include "ops/lookup/edits.hpp"
 #include "ops/lookup/generator/valid_lookup.hpp"
 #include "ops/lookup/generator/violations.hpp"
+#include "ops/lookup/reshape.hpp"
 #include "ops/quantized/quantized.hpp"
 #include "support/split_mix.hpp"
 
@@ -71,7 +71,7 @@ void replace_with_bytes(QuantizedLookup& call, lookup::Values kind, Draw& draw) 
 /// Stores some of the rows, in any order. The indices stay as they are.
 void prune(QuantizedLookup& call, Draw& draw) {
   const std::int64_t rows = call.lookup.rows();
-  lookup::Picks kept = lookup::run_of(0, rows);
+  Picks kept = run_of(0, rows);
   SplitMix(draw(short_seed())).shuffle(kept);
   kept.resize(static_cast<std::size_t>(draw(between((rows + 1) / 2, rows))));
   if (draw(chance(0.5))) std::ranges::sort(kept);
@@ -95,7 +95,7 @@ void break_a_rule(QuantizedLookup& call, Draw& draw) {
         draw(chance(0.5)) ? -2 : static_cast<double>(call.lookup.rows());
     call.mapping = call.mapping->with_layout(Layout::Contiguous).with_values(std::move(rows));
   } else if (call.is_packed() && draw(chance(0.1))) {
-    call.lookup = with_columns(call.lookup, lookup::run_of(0, trailer_bytes(call.bits) - 1));
+    call.lookup = with_columns(call.lookup, run_of(0, trailer_bytes(call.bits) - 1));
   } else {
     const lookup::Rule rule = draw(call.lookup.bagged() ? of_bags : of_any);
     if (rule == TableRank && call.mapping) return;

@@ -111,7 +111,7 @@ std::vector<OracleTensor> oracle(const QuantizedLookup& call) {
   TermModel model{.quantum = bounds.quantum, .roundings = 1};
   if (plain.sample_weights) model.multiply(quantum_of(plain.sample_weights->values()));
   const Arithmetic arithmetic(DType::Float32, Accumulator::Own);
-  const lookup::Bounds bags = *bounds_of(plain);
+  const Bounds bags = *bounds_of(plain);
   OracleTensor output = output_of(plain);
   output.dtype = DType::Float32;
   output.copied = false;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ops/arguments.hpp"
-#include "ops/lookup/edits.hpp"
+#include "ops/lookup/reshape.hpp"
 
 namespace bagcheck::quantized {
 
@@ -107,7 +107,7 @@ QuantizedLookup with_indexed(QuantizedLookup call, lookup::Lookup indexed) {
 }
 
 lookup::Lookup with_whole_bytes(const lookup::Lookup& plain, std::int64_t bits) {
-  lookup::Picks columns = lookup::run_of(0, plain.columns());
+  Picks columns = run_of(0, plain.columns());
   while (std::ssize(columns) % codes_per_byte(bits) != 0) columns.push_back(columns.back());
   return with_columns(plain, columns);
 }

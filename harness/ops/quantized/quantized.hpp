@@ -71,16 +71,15 @@ lookup::Lookup with_whole_bytes(const lookup::Lookup& plain, std::int64_t bits);
 Validity validity(const QuantizedLookup& call);
 std::vector<OracleTensor> oracle(const QuantizedLookup& call);
 rc::Gen<Case> any_case(lookup::OpName op, Size size);
-rc::Seq<Case> shrinks(const Case& test_case);
-std::vector<Variation> variations(const Case& test_case);
+Edits own_edits(const Case& test_case);
+std::optional<Tensor> plain_values(const Case& test_case, std::string_view parameter);
 
 /// What sets one of the two operators apart.
 struct Definition {
   std::string_view name;
   /// Of the function in bagcheck_runner.functions.quantized_modules.
   std::string_view module_function;
-  /// Those between `weight` and the options of the module.
-  std::vector<Parameter> bag_parameters;
+  lookup::OpName op;
   const CaseGenerator& (*generator)();
 };
 

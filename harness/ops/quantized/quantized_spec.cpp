@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/lookup/features.hpp"
+#include "ops/lookup/lookup_spec.hpp"
 #include "ops/quantized/quantized.hpp"
 
 namespace bagcheck::quantized {
@@ -10,16 +11,8 @@ Signature signature_of(const Definition& definition) {
   using enum ParameterType;
   Signature signature{
       .name = definition.name,
-      .parameters = {{.name = "input", .type = Indices, .required = true},
-                     {.name = "weight", .type = Values, .required = true},
-                     {.name = "padding_idx", .type = Integer},
-                     {.name = "max_norm", .type = Real},
-                     {.name = "norm_type", .type = Real, .default_value = 2.0},
-                     {.name = "scale_grad_by_freq", .type = Flag, .default_value = false},
-                     {.name = "sparse", .type = Flag, .default_value = false},
-                     {.name = "bits", .type = Integer, .default_value = std::int64_t{8}},
-                     {.name = "optimized_qparams", .type = Flag, .default_value = false},
-                     {.name = "reload", .type = Flag, .default_value = false}},
+      .parameters =
+          lookup::lookup_parameters(definition.op, {{"sum"}, {{"sum"}, {"mean"}, {"max"}}}),
       .outputs = {{.name = "output"}},
       .call = {.python_module = "bagcheck_runner.functions.quantized",
                .kernels = {
@@ -33,10 +26,19 @@ Signature signature_of(const Definition& definition) {
                    "quantized::embedding_bag_byte", "quantized::embedding_bag_4bit",
                    "quantized::embedding_byte", "quantized::embedding_4bit"}}};
   std::vector<Parameter>& parameters = signature.parameters;
-  parameters.insert(parameters.begin() + 2, definition.bag_parameters.begin(),
-                    definition.bag_parameters.end());
+  for (Parameter& parameter : parameters) {
+    parameter.differentiable = false;
+    parameter.written_when = "";
+  }
+  parameters.insert(parameters.end(),
+                    {{.name = "bits", .type = Integer, .default_value = std::int64_t{8}},
+                     {.name = "optimized_qparams", .type = Flag, .default_value = false},
+                     {.name = "reload", .type = Flag, .default_value = false}});
   if (signature.has("offsets")) {
-    parameters.push_back({.name = "compressed_indices_mapping", .type = Indices});
+    parameters.push_back({.name = "compressed_indices_mapping",
+                          .type = Indices,
+                          .axes = {Axis::MappedRows},
+                          .points_into = {Axis::Rows}});
   }
   Signature module = signature;
   module.name = definition.module_function;
@@ -71,9 +73,9 @@ void describe(const Case& test_case, Features& features) {
   features.set(feature::kPerSampleWeightsDType, weights ? weights->dtype() : DType::Float32);
 }
 
-void check(const Case& test_case, const JsonNode& place) {
+void check(const Case& test_case) {
   const std::string_view misfit = QuantizedLookup::from(test_case).misfit();
-  if (!misfit.empty()) place.fail(misfit);
+  if (!misfit.empty()) throw Misfit(misfit);
 }
 
 std::int64_t largest_result(const Case& test_case) {
@@ -90,10 +92,16 @@ std::int64_t largest_result(const Case& test_case) {
 
 OperatorSpec quantized_spec(const Definition& definition) {
   using namespace feature;
+  std::vector<Feature> features = {kBits,   kPackedBy,     kPartialByte, kOptimizedQParams,
+                                   kReload, kWeightLayout, kInputLayout, kRows,
+                                   kColumns};
+  if (definition.op == lookup::OpName::EmbeddingBag) {
+    features.insert(features.end(), {kPruned, kPrunedRowUsed, kMappingLayout,
+                                     kPerSampleWeightsDType, kPerSampleWeights});
+  }
   return {
       .signature = signature_of(definition),
-      .features = {kBits, kPackedBy, kPartialByte, kOptimizedQParams, kReload, kPruned,
-                   kPrunedRowUsed, kMappingLayout, kPerSampleWeightsDType},
+      .features = features,
       .describe = describe,
       .rules = names_of<Rule>(),
       .validity = [](const Case& each) { return validity(QuantizedLookup::from(each)); },
@@ -102,8 +110,8 @@ OperatorSpec quantized_spec(const Definition& definition) {
                    Accumulator /*always float32*/) { return oracle(QuantizedLookup::from(each)); },
       .largest_result = largest_result,
       .generator = definition.generator,
-      .shrinks = shrinks,
-      .variations = variations,
+      .own_edits = own_edits,
+      .plain_values = plain_values,
   };
 }
 

@@ -16,7 +16,7 @@ const OperatorSpec& spec() {
   static const OperatorSpec instance = quantized::quantized_spec({
       .name = "quantized_embedding",
       .module_function = "quantized_embedding_module",
-      .bag_parameters = {},
+      .op = lookup::OpName::Embedding,
       .generator = generator,
   });
   return instance;

@@ -17,15 +17,7 @@ const OperatorSpec& spec() {
   static const OperatorSpec instance = quantized::quantized_spec({
       .name = "quantized_embedding_bag",
       .module_function = "quantized_embedding_bag_module",
-      .bag_parameters = {{.name = "offsets", .type = ParameterType::Indices},
-                         {.name = "mode",
-                          .type = ParameterType::Choice,
-                          .default_value = EnumValue{"sum"},
-                          .choices = {{"sum"}, {"mean"}, {"max"}}},
-                         {.name = "per_sample_weights", .type = ParameterType::Values},
-                         {.name = "include_last_offset",
-                          .type = ParameterType::Flag,
-                          .default_value = false}},
+      .op = lookup::OpName::EmbeddingBag,
       .generator = generator,
   });
   return instance;

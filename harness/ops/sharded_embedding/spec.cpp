@@ -43,7 +43,8 @@ Signature signature() {
   Signature own{.name = "sharded_embedding",
                 .parameters = plain().signature.parameters,
                 .outputs = plain().signature.outputs,
-                .call = {.kernels = plain().signature.call.kernels}};
+                .call = {.kernels = plain().signature.call.kernels},
+                .skips_rows_of = "weight"};
   Parameter sharding{
       .name = "sharding", .type = ParameterType::Choice, .default_value = EnumValue{"row"}};
   for (const std::string_view name : names_of<Sharding>()) sharding.choices.push_back({name});
@@ -65,28 +66,16 @@ const CaseGenerator& generator() {
   return *instance;
 }
 
-rc::Seq<Case> shrinks(const Case& test_case) {
-  return rc::seq::mapMaybe(plain().shrinks(unsharded(test_case)),
-                           [sharding = sharding_of(test_case)](Case smaller) -> rc::Maybe<Case> {
-                             auto candidate = sharded(std::move(smaller), sharding);
-                             if (!candidate) return rc::Nothing;
-                             return *std::move(candidate);
-                           });
-}
-
-std::vector<Variation> variations(const Case& test_case) {
-  std::vector<Variation> all;
-  for (Variation& variation : plain().variations(unsharded(test_case))) {
-    if (auto other = sharded(variation.test_case, sharding_of(test_case))) {
-      variation.test_case = *std::move(other);
-      all.push_back(std::move(variation));
-    }
+Edits own_edits(const Case& test_case) {
+  Edits edits = plain().own_edits(unsharded(test_case));
+  for (Edit& edit : edits) {
+    edit = [of_plain = edit](Case& each) {
+      Case other = unsharded(each);
+      of_plain(other);
+      each = *sharded(other, sharding_of(each));
+    };
   }
-  for (const std::string_view other : names_of<Sharding>()) {
-    if (other != sharding_of(test_case))
-      all.push_back({*sharded(unsharded(test_case), other), kSharding});
-  }
-  return all;
+  return edits;
 }
 
 std::vector<OracleTensor> oracle(const Case& test_case, Accumulator accumulator) {
@@ -124,8 +113,7 @@ const OperatorSpec& spec() {
       .largest_result = of_plain(&OperatorSpec::largest_result),
       .generator = generator,
       .is_small = plain().is_small,
-      .shrinks = shrinks,
-      .variations = variations,
+      .own_edits = own_edits,
   };
   return instance;
 }

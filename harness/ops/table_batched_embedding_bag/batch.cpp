@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/lookup/edits.hpp"
+#include "ops/edit.hpp"
+#include "ops/lookup/reshape.hpp"
 
 namespace bagcheck::table_batched_embedding_bag {
 namespace {
@@ -71,7 +72,7 @@ void put_features(BatchedLookup& call, const Batch& batch) {
     }
   }
   const Shape shape = {std::ssize(table_map)};
-  const bool one_each = std::ranges::equal(table_map, lookup::run_of(0, std::ssize(batch.tables)));
+  const bool one_each = std::ranges::equal(table_map, run_of(0, std::ssize(batch.tables)));
   call.table_map = one_each ? std::nullopt : std::optional(Tensor(DType::Int64, shape, table_map));
   refill(call.indices, std::move(indices));
   refill(call.offsets, std::move(offsets));
@@ -142,7 +143,7 @@ BatchedLookup with_batch(BatchedLookup call, const Batch& batch) {
   put_features(call, batch);
   const Shape shape = output_shape(call, batch);
   if (auto& upstream = call.grad_output; upstream && upstream->shape() != shape) {
-    upstream = upstream->with_contents(shape, lookup::plain_fill_for(feature::kGradOutputLayout));
+    upstream = upstream->with_contents(shape, kPlainUpstream);
   }
   return call;
 }

@@ -6,20 +6,20 @@
 #include "generate/layouts.hpp"
 #include "generate/sizes.hpp"
 #include "generate/values.hpp"
-#include "ops/lookup/edits.hpp"
 #include "ops/lookup/generator/sizes.hpp"
+#include "ops/lookup/reshape.hpp"
 #include "ops/table_batched_embedding_bag/batch.hpp"
 #include "support/split_mix.hpp"
 
 namespace bagcheck::table_batched_embedding_bag {
 namespace {
 
-using lookup::Axis;
+using lookup::SizeAxis;
 
 /// What the tables and the features of one case have in common.
 struct Recipe {
   /// Up to `few`, but along the large axis.
-  std::int64_t size_along(Axis axis, std::int64_t few, Draw& draw) const {
+  std::int64_t size_along(SizeAxis axis, std::int64_t few, Draw& draw) const {
     return draw(large_axis == axis ? large_size(axis, size) : between(1, few));
   }
   /// Short whole numbers keep sums exact. The others use every bit.
@@ -28,7 +28,7 @@ struct Recipe {
   }
 
   Size size;
-  std::optional<Axis> large_axis;
+  std::optional<SizeAxis> large_axis;
   bool precise;
 };
 
@@ -70,7 +70,7 @@ BatchedLookup draw_options(Draw& draw) {
 }
 
 Table draw_table(const BatchedLookup& call, const Recipe& recipe, std::int64_t width, Draw& draw) {
-  const std::int64_t rows = recipe.size_along(Axis::Rows, 8, draw);
+  const std::int64_t rows = recipe.size_along(SizeAxis::Rows, 8, draw);
   Table table{no_elements(call.weights.dtype()), plain_scale_bias(rows)};
   if (call.table_bits) table.bits = draw(rc::gen::elementOf(kTableBits));
   while (width % table.column_step() != 0) table.bits *= 2;
@@ -87,7 +87,7 @@ Table draw_table(const BatchedLookup& call, const Recipe& recipe, std::int64_t w
 std::vector<Table> draw_tables(const BatchedLookup& call, const Recipe& recipe, Draw& draw) {
   const bool aligned = draw(chance(call.learning_rate ? 0.98 : 0.6));
   const auto draw_width = [&] {
-    const std::int64_t width = recipe.size_along(Axis::Columns, 16, draw);
+    const std::int64_t width = recipe.size_along(SizeAxis::Columns, 16, draw);
     return aligned ? (width + 3) / 4 * 4 : width;
   };
   const bool one_width = draw(chance(call.pooling == Pooling::None ? 1 : 0.3));
@@ -111,9 +111,9 @@ std::vector<Bag> draw_bags(const Table& table, const Recipe& recipe, std::int64_
   std::vector<double> lengths = expand(
       {Pattern::Integers, all_full ? std::min(longest, 1.0) : 0, longest, draw(short_seed())},
       count, DType::Int64);
-  if (count > 0 && recipe.large_axis == Axis::BagLength) {
+  if (count > 0 && recipe.large_axis == SizeAxis::BagLength) {
     lengths[draw(between(0, count - 1))] =
-        static_cast<double>(recipe.size_along(Axis::BagLength, 1, draw));
+        static_cast<double>(recipe.size_along(SizeAxis::BagLength, 1, draw));
   }
   std::int64_t positions = 0;
   for (const double length : lengths) positions += static_cast<std::int64_t>(length);
@@ -131,12 +131,12 @@ std::vector<Bag> draw_bags(const Table& table, const Recipe& recipe, std::int64_
 
 Batch draw_batch(const BatchedLookup& call, const Recipe& recipe, Draw& draw) {
   Batch batch{draw_tables(call, recipe, draw), {}, call.batch_sizes ? draw(between(1, 3)) : 1};
-  lookup::Picks map = lookup::run_of(0, std::ssize(batch.tables));
+  Picks map = run_of(0, std::ssize(batch.tables));
   while (draw(chance(0.3))) map.push_back(draw(between(0, std::ssize(batch.tables) - 1)));
   std::ranges::sort(map);
   if (draw(chance(0.2))) SplitMix(draw(short_seed())).shuffle(map);
   const auto draw_count = [&] {
-    return draw(chance(0.02)) ? 0 : recipe.size_along(Axis::Bags, 5, draw);
+    return draw(chance(0.02)) ? 0 : recipe.size_along(SizeAxis::Bags, 5, draw);
   };
   const std::int64_t count = draw_count();
   for (const std::int64_t table : map) {
@@ -188,7 +188,7 @@ BatchedLookup with_broken_rule(BatchedLookup call, Batch batch, Draw& draw) {
       break;
     case 3:
       if (auto& weights = call.sample_weights)
-        weights = weights->taken(0, lookup::run_of(1, weights->count()));
+        weights = weights->taken(0, run_of(1, weights->count()));
       break;
     default:
       SplitMix random(draw(short_seed()));
@@ -209,8 +209,8 @@ rc::Gen<Case> any_case(Size size) {
   return compose([size](Draw& draw) {
     Recipe recipe{size, std::nullopt, draw(chance(0.3))};
     if (draw(chance(0.2))) {
-      recipe.large_axis =
-          draw(rc::gen::element(Axis::Columns, Axis::Rows, Axis::Bags, Axis::BagLength));
+      recipe.large_axis = draw(
+          rc::gen::element(SizeAxis::Columns, SizeAxis::Rows, SizeAxis::Bags, SizeAxis::BagLength));
     }
     BatchedLookup call = draw_options(draw);
     Batch batch = draw_batch(call, recipe, draw);

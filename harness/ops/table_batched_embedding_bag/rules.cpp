@@ -23,10 +23,10 @@ bool all_within(std::span<const double> values, std::int64_t least, std::int64_t
   });
 }
 
-/// Fails at the argument unless it is absent, or whole numbers of this shape. -1 is any size
+/// Throws Misfit unless it is absent, or whole numbers of this shape. -1 is any size
 /// from 1.
-void require_numbers(const Case& test_case, const JsonNode& place, std::string_view name,
-                     const Shape& shape, std::int64_t least, std::int64_t most) {
+void require_numbers(const Case& test_case, std::string_view name, const Shape& shape,
+                     std::int64_t least, std::int64_t most) {
   const Tensor* tensor = test_case.tensor(name);
   if (tensor == nullptr) return;
   const auto fits = [](std::int64_t size, std::int64_t due) {
@@ -36,40 +36,39 @@ void require_numbers(const Case& test_case, const JsonNode& place, std::string_v
       !all_within(tensor->values(), least, most)) {
     std::vector<std::string> sizes;
     for (const std::int64_t size : shape) sizes.push_back(size < 0 ? "n" : std::to_string(size));
-    place.at(name).fail(fmt::format("expected int64 or int32 from {} to {}, in the shape [{}]",
-                                    least, most, fmt::join(sizes, ", ")));
+    throw Misfit(name, fmt::format("expected int64 or int32 from {} to {}, in the shape [{}]",
+                                   least, most, fmt::join(sizes, ", ")));
   }
 }
 
-void check_options(const BatchedLookup& call, const JsonNode& place) {
+void check_options(const BatchedLookup& call) {
   if (call.table_bits &&
       (call.learning_rate || call.backward() || call.batch_sizes || call.feature_requires_grad)) {
-    place.at("table_bits")
-        .fail(R"(inference has no training options, and needs "autograd": "off")");
+    throw Misfit("table_bits", R"(inference has no training options, and needs "autograd": "off")");
   }
   if (!call.table_bits &&
       (call.scale_bias || call.remapping || call.row_alignment || !call.remaps_by_array)) {
-    place.fail("scale_bias, index_remapping and row_alignment need table_bits");
+    throw Misfit("scale_bias, index_remapping and row_alignment need table_bits");
   }
   if (call.row_alignment.value_or(1) < 1 || call.row_alignment > 1024) {
-    place.at("row_alignment").fail("expected a number from 1 to 1024");
+    throw Misfit("row_alignment", "expected a number from 1 to 1024");
   }
   if (call.stochastic_rounding && !call.learning_rate) {
-    place.at("stochastic_rounding").fail("this needs a learning_rate");
+    throw Misfit("stochastic_rounding", "this needs a learning_rate");
   }
   if (call.pooling == Pooling::None && (call.sample_weights || call.batch_sizes)) {
-    place.at("pooling_mode").fail("without pooling there are no sample weights or batch sizes");
+    throw Misfit("pooling_mode", "without pooling there are no sample weights or batch sizes");
   }
   if (call.sample_weights && call.sample_weights->dtype() != DType::Float32) {
-    place.at("per_sample_weights").fail("only float32 is modelled");
+    throw Misfit("per_sample_weights", "only float32 is modelled");
   }
   if (call.indices.rank() != 1 || !is_index_tensor(call.indices) || call.offsets.rank() != 1 ||
       !is_index_tensor(call.offsets)) {
-    place.fail("indices and offsets must be 1-D, and int64 or int32");
+    throw Misfit("indices and offsets must be 1-D, and int64 or int32");
   }
 }
 
-void check_tables(const BatchedLookup& call, const JsonNode& place) {
+void check_tables(const BatchedLookup& call) {
   double elements = 0;
   std::int64_t rows = 0;
   for (std::int64_t at = 0; at < call.table_count(); ++at) {
@@ -80,16 +79,18 @@ void check_tables(const BatchedLookup& call, const JsonNode& place) {
   if (weights.rank() != 1 || static_cast<double>(weights.count()) != elements ||
       weights.layout() != Layout::Contiguous ||
       (weights.dtype() != DType::Float32 && weights.dtype() != DType::Float16)) {
-    place.at("weights").fail(fmt::format(
-        "expected the {} elements of all tables, 1-D and contiguous, in float32 or float16",
-        elements));
+    throw Misfit(
+        "weights",
+        fmt::format(
+            "expected the {} elements of all tables, 1-D and contiguous, in float32 or float16",
+            elements));
   }
   if (!call.table_bits) return;
   const auto& scale_bias = call.scale_bias;
   if (std::ranges::min(call.table_bits->values()) <= 8 &&
       (!scale_bias || scale_bias->shape() != Shape{rows, 2} ||
        scale_bias->dtype() != DType::Float16)) {
-    place.fail(fmt::format("scale_bias must be float16, in the shape [{}, 2]", rows));
+    throw Misfit(fmt::format("scale_bias must be float16, in the shape [{}, 2]", rows));
   }
   for (const Table& table : tables_of(call)) {
     const Tensor& values = table.values;
@@ -100,11 +101,10 @@ void check_tables(const BatchedLookup& call, const JsonNode& place) {
                   values.with_dtype(DType::Float16).with_dtype(values.dtype()) == values;
     if (std::ranges::count(kTableBits, table.bits) == 0 || !fits ||
         table.columns() % table.column_step() != 0) {
-      place.at("table_bits")
-          .fail("each is 32, 16, 8, 4 or 2, and its table's rows fit whole bytes");
+      throw Misfit("table_bits", "each is 32, 16, 8, 4 or 2, and its table's rows fit whole bytes");
     }
     if (!all_within(table.remapping, -1, table.rows() - 1)) {
-      place.at("index_remapping").fail("each entry must be a row of its table, or -1");
+      throw Misfit("index_remapping", "each entry must be a row of its table, or -1");
     }
   }
 }
@@ -145,23 +145,22 @@ bool is_unimplemented(const BatchedLookup& call, const Batch& batch) {
 
 }  // namespace
 
-void check(const Case& test_case, const JsonNode& place) {
+void check(const Case& test_case) {
   const BatchedLookup call = BatchedLookup::from(test_case);
-  const auto require = [&](const auto&... how) { require_numbers(test_case, place, how...); };
+  const auto require = [&](const auto&... how) { require_numbers(test_case, how...); };
   require("embedding_specs", Shape{-1, 2}, 1, limits::kElements);
   require("feature_table_map", Shape{-1}, 0, call.table_count() - 1);
   require("feature_requires_grad", Shape{call.feature_count()}, 0, 1);
   require("batch_size_per_feature_per_rank", Shape{call.feature_count(), -1}, 0, limits::kElements);
   require("table_bits", Shape{call.table_count()}, 2, 32);
   require("index_remapping", Shape{call.table_count(), -1}, -1, limits::kElements);
-  check_options(call, place);
-  check_tables(call, place);
+  check_options(call);
+  check_tables(call);
   if (!call.grad_output || check_bags(call)) return;
   const Shape shape = output_shape(call, batch_of(call));
   if (call.grad_output->shape() != shape || call.grad_output->dtype() != call.output_dtype) {
-    place.at("grad_output")
-        .fail(fmt::format("expected {}, in the shape {}", name_of(call.output_dtype),
-                          shape_text(shape)));
+    throw Misfit("grad_output", fmt::format("expected {}, in the shape {}",
+                                            name_of(call.output_dtype), shape_text(shape)));
   }
 }
 

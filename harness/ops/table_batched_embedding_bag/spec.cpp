@@ -42,15 +42,22 @@ std::vector<Parameter> parameters() {
        .differentiable = true,
        .written_when = "learning_rate"},
       {.name = "embedding_specs", .type = Indices, .required = true},
-      {.name = "indices", .type = Indices, .required = true},
-      {.name = "offsets", .type = Indices, .required = true},
+      {.name = "indices", .type = Indices, .required = true, .axes = {Axis::Positions}},
+      {.name = "offsets",
+       .type = Indices,
+       .required = true,
+       .axes = {Axis::Bags},
+       .bag_marks = BagMarks::Bounds},
       {.name = "feature_table_map", .type = Indices},
       choice_among<Pooling>("pooling_mode", std::array{Pooling::Sum, Pooling::Mean, Pooling::None}),
-      {.name = "per_sample_weights", .type = Values, .differentiable = true},
+      {.name = "per_sample_weights",
+       .type = Values,
+       .differentiable = true,
+       .axes = {Axis::Positions}},
       {.name = "feature_requires_grad", .type = Indices},
       {.name = "batch_size_per_feature_per_rank", .type = Indices},
       choice_among<DType>("output_dtype", kOutputDTypes),
-      {.name = "learning_rate", .type = Real},
+      {.name = "learning_rate", .type = Real, .values_to_try = {1.0}},
       {.name = "stochastic_rounding", .type = Flag, .default_value = false},
       {.name = "table_bits", .type = Indices},
       {.name = "scale_bias", .type = Values},
@@ -71,10 +78,10 @@ std::int64_t largest_result(const Case& test_case) {
 }
 
 bool is_small(const Features& features) {
-  using lookup::Axis;
+  using lookup::SizeAxis;
   return std::ranges::all_of(
-      std::array{Axis::Columns, Axis::Rows, Axis::Bags, Axis::BagLength},
-      [&](Axis axis) { return features[feature_of(axis)] <= small_limit(axis); });
+      std::array{SizeAxis::Columns, SizeAxis::Rows, SizeAxis::Bags, SizeAxis::BagLength},
+      [&](SizeAxis axis) { return features[feature_of(axis)] <= small_limit(axis); });
 }
 
 }  // namespace
@@ -95,8 +102,9 @@ const OperatorSpec& spec() {
       .largest_result = largest_result,
       .generator = generator,
       .is_small = is_small,
-      .shrinks = shrinks,
-      .variations = variations,
+      .own_edits = own_edits,
+      .own_cuts = own_cuts,
+      .plain_values = plain_values,
   };
   return instance;
 }

@@ -67,8 +67,8 @@ struct BatchedLookup {
   std::int64_t threads = 1;
 };
 
-/// Fails at `place` if the arguments that describe the module do not fit each other.
-void check(const Case& test_case, const JsonNode& place);
+/// Throws Misfit if the arguments that describe the module do not fit each other.
+void check(const Case& test_case);
 /// Null if the offsets divide the indices into the bags of the features.
 std::optional<Validity> check_bags(const BatchedLookup& call);
 Validity validity(const BatchedLookup& call);
@@ -77,7 +77,8 @@ std::vector<Feature> own_features();
 void describe(const Case& test_case, Features& features);
 std::vector<OracleTensor> oracle(const Case& test_case, Accumulator accumulator);
 const CaseGenerator& generator();
-rc::Seq<Case> shrinks(const Case& test_case);
-std::vector<Variation> variations(const Case& test_case);
+Edits own_edits(const Case& test_case);
+Edits own_cuts(const Case& test_case);
+std::optional<Tensor> plain_values(const Case& test_case, std::string_view parameter);
 
 }  // namespace bagcheck::table_batched_embedding_bag

@@ -41,7 +41,8 @@ std::string_view state_of(const Counts& counts, const Failing& failing) {
   return 2 * counts.fallback > counts.judged() ? "fallback" : "right";
 }
 
-Json cell_data(const Counts& counts, const Failing& failing) {
+Markup cell_of(const Counts& counts, const Failing& failing) {
+  if (counts.total() == 0) return {R"(<td class="untested">no cases</td>)"};
   // A case that fell back is also counted under its grade.
   const std::int64_t fell_back = std::min(counts.fallback, counts[Grade::Passed]);
   const std::array<std::pair<std::string_view, std::int64_t>, 7> shares = {
@@ -53,44 +54,55 @@ Json cell_data(const Counts& counts, const Failing& failing) {
        {"unsupported", counts[Grade::Unsupported]},
        {"unspecified", counts[Grade::Unspecified]}}};
   const std::string_view state = state_of(counts, failing);
-  Json cell = {{"state", state}, {"count", 0}, {"total", counts.total()}};
+  std::string title;
+  Markup bar;
+  std::int64_t in_state = 0;
   for (const auto& [word, count] : shares) {
     if (count <= 0) continue;
-    const bool first = !cell.contains("shares");
-    cell["shares"].push_back({{"state", word}, {"count", count}, {"first", first}});
-    if (word == state) cell["count"] = count;
+    title += fmt::format("{}{} {}", title.empty() ? "" : ", ", count, word);
+    bar += markup(R"(<i class="{}" style="flex:{}"></i>)", word, count);
+    if (word == state) in_state = count;
   }
-  return cell;
+  return markup(
+      R"(<td class="{0}" title="{1}"><b>{0}</b> <small>{2}/{3}</small><span class="bar">{4}</span></td>)",
+      state, title, in_state, counts.total(), bar);
 }
 
-Json rows_data(const Report& report, const FeatureSpec& spec) {
-  Json rows;
+Markup rows_of(const Report& report, const FeatureSpec& spec) {
+  Markup rows;
   const bool is_flag = spec.type == FeatureType::Flag;
   // A flag has one row, for the cases in which it is on.
   for (std::size_t value = is_flag ? 1 : 0; value < spec.values.size(); ++value) {
-    Json cells;
+    Markup cells;
     std::int64_t cases = 0;
     for (const BackendReport& backend : report.backends) {
       const Counts& counts = backend.matrix.at(spec.position)[value];
-      cells.push_back(cell_data(counts, failing_in(backend, spec, value)));
+      cells += cell_of(counts, failing_in(backend, spec, value));
       cases += counts.total();
     }
-    if (cases > 0) rows.push_back({{"value", is_flag ? "" : spec.values[value]}, {"cells", cells}});
+    const Markup name = is_flag ? markup("{}", spec.name)
+                                : markup("<span>{}</span> {}", spec.name, spec.values[value]);
+    if (cases > 0) rows += markup("<tr><th scope=\"row\">{}</th>{}</tr>\n", name, cells);
   }
   return rows;
 }
 
 }  // namespace
 
-Json matrix_data(const Report& report, FeatureSet set) {
-  Json features = Json::array();
+Markup feature_matrix(const Report& report, FeatureSet set) {
+  Markup bodies;
   for (const FeatureSpec& spec : feature_specs()) {
     const bool is_main = std::ranges::count(kMainFeatures, spec.name) > 0;
     if (is_main != (set == FeatureSet::Main)) continue;
-    const Json rows = rows_data(report, spec);
-    if (!rows.empty()) features.push_back({{"feature", spec.name}, {"rows", rows}});
+    const Markup rows = rows_of(report, spec);
+    if (!rows.text.empty()) bodies += markup("<tbody>\n{}</tbody>\n", rows);
   }
-  return {{"features", features}};
+  const Markup names = markup_of_each(
+      report.backends, [](const auto& each) { return markup("<th>{}</th>", each.name); });
+  return markup(
+      "<div class=\"scroll\"><table "
+      "class=\"matrix\"><thead><tr><th>Feature</th>{}</tr></thead>\n{}</table></div>\n",
+      names, bodies);
 }
 
 }  // namespace bagcheck::html

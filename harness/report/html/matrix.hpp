@@ -1,13 +1,13 @@
 #pragma once
 
-#include "report/template.hpp"
+#include "report/markup.hpp"
 #include "results/report.hpp"
 
 namespace bagcheck::html {
 
 enum class FeatureSet { Main, Other };
 
-/// The data of matrix.html.tmpl, a table of features against backends.
-Json matrix_data(const Report& report, FeatureSet set);
+/// A table of features against backends.
+Markup feature_matrix(const Report& report, FeatureSet set);
 
 }  // namespace bagcheck::html

@@ -1,105 +1,99 @@
 #include <algorithm>
 #include <set>
 
-#include "core/values_json.hpp"
-#include "ops/registry.hpp"
 #include "report/formats.hpp"
+#include "report/html/finding_card.hpp"
 #include "report/html/matrix.hpp"
-#include "report/reproducer.hpp"
-#include "report/side_by_side.hpp"
-#include "report/template_data.hpp"
 #include "report/wording.hpp"
+#include "support/resources.hpp"
 
 namespace bagcheck {
 namespace html {
 namespace {
 
-/// The page has no reproducer for a case or a result with more elements, as it would get slow.
-constexpr std::int64_t kMostElements = 5000;
-
-Json tensor_data(const TensorEvidence& tensor) {
-  const auto text_of = [&](const std::optional<double>& value) {
-    return value ? value_text(*value, tensor.dtype) : "–";
-  };
-  const auto element_data = [&](const ElementEvidence& element) -> Json {
-    return {{"position", shape_text(element.index)},
-            {"oracle", oracle_text(element, tensor.dtype)},
-            {"cpu", text_of(element.cpu)},
-            {"actual", text_of(element.actual)},
-            {"differs", element.differs}};
-  };
-  const std::int64_t size = element_count(tensor.shape);
-  return {{"label", tensor.label},
-          {"dtype", name_of(tensor.dtype)},
-          {"shape", shape_text(tensor.shape)},
-          {"size", size},
-          {"differing", tensor.differing},
-          {"shown", tensor.elements.size()},
-          {"truncated", std::ssize(tensor.elements) < size},
-          {"elements", json_list(tensor.elements, element_data)}};
+Markup counts_row(const BackendReport& backend) {
+  Markup cells;
+  for (std::size_t grade = 0; const std::string_view name : names_of<Grade>()) {
+    const std::int64_t count = backend.counts.by_grade.at(grade++);
+    cells += markup(R"(<td class="{}">{}</td>)", count > 0 ? name : "zero", count);
+  }
+  return markup("<tr><th scope=\"row\">{} <small>{}</small></th><td>{}</td>{}</tr>\n", backend.name,
+                markup_if_any("torch {}", torch_version_of(backend)), backend.counts.total(),
+                cells);
 }
 
-/// The data of finding.html.tmpl. `index` is the backend's position in the report.
-Json card_data(const BackendReport& backend, std::size_t index, const Finding& finding) {
-  const Evidence& evidence = finding.evidence;
-  const Case& example = finding.example;
-  // A reproducer checks results, and those of a fallback are right.
-  const bool reproducible = finding.symptom.kind != Kind::Fallback;
-  const bool too_large = has_tensor_files(example) ||
-                         std::max(element_count(example),
-                                  operator_of(example).largest_result(example)) > kMostElements;
-  Json card = finding_data(backend, finding);
-  card.update(
-      {{"index", index},
-       {"link", finding.link},
-       // Any other scheme could run a script.
-       {"is_web_link", finding.link.starts_with("https://") || finding.link.starts_with("http://")},
-       {"oracle", evidence.expected},
-       {"cpu", evidence.cpu},
-       {"actual", evidence.actual},
-       {"outcomes_differ", evidence.actual != evidence.expected || evidence.actual != evidence.cpu},
-       {"error", has_more_of_error(evidence, evidence.actual) ? evidence.error : ""},
-       {"operators", operators_line(evidence)},
-       {"tensors", json_list(evidence.tensors, tensor_data)},
-       {"too_large_for_program", reproducible && too_large},
-       {"program", ""}});
-  if (reproducible && !too_large) {
-    card["program"] =
-        reproducer(example, backend.launch, capabilities_judged_by(backend), Language::Python).text;
-  }
-  return card;
+template <typename Range, typename Words>
+Markup list_of(std::string_view heading, const Range& items, Words words) {
+  const Markup lines = markup_of_each(
+      items, [&](const auto& item) { return markup("<li>{}</li>", std::invoke(words, item)); });
+  return only_if(!items.empty(),
+                 markup("{}<ul>{}</ul>\n", markup_if_any("<h4>{}</h4>", heading), lines));
 }
 
-Json page_data(const Report& report) {
-  Json page = report_data(report);
-  std::vector<Json> cards;
-  std::set<Kind> kinds;
-  for (std::size_t index = 0; index < report.backends.size(); ++index) {
-    const BackendReport& backend = report.backends[index];
-    page["backends"][index]["index"] = index;
-    for (const Finding& finding : backend.findings) {
-      cards.push_back(card_data(backend, index, finding));
-      kinds.insert(finding.symptom.kind);
-    }
-  }
-  std::ranges::stable_partition(cards, [](const Json& card) { return card["known"] == false; });
-  const auto has_baseline = [](const BackendReport& backend) {
-    return !backend.new_matrix.empty();
-  };
-  page.update({{"findings", cards},
-               {"has_baseline", std::ranges::any_of(report.backends, has_baseline)},
-               {"kinds", json_list(kinds, name_of<Kind>)},
-               {"main_features", matrix_data(report, FeatureSet::Main)},
-               {"other_features", matrix_data(report, FeatureSet::Other)}});
-  return page;
+Markup coverage_of(const Report& report) {
+  if (!report.coverage) return {};
+  if (report.coverage->holes.empty())
+    return markup("  <p class=\"quiet\">{}</p>\n", coverage_text(report));
+  return markup("  <details><summary>{}</summary><p>Among those left out:</p>{}</details>\n",
+                coverage_text(report), list_of("", report.coverage->holes, std::identity()));
+}
+
+Markup article_on(const BackendReport& backend) {
+  const auto pair_words = [](const auto& pair) { return pair.first + ": " + pair.second; };
+  return markup(
+      "<article><h3>{}</h3>\n{}{}<details><summary>Environment and disputed "
+      "cases</summary>\n{}{}</details></article>\n",
+      backend.name, list_of("Fallbacks", backend.fallback_rules, &FallbackRule::words),
+      list_of("Notes", notes_of(backend), std::identity()),
+      list_of("Environment", backend.environment, pair_words),
+      list_of("Disputed cases", backend.disputed, pair_words));
+}
+
+std::string_view page_file(std::string_view extension) {
+  return resource(fmt::format("harness/report/html/page.{}", extension)).value();
 }
 
 }  // namespace
 }  // namespace html
 
 std::string html_report(const Report& report) {
-  const auto file = [](std::string_view name) { return std::string(template_file(name)); };
-  return render("page.html", html::page_data(report), {xml_escaped, {{"file", file}}});
+  using namespace html;
+  Markup alerts = markup_of_each(errors_of(report), [](const auto& each) {
+    return markup("<pre class=\"alert\">{}</pre>\n", each);
+  });
+  Markup backend_options;
+  Markup failing;
+  Markup known;
+  std::set<Kind> kinds;
+  bool has_baseline = false;
+  for (std::size_t index = 0; const BackendReport& backend : report.backends) {
+    for (const OtherFailure& failure : other_failures_of(backend))
+      alerts += markup("<p class=\"alert\"><b>{}</b> {}</p>\n", backend.name, failure.text);
+    for (const Finding& finding : backend.findings) {
+      (blocks(finding) ? failing : known) += finding_card(backend, index, finding);
+      kinds.insert(finding.symptom.kind);
+    }
+    backend_options += markup(R"(<option value="{}">{}</option>)", index++, backend.name);
+    has_baseline |= !backend.new_matrix.empty();
+  }
+  using fmt::arg;
+  return fmt::format(
+      fmt::runtime(page_file("html")), arg("style", page_file("css")),
+      arg("script", page_file("js")), arg("verdict", name_of(report.verdict)),
+      arg("outcome", xml_escaped(outcome_line(report))), arg("run", xml_escaped(run_line(report))),
+      arg("alerts", alerts.text), arg("counts", markup_of_each(report.backends, counts_row).text),
+      arg("coverage", coverage_of(report).text), arg("backend_options", backend_options.text),
+      arg("kind_options",
+          markup_of_each(kinds,
+                         [](Kind kind) { return markup("<option>{}</option>", name_of(kind)); })
+              .text),
+      arg("findings", kinds.empty() ? "<p class=\"quiet\">None.</p>\n" : failing.text + known.text),
+      arg("failing_states", has_baseline
+                                ? R"(<span class="new">new</span> <span class="known">known</span>)"
+                                : R"(<span class="wrong">wrong</span>)"),
+      arg("main_features", feature_matrix(report, FeatureSet::Main).text),
+      arg("other_features", feature_matrix(report, FeatureSet::Other).text),
+      arg("backends", markup_of_each(report.backends, article_on).text));
 }
 
 }  // namespace bagcheck

@@ -5,7 +5,6 @@
 
 #include "core/elements.hpp"
 #include "core/tensor_file.hpp"
-#include "report/program/program_data.hpp"
 
 namespace bagcheck::program {
 namespace {

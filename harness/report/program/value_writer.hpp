@@ -6,6 +6,10 @@
 
 namespace bagcheck::program {
 
+inline bool is_view(const Tensor& tensor) {
+  return tensor.view() != contiguous_view(tensor.shape());
+}
+
 /// Makes the expressions for a program's tensors. Those of a private case read from a file.
 class ValueWriter {
  public:

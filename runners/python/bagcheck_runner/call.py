@@ -66,7 +66,7 @@ class _Call:
             keywords |= own_auxiliary_outputs(forward, keywords, backend)
         backend.settle()
 
-        transform = self.transform(self.operator.call, keywords, upstreams, self.passes)
+        transform = self.transform(self.operator, keywords, upstreams, self.passes)
         outputs = self._run_forward(transform)
         roots = [
             (output, upstreams.get(each.upstream))

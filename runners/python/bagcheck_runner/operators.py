@@ -43,6 +43,8 @@ class Operator:
             each if "::" in each else f"aten::{each}" for each in description["kernels"]
         }
         self.prepared_by: str = description["prepared_by"]
+        # For each value of vmap_over, the arguments that it maps over.
+        self.batched: dict[str, list[str]] = description["batched"]
 
     @functools.cached_property
     def function(self) -> Callable[..., Any]:

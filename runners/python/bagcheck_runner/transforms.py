@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
+
+from bagcheck_runner.operators import Operator
 
 Arguments = dict[str, Any]
 Tensors = dict[str, torch.Tensor]
@@ -14,8 +15,6 @@ Outputs = tuple[Any, ...]
 
 # `Tensor.backward` ends here too, but first imports sympy: a second more for each restart.
 _run_backward = torch.autograd.Variable._execution_engine.run_backward
-_WITH_INPUT = ("input", "per_sample_weights")
-_BATCHED = {"input": _WITH_INPUT, "weight": ("weight",), "both": (*_WITH_INPUT, "weight")}
 
 
 class Plain:
@@ -23,12 +22,13 @@ class Plain:
 
     def __init__(
         self,
-        function: Callable[[Arguments], Outputs],
+        operator: Operator,
         arguments: Arguments,
         upstreams: Tensors,
         passes: int,
     ) -> None:
-        self.function = function
+        self.operator = operator
+        self.function = operator.call
         self.arguments = arguments
         # The outputs' gradients and the arguments' tangents, as far as the case gives them.
         self.upstreams = upstreams
@@ -61,7 +61,8 @@ class Plain:
         }
 
     def _batched_names(self) -> list[str]:
-        names = _BATCHED[self.arguments.get("vmap_over", "input")]
+        """Without vmap_over, the arguments that have a value for each index."""
+        names = self.operator.batched[self.arguments.get("vmap_over", "input")]
         return [name for name in names if name in self.arguments]
 
 
@@ -74,7 +75,8 @@ class DoubleBackward(Plain):
 
     def second_backward(self) -> Tensors:
         tangents = list(self._tangents().values())
-        return {"grad_output": torch.autograd.grad(self._first, self._upstream, tangents)[0]}
+        gradient = torch.autograd.grad(self._first, self._upstream, tangents)[0]
+        return {self.operator.outputs[0].upstream: gradient}
 
 
 class Jvp(Plain):
@@ -103,7 +105,7 @@ class PerSampleGrad(Vmap):
 
         def loss(leaves: Tensors, sample: Tensors) -> tuple[torch.Tensor, torch.Tensor]:
             output = self.function(self.arguments | sample | leaves)[0]
-            return (output * sample.get("grad_output", 1)).sum(), output
+            return (output * sample.get(self.operator.outputs[0].upstream, 1)).sum(), output
 
         names = self._batched_names()
         leaves = {name: leaf.detach() for name, leaf in self.leaves.items()}
@@ -120,7 +122,7 @@ class PerSampleGrad(Vmap):
 
 class Autocast(Plain):
     def forward(self) -> Outputs:
-        with torch.autocast(self.arguments["weight"].device.type):
+        with torch.autocast(self.arguments[self.operator.positional[0]].device.type):
             return super().forward()
 
 
@@ -131,8 +133,7 @@ class Jagged(Plain):
             name: torch.nested.nested_tensor_from_jagged(
                 arguments[name], arguments["jagged_offsets"], arguments.get("jagged_lengths")
             )
-            for name in _WITH_INPUT
-            if name in arguments
+            for name in self._batched_names()
         }
         output = self.function(arguments | nested)[0]
         if output.is_nested:

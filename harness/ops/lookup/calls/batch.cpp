@@ -32,18 +32,12 @@ std::int64_t sample_count(const Lookup& lookup, VmapOver over) {
 
 }  // namespace
 
-VmapOver vmap_over_of(const Case& test_case) {
-  const Argument& argument = test_case.value_of(test_case.signature->slot_of("vmap_over"));
-  return static_cast<VmapOver>(
-      *find_name(std::get<EnumValue>(argument).name, names_of<VmapOver>()));
-}
-
 void set_vmap_over(Case& test_case, VmapOver over) {
   set_argument(test_case, "vmap_over",
                over == VmapOver::Input ? Argument() : EnumValue{name_of(over)});
 }
 
-bool is_batched(Feature layout, VmapOver over) {
+bool is_batched_tensor(Feature layout, VmapOver over) {
   if (layout == feature::kGradOutputLayout) return true;
   if (layout == feature::kWeightLayout) return over != VmapOver::Input;
   return layout != feature::kOffsetsLayout && over != VmapOver::Weight;
@@ -54,7 +48,7 @@ Samples unbatched(const Lookup& lookup, VmapOver over) {
   for (std::int64_t index = 0; Lookup& sample : samples) {
     for (const Feature layout : kLayoutFeatures) {
       Tensor* tensor = tensor_of(sample, layout);
-      if (tensor != nullptr && is_batched(layout, over)) *tensor = slice_of(*tensor, index);
+      if (tensor != nullptr && is_batched_tensor(layout, over)) *tensor = slice_of(*tensor, index);
     }
     ++index;
   }
@@ -67,7 +61,7 @@ std::optional<Case> batched(const Samples& samples, const Case& model) {
   Lookup lookup = samples.front();
   for (const Feature layout : kLayoutFeatures) {
     Tensor* tensor = tensor_of(lookup, layout);
-    if (tensor == nullptr || !is_batched(layout, over)) continue;
+    if (tensor == nullptr || !is_batched_tensor(layout, over)) continue;
     const std::optional<Tensor> whole = stacked(samples, layout);
     if (!whole) return std::nullopt;
     const Tensor* before = tensor_of(old, layout);
@@ -85,7 +79,7 @@ std::string_view batch_misfit(const Lookup& lookup, const Case& test_case) {
   const std::int64_t samples = sample_count(lookup, over);
   for (const Feature layout : kLayoutFeatures) {
     const Tensor* tensor = tensor_of(lookup, layout);
-    if (tensor == nullptr || !is_batched(layout, over)) continue;
+    if (tensor == nullptr || !is_batched_tensor(layout, over)) continue;
     if (samples == 0 || tensor->rank() == 0 || tensor->size(0) != samples) {
       return "what vmap_over names, and grad_output, need a first dimension of one size above 0";
     }

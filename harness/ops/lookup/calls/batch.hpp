@@ -5,11 +5,10 @@
 // Under vmap, the batched arguments and grad_output have one more dimension, the first.
 namespace bagcheck::lookup {
 
-VmapOver vmap_over_of(const Case& test_case);
 void set_vmap_over(Case& test_case, VmapOver over);
 
 /// Whether the tensor that this layout feature describes has the samples' dimension.
-bool is_batched(Feature layout, VmapOver over);
+bool is_batched_tensor(Feature layout, VmapOver over);
 
 /// `lookup` has the case's tensors as they are. Batched ones come out contiguous.
 Samples unbatched(const Lookup& lookup, VmapOver over);

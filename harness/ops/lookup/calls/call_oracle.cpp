@@ -20,6 +20,7 @@ void append_sample(const OracleTensor& sample, OracleTensor& whole) {
   if (!whole.tolerance.empty()) whole.tolerance.resize(whole.values.size());
   for (std::size_t flat = 0; flat < sample.values.size(); ++flat) {
     whole.set(start + flat, sample.values[flat], sample.tolerance_at(flat));
+    whole.add_tie_spread(start + flat, sample.tie_spread_at(flat));
   }
   for (TieGroup group : sample.tie_groups) {
     for (std::int64_t& element : group.elements) element += static_cast<std::int64_t>(start);

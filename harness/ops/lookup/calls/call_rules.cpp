@@ -53,9 +53,9 @@ std::string_view missing_rule(const Case& test_case, const Lookup& lookup) {
 
 std::string misfit_of(const Case& test_case, ValidityOf validity_of) {
   if (std::string misfit = transform_misfit(test_case); !misfit.empty()) return misfit;
-  if (huge_tensor(test_case) != nullptr &&
+  if (table_with_skipped_rows(test_case) != nullptr &&
       (test_case.call != kFunctionCall || test_case.transform != Transform::None ||
-       is_complex(huge_tensor(test_case)->dtype()))) {
+       is_complex(table_with_skipped_rows(test_case)->dtype()))) {
     return "skipped_rows needs the function itself, without a transform, and a real table";
   }
   const Lookup lookup = samples_of(test_case).front();

@@ -16,10 +16,12 @@ Validity validity_of_call(const Case& test_case, ValidityOf validity_of);
 void describe_call(const Case& test_case, Features& features);
 std::vector<OracleTensor> call_results(const Case& test_case, Accumulator accumulator);
 
-/// Cases that keep the samples, and have a simpler call, transform or batch. No chain of them leads
-/// back to its start.
-std::vector<Case> simpler_calls(const Case& test_case);
-/// The same samples under a neighbouring transform.
-std::vector<Variation> neighbouring_calls(const Case& test_case);
+/// A change to each plain lookup that a case stands for; null if it does not apply.
+using LookupEdit = std::function<std::optional<Lookup>(Lookup)>;
+
+std::vector<LookupEdit> lookup_edits(const Validity& validity);
+
+/// Those, and changes of the transform.
+Edits call_edits(const Case& test_case, ValidityOf validity_of);
 
 }  // namespace bagcheck::lookup

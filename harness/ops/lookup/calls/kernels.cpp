@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/lookup/edits.hpp"
+#include "ops/lookup/reshape.hpp"
 
 namespace bagcheck::lookup {
 namespace {

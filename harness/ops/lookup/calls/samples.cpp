@@ -5,7 +5,7 @@
 #include "ops/lookup/calls/batch.hpp"
 #include "ops/lookup/calls/jagged.hpp"
 #include "ops/lookup/calls/kernels.hpp"
-#include "ops/lookup/edits.hpp"
+#include "ops/lookup/reshape.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -15,10 +15,9 @@ void keep_tangents(const Case& model, Case& test_case) {
     const Tensor* tangent = model.tensor(tangent_name);
     const Tensor* moved = test_case.tensor(name);
     if (tangent == nullptr || moved == nullptr || !moved->requires_grad()) continue;
-    const Tensor fitted =
-        tangent->shape() == moved->shape()
-            ? *tangent
-            : tangent->with_contents(moved->shape(), plain_fill_for(feature::kGradOutputLayout));
+    const Tensor fitted = tangent->shape() == moved->shape()
+                              ? *tangent
+                              : tangent->with_contents(moved->shape(), kPlainUpstream);
     set_argument(test_case, tangent_name, fitted.with_dtype(moved->dtype()));
   }
 }
@@ -105,10 +104,22 @@ std::vector<Parameter> transform_parameters(OpName op) {
        .default_value = batched_arguments.front(),
        .choices = batched_arguments,
        .withheld = true},
-      {.name = "jagged_offsets", .type = Indices, .withheld = true},
-      {.name = "jagged_lengths", .type = Indices, .withheld = true},
-      {.name = "weight_tangent", .type = Upstream}};
-  if (op == OpName::EmbeddingBag) parameters.push_back({"per_sample_weights_tangent", Upstream});
+      {.name = "jagged_offsets",
+       .type = Indices,
+       .axes = {Axis::Bags},
+       .bag_marks = BagMarks::Bounds,
+       .withheld = true},
+      {.name = "jagged_lengths",
+       .type = Indices,
+       .axes = {Axis::Bags},
+       .bag_marks = BagMarks::Lengths,
+       .withheld = true},
+      {.name = "weight_tangent", .type = Upstream, .axes = {Axis::Rows, Axis::Columns}}};
+  if (op == OpName::EmbeddingBag) {
+    parameters.push_back({.name = "per_sample_weights_tangent",
+                          .type = Upstream,
+                          .axes = {Axis::Bags, Axis::Positions}});
+  }
   return parameters;
 }
 

@@ -22,9 +22,6 @@ std::optional<Case> with_samples(const Case& model, const Samples& samples);
 /// Why the arguments do not fit the transform, or "".
 std::string transform_misfit(const Case& test_case);
 
-inline bool is_batched(Transform transform) {
-  return transform == Transform::Vmap || transform == Transform::PerSampleGrad;
-}
 inline bool takes_tangents(Transform transform) {
   return transform == Transform::Jvp || transform == Transform::DoubleBackward;
 }

@@ -19,8 +19,8 @@ std::int64_t divided_up(std::int64_t count, std::int64_t by) { return (count + b
 
 /// How many positions the large axis asks for, or 0 if it leaves that open.
 std::int64_t wanted_positions(const Recipe& recipe) {
-  if (recipe.large_along(Axis::RowUses)) return recipe.large_axis->size + kOtherUses;
-  return recipe.large_along(Axis::Indices) ? recipe.large_axis->size : 0;
+  if (recipe.large_along(SizeAxis::RowUses)) return recipe.large_axis->size + kOtherUses;
+  return recipe.large_along(SizeAxis::Indices) ? recipe.large_axis->size : 0;
 }
 
 rc::Gen<Shape> matrix_shape(const rc::Gen<std::int64_t>& bags,
@@ -31,10 +31,10 @@ rc::Gen<Shape> matrix_shape(const rc::Gen<std::int64_t>& bags,
 
 /// A shape of the input's rank with `count` elements, or a few more where a view needs the room.
 rc::Gen<Shape> factored_shape(const Recipe& recipe, std::int64_t count) {
-  const bool may_grow =
-      recipe.large_along(Axis::RowUses) || std::ranges::any_of(recipe.layouts, [](Layout layout) {
-        return layout == Layout::Gapped || layout == Layout::Transposed;
-      });
+  const bool may_grow = recipe.large_along(SizeAxis::RowUses) ||
+                        std::ranges::any_of(recipe.layouts, [](Layout layout) {
+                          return layout == Layout::Gapped || layout == Layout::Transposed;
+                        });
   return compose([count, may_grow, rank = recipe.input_rank](Draw& draw) {
     Shape shape;
     std::int64_t left = count;
@@ -64,7 +64,7 @@ rc::Gen<Shape> small_input_shape(const Recipe& recipe) {
 rc::Gen<Shape> embedding_input_shape(const Recipe& recipe) {
   if (const std::int64_t count = wanted_positions(recipe); count > 0) {
     // Rounding up to a whole shape must not pass the limit.
-    const std::int64_t most = small_limit(Axis::Indices) - 16;
+    const std::int64_t most = small_limit(SizeAxis::Indices) - 16;
     return rc::gen::apply(
         [](Shape shape, std::uint64_t seed) {
           SplitMix(seed).shuffle(shape);
@@ -84,10 +84,10 @@ rc::Gen<Shape> fixed_length_shape(const Recipe& recipe) {
   if (const auto& medium = recipe.medium) {
     return rc::gen::just(Shape{medium->bags, medium->bag_length});
   }
-  if (recipe.large_along(Axis::Bags)) {
+  if (recipe.large_along(SizeAxis::Bags)) {
     return matrix_shape(exactly(recipe.large_axis->size), few(recipe, 3));
   }
-  if (recipe.large_along(Axis::BagLength)) {
+  if (recipe.large_along(SizeAxis::BagLength)) {
     return matrix_shape(few(recipe, 2), exactly(recipe.large_axis->size));
   }
   const std::int64_t count = wanted_positions(recipe);
@@ -139,7 +139,7 @@ rc::Gen<BagLayout> plain_ragged_bags(const Recipe& recipe) {
     return with_chance(0.25, bags_of_lengths(medium->bags, medium->bag_length, medium->bag_length),
                        bags_of_lengths(medium->bags, 1, medium->bag_length));
   }
-  if (recipe.large_along(Axis::Bags)) return bags_of_lengths(recipe.large_axis->size, 1, 2);
+  if (recipe.large_along(SizeAxis::Bags)) return bags_of_lengths(recipe.large_axis->size, 1, 2);
   if (const std::int64_t count = wanted_positions(recipe); count > 0) {
     return bags_dividing(recipe, count);
   }
@@ -204,7 +204,7 @@ rc::Gen<BagLayout> ragged_bags(const Recipe& recipe) {
     if (recipe.layout(feature::kOffsetsLayout) == Layout::Broadcast) {
       std::fill(bounds.begin(), bounds.end() - 1, 0);
     }
-    if (recipe.large_along(Axis::BagLength)) {
+    if (recipe.large_along(SizeAxis::BagLength)) {
       resize_longest(recipe.large_axis->size, bags);
     } else if (recipe.batch == BatchPattern::OneLongBag && recipe.limit != Size::Small) {
       resize_longest(bags.length_of(bags.longest()) + draw(between(257, 320)), bags);

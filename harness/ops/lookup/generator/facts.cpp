@@ -92,7 +92,8 @@ void add_size_facts(const ChoiceSpace& space, FactList& facts) {
                   kUnbounded);
   facts.add_range(values_except(space, Choice::SizeClass, NoColumns), feature::kColumns, 1,
                   kUnbounded);
-  for (const Axis axis : {Axis::Columns, Axis::Rows, Axis::Indices, Axis::RowUses}) {
+  for (const SizeAxis axis :
+       {SizeAxis::Columns, SizeAxis::Rows, SizeAxis::Indices, SizeAxis::RowUses}) {
     facts.add_range(sized(Small, NoIndices, NoBags, NoColumns), feature_of(axis), 0,
                     kMostInASmallCase);
   }
@@ -107,7 +108,7 @@ void add_bag_facts(const ChoiceSpace& space, FactList& facts) {
         feature::kOffsetsDType, kIndexDTypes.at(value));
   }
   facts.add(values_of(space, Choice::SizeClass, SizeClass::NoBags), feature::kBags, 0);
-  for (const Axis axis : {Axis::Bags, Axis::BagLength}) {
+  for (const SizeAxis axis : {SizeAxis::Bags, SizeAxis::BagLength}) {
     facts.add_range(values_of(space, Choice::SizeClass, SizeClass::Small), feature_of(axis), 1, 24);
   }
 }

@@ -11,17 +11,17 @@ namespace {
 
 rc::Gen<std::int64_t> row_count_for_many_indices(const Recipe& recipe, const BagLayout& bags) {
   const auto row_per_position =
-      exactly(recipe.limit == Size::Small ? std::min(bags.positions(), small_limit(Axis::Rows))
+      exactly(recipe.limit == Size::Small ? std::min(bags.positions(), small_limit(SizeAxis::Rows))
                                           : bags.positions());
   // Only rows of their own show which positions of a long bag count, and keep its sums exact.
   const bool needed = bags.length_of(bags.longest()) > 16 &&
                       (recipe.mode == Mode::Max || byte_size(recipe.dtype) == 2);
-  const double share = needed ? 1 : recipe.large_along(Axis::RowUses) ? 0 : 0.5;
+  const double share = needed ? 1 : recipe.large_along(SizeAxis::RowUses) ? 0 : 0.5;
   return with_chance(share, row_per_position, between(8, 24));
 }
 
 rc::Gen<std::int64_t> row_count(const Recipe& recipe, const BagLayout& bags) {
-  if (recipe.large_along(Axis::Rows)) return exactly(recipe.large_axis->size);
+  if (recipe.large_along(SizeAxis::Rows)) return exactly(recipe.large_axis->size);
   if (recipe.medium) return exactly(recipe.medium->rows);
   if (bags.positions() > kFewIndices) return row_count_for_many_indices(recipe, bags);
   const std::int64_t least = recipe.avoid_tiny_sizes            ? 4
@@ -40,16 +40,17 @@ rc::Gen<std::int64_t> padding_row(Padding padding, std::int64_t rows) {
 }
 
 rc::Gen<Indices> index_pattern(const Recipe& recipe, const BagLayout& bags, const IndexSpec& spec) {
-  if (recipe.large_along(Axis::RowUses)) return indices_with_hot_row(spec, recipe.large_axis->size);
+  if (recipe.large_along(SizeAxis::RowUses))
+    return indices_with_hot_row(spec, recipe.large_axis->size);
   if (spec.count <= kFewIndices) {
-    return indices_of_few_rows(spec,
-                               recipe.large_along(Axis::Rows) ? TopRow::Certain : TopRow::Likely);
+    return indices_of_few_rows(
+        spec, recipe.large_along(SizeAxis::Rows) ? TopRow::Certain : TopRow::Likely);
   }
   // A run of a row that is read makes a long sum, which a narrow dtype cannot hold.
   SpreadOptions options{.first_row = recipe.values == Values::Poisoned ? 2 : 0,
                         .runs = spec.padding || byte_size(recipe.dtype) != 2,
                         .skewed = recipe.skewed};
-  if (recipe.bagged() && recipe.large_along(Axis::BagLength)) {
+  if (recipe.bagged() && recipe.large_along(SizeAxis::BagLength)) {
     options.top_position = bags.bounds[bags.longest() + 1] - 1;
   }
   return spread_indices(spec, options);
@@ -95,7 +96,7 @@ void follow_batch_pattern(const Recipe& recipe, const BagLayout& bags, const Ind
 rc::Gen<IndexInput> index_input(const Recipe& recipe, const BagLayout& bags) {
   return compose([&recipe, &bags](Draw& draw) {
     IndexSpec spec{bags.positions(), draw(row_count(recipe, bags))};
-    if (recipe.large_along(Axis::RowUses)) spec.rows = std::max<std::int64_t>(spec.rows, 4);
+    if (recipe.large_along(SizeAxis::RowUses)) spec.rows = std::max<std::int64_t>(spec.rows, 4);
     if (recipe.padding != Padding::None)
       spec.padding = draw(padding_row(recipe.padding, spec.rows));
     Indices indices = draw(index_pattern(recipe, bags, spec));

@@ -47,16 +47,14 @@ LookupGenerator::LookupGenerator(const GeneratorDefinition& definition)
 
 std::unique_ptr<CaseGenerator> LookupGenerator::within(const Constraints& constraints) const {
   auto aimed = std::make_unique<LookupGenerator>(*this);
-  const Term* wanted = constraints.only.find(feature::kInvalid);
   const auto is_unwanted = [&](Rule rule) {
-    return wanted != nullptr && !wanted->allows(static_cast<std::int64_t>(rule));
+    return !constraints.may_allow(feature::kInvalid, rule);
   };
   std::erase_if(aimed->rules_, is_unwanted);
   // An invalid case is made from a valid one. Where there is none, breaking a rule may still give
   // what is asked for, such as an integer table.
-  Constraints of_valid = constraints;
-  of_valid.only.drop(feature::kInvalid);
-  auto space = constrained(space_, choice_facts(space_, definition_.op), of_valid);
+  auto space = constrained(space_, choice_facts(space_, definition_.op),
+                           constraints.apart_from({feature::kInvalid}));
   aimed->only_invalid_ = !space || is_unwanted(Rule::None);
   if (space) aimed->space_ = *std::move(space);
   return aimed;

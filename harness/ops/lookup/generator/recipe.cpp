@@ -137,7 +137,7 @@ rc::Gen<Recipe> recipe_with(const ChoiceSpace& space, const ChoiceSet& choices, 
     Recipe recipe = recipe_of(space, choices, op);
     recipe.limit = limit;
     if (recipe.size_class <= SizeClass::RowUses) {
-      const auto axis = static_cast<Axis>(recipe.size_class);
+      const auto axis = static_cast<SizeAxis>(recipe.size_class);
       recipe.large_axis = {axis, draw(large_size(axis, limit))};
     }
     if (recipe.size_class == SizeClass::Medium) recipe.medium = draw(medium_sizes(limit));

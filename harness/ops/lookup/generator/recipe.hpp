@@ -40,7 +40,7 @@ enum class Choice {
 /// What requires grad. With none, a bag takes `_embedding_bag_forward_only`.
 enum class Grads { None, Weight, SampleWeights, Both };
 
-/// The first values are those of Axis, along which the case is then large.
+/// The first values are those of SizeAxis, along which the case is then large.
 enum class SizeClass {
   Columns,
   Rows,
@@ -115,7 +115,7 @@ struct Recipe {
   Layout layout(Feature feature) const {
     return layouts.at(feature->position - feature::kWeightLayout.position);
   }
-  bool large_along(Axis axis) const { return large_axis && large_axis->axis == axis; }
+  bool large_along(SizeAxis axis) const { return large_axis && large_axis->axis == axis; }
 };
 
 /// With the rules that hold for both operators.

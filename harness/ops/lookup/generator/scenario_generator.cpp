@@ -44,22 +44,11 @@ ChoiceSet unfit_for(Scenario scenario, const ChoiceSpace& space) {
   return unfit;
 }
 
-bool may_allow(const Constraints& constraints, Scenario scenario) {
+Features features_of(Scenario scenario) {
   Features known;
   known.set(feature::kDeterministic, scenario == Scenario::Deterministic);
   known.set(feature::kSteps, scenario != Scenario::Deterministic);
-  return !any_matches(constraints.excluded, known) &&
-         std::ranges::all_of(constraints.only.terms(), [&](const Term& term) {
-           return known[term.feature] == kAbsent || term.allows(known[term.feature]);
-         });
-}
-
-/// What they say of the lookup from which a case is made.
-Constraints on_single_lookup(Constraints constraints) {
-  constraints.only.drop(feature::kDeterministic);
-  constraints.only.drop(feature::kSteps);
-  for (const Feature each : sequence_features()) constraints.only.drop(each);
-  return constraints;
+  return known;
 }
 
 }  // namespace
@@ -68,11 +57,13 @@ ScenarioGenerator::ScenarioGenerator(const GeneratorDefinition& definition, Vali
                                      const Constraints& constraints)
     : definition_(definition),
       validity_of_(validity_of),
-      lookups_(LookupGenerator(definition).within(on_single_lookup(constraints))) {
+      lookups_(LookupGenerator(definition)
+                   .within(constraints.apart_from({feature::kDeterministic, feature::kSteps})
+                               .apart_from(sequence_features()))) {
   const ChoiceSpace& space = lookups_->choice_space();
   if (space.dimensions().empty()) return;
   for (const Scenario scenario : kScenarioMix) {
-    if (!may_allow(constraints, scenario)) continue;
+    if (!constraints.may_allow(features_of(scenario))) continue;
     for (const SizeClass size_class : size_mix_of(scenario)) {
       const ChoiceSet unfit =
           unfit_for(scenario, space) | values_except(space, Choice::SizeClass, size_class);

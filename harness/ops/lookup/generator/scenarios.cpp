@@ -4,10 +4,10 @@
 
 #include "generate/draw.hpp"
 #include "generate/values.hpp"
-#include "ops/lookup/edits.hpp"
 #include "ops/lookup/generator/lookalike.hpp"
 #include "ops/lookup/generator/refill.hpp"
 #include "ops/lookup/generator/sizes.hpp"
+#include "ops/lookup/reshape.hpp"
 #include "support/split_mix.hpp"
 
 namespace bagcheck::lookup {
@@ -100,10 +100,10 @@ class StepWriter {
 
   Lookup with_other_batch_size(const Lookup& lookup) {
     const std::int64_t size = output_shape(lookup).front();
-    const std::int64_t few_bags = small_limit(Axis::Bags);
+    const std::int64_t few_bags = small_limit(SizeAxis::Bags);
     Picks picks = run_of(0, draw_(between(1, size <= few_bags ? few_bags : 2 * size)));
     for (std::int64_t& pick : picks) pick %= size;
-    return lookup.offsets ? with_bags(lookup, picks) : with_slices(lookup, 0, picks);
+    return lookup.offsets ? with_bags(lookup, picks) : with_slices(lookup, picks);
   }
 
   void change_an_option(Lookup& other, ParameterNames& names) {

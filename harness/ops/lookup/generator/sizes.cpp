@@ -18,41 +18,41 @@ rc::Gen<MediumSizes> medium_sizes_of(const SizeGen& rows, const SizeGen& columns
 
 }  // namespace
 
-std::int64_t small_limit(Axis axis) {
+std::int64_t small_limit(SizeAxis axis) {
   switch (axis) {
-    case Axis::Columns:
+    case SizeAxis::Columns:
       return 130;
-    case Axis::Rows:
+    case SizeAxis::Rows:
       return 64;
-    case Axis::Bags:
+    case SizeAxis::Bags:
       return 6;
-    case Axis::RowUses:
+    case SizeAxis::RowUses:
       return 280;
     default:
       return 300;
   }
 }
 
-std::vector<std::int64_t> threshold_sizes(Axis axis, Size limit) {
+std::vector<std::int64_t> threshold_sizes(SizeAxis axis, Size limit) {
   // Unused rows cost little; every other axis has terms to add.
-  std::vector<std::int64_t> sizes = boundary_sizes(axis == Axis::Rows ? 65'536 : 4096);
-  if (axis == Axis::Rows) sizes.insert(sizes.end(), {100'001, 131'073});
+  std::vector<std::int64_t> sizes = boundary_sizes(axis == SizeAxis::Rows ? 65'536 : 4096);
+  if (axis == SizeAxis::Rows) sizes.insert(sizes.end(), {100'001, 131'073});
   if (limit == Size::Small) {
     std::erase_if(sizes, [&](auto size) { return size > small_limit(axis); });
   }
   return sizes;
 }
 
-rc::Gen<std::int64_t> size_beyond_thresholds(Axis axis, Size limit) {
+rc::Gen<std::int64_t> size_beyond_thresholds(SizeAxis axis, Size limit) {
   if (limit == Size::Small) return between(small_limit(axis) / 4 + 2, small_limit(axis));
-  if (axis == Axis::Columns) return between(1025, 1200);
-  return axis == Axis::Rows ? between(65'540, 90'000) : between(4097, 4400);
+  if (axis == SizeAxis::Columns) return between(1025, 1200);
+  return axis == SizeAxis::Rows ? between(65'540, 90'000) : between(4097, 4400);
 }
 
-rc::Gen<std::int64_t> large_size(Axis axis, Size limit) {
+rc::Gen<std::int64_t> large_size(SizeAxis axis, Size limit) {
   static const SizeGen usual = size_near_boundary(10);
   static const SizeGen rows = with_chance(0.3, size_near_boundary(16), usual);
-  const SizeGen& size = axis == Axis::Rows ? rows : usual;
+  const SizeGen& size = axis == SizeAxis::Rows ? rows : usual;
   if (limit != Size::Small) return size;
   return compose([&size, most = small_limit(axis)](Draw& draw) {
     const std::int64_t drawn = draw(size);

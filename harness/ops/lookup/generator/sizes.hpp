@@ -11,9 +11,9 @@
 // The sizes of lookups that are not small.
 namespace bagcheck::lookup {
 
-enum class Axis { Columns, Rows, Bags, BagLength, Indices, RowUses };
+enum class SizeAxis { Columns, Rows, Bags, BagLength, Indices, RowUses };
 
-inline Feature feature_of(Axis axis) {
+inline Feature feature_of(SizeAxis axis) {
   constexpr std::array<Feature, 6> kFeatures = {feature::kColumns, feature::kRows,
                                                 feature::kBags,    feature::kBagLength,
                                                 feature::kIndices, feature::kRowUses};
@@ -22,7 +22,7 @@ inline Feature feature_of(Axis axis) {
 
 /// The one axis along which a case is large, so that it stays cheap.
 struct LargeAxis {
-  Axis axis;
+  SizeAxis axis;
   std::int64_t size;
 };
 
@@ -35,16 +35,16 @@ struct MediumSizes {
 };
 
 /// The most that `--size small` allows.
-std::int64_t small_limit(Axis axis);
+std::int64_t small_limit(SizeAxis axis);
 
 /// The boundary sizes that every run has on this axis.
-std::vector<std::int64_t> threshold_sizes(Axis axis, Size limit);
+std::vector<std::int64_t> threshold_sizes(SizeAxis axis, Size limit);
 
 /// Past all the usual thresholds, for crossing with every pair of options.
-rc::Gen<std::int64_t> size_beyond_thresholds(Axis axis, Size limit);
+rc::Gen<std::int64_t> size_beyond_thresholds(SizeAxis axis, Size limit);
 
 /// Near a threshold or anywhere between, and seldom very large.
-rc::Gen<std::int64_t> large_size(Axis axis, Size limit);
+rc::Gen<std::int64_t> large_size(SizeAxis axis, Size limit);
 
 rc::Gen<MediumSizes> medium_sizes(Size limit);
 

@@ -52,7 +52,7 @@ struct Needs {
 };
 
 /// The largest size of the axis, once for each family of kernels, in a dtype that can count so far.
-void add_largest_targets(const ChoiceSpace& space, Axis axis, std::vector<Target>& targets) {
+void add_largest_targets(const ChoiceSpace& space, SizeAxis axis, std::vector<Target>& targets) {
   const auto is = [&](Choice choice, auto... values) {
     return values_of(space, choice, values...);
   };
@@ -78,7 +78,7 @@ void add_tile_edge_targets(const ChoiceSpace& space, std::vector<Target>& target
   for (const Mode mode : {Mode::Sum, Mode::Mean, Mode::Max}) {
     for (const std::int64_t indices : {257, 513, 1025}) {
       targets.insert(targets.end(), 5,
-                     {LargeAxis{Axis::Indices, indices},
+                     {LargeAxis{SizeAxis::Indices, indices},
                       ragged | plain | values_of(space, Choice::Mode, mode)});
     }
   }
@@ -181,7 +181,7 @@ void add_early_targets(const ChoiceSpace& space, OpName op, std::span<const Rule
   add(Difference::Contents, bagged ? with_bags_of_their_own : ChoiceSet());
   if (bagged) add(Difference::Padding, {});
   if (size == Size::Small || !bagged) return;
-  for (const Axis axis : {Axis::Bags, Axis::Columns}) {
+  for (const SizeAxis axis : {SizeAxis::Bags, SizeAxis::Columns}) {
     add(LargeAxis{axis, std::ranges::max(threshold_sizes(axis, size))},
         is(Choice::Values, Values::Integers));
   }
@@ -209,8 +209,8 @@ std::optional<ChoiceSet> Target::allowed_in(const ChoiceSpace& space) const {
 std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<const Rule> rules,
                                Size size) {
   std::vector<Target> targets;
-  for (const Axis axis :
-       {Axis::Columns, Axis::Rows, Axis::Bags, Axis::BagLength, Axis::Indices, Axis::RowUses}) {
+  for (const SizeAxis axis : {SizeAxis::Columns, SizeAxis::Rows, SizeAxis::Bags,
+                              SizeAxis::BagLength, SizeAxis::Indices, SizeAxis::RowUses}) {
     if ((values_of(space, Choice::SizeClass, axis) & space.everything()).none()) continue;
     for (const std::int64_t threshold : threshold_sizes(axis, size)) {
       // Between the sizes of exploration and those of covering, options would seldom meet.
@@ -218,7 +218,7 @@ std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<co
       targets.insert(targets.end(), repeats, {LargeAxis{axis, threshold}});
     }
     // Covering takes only the rows so far.
-    if (size != Size::Small && axis != Axis::Rows) add_largest_targets(space, axis, targets);
+    if (size != Size::Small && axis != SizeAxis::Rows) add_largest_targets(space, axis, targets);
   }
   if (size != Size::Small) add_tile_edge_targets(space, targets);
   for (const Rule rule : rules) add_rule_targets(space, rule, targets);

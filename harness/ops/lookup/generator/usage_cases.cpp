@@ -6,10 +6,10 @@
 #include "ops/lookup/calls/batch.hpp"
 #include "ops/lookup/calls/jagged.hpp"
 #include "ops/lookup/calls/kernels.hpp"
-#include "ops/lookup/edits.hpp"
 #include "ops/lookup/generator/refill.hpp"
 #include "ops/lookup/generator/usage.hpp"
 #include "ops/lookup/generator/violations.hpp"
+#include "ops/lookup/reshape.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -68,7 +68,7 @@ std::optional<Case> batched_case(const Usage& usage, const Lookup& lookup, Rule 
   Lookup whole = from_case(*test_case);
   for (const Feature layout : kLayoutFeatures) {
     Tensor* tensor = tensor_of(whole, layout);
-    if (tensor != nullptr && is_batched(layout, *usage.vmap_over)) {
+    if (tensor != nullptr && is_batched_tensor(layout, *usage.vmap_over)) {
       *tensor = draw(in_layout(*tensor, tensor_of(lookup, layout)->layout()));
     }
   }

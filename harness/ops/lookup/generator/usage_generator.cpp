@@ -60,56 +60,32 @@ ChoiceSpace crossed_space(Dimension usage, std::span<const ChoiceSet> allowed,
   return space;
 }
 
-constexpr std::array<Feature, 4> kFeaturesOfUsage = {feature::kCall, feature::kTransform,
-                                                     feature::kVmapOver, feature::kHoles};
-
-bool is_wanted(const Features& usage, const Constraints& constraints) {
-  const auto is_met = [&](const Term& term) {
-    const bool decided =
-        usage[term.feature] != kAbsent || std::ranges::count(kFeaturesOfUsage, term.feature) > 0;
-    return !decided || term.allows(usage[term.feature]);
-  };
-  return std::ranges::all_of(constraints.only.terms(), is_met) &&
-         !any_matches(constraints.excluded, usage);
-}
-
-/// What is left for the plain lookups to meet.
-Constraints of_plain_lookups(Constraints constraints) {
-  for (const Feature feature : kFeaturesOfUsage) constraints.only.drop(feature);
-  constraints.only.drop(feature::kInvalid);
-  // A table of another dtype starts as a floating one.
-  constraints.only.drop(feature::kDType);
-  // Forward mode has tensors that require grad, and no backward.
-  constraints.only.drop(feature::kBackward);
-  return constraints;
-}
-
 }  // namespace
 
 UsageGenerator::UsageGenerator(const GeneratorDefinition& definition, ValidityOf validity_of,
                                const Constraints& constraints)
     : definition_(definition), validity_of_(validity_of), lookups_(shared_choice_space()) {
   definition.restrict(lookups_);
-  auto aimed =
-      constrained(lookups_, choice_facts(lookups_, definition.op), of_plain_lookups(constraints));
+  using namespace feature;
+  // A table of another dtype starts as a floating one. Forward mode has tensors that require grad,
+  // and no backward.
+  auto aimed = constrained(
+      lookups_, choice_facts(lookups_, definition.op),
+      constraints.apart_from({kCall, kTransform, kVmapOver, kHoles, kInvalid, kDType, kBackward}));
   if (!aimed) return;
   lookups_ = *std::move(aimed);
 
-  const auto allows = [&](Feature feature, auto value) {
-    const Term* term = constraints.only.find(feature);
-    return term == nullptr || term->allows(static_cast<std::int64_t>(value));
-  };
   std::ranges::copy_if(definition.rules, std::back_inserter(rules_),
-                       [&](Rule rule) { return allows(feature::kInvalid, rule); });
-  only_invalid_ = !allows(feature::kInvalid, Rule::None);
+                       [&](Rule rule) { return constraints.may_allow(kInvalid, rule); });
+  only_invalid_ = !constraints.may_allow(kInvalid, Rule::None);
   for (Usage& usage : usages_of(definition.op)) {
     ChoiceSet choices = usage.choices_in(lookups_, definition.op);
     for (const DType dtype : kFloatingDTypes) {
-      if (!usage.dtype && !allows(feature::kDType, dtype))
+      if (!usage.dtype && !constraints.may_allow(kDType, dtype))
         choices &= ~values_of(lookups_, Choice::DType, dtype);
     }
     const auto possible = lookups_.narrowed(choices);
-    if (!possible || !is_wanted(usage.features(definition.op), constraints)) continue;
+    if (!possible || !constraints.may_allow(usage.features(definition.op))) continue;
     usages_.push_back(std::move(usage));
     allowed_.push_back(*possible);
   }

@@ -8,7 +8,7 @@ namespace {
 
 rc::Gen<std::int64_t> column_count(const Recipe& recipe, std::int64_t rows, std::int64_t bags) {
   if (recipe.size_class == SizeClass::NoColumns) return exactly(0);
-  if (recipe.large_along(Axis::Columns)) return exactly(recipe.large_axis->size);
+  if (recipe.large_along(SizeAxis::Columns)) return exactly(recipe.large_axis->size);
   if (recipe.medium) return exactly(recipe.medium->columns);
   const std::int64_t least = recipe.avoid_tiny_sizes ? 2 : 1;
   if (recipe.large_axis && recipe.large_axis->size > 512) return between(least, 3);

@@ -1,7 +1,7 @@
 #include "ops/lookup/generator/violations.hpp"
 
 #include "generate/draw.hpp"
-#include "ops/lookup/edits.hpp"
+#include "ops/lookup/reshape.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -56,18 +56,18 @@ void set_bad_index(Lookup& lookup, Rule rule, Draw& draw) {
 
 void set_bad_table_rank(Lookup& lookup, Draw& draw) {
   lookup.weight = draw(chance(0.5)) ? with_new_axis(lookup.weight, false)
-                                    : lookup.weight.with_contents(
-                                          {lookup.rows()}, plain_fill_for(feature::kWeightLayout));
+                                    : lookup.weight.with_contents({lookup.rows()}, kPlainTable);
 }
 
 void set_bad_input_rank(Lookup& lookup, Draw& draw) {
   const bool scalar = draw(chance(0.5));
-  lookup = with_positions(lookup, scalar ? Picks{0} : run_of(0, lookup.input.count()));
   const Shape shape = scalar ? Shape() : Shape{1, 1, lookup.input.count()};
-  lookup.input = lookup.input.with_contents(shape, lookup.input.values());
-  if (auto& weights = lookup.sample_weights) {
-    weights = weights->with_contents(shape, weights->values());
-  }
+  const auto reshape = [&](Tensor& tensor) {
+    const auto first = tensor.values().begin();
+    tensor = tensor.with_contents(shape, std::vector(first, first + element_count(shape)));
+  };
+  reshape(lookup.input);
+  if (lookup.sample_weights) reshape(*lookup.sample_weights);
   if (!scalar) lookup.offsets.reset();
 }
 
@@ -94,7 +94,8 @@ void break_offsets(Lookup& lookup, Rule rule, Draw& draw) {
   if (rule == Rule::FirstOffsetNotZero) set_bad_first_offset(lookup);
   if (rule == Rule::LastOffsetTooLarge) set_bad_last_offset(lookup);
   if (rule == Rule::NoClosingOffset) {
-    lookup = with_bags(with_last_offset(lookup, false), {});
+    lookup = with_bags(lookup, {});
+    lookup.offsets = lookup.offsets->taken(0, {});
     lookup.include_last_offset = true;
   }
   if (rule == Rule::OffsetsWith2DInput) {
@@ -113,7 +114,7 @@ void break_sample_weights(Lookup& lookup, Rule rule, Draw& draw) {
   } else if (lookup.mode == Mode::Sum) {
     lookup.mode = Mode::Mean;
   }
-  lookup.sample_weights = Tensor(dtype, shape, plain_fill_for(feature::kPerSampleWeightsLayout));
+  lookup.sample_weights = Tensor(dtype, shape, kPlainFactors);
 }
 
 Lookup break_rule(Lookup lookup, Rule rule, Draw& draw) {
@@ -134,8 +135,9 @@ Lookup break_rule(Lookup lookup, Rule rule, Draw& draw) {
       break;
     case Rule::IntegerTable:
       lookup.sample_weights.reset();
-      lookup = with_dtype(with_plain_values(with_grads(lookup, false, false)),
-                          draw(rc::gen::element(DType::Int64, DType::Int32)));
+      lookup = with_grads(lookup, false, false);
+      lookup.weight = lookup.weight.with_contents(lookup.weight.shape(), kPlainTable)
+                          .with_dtype(draw(rc::gen::element(DType::Int64, DType::Int32)));
       break;
     case Rule::FloatInput:
       lookup.input = lookup.input.with_dtype(DType::Float32);

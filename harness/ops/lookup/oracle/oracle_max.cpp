@@ -40,7 +40,7 @@ struct Contest {
 };
 
 /// What the bags of one column send to one row.
-struct Claims {
+struct Shares {
   /// With each tie going to the first.
   double first_wins = 0;
   /// From the bags that it wins alone.
@@ -58,32 +58,32 @@ struct Claims {
   double contested() const { return may_gain - may_lose; }
 };
 
-std::int64_t tie_group_of(std::int64_t row, std::vector<Claims>& claims) {
+std::int64_t tie_group_of(std::int64_t row, std::vector<Shares>& shares) {
   std::int64_t group = row;
-  while (claims[group].tied_with >= 0) group = claims[group].tied_with;
-  while (row != group) row = std::exchange(claims[row].tied_with, group);
+  while (shares[group].tied_with >= 0) group = shares[group].tied_with;
+  while (row != group) row = std::exchange(shares[row].tied_with, group);
   return group;
 }
 
-void stake_claims(const Contest& contest, double upstream, std::vector<Claims>& claims) {
+void share_out(const Contest& contest, double upstream, std::vector<Shares>& shares) {
   if (contest.winner < 0) return;
-  claims[contest.winner].first_wins += upstream;
+  shares[contest.winner].first_wins += upstream;
   const bool tied =
       std::ranges::count(contest.contenders, contest.winner) != std::ssize(contest.contenders);
-  if (!tied) claims[contest.winner].certain += upstream;
+  if (!tied) shares[contest.winner].certain += upstream;
   // Positions of one row that tie may each take a share, and these shares round.
-  const auto shares = static_cast<double>(tied ? 1 : contest.contenders.size());
+  const auto parts = static_cast<double>(tied ? 1 : contest.contenders.size());
   for (const std::int64_t row : contest.contenders) {
-    Claims& claim = claims[row];
-    claim.reach.add(upstream / shares);
-    claim.shared |= contest.contenders.size() > 1;
-    claim.unspecified |= contest.tolerance == kUnspecified;
+    Shares& share = shares[row];
+    share.reach.add(upstream / parts);
+    share.shared |= contest.contenders.size() > 1;
+    share.unspecified |= contest.tolerance == kUnspecified;
   }
   if (!tied || upstream == 0) return;
   for (const std::int64_t row : std::set(contest.contenders.begin(), contest.contenders.end())) {
-    (upstream < 0 ? claims[row].may_lose : claims[row].may_gain) += upstream;
-    const std::int64_t group = tie_group_of(contest.winner, claims);
-    if (const auto own = tie_group_of(row, claims); own != group) claims[own].tied_with = group;
+    (upstream < 0 ? shares[row].may_lose : shares[row].may_gain) += upstream;
+    const std::int64_t group = tie_group_of(contest.winner, shares);
+    if (const auto own = tie_group_of(row, shares); own != group) shares[own].tied_with = group;
   }
 }
 
@@ -121,9 +121,9 @@ OracleTensor max_tangent(const Evaluation& evaluation, const Tensor& table_tange
       for (const std::int64_t row : contest.contenders) {
         spread = std::max(spread, std::abs(at(row) - at(contest.winner)));
       }
-      const auto shares = static_cast<double>(contest.contenders.size());
+      const auto parts = static_cast<double>(contest.contenders.size());
       const double reach = std::abs(at(contest.winner)) + spread + format.smallest_normal;
-      const double rounding = shares == 1 ? 0 : reach * rounding_growth(shares + 3, format);
+      const double rounding = parts == 1 ? 0 : reach * rounding_growth(parts + 3, format);
       const bool open = contest.tolerance == kUnspecified || !std::isfinite(reach);
       tangent.set(flat, at(contest.winner), open ? kUnspecified : spread + rounding);
     }
@@ -134,7 +134,7 @@ OracleTensor max_tangent(const Evaluation& evaluation, const Tensor& table_tange
 OracleTensor max_table_gradient(const Evaluation& evaluation) {
   OracleTensor gradient =
       evaluation.zeros({Role::Gradient, "weight"}, evaluation.lookup.weight.shape());
-  const TermModel whole{.quantum = evaluation.upstream_quantum, .stored_terms = true};
+  const TermModel whole{.quantum = evaluation.upstream.quantum, .stored_terms = true};
   TermModel split = whole;
   split.divide(2, false);
 
@@ -142,45 +142,45 @@ OracleTensor max_table_gradient(const Evaluation& evaluation) {
                                  evaluation.lookup.input.values().end());
   std::ranges::sort(rows);
   rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
-  std::vector<Claims> claims(static_cast<std::size_t>(rows.empty() ? 0 : rows.back() + 1));
+  std::vector<Shares> shares(static_cast<std::size_t>(rows.empty() ? 0 : rows.back() + 1));
   Contest contest;
   for (std::int64_t column = 0; column < evaluation.columns; ++column) {
     for (std::int64_t bag = 0; bag < evaluation.bags(); ++bag) {
       contest.decide(evaluation, bag, column);
-      stake_claims(contest, evaluation.upstream_row(bag)[column], claims);
+      share_out(contest, evaluation.upstream[bag * evaluation.columns + column], shares);
     }
     std::map<std::int64_t, TieGroup> groups;
     for (const std::int64_t row : rows) {
-      const Claims& claim = claims[row];
+      const Shares& share = shares[row];
       const std::int64_t flat = row * evaluation.columns + column;
-      const bool open = claim.unspecified || !std::isfinite(claim.contested());
-      const Sum reach = evaluation.accumulated(claim.reach);
+      const bool open = share.unspecified || !std::isfinite(share.contested());
+      const Sum reach = share.reach.times(evaluation.passes);
       const Arithmetic& arithmetic = evaluation.table_gradient_arithmetic;
       const double rounding =
-          open ? kUnspecified : tolerance_of(reach, claim.shared ? split : whole, arithmetic);
+          open ? kUnspecified : tolerance_of(reach, share.shared ? split : whole, arithmetic);
       if (!open && rounding == kUnspecified) {
         // A row that ties may get nothing.
         TermModel model = whole;
-        if (claim.shared) model.inherited_error = 1;
+        if (share.shared) model.inherited_error = 1;
         gradient.confine(static_cast<std::size_t>(flat), range_of(reach, model, arithmetic));
       }
-      const double contested = claim.contested() * evaluation.passes;
-      gradient.set(static_cast<std::size_t>(flat), claim.first_wins * evaluation.passes,
+      const double contested = share.contested() * evaluation.passes;
+      gradient.set(static_cast<std::size_t>(flat), share.first_wins * evaluation.passes,
                    open ? kUnspecified : rounding + contested);
       if (contested == 0) continue;
-      gradient.rounding_in_tie[static_cast<std::size_t>(flat)] = rounding;
+      gradient.add_tie_spread(static_cast<std::size_t>(flat), contested);
       // A row gets between none and all of each tied bag, and the rows that tie get the whole.
-      const double middle = claim.certain + (claim.may_gain + claim.may_lose) / 2;
+      const double middle = share.certain + (share.may_gain + share.may_lose) / 2;
       if (!open)
         gradient.tie_groups.push_back(
             {{flat}, middle * evaluation.passes, rounding + contested / 2});
-      TieGroup& group = groups[tie_group_of(row, claims)];
+      TieGroup& group = groups[tie_group_of(row, shares)];
       group.elements.push_back(flat);
-      group.total += claim.first_wins * evaluation.passes;
+      group.total += share.first_wins * evaluation.passes;
       group.tolerance += rounding;
     }
     for (auto& [row, group] : groups) gradient.tie_groups.push_back(std::move(group));
-    for (const std::int64_t row : rows) claims[row] = {};
+    for (const std::int64_t row : rows) shares[row] = {};
   }
   return gradient;
 }

@@ -55,8 +55,7 @@ void describe_sequence(const Sequence& sequence, Features& features);
 /// The output of each call, and the gradients as the last step leaves them.
 std::vector<OracleTensor> sequence_results(const Sequence& sequence, Accumulator accumulator);
 
-rc::Seq<Case> sequence_shrinks(const Sequence& sequence, ValidityOf validity_of);
-std::vector<Variation> sequence_variations(const Sequence& sequence, ValidityOf validity_of);
+Edits sequence_edits(const Sequence& sequence);
 
 /// The same operator, whose cases may have steps.
 OperatorSpec with_sequences(OperatorSpec single, ValidityOf validity_of);

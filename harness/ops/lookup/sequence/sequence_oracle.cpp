@@ -79,6 +79,7 @@ void add_element(std::span<const GradientPart> parts, std::size_t flat, OracleTe
   for (const GradientPart& part : parts) {
     sum.value += part.gradient.values[flat];
     inherited += part.gradient.tolerance_at(flat);
+    total.add_tie_spread(flat, part.gradient.tie_spread_at(flat));
     const double magnitude = part.magnitudes.values[flat] + part.magnitudes.tolerance_at(flat);
     if (magnitude == 0) continue;
     ++nonzero_parts;

@@ -76,7 +76,7 @@ bool adds_narrow_sparse_gradient(const Sequence& sequence) {
 
 std::string sequence_misfit(const Case& test_case, ValidityOf validity_of) {
   if (test_case.call != kFunctionCall || test_case.transform != Transform::None ||
-      huge_tensor(test_case) != nullptr || test_case.autograd == Autograd::Twice) {
+      table_with_skipped_rows(test_case) != nullptr || test_case.autograd == Autograd::Twice) {
     return R"(steps do not go with "call", "transform", "skipped_rows" or "autograd": "twice")";
   }
   for (std::size_t index = 0; index < test_case.steps.size(); ++index) {

@@ -22,10 +22,10 @@ OperatorSpec with_sequences(OperatorSpec single, ValidityOf validity_of) {
   OperatorSpec op = std::move(single);
   op.signature.takes_steps = true;
   std::ranges::copy(sequence_features(), std::back_inserter(op.features));
-  op.check = [of_call = op.check, validity_of](const Case& each, const JsonNode& place) {
-    if (each.steps.empty()) return of_call(each, place);
+  op.check = [of_call = op.check, validity_of](const Case& each) {
+    if (each.steps.empty()) return of_call(each);
     if (const std::string misfit = sequence_misfit(each, validity_of); !misfit.empty())
-      place.fail(misfit);
+      throw Misfit(misfit);
   };
   extend(op.describe, describe_sequence);
   extend(op.validity, [=](const Sequence& each) { return sequence_validity(each, validity_of); });
@@ -36,9 +36,7 @@ OperatorSpec with_sequences(OperatorSpec single, ValidityOf validity_of) {
     for (const std::size_t call : each.steps_that(Action::Call)) total += of_call(each.state(call));
     return total;
   });
-  extend(op.shrinks, [=](const Sequence& each) { return sequence_shrinks(each, validity_of); });
-  extend(op.variations,
-         [=](const Sequence& each) { return sequence_variations(each, validity_of); });
+  extend(op.own_edits, sequence_edits);
   extend(op.lookalikes,
          [](const Sequence& /*each*/) { return std::vector<std::optional<Case>>(); });
   return op;
