@@ -14,7 +14,9 @@ function(bagcheck_unit name optimisation)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_library(bagcheck_${name} OBJECT ${sources})
   target_link_libraries(bagcheck_${name} PUBLIC bagcheck_dependencies)
-  target_compile_options(bagcheck_${name} PRIVATE $<$<CONFIG:Release>:${optimisation}>)
+  # GCC spends a seventh of its time collecting garbage, unless it may first grow to 1.4 GiB.
+  target_compile_options(bagcheck_${name} PRIVATE $<$<CONFIG:Release>:${optimisation}>
+    $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1500000>)
   set_target_properties(bagcheck_${name} PROPERTIES
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON)
 endfunction()
