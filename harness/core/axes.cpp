@@ -137,6 +137,9 @@ Argument taken_from(const Scope& scope, std::size_t slot, Extent extent, const P
   const bool is_offsets = (marks == BagMarks::Starts || marks == BagMarks::Bounds);
   for (std::int64_t dim = 0; const Extent own : scope.extents(slot)) {
     if (own == extent) {
+      const std::int64_t slice = tensor.count() / std::max<std::int64_t>(extent.size, 1);
+      if (std::ssize(picks) > extent.size && slice * std::ssize(picks) > 1 << 24)
+        throw GrowsTooLarge();
       tensor = is_offsets && tensor.rank() == 1 ? offsets_of_bags(scope, slot, tensor, picks)
                                                 : sliced(tensor, dim, picks);
     }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/case.hpp"
+#include <exception>
 
 namespace bagcheck {
 
@@ -34,6 +35,9 @@ std::optional<Extent> pointed_extent(const Case& test_case, std::size_t slot);
 
 /// Whether vmap maps over the argument's first dimension.
 bool is_batched(const Case& test_case, std::size_t slot);
+
+/// A tensor would grow past 2^24 elements. It is thrown before any memory is taken.
+struct GrowsTooLarge : std::exception {};
 
 /// Keeps the slices at `picks`, which ascend. A pick past the end repeats an earlier slice.
 /// Indices and offsets follow. The positions of a bag that goes join the bag before it.

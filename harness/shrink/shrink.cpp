@@ -94,6 +94,8 @@ std::optional<Case> Editor::edited(const Edit& edit) const {
     edit(other);
     if (other == original_ || !is_well_formed(other)) return std::nullopt;
     if (!op.validity(other).is_same_kind_as(validity_)) return std::nullopt;
+  } catch (const GrowsTooLarge&) {
+    return std::nullopt;
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {

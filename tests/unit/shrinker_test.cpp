@@ -1,6 +1,7 @@
 #include "catalog/catalog.hpp"
 #include "plan/case_stream.hpp"
 #include "tests/unit/family_checks.hpp"
+#include "shrink/edits.hpp"
 
 namespace bagcheck::test {
 namespace {
@@ -34,6 +35,13 @@ TEST(Edits, CopeWithEveryNamedCase) {
     if (element_count(named) > 60 || table_with_skipped_rows(named) != nullptr) continue;
     EXPECT_EQ(flaw_in_family_of(named), "") << named.name;
   }
+}
+
+TEST(Edits, MakeNoHugeTensor) {
+  const Case tall = case_from(R"({"op": "embedding", "input": {"shape": [60000], "fill": 0},
+                                   "weight": {"shape": [60000, 1], "fill": 1}})");
+  for (const Edit& trade : size_trades(tall))
+    EXPECT_LT(element_count(Editor(tall).edited(trade).value_or(tall)), 1 << 20);
 }
 
 TEST(Edits, AnExceptionSurfaces) {
