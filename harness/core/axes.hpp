@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/case.hpp"
 #include <exception>
+#include "core/case.hpp"
 
 namespace bagcheck {
 

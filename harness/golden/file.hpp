@@ -8,7 +8,7 @@
 #include "judge/compare.hpp"
 #include "results/report.hpp"
 
-// Golden files: cases with one backend's results. docs/golden.md describes the format.
+// Golden files: cases with one backend's results. docs/formats.md describes the format.
 namespace bagcheck::golden {
 
 /// What a backend's profile declares about the results that it gives.

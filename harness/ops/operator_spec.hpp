@@ -22,7 +22,7 @@ struct Misfit : std::runtime_error {
   std::string_view parameter;
 };
 
-/// All that bagcheck knows of one operator. docs/adding-an-operator.md has an example.
+/// All that bagcheck knows of one operator. docs/development.md has an example.
 struct OperatorSpec {
   Signature signature;
   /// If not, it runs only where `--only` names it.

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-// The runner protocol's framing; docs/protocol.md describes it. Header-only, as the native runner
-// shares it without linking the harness.
+// The runner protocol's framing; harness/protocol/README.md describes it. Header-only, as the
+// native runner shares it without linking the harness.
 namespace bagcheck::protocol {
 
 /// The descriptors that a runner inherits.

@@ -4,7 +4,7 @@
 
 namespace bagcheck {
 
-/// How to call each operator, as runners get it in their settings. See docs/protocol.md.
+/// How to call each operator, as runners get it in their settings. See harness/protocol/README.md.
 Json operator_descriptions();
 
 }  // namespace bagcheck

@@ -1,4 +1,4 @@
-"""The example of docs/adding-an-operator.md: all that an operator gets from describing itself."""
+"""The example of docs/development.md: all that an operator gets from describing itself."""
 
 import json
 import subprocess

@@ -1,7 +1,7 @@
 #include "catalog/catalog.hpp"
 #include "plan/case_stream.hpp"
-#include "tests/unit/family_checks.hpp"
 #include "shrink/edits.hpp"
+#include "tests/unit/family_checks.hpp"
 
 namespace bagcheck::test {
 namespace {

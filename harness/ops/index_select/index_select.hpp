@@ -2,7 +2,7 @@
 
 #include "ops/registry.hpp"
 
-// torch.index_select along dimension 0 of a 2-D input: the example of docs/adding-an-operator.md.
+// torch.index_select along dimension 0 of a 2-D input: the example of docs/development.md.
 namespace bagcheck::index_select {
 
 BOOST_DEFINE_ENUM_CLASS(Rule, None, IndexTooLarge, NegativeIndex)

@@ -31,7 +31,7 @@ ElementBounds bounds_of_bytes(const QuantizedLookup& call) {
   return bounds;
 }
 
-/// Half a step, and the rounding of the scale and the bias. docs/quantized.md derives it.
+/// Half a step, and the rounding of the scale and the bias. docs/calls.md derives it.
 double packing_error(double least, double most, const QuantizedLookup& call) {
   constexpr double kFloat32 = format_of(DType::Float32).unit_roundoff;
   // The search of optimized_qparams clips up to 0.16 of the range, and one of its 200 bins more.

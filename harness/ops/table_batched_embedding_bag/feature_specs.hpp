@@ -3,7 +3,7 @@
 #include "ops/quantized/feature_specs.hpp"
 #include "ops/table_batched_embedding_bag/table_batched.hpp"
 
-// The features of table-batched lookups. docs/table-batched.md explains each.
+// The features of table-batched lookups. docs/calls.md explains each.
 namespace bagcheck::feature {
 
 /// In the order of kTableBits.

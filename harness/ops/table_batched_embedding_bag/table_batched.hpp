@@ -3,7 +3,7 @@
 #include "ops/registry.hpp"
 
 // FBGEMM's table-batched embedding bag: several features, each with its bags in one of several
-// tables. docs/table-batched.md defines it.
+// tables. docs/calls.md defines it.
 namespace bagcheck::table_batched_embedding_bag {
 
 BOOST_DEFINE_ENUM_CLASS(Pooling, Sum, Mean, None)

@@ -1,4 +1,4 @@
-"""The runner protocol's framing; docs/protocol.md describes it."""
+"""The runner protocol's framing; harness/protocol/README.md describes it."""
 
 from __future__ import annotations
 
