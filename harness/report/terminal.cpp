@@ -8,6 +8,8 @@
 #include "report/table.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
+#include <functional>
+#include <fmt/ranges.h>
 
 namespace bagcheck {
 namespace {
@@ -74,18 +76,21 @@ class Page {
   /// One line for the expectations that are not the user's.
   void shipped_faults(const Report& report) {
     std::set<std::string> reasons;
+    bool all_inherited = true;
     for (const BackendReport& backend : report.backends) {
       for (const Finding& finding : backend.findings) {
         const bool shipped = finding.inherited || backend.launch.is_built_in();
-        if (finding.expected && shipped && !blocks(finding)) reasons.insert(finding.reason);
+        if (!finding.expected || !shipped || blocks(finding)) continue;
+        reasons.insert(finding.reason);
+        all_inherited = all_inherited && finding.inherited;
       }
     }
     if (reasons.empty() || style_.verbose) return;
     line(
-        fmt::format("{} some cases fail as expected, from {} in PyTorch or a built-in backend; "
+        fmt::format("{} some cases fail as expected, from {} in PyTorch{}; "
                     "--verbose lists them",
                     colored("known    ", TextStyle::Dim, style_.color),
-                    counted(std::ssize(reasons), "known bug")));
+                    counted(std::ssize(reasons), "known bug"), all_inherited ? "'s own code" : " or a built-in backend"));
   }
 
   void notes(const BackendReport& backend) {
@@ -141,7 +146,11 @@ class Page {
       line(fmt::format("  {}", kAllowLostCoverage));
     }
     std::size_t shown = 0;
-    for (const Finding& finding : backend.findings) {
+    // The most widespread one is usually the plainest form of a bug.
+    std::vector<std::reference_wrapper<const Finding>> by_count(backend.findings.begin(),
+                                                                backend.findings.end());
+    std::ranges::stable_sort(by_count, std::greater(), &Finding::count);
+    for (const Finding& finding : by_count) {
       if (!blocks(finding)) continue;
       if (shown++ <= kShownFindings) gap();
       tagged(finding.fix      ? "FIXED"
@@ -168,6 +177,12 @@ class Page {
     const std::string detail = shortened(finding.detail, 600);
     line("  " + detail);
     if (has_more_of_error(finding.evidence, detail)) text_ += quoted_lines(finding.evidence.error);
+    if (!finding.also.empty()) {
+      line(fmt::format("  also: {}",
+                       fmt::join(finding.also | std::views::transform([](Kind kind) {
+                                   return name_of(kind);
+                                 }), ", ")));
+    }
     if (!finding.evidence.operators.empty())
       line("  ATen ops: " + printable(operators_line(finding.evidence)));
     std::vector<std::string> log;
