@@ -12,6 +12,11 @@ endif()
 
 install(TARGETS bagcheck EXPORT bagcheckTargets DESTINATION "${bin}" COMPONENT program)
 
+if(LINUX)
+  add_dependencies(bagcheck bagcheck_guard)
+  install(TARGETS bagcheck_guard DESTINATION "${root}lib/bagcheck" COMPONENT program)
+endif()
+
 foreach(library IN LISTS BAGCHECK_SHARED_LIBRARIES)
   install(IMPORTED_RUNTIME_ARTIFACTS ${library} LIBRARY DESTINATION "${root}lib/bagcheck"
     COMPONENT program)

@@ -3,7 +3,7 @@
 
 set(BAGCHECK_DATA_GLOBS cases/*.json golden/expectations/*.json runners/profiles/*.json
   runners/python/bagcheck_runner/functions/*.py
-  python/capture/*.py
+  runners/python/bagcheck_entry.py python/capture/*.py
   runners/reproducer/*.py runners/reproducer/*.cpp
   harness/report/html/*.html harness/report/html/*.css harness/report/html/*.js)
 

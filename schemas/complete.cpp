@@ -34,6 +34,7 @@ Json steps_schema(const Signature& signature) {
   if (!signature.takes_steps) return false;
   Json step = {{"additionalProperties", false}};
   step["properties"]["do"]["enum"] = names_of<Action>();
+  step["properties"]["under"]["enum"] = names_of<GradMode>();
   for (const Parameter& parameter : signature.parameters) {
     step["properties"][std::string(parameter.name)] =
         any_of({schema_of(parameter), Json{{"type", "null"}}});

@@ -25,7 +25,11 @@ target_compile_options(bagcheck_tests PRIVATE -O0)
 set_target_properties(bagcheck_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
 gtest_discover_tests(bagcheck_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" LABELS unit)
 
-add_custom_target(tests DEPENDS bagcheck_tests)
+enable_language(C)
+add_library(bagcheck_zoo MODULE EXCLUDE_FROM_ALL ../zoo/native/kernels.c)
+set_target_properties(bagcheck_zoo PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+
+add_custom_target(tests DEPENDS bagcheck_tests bagcheck_zoo)
 
 # ci/test puts pytest on PATH.
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)

@@ -30,6 +30,9 @@ class Kind(Enum):
     HANG = "hang"
     FLAKY = "flaky"
     NONDETERMINISTIC = "nondeterministic"
+    MEMORY_ERROR = "memory-error"
+    ALIASED_RESULT = "aliased-result"
+    BAD_REGISTRATION = "bad-registration"
 
 
 class Axis(Enum):

@@ -18,7 +18,8 @@ configure() {
   local stamp=$BUILD_DIR/bagcheck.stamp wanted
   local options=(-G Ninja -S "$ROOT" -B "$BUILD_DIR" -DCMAKE_BUILD_TYPE=Release
     -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_PREFIX_PATH="$TOOLCHAIN"
-    -DCMAKE_CXX_COMPILER="$TOOLCHAIN/bin/g++" -DBAGCHECK_TORCH_ROOT="$TORCH_ROOT"
+    -DCMAKE_C_COMPILER="$TOOLCHAIN/bin/gcc" -DCMAKE_CXX_COMPILER="$TOOLCHAIN/bin/g++"
+    -DBAGCHECK_TORCH_ROOT="$TORCH_ROOT"
     -DBAGCHECK_PYTHON="$TORCH_PYTHON")
   # ld leaves spaces unescaped in its dependency files, so that every call would link again.
   options+=(-DCMAKE_LINK_DEPENDS_USE_LINKER=OFF)

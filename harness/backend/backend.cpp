@@ -17,7 +17,11 @@ namespace bagcheck {
 namespace {
 
 Launch reference_launch(const Launch& launch) {
-  Launch reference{.runner = launch.runner, .python = launch.python, .env = launch.env};
+  Launch reference{.runner = launch.runner,
+                   .python = launch.python,
+                   .env = launch.env,
+                   .guard_library = launch.guard_library,
+                   .is_reference = true};
   reference.env["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0";
   return reference;
 }
@@ -260,6 +264,10 @@ BackendReport Backend::blank_report() const {
   for (const std::string& op : hello.missing_operators | std::views::filter(is_required_operator)) {
     report.profile->missing_operators.push_back(op);
     report.notices.push_back(missing_operator_notice(op));
+  }
+  if (!hello.checks_off.empty()) {
+    report.notices.push_back(hello.checks_off);
+    report.remarks.insert(hello.checks_off);
   }
   for (const Expectation& expectation : rules.expectations)
     report.expectations.push_back({expectation.id(), expectation.reason});

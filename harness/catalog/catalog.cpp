@@ -84,7 +84,18 @@ std::string builtin_path(const std::string& selector) {
   return fmt::format("{}{}.json", kProfileFolder, selector);
 }
 
+/// What stands in for the profile of a file of kernels.
+Profile profile_of_entry(const fs::path& file) {
+  if (!fs::is_regular_file(file))
+    throw InputError(fmt::format("--entry: {}: no such file", file.string()));
+  const Json json = {{"name", file.stem().string()}, {"entry", "./" + file.filename().string()}};
+  Profile profile = read_profile(JsonNode(json, file.string()), fs::absolute(file).parent_path());
+  profile.launch.profile_file = fs::absolute(file).lexically_normal();
+  return profile;
+}
+
 Profile find_profile(const std::string& selector) {
+  if (is_entry_file(selector)) return profile_of_entry(selector);
   const std::string builtin = builtin_path(selector);
   if (resource(builtin)) {
     Profile profile = read_resource(
@@ -156,7 +167,7 @@ Profile load_profile(const std::string& selector, const std::string& python,
                      const Installation& installation) {
   Profile profile = find_profile(selector);
   Launch& launch = profile.launch;
-  profile.selector = {"--backend", selector};
+  profile.selector = {is_entry_file(selector) ? "--entry" : "--backend", selector};
   if (!profile.runner_named && (!python.empty() || !installation.has_native_runner())) {
     launch.runner = RunnerKind::Python;
   }
@@ -165,6 +176,7 @@ Profile load_profile(const std::string& selector, const std::string& python,
     profile.selector.insert(profile.selector.end(), {"--python", python});
   }
   use_shipped_plugin(launch, installation);
+  if (profile.memory_guards) launch.guard_library = installation.guard_library();
   profile.portable_launch.runner = launch.runner;
   if (profile.portable_launch.python.empty())
     profile.portable_launch.python = fs::path(launch.python).filename();
@@ -218,6 +230,7 @@ void relocate(BackendReport& backend, const fs::path& report_path,
     backend.launch.profile_file = fs::absolute(selector[1]).lexically_normal();
   }
   use_shipped_plugin(backend.launch, installation);
+  backend.launch.guard_library = installation.guard_library();
 }
 
 const std::vector<Expectation>& cpu_deviations() {

@@ -13,6 +13,9 @@ namespace bagcheck {
 
 std::vector<std::string> builtin_backends();
 
+/// Whether the selector of a backend names a Python file of kernels, and no profile.
+inline bool is_entry_file(std::string_view selector) { return selector.ends_with(".py"); }
+
 /// `selector` is the name of a built-in backend or the path of a profile. `python`, if not empty,
 /// is the interpreter for a profile that neither names one nor needs the native runner.
 Profile load_profile(const std::string& selector, const std::string& python,

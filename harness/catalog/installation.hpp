@@ -17,6 +17,9 @@ struct Installation {
   static Installation of_this_program();
 
   std::filesystem::path native_runner() const { return libexec / "bagcheck-native-runner"; }
+  std::filesystem::path guard_library() const {
+    return (libexec / "../../lib/bagcheck/libbagcheck_guard.so").lexically_normal();
+  }
   /// False, too, on a machine without the libtorch that it was built against.
   bool has_native_runner() const;
 };

@@ -29,6 +29,8 @@ struct InitFlags {
   std::string python;
   std::string entry;
   std::vector<std::string> imports;
+  /// Each is NAME=VALUE.
+  std::vector<std::string> variables;
   double seconds = 300;
 };
 
@@ -51,6 +53,12 @@ Json starter_profile(const InitFlags& flags) {
   if (!flags.entry.empty()) {
     const bool is_file = flags.entry.ends_with(".py");
     profile["entry"] = is_file ? as_seen_from(flags.out, flags.entry) : flags.entry;
+  }
+  for (const std::string& variable : flags.variables) {
+    const std::size_t sign = variable.find('=');
+    // The value may be a secret, so the error does not quote it.
+    if (sign == 0 || sign == std::string::npos) throw InputError("--env: expected NAME=VALUE");
+    profile["env"][variable.substr(0, sign)] = variable.substr(sign + 1);
   }
   profile["capabilities"] = {{"unsupported", Json::array()}};
   return profile;
@@ -153,6 +161,11 @@ Command add_init(CLI::App& app) {
       .add_option("--entry", flags->entry,
                   "A module or .py file that defines embedding_bag, embedding or both")
       ->type_name("FILE");
+  command
+      .add_option("--env", flags->variables,
+                  "Set a variable for the trial, and keep it in the profile")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
   command.add_option("--python", flags->python, "The interpreter that has the backend")
       ->type_name("PATH");
   command.add_option("--time", flags->seconds, "Time limit for trying the backend (default: 300)")

@@ -80,6 +80,18 @@ void add_backend_flags(CLI::App& command, BackendChoice& choice) {
       ->type_name("NAME|PROFILE.json")
       ->allow_extra_args(false);
   command
+      .add_option_function<std::vector<std::string>>(
+          "--entry",
+          [&choice](const auto& files) {
+            std::ranges::copy(files, std::back_inserter(choice.selectors));
+          },
+          "A Python file of kernels to test, with no profile")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->check([](const std::string& file) {
+        return is_entry_file(file) ? "" : file + ": it must be a .py file";
+      });
+  command
       .add_option("--python", choice.python,
                   "The Python interpreter for profiles that do not name one")
       ->type_name("PATH");

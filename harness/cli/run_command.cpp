@@ -6,7 +6,10 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_display.hpp"
+#include "query/condition_text.hpp"
+#include "run/support_probe.hpp"
 #include "support/interrupt.hpp"
+#include "support/text.hpp"
 
 namespace bagcheck::cli {
 namespace {
@@ -27,7 +30,30 @@ Exit list_features(RunFlags& flags) {
   return Exit::Passed;
 }
 
-Report carry_out_run(RunFlags& flags) {
+/// A kernel file has no profile to say what it lacks, so each such call was a finding.
+std::string offered_profile(Backend& backend, const Report& report) {
+  const std::filesystem::path entry = backend.profile.selector.at(1);
+  const auto own = std::ranges::find(report.backends, backend.profile.name, &BackendReport::name);
+  const auto raises = [](const Finding& each) {
+    return blocks(each) && each.symptom.kind == Kind::UnexpectedError;
+  };
+  if (!is_entry_file(entry.string()) || !report.error.empty() ||
+      std::ranges::none_of(own->findings, raises))
+    return "";
+  Json unsupported = Json::array();
+  for (const Refusal& refusal : probe_support(backend).refusals)
+    unsupported.push_back(filter_text(refusal.when));
+  if (unsupported.empty()) return "";
+  const Json profile = {{"name", backend.profile.name},
+                        {"entry", entry.filename().string()},
+                        {"capabilities", {{"unsupported", unsupported}}}};
+  const std::string file = std::filesystem::path(entry).replace_extension(".json");
+  return fmt::format(
+      "\nTo skip what always raises, save this as {0} and run with --backend {0}:\n{1}\n",
+      shell_word(printable(file)), compact_json(profile));
+}
+
+Exit run(RunFlags& flags) {
   RunPlan plan = flags.cases.plan();
   plan.coverage_rules = {flags.lost_coverage,
                          /*chosen_backends=*/!flags.backends.selectors.empty(),
@@ -43,11 +69,17 @@ Report carry_out_run(RunFlags& flags) {
   flags.outputs.check(inputs);
 
   catch_interrupts();
-  ProgressDisplay display;
-  plan.on_progress = [&](const Progress& progress) { display.show(progress); };
-  Session session(flags.backends, profiles, installation);
-  session.complete(plan.selection, flags.cases.size, kDefaultCases);
-  return run_suite(session, plan);
+  std::string offers;
+  const Report report = [&] {
+    ProgressDisplay display;
+    plan.on_progress = [&](const Progress& progress) { display.show(progress); };
+    Session session(flags.backends, profiles, installation);
+    session.complete(plan.selection, flags.cases.size, kDefaultCases);
+    Report result = run_suite(session, plan);
+    for (const auto& backend : session.backends) offers += offered_profile(*backend, result);
+    return result;
+  }();
+  return flags.outputs.deliver(report, terminal_summary(report, flags.outputs.style()) + offers);
 }
 
 }  // namespace
@@ -55,7 +87,7 @@ Report carry_out_run(RunFlags& flags) {
 Command add_run(CLI::App& app) {
   CLI::App& command = add_subcommand(
       app, "run", "Test backends on generated and named cases, and report the findings",
-      {"run --backend mine.json --report report.json",
+      {"run --entry kernel.py", "run --backend mine.json --report report.json",
        "run --only 'mode=max,dtype=float16' --time 60",
        "run --backend mine.json --baseline main.json", "run --shard 2/4 --report shard-2.json"});
   const auto flags = std::make_shared<RunFlags>();
@@ -70,10 +102,7 @@ Command add_run(CLI::App& app) {
   flags->outputs.add_flags(command);
   // Only the pytest plugin passes it.
   command.add_flag("--list-features", flags->list_features)->group("");
-  return {&command, [flags] {
-            return flags->list_features ? list_features(*flags)
-                                        : flags->outputs.deliver(carry_out_run(*flags));
-          }};
+  return {&command, [flags] { return flags->list_features ? list_features(*flags) : run(*flags); }};
 }
 
 }  // namespace bagcheck::cli

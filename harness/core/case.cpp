@@ -113,6 +113,16 @@ bool writes_in_place(const Case& test_case) {
   });
 }
 
+bool may_be_written(const Case& test_case, std::size_t slot) {
+  const std::string_view option = test_case.parameter(slot).written_when;
+  const std::size_t option_slot = test_case.signature->slot_of(option);
+  return test_case.gives(option) ||
+         std::ranges::any_of(test_case.steps, [&](const SequenceStep& step) {
+           return step.changes_arguments() ? step.gives(slot)
+                                           : !option.empty() && step.gives(option_slot);
+         });
+}
+
 bool needs_python(const Case& test_case) {
   return test_case.transform != Transform::None || !test_case.steps.empty() ||
          test_case.called().call.cpp_function.empty();

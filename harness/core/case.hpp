@@ -20,6 +20,12 @@ BOOST_DEFINE_ENUM_CLASS(Autograd,
                         Off     ///< Forward under no_grad.
 )
 
+/// The end of each buffer that lies against a guard page. The runners have the same numbers.
+BOOST_DEFINE_ENUM_CLASS(GuardSide, After, Before)
+
+/// Under which mode a step's call runs. The Python runner has the same numbers.
+BOOST_DEFINE_ENUM_CLASS(GradMode, Usual, NoGrad, InferenceMode)
+
 /// What a step of a sequence does. The Python runner has the same numbers.
 BOOST_DEFINE_ENUM_CLASS(Action,
                         Call,      ///< The step's arguments stand in for the case's, this once.
@@ -36,6 +42,7 @@ struct SequenceStep {
   Action action = Action::Call;
   /// One for each parameter of the case's signature.
   std::vector<Argument> arguments;
+  GradMode under = GradMode::Usual;
 
   const Tensor* tensor(std::size_t slot) const { return std::get_if<Tensor>(&arguments[slot]); }
   bool gives(std::size_t slot) const {
@@ -54,6 +61,7 @@ struct Case {
   Autograd autograd = Autograd::Once;
   /// For torch.set_num_threads. Kernels split their work, and so change path, from 2 on.
   std::int64_t threads = 1;
+  GuardSide guard = GuardSide::After;
   /// The name of the signature's own call, or of one of its other calls.
   std::string_view call = kFunctionCall;
   Transform transform = Transform::None;
@@ -120,6 +128,9 @@ bool has_work(const Case& test_case);
 
 /// Whether the call writes to one of its arguments, as a lookup with max_norm does.
 bool writes_in_place(const Case& test_case);
+
+/// Whether the call or a step may change the tensors of this parameter.
+bool may_be_written(const Case& test_case, std::size_t slot);
 
 /// Whether only Python can make the call, or run its transform or steps.
 bool needs_python(const Case& test_case);

@@ -73,9 +73,10 @@ Argument read_argument(const JsonNode& node, const Parameter& parameter, TensorD
 const Signature& read_signature(const JsonNode& node,
                                 std::span<const Signature* const> signatures) {
   std::vector<std::string_view> operators;
-  std::vector<std::string_view> keys = {
-      "schema",      "op",    "name",    "source", "note",      "autograd",      "skipped_rows",
-      "spread_rows", "after", "threads", "call",   "transform", "deterministic", "steps"};
+  std::vector<std::string_view> keys = {"schema",        "op",       "name",         "source",
+                                        "note",          "autograd", "skipped_rows", "spread_rows",
+                                        "after",         "threads",  "call",         "transform",
+                                        "deterministic", "steps",    "guard"};
   for (const Signature* signature : signatures) operators.push_back(signature->name);
   const auto named = node.find("op");
   const Signature* chosen = named ? signatures[named->choice("operator", operators)] : nullptr;
@@ -107,10 +108,14 @@ Transform read_transform(const JsonNode& node, const Case& test_case) {
 
 SequenceStep read_step(const JsonNode& node, const Case& test_case, std::int64_t& room) {
   const Signature& signature = *test_case.signature;
-  std::vector<std::string_view> keys = {"do"};
+  std::vector<std::string_view> keys = {"do", "under"};
   for (const Parameter& parameter : signature.parameters) keys.push_back(parameter.name);
   node.allow_keys(keys);
   SequenceStep step{node.at("do").choice<Action>("step"), {}};
+  if (const auto under = node.find("under")) {
+    if (step.action != Action::Call) under->fail(R"(only a "call" has a mode)");
+    step.under = under->choice<GradMode>("mode");
+  }
   for (const Parameter& parameter : signature.parameters) {
     const auto given = node.find(parameter.name);
     const TensorDefaults defaults = tensor_defaults(test_case, step.arguments.size(), step.action);
@@ -150,6 +155,7 @@ Case read_one_case(const JsonNode& node, std::span<const Signature* const> signa
   if (const auto threads = node.find("threads")) {
     test_case.threads = threads->integer(1, limits::kThreads);
   }
+  if (const auto guard = node.find("guard")) test_case.guard = guard->choice<GuardSide>("guard");
   if (const auto call = node.find("call")) test_case.call = read_call(*call, *test_case.signature);
   if (const auto transform = node.find("transform")) {
     test_case.transform = read_transform(*transform, test_case);
@@ -174,6 +180,7 @@ struct ArgumentWriter {
 
 Json step_to_json(const SequenceStep& step, const Case& test_case) {
   Json json = {{"do", name_of(step.action)}};
+  if (step.under != GradMode::Usual) json["under"] = name_of(step.under);
   for (std::size_t slot = 0; slot < step.arguments.size(); ++slot) {
     if (!step.gives(slot)) continue;
     json[std::string(test_case.parameter(slot).name)] = std::visit(
@@ -217,6 +224,7 @@ Json case_to_json(const Case& test_case) {
     if (huge->spreads_rows()) json["spread_rows"] = true;
   }
   if (test_case.threads != 1) json["threads"] = test_case.threads;
+  if (test_case.guard != GuardSide::After) json["guard"] = name_of(test_case.guard);
   if (test_case.deterministic) json["deterministic"] = true;
   for (const SequenceStep& step : test_case.steps)
     json["steps"].push_back(step_to_json(step, test_case));

@@ -29,11 +29,13 @@ class ContentHash {
     add(huge != nullptr ? huge->skipped_rows() : 0);
     if (huge != nullptr && huge->spreads_rows()) add(digest_of("spread_rows"));
     add(test_case.threads);
+    if (test_case.guard != GuardSide::After) add(digest_of(name_of(test_case.guard)));
     if (test_case.call != kFunctionCall) add(digest_of(test_case.call));
     if (test_case.transform != Transform::None) add(digest_of(name_of(test_case.transform)));
     if (test_case.deterministic) add(digest_of("deterministic"));
     for (const SequenceStep& step : test_case.steps) {
       add(digest_of(name_of(step.action)));
+      if (step.under != GradMode::Usual) add(digest_of(name_of(step.under)));
       add_arguments(*test_case.signature, step.arguments);
     }
     for (const Case& earlier : test_case.after) add_case(earlier);

@@ -3,6 +3,8 @@
 #include <array>
 #include <string_view>
 
+#include <algorithm>
+#include <string>
 #include "core/outcome.hpp"
 
 namespace bagcheck {
@@ -22,6 +24,15 @@ inline constexpr auto kMemoryFaultPhrases = std::to_array<std::string_view>(
 
 /// Whether the error, or the last output of a runner that died, tells of a stray access.
 bool is_memory_fault(const Outcome& outcome);
+
+/// The head and the first frames of what the memory guards, ASan, valgrind or compute-sanitizer
+/// have reported in the log; "" if none has.
+std::string checker_report(std::string_view log);
+
+/// The function and the address that the guards' report of a stray access names, or "".
+inline std::string_view frame_in(std::string_view report) {
+  return report.substr(std::min(report.find(", in "), report.size()));
+}
 
 /// Whether the text is a part of the words that `is_memory_fault` looks for.
 bool is_wording_of_fault(std::string_view text);

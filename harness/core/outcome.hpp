@@ -65,6 +65,16 @@ struct AuxiliaryOutput {
   std::string fake;
 };
 
+enum class BreachKind { StrayAccess, WriteToInput, Alias, UnchangedVersion, Registration };
+
+/// Something that a runner saw a call do, and that its results do not show.
+struct Breach {
+  BreachKind kind;
+  /// The argument or the output that it concerns, or "".
+  std::string tensor;
+  std::string text;
+};
+
 /// What came of running one case.
 struct Outcome {
   Status status = Status::Completed;
@@ -93,6 +103,7 @@ struct Outcome {
   bool poisoned_device = false;
   /// False if what wraps the backend's function, a module or a transform, raised before calling it.
   bool called = true;
+  std::vector<Breach> breaches{};
   /// Of a deterministic case: the results of all runs after the first.
   std::vector<Result> repeated{};
 

@@ -18,7 +18,8 @@ BOOST_DEFINE_ENUM_CLASS(Transform, None,
                         Vmap,
                         PerSampleGrad,  ///< vmap of grad.
                         Autocast,
-                        Jagged  ///< The indices are a nested tensor.
+                        Jagged,  ///< The indices are a nested tensor.
+                        Opcheck  ///< Then the registration of each custom operator is checked.
 )
 
 inline bool is_batched(Transform transform) {

@@ -12,7 +12,7 @@ namespace bagcheck {
 BOOST_DEFINE_ENUM_CLASS(Kind, WrongOutput, WrongGradient, WrongShape, MutatedInput, UnexpectedError,
                         MissingError, Crash, Hang, Flaky,
                         Fallback,  ///< Right, but not native where the profile demands it.
-                        Nondeterministic)
+                        Nondeterministic, MemoryError, AliasedResult, BadRegistration)
 constexpr char word_separator(Kind) { return '-'; }
 
 /// How a case fails, apart from the numbers. Shrinking keeps it.

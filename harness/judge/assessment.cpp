@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include "core/memory_fault.hpp"
 
 namespace bagcheck {
 namespace {
@@ -59,6 +60,13 @@ bool has_strided_argument(const Case& test_case) {
 bool deviates_alike(const PreparedCase& prepared, const Discrepancy& ours, const Outcome& outcome,
                     const Outcome& reference) {
   const Comparison theirs = compare(prepared.on_cpu(), reference, {});
+  // A fallback strays beside its copy of an input, so the tensors may differ.
+  if (ours.symptom.kind == Kind::MemoryError) {
+    return std::ranges::any_of(theirs.discrepancies, [&](const Discrepancy& each) {
+      return each.symptom.kind == Kind::MemoryError &&
+             frame_in(each.detail) == frame_in(ours.detail);
+    });
+  }
   const auto same = std::ranges::find(theirs.discrepancies, ours.symptom, &Discrepancy::symptom);
   if (same == theirs.discrepancies.end()) return false;
   if (ours.symptom.kind == Kind::WrongShape) return ours.detail == same->detail;

@@ -51,7 +51,9 @@ class Comparer {
   Comparison run() && {
     const Validity& validity = oracle_.validity;
     if (outcome_.unavailable) return {.unspecified = true};
-    if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
+    if (const std::string report = checker_report(outcome_.log); !report.empty()) {
+      add({Kind::MemoryError}, report.substr(0, report.find('\n')));
+    } else if (validity.requirement == Requirement::Refuse && is_refusal(outcome_, capabilities_)) {
       comparison_.unspecified = validity.by_values && access_ == ValueAccess::ShapesOnly;
     } else if (outcome_.died()) {
       add(symptom_of_status(outcome_.status, outcome_.phase), outcome_.message);
@@ -72,6 +74,7 @@ class Comparer {
       add({Kind::MissingError},
           fmt::format("runs, although {}, and {}", validity.reason, outcome_words(outcome_)));
     }
+    for (const Breach& breach : outcome_.breaches) judge(breach);
     return std::move(comparison_);
   }
 
@@ -80,6 +83,41 @@ class Comparer {
            Fingerprint fingerprint = {}) {
     comparison_.discrepancies.push_back(
         {std::move(symptom), std::move(detail), result, fingerprint});
+  }
+
+  bool has(const Symptom& symptom) const {
+    return std::ranges::count(comparison_.discrepancies, symptom, &Discrepancy::symptom) > 0;
+  }
+
+  void judge(const Breach& breach) {
+    const Case& test_case = prepared_.test_case();
+    const bool has_results = oracle_.validity.has_results();
+    // A single kernel has arguments that the case lacks.
+    const std::string tensor =
+        test_case.signature->has(breach.tensor) || breach.tensor == "output" ? breach.tensor : "";
+    const Symptom mutation{Kind::MutatedInput, tensor};
+    switch (breach.kind) {
+      case BreachKind::StrayAccess:
+      case BreachKind::WriteToInput:
+        // These two say the same, and have done so in stored files.
+        if (has({Kind::MissingError}) || (breach.kind == BreachKind::WriteToInput && has(mutation)))
+          return;
+        // It is the cause of any wrong values, so it comes first.
+        add({Kind::MemoryError, tensor}, breach.text);
+        std::ranges::rotate(comparison_.discrepancies, comparison_.discrepancies.end() - 1);
+        return;
+      case BreachKind::Alias:
+        // A kernel that works in place returns its argument.
+        if (has_results && !test_case.call.ends_with('_'))
+          add({Kind::AliasedResult, tensor}, breach.text);
+        return;
+      case BreachKind::UnchangedVersion:
+        if (has_results && test_case.gives("max_norm") && !has(mutation))
+          add(mutation, breach.text);
+        return;
+      case BreachKind::Registration:
+        return add({Kind::BadRegistration}, breach.text);
+    }
   }
 
   void compare_results() {
@@ -109,10 +147,7 @@ class Comparer {
       if (first == nullptr || !repeat.values || first->size() != repeat.values->size()) continue;
       const auto [one, other] = std::ranges::mismatch(*first, *repeat.values, identical);
       const Symptom symptom{Kind::Nondeterministic, std::string(repeat.name.tensor)};
-      if (one == first->end() ||
-          std::ranges::count(comparison_.discrepancies, symptom, &Discrepancy::symptom) > 0) {
-        continue;
-      }
+      if (one == first->end() || has(symptom)) continue;
       if (prepared_.is_private()) {
         add(symptom, label_of(repeat.name) + " differs from one run to another");
         continue;

@@ -47,6 +47,7 @@ Features features_of_call(const Case& test_case, const Validity& validity) {
   features.set(feature::kBackward, runs_backward(test_case));
   features.set(feature::kAutograd, test_case.autograd);
   features.set(feature::kThreads, test_case.threads);
+  features.set(feature::kGuard, test_case.guard);
   return features;
 }
 

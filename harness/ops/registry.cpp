@@ -52,6 +52,7 @@ class Vocabulary {
     }
     for (const DerivedSize& each : kTimesColumns) register_feature(each.spec);
     for (const DerivedSize& each : kAlignments) register_feature(each.spec);
+    register_feature(kGuard);
     kOp.values = operator_names_;
     kInvalid.values = rule_names_;
     kCall.values = call_names_;

@@ -43,7 +43,12 @@ GeneratorStream::GeneratorStream(std::string name, const CaseGenerator& generato
 
 Group GeneratorStream::admitted(Group group) {
   const std::int64_t threads = draw_(thread_count());
-  for (Case& test_case : group) test_case.threads = threads;
+  // Kernels stray past an end more often than before a start.
+  const GuardSide guard = draw_(chance(0.35)) ? GuardSide::Before : GuardSide::After;
+  for (Case& test_case : group) {
+    test_case.threads = std::max(test_case.threads, threads);
+    test_case.guard = guard;
+  }
   if (constraints_.empty()) return group;
   std::erase_if(group, [&](const Case& each) { return !constraints_.allow(features_of(each)); });
   return group;

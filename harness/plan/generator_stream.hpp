@@ -30,7 +30,7 @@ class GeneratorStream {
   void tally(Coverage& coverage) const { covering_.tally(name_, coverage); }
 
  private:
-  /// Gives the cases their threads, and drops those that are not allowed.
+  /// Gives the cases their threads and guards, and drops those that are not allowed.
   Group admitted(Group group);
   Group next_of_any_source();
   std::optional<Group> next_covering_case(bool dense);

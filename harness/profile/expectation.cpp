@@ -85,7 +85,8 @@ bool Expectation::applies_to(const std::optional<Version>& torch, RunnerKind kin
 bool Expectation::has_kind(Kind kind) const { return std::ranges::count(kinds, kind) > 0; }
 
 bool Expectation::explains(const Features& features, const Symptom& symptom) const {
-  return has_kind(symptom.kind) &&
+  // Without the guards, a stray access shows as a crash.
+  return (has_kind(symptom.kind) || (symptom.kind == Kind::MemoryError && has_kind(Kind::Crash))) &&
          (tensors.empty() || std::ranges::count(tensors, symptom.tensor) > 0) &&
          (!phase || !symptom.phase || phase == symptom.phase) && when.matches(features);
 }

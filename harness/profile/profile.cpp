@@ -200,6 +200,7 @@ void json_fields(JsonFields& json, Profile& profile) {
     requirement_fields(capabilities, profile.capabilities);
   });
   json.optional("expectations", profile.expectation_files);
+  json.optional("memory_guards", profile.memory_guards);
   json.optional("timeout", profile.timeout, {.read = read_seconds});
   json.optional("startup_timeout", profile.startup_timeout, {.read = read_seconds});
   json.optional("shrink_attempts", profile.shrink_attempts);

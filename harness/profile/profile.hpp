@@ -50,6 +50,10 @@ struct Launch {
   std::map<std::string, std::string> env;
   /// The profile's folder; Python modules are looked for there too.
   std::string folder;
+  /// The library of the memory guards; empty if they are off. It is not stored.
+  std::string guard_library;
+  /// Of the CPU reference, which is not searched for races.
+  bool is_reference = false;
   /// The absolute path of the profile; empty for one that is built in. It is not stored.
   std::string profile_file;
 
@@ -70,6 +74,7 @@ struct Profile {
   std::vector<std::string> expectation_files;
   std::vector<Expectation> expectations;
 
+  bool memory_guards = true;
   double timeout = 10;
   double startup_timeout = 120;
   std::int64_t shrink_attempts = 3000;

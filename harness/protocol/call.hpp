@@ -24,6 +24,8 @@ struct Call {
 
   /// How often the frame is sent. A fault that shows in every other run passes 1 time in 32.
   int runs() const { return test_case.deterministic ? 6 : 1; }
+  /// How often a backend gets it, to give a race between its threads more chances.
+  int runs_for_races() const;
   std::uint64_t reply_size_limit() const;
 };
 

@@ -150,6 +150,12 @@ void decode_remarks(FrameReader& frame, const Signature& called, Outcome& outcom
     output.real = shortened(frame.text(), 200);
     output.fake = shortened(frame.text(), 200);
   }
+  outcome.breaches.resize(static_cast<std::size_t>(frame.word_up_to(kMostResults)));
+  for (Breach& breach : outcome.breaches) {
+    breach.kind = frame.enumerator(BreachKind::Registration);
+    breach.tensor = shortened(frame.text(), 200);
+    breach.text = shortened(frame.text(), 600);
+  }
 }
 
 }  // namespace

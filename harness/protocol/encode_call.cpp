@@ -9,6 +9,7 @@ namespace {
 struct ArgumentEncoder {
   FrameWriter& frame;
   ParameterType type;
+  bool writable;
 
   void operator()(std::monostate /*absent*/) const {}
   void operator()(bool flag) const {
@@ -33,6 +34,7 @@ struct ArgumentEncoder {
                                                : ArgumentTag::Tensor);
     frame.word(tensor.dtype());
     frame.word(tensor.requires_grad());
+    frame.word(writable);
     frame.counted_words(tensor.full_shape());
     for (const std::int64_t stride : tensor.view().strides) frame.word(stride);
     frame.word(tensor.view().offset);
@@ -52,16 +54,17 @@ struct ArgumentEncoder {
   }
 };
 
-void add_arguments(const Signature& signature, const std::vector<Argument>& arguments,
+void add_arguments(const Case& test_case, const std::vector<Argument>& arguments,
                    FrameWriter& frame) {
   frame.word(std::ranges::count_if(arguments, [](const Argument& argument) {
     return !std::holds_alternative<std::monostate>(argument);
   }));
   for (std::size_t slot = 0; slot < arguments.size(); ++slot) {
     if (std::holds_alternative<std::monostate>(arguments[slot])) continue;
-    const Parameter& parameter = signature.parameters[slot];
+    const Parameter& parameter = test_case.parameter(slot);
     frame.text(parameter.name);
-    std::visit(ArgumentEncoder{frame, parameter.type}, arguments[slot]);
+    std::visit(ArgumentEncoder{frame, parameter.type, may_be_written(test_case, slot)},
+               arguments[slot]);
   }
 }
 
@@ -74,15 +77,17 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
   frame.word(backward ? (test_case.autograd == Autograd::Twice ? 2 : 1) : 0);
   frame.word(test_case.autograd != Autograd::Off);
   frame.word(element_limit);
-  add_arguments(*test_case.signature, test_case.arguments, frame);
+  add_arguments(test_case, test_case.arguments, frame);
   frame.word(test_case.threads);
   frame.word(tracing);
   frame.word(test_case.transform);
   frame.word(test_case.deterministic);
+  frame.word(test_case.guard);
   frame.word(test_case.steps.size());
   for (const SequenceStep& step : test_case.steps) {
     frame.word(step.action);
-    add_arguments(*test_case.signature, step.arguments, frame);
+    frame.word(step.under);
+    add_arguments(test_case, step.arguments, frame);
   }
   std::string bytes;
   frame.finish(FrameKind::Call, bytes);
@@ -90,6 +95,15 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
 }
 
 }  // namespace
+
+int Call::runs_for_races() const {
+  // Threads need some work to share, and a repeat must be cheap.
+  const bool is_worth_it = frame.size() > 1 << 10 && element_limit < 1 << 18;
+  return test_case.threads > 1 && is_worth_it && !needs_python(test_case) &&
+                 table_with_skipped_rows(test_case) == nullptr
+             ? 4
+             : 1;
+}
 
 std::uint64_t Call::reply_size_limit() const {
   // Room for every argument, its storage and its gradient with sparse indices, at 8 bytes each.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -110,6 +111,11 @@ class FrameReader {
 
   FrameKind kind() const { return kind_; }
   std::size_t size() const { return size_; }
+  /// Of what is not read yet.
+  std::size_t hash() const {
+    const std::hash<std::string_view> of;
+    return of(words_) ^ of(texts_) * 3 ^ of(blobs_) * 5;
+  }
 
   std::int64_t word() {
     std::int64_t number = 0;

@@ -30,6 +30,12 @@ inline constinit const FeatureSpec kAutograd{.name = "autograd",
                                              .phrases = {"", "backward runs twice"}};
 inline constinit const FeatureSpec kThreads{.name = "threads", .type = FeatureType::Count};
 
+inline constinit const FeatureSpec kGuard{
+    .name = "guard",
+    .type = FeatureType::Choice,
+    .values = names_of<GuardSide>(),
+    .phrases = {"buffers end at a guard page", "buffers start at a guard page"}};
+
 // Of the values of all floating tensors.
 inline constinit const FeatureSpec kNegativeValues{
     .name = "negative_values",

@@ -175,6 +175,7 @@ Features read_features(const JsonNode& node) {
   features.set(feature::kCall, 0);
   features.set(feature::kTransform, Transform::None);
   features.set(feature::kThreads, 1);
+  features.set(feature::kGuard, GuardSide::After);
   for (const auto& [name, value] : node.members()) {
     const FeatureSpec& spec = read_feature_name(name, node);
     features.set(spec, read_feature_value(value, spec));

@@ -120,7 +120,17 @@ void write_program(Program& program, const Case& test_case, const Launch& launch
   const auto write_main = [&] {
     write_environment(program, launch);
     if (program.in_python()) program.end_environment();
+    if (program::is_guarded(launch)) {
+      program.use("guard");
+      program.line("{}guard = MemoryGuard({}){}", program.pick("", "const auto "),
+                   program.quoted(launch.guard_library), program.pick("", ";"));
+    }
     write_backend(program, launch);
+    if (program::is_guarded(launch)) {
+      const bool before = test_case.guard == GuardSide::Before;
+      program.statement("guard.begin({}{})", program.pick("before=", "/*before=*/"),
+                        before ? program.pick("True", "true") : program.pick("False", "false"));
+    }
     for (const Case& earlier : test_case.after) write_earlier_call(program, launch, earlier);
     program.line("");
     const auto write_call = [&] { write_checked_call(program, launch, capabilities, prepared); };

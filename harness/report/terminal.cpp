@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <ranges>
 
+#include <fmt/ranges.h>
+#include <functional>
 #include "report/color.hpp"
 #include "report/side_by_side.hpp"
 #include "report/table.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
-#include <functional>
-#include <fmt/ranges.h>
 
 namespace bagcheck {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kShownFindings = 12;
 constexpr std::size_t kShownRules = 12;
 constexpr std::size_t kShownRemarks = 3;
-constexpr std::size_t kLogLines = 6;
+constexpr std::size_t kLogLines = 8;
 
 class Page {
  public:
@@ -90,7 +90,8 @@ class Page {
         fmt::format("{} some cases fail as expected, from {} in PyTorch{}; "
                     "--verbose lists them",
                     colored("known    ", TextStyle::Dim, style_.color),
-                    counted(std::ssize(reasons), "known bug"), all_inherited ? "'s own code" : " or a built-in backend"));
+                    counted(std::ssize(reasons), "known bug"),
+                    all_inherited ? "'s own code" : " or a built-in backend"));
   }
 
   void notes(const BackendReport& backend) {
@@ -178,10 +179,10 @@ class Page {
     line("  " + detail);
     if (has_more_of_error(finding.evidence, detail)) text_ += quoted_lines(finding.evidence.error);
     if (!finding.also.empty()) {
-      line(fmt::format("  also: {}",
-                       fmt::join(finding.also | std::views::transform([](Kind kind) {
-                                   return name_of(kind);
-                                 }), ", ")));
+      line(fmt::format("  also: {}", fmt::join(finding.also | std::views::transform([](Kind kind) {
+                                                 return name_of(kind);
+                                               }),
+                                               ", ")));
     }
     if (!finding.evidence.operators.empty())
       line("  ATen ops: " + printable(operators_line(finding.evidence)));

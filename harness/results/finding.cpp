@@ -124,6 +124,8 @@ std::string Finding::summary() const {
       : symptom.tensor.empty()                        ? ""
       : symptom.kind == Kind::WrongOutput             ? ""
       : symptom.kind == Kind::Nondeterministic        ? " result for " + symptom.tensor
+      : symptom.kind == Kind::MemoryError             ? " at " + symptom.tensor
+      : symptom.kind == Kind::AliasedResult           ? " for " + symptom.tensor
                                                       : " of " + symptom.tensor;
   const Condition shown = displayed_terms(scope, symptom);
   const bool unconditional = shown.terms().empty();

@@ -6,6 +6,7 @@
 #include <sstream>
 #include <thread>
 
+#include "core/memory_fault.hpp"
 #include "runner/connection.hpp"
 #include "runner/first_calls.hpp"
 #include "runner/operator_descriptions.hpp"
@@ -48,6 +49,7 @@ Invocation invocation_of(const Launch& launch, const Installation& installation)
   settings.env.clear();
   settings.command.clear();
   Json json = launch_to_json(settings);
+  if (!launch.guard_library.empty()) json["guard"] = launch.guard_library;
   json["operators"] = operator_descriptions();
   invocation.argv.push_back(compact_json(json));
   // Each case sets its own number of threads. These would let the user's shell overrule it.
@@ -61,6 +63,7 @@ Hello read_hello(const JsonNode& node) {
               node.strings("accelerators"), node.flag("always_native"),
               node.strings("missing_operators")};
   if (const auto bytes = node.find("free_memory")) hello.free_memory = bytes->integer();
+  hello.checks_off = node.string_or_empty("checks_off");
   return hello;
 }
 
@@ -75,6 +78,10 @@ std::string without_runner_frames(std::string_view log) {
     if (!noise) kept += line + '\n';
   }
   return kept;
+}
+
+std::string_view tail_of(std::string_view log) {
+  return log.substr(log.size() - std::min<std::size_t>(log.size(), 2000));
 }
 
 /// Of several runs of one call, the first that raises stands for all.
@@ -92,6 +99,7 @@ class ProcessRunner final : public Runner {
   ProcessRunner(const Launch& launch, const Installation& installation, double startup_timeout)
       : invocation_(invocation_of(launch, installation)),
         profile_env_(launch.env),
+        seeks_races_(!launch.is_reference),
         startup_timeout_(startup_timeout),
         first_calls_(startup_timeout) {
     supervisor_.emplace(invocation_);
@@ -144,15 +152,12 @@ class ProcessRunner final : public Runner {
     supervisor_->take_log();
     std::size_t awaited = 0;
     for (const protocol::Call* call : calls) {
-      for (int run = 0; run < call->runs(); ++run, ++awaited) connection.queue(call->frame);
+      for (int run = 0; run < runs_of(*call); ++run, ++awaited) connection.queue(call->frame);
     }
     try {
       for (const protocol::Call* call : calls) {
-        Outcome outcome = receive_reply(*call, limits, awaited--);
-        for (int run = 1; run < call->runs(); ++run) {
-          add_repeat(receive_reply(*call, limits, awaited--), outcome);
-        }
-        outcomes.push_back(std::move(outcome));
+        outcomes.push_back(call->runs() > 1 ? receive_all(*call, limits, awaited)
+                                            : receive_rarest(*call, limits, awaited));
       }
     } catch (const WorkerLost& loss) {
       if (loss.status == Status::Hung) first_calls_.note_hang();
@@ -170,7 +175,39 @@ class ProcessRunner final : public Runner {
     return holds_private_values_ ? without_numbers(text) : text;
   }
 
-  Outcome receive_reply(const protocol::Call& call, const TimeLimits& limits, std::size_t awaited) {
+  int runs_of(const protocol::Call& call) const {
+    return std::max(call.runs(), seeks_races_ ? call.runs_for_races() : 1);
+  }
+
+  Outcome receive_all(const protocol::Call& call, const TimeLimits& limits, std::size_t& awaited) {
+    Outcome outcome = decoded(receive_reply(call, limits, awaited--), call);
+    for (int run = 1; run < call.runs(); ++run)
+      add_repeat(decoded(receive_reply(call, limits, awaited--), call), outcome);
+    return outcome;
+  }
+
+  /// If a race has struck, it is in the reply that differs from the others.
+  Outcome receive_rarest(const protocol::Call& call, const TimeLimits& limits,
+                         std::size_t& awaited) {
+    if (runs_of(call) == 1) return decoded(receive_reply(call, limits, awaited--), call);
+    struct Variant {
+      std::size_t hash;
+      Outcome outcome;
+      int count = 1;
+    };
+    std::vector<Variant> variants;
+    for (int run = 0; run < runs_of(call); ++run) {
+      const FrameReader frame = receive_reply(call, limits, awaited--);
+      const std::size_t hash = frame.hash();
+      const auto known = std::ranges::find(variants, hash, &Variant::hash);
+      known != variants.end() ? void(++known->count)
+                              : variants.push_back({hash, decoded(frame, call)});
+    }
+    return std::move(std::ranges::min_element(variants, {}, &Variant::count)->outcome);
+  }
+
+  FrameReader receive_reply(const protocol::Call& call, const TimeLimits& limits,
+                            std::size_t awaited) {
     FrameReader frame =
         connection_->receive(call.reply_size_limit(),
                              first_calls_.limits_for(call.test_case.signature, limits), awaited);
@@ -178,11 +215,19 @@ class ProcessRunner final : public Runner {
       fail(fmt::format("bagcheck's own runner failed, and not the backend: {}", frame.text()));
     }
     first_calls_.note_answer();
+    return frame;
+  }
+
+  Outcome decoded(FrameReader frame, const protocol::Call& call) {
     Outcome outcome = protocol::decode_reply(frame, call);
     if (!outcome.message.empty()) outcome.message = redacted(outcome.message);
     for (Result& result : outcome.results) {
       if (!result.defect.empty()) result.defect = redacted(result.defect);
     }
+    for (Breach& breach : outcome.breaches) breach.text = redacted(breach.text);
+    // compute-sanitizer prints its report, and lets the call raise.
+    if (is_memory_fault(outcome))
+      outcome.log = printable(redacted(checker_report(supervisor_->take_log())));
     return outcome;
   }
 
@@ -194,12 +239,15 @@ class ProcessRunner final : public Runner {
     if (status == Status::Hung) {
       outcome.message += R"(; if it is only slow, raise --timeout or the profile's "timeout")";
     }
-    outcome.log = printable(redacted(without_runner_frames(supervisor_->take_log())));
+    const std::string log = supervisor_->take_log();
+    const std::string report = status == Status::Crashed ? checker_report(log) : "";
+    outcome.log =
+        printable(redacted(report.empty() ? without_runner_frames(tail_of(log)) : report));
     return outcome;
   }
 
   [[noreturn]] void fail(std::string_view cause) {
-    const std::string log(trimmed(printable(supervisor_->take_log())));
+    const std::string log(trimmed(printable(tail_of(supervisor_->take_log()))));
     // Now, as the cause may lie in the connection's buffer.
     const std::string message = redacted(printable(cause) + (log.empty() ? "" : "\n") + log);
     discard_worker();
@@ -250,6 +298,7 @@ class ProcessRunner final : public Runner {
 
   Invocation invocation_;
   std::map<std::string, std::string> profile_env_;
+  bool seeks_races_;
   /// The worker has had a private call.
   bool holds_private_values_ = false;
   double startup_timeout_;

@@ -31,6 +31,8 @@ struct Hello {
   std::vector<std::string> missing_operators{};
   /// In bytes, of a device that can tell.
   std::optional<std::int64_t> free_memory{};
+  /// Which memory guards cannot work, and why.
+  std::string checks_off{};
 };
 
 /// What the dispatcher prints for each operator, and the device's key in those tables.

@@ -14,7 +14,7 @@
 namespace bagcheck {
 namespace {
 
-constexpr std::size_t kLogTail = 2000;
+constexpr std::size_t kLogTail = 1 << 16;
 /// How long a live supervisor may take to answer any command but Spawn.
 constexpr double kAnswerSeconds = 10;
 

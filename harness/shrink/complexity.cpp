@@ -47,7 +47,8 @@ Complexity complexity_of(const Case& test_case) {
   Complexity total{.structure = static_cast<std::int64_t>(test_case.transform)};
   for (const SequenceStep& step : test_case.steps) {
     const auto given = std::ssize(step.arguments) - std::ranges::count(step.arguments, Argument());
-    total.structure += 1 + static_cast<std::int64_t>(step.action) + given;
+    total.structure +=
+        1 + static_cast<std::int64_t>(step.action) + static_cast<std::int64_t>(step.under) + given;
   }
   const Features features = features_of(test_case);
   for (const FeatureSpec& spec : feature_specs())

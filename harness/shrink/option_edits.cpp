@@ -97,6 +97,9 @@ class OptionLister {
     for (const std::int64_t threads : {1, 2, 3}) {
       add(threads < model_.threads, [=](Case& each) { each.threads = threads; });
     }
+    for (const GuardSide side : {GuardSide::After, GuardSide::Before}) {
+      add(side < model_.guard, [=](Case& each) { each.guard = side; });
+    }
     for (const Autograd autograd : {Autograd::Once, Autograd::Twice}) {
       add(autograd < model_.autograd, [=](Case& each) { each.autograd = autograd; });
     }

@@ -4,6 +4,7 @@
 #include <boost/algorithm/string.hpp>
 #include <set>
 
+#include "core/memory_fault.hpp"
 #include "query/condition_text.hpp"
 #include "support/text.hpp"
 
@@ -48,6 +49,11 @@ bool has_cause_of(const Finding& whole, const Finding& part) {
   }
   if (whole.id == part.id) return whole.is_intermittent() == part.is_intermittent();
   if (part.expected || whole.changed || part.changed || whole.fix != part.fix) return false;
+  // Whether a stray access shows depends on sizes and alignments in ways that no trigger captures.
+  if (whole.symptom.kind == Kind::MemoryError && part.symptom.kind == Kind::MemoryError &&
+      !frame_in(whole.detail).empty() && frame_in(whole.detail) == frame_in(part.detail)) {
+    return true;
+  }
   if (whole.symptom == part.symptom) {
     return reaches(whole, part) && whole.example.after.empty() == part.example.after.empty() &&
            errors_alike(whole.evidence.error, part.evidence.error);

@@ -136,7 +136,13 @@ class Investigation {
                             unusual_features(observation_.prepared.features()));
   }
 
-  bool costs_worker() const { return symptom_.is_death() || observation_.outcome.poisoned_device; }
+  bool poisons_device() const {
+    return observation_.outcome.poisoned_device ||
+           (checker_.failing_run() && checker_.failing_run()->outcome.poisoned_device);
+  }
+  bool costs_worker() const {
+    return symptom_.is_death() || observation_.outcome.died() || poisons_device();
+  }
 
   /// Fewer where each costs a worker or a timeout, or where the case is slow.
   int repeats(const Case& test_case) const {
@@ -155,7 +161,7 @@ class Investigation {
     TriggerBudget budget{std::max(warm ? backend_.profile.shrink_attempts / 3 : 0, kNeighbours),
                          warm && method.streak == 1 && !costs_worker() ? kUnbounded : kNeighbours};
     // A device takes far longer to start than a worker does to fork.
-    if (observation_.outcome.poisoned_device) budget.failures /= 2;
+    if (poisons_device()) budget.failures /= 2;
     return find_trigger(minimal, checker_, method, budget);
   }
 

@@ -29,6 +29,7 @@ def _flags(options: Mapping[str, object]) -> list[str]:
 def run(
     backend: StrPath | Sequence[StrPath] = (),
     *,
+    entry: StrPath | Sequence[StrPath] = (),
     python: StrPath | None = None,
     timeout: float | None = None,
     jobs: int | None = None,

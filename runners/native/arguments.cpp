@@ -18,6 +18,7 @@ TensorArgument decode_tensor(protocol::FrameReader& frame, std::string_view name
   argument.spread = tag == ArgumentTag::SpreadTable;
   argument.type = kScalarTypes.at(static_cast<std::size_t>(frame.word()));
   argument.requires_grad = frame.word() != 0;
+  argument.writable = frame.word() != 0;
   const auto rank = static_cast<std::size_t>(frame.word());
   for (auto* numbers : {&argument.shape, &argument.strides}) {
     for (std::size_t dim = 0; dim < rank; ++dim) numbers->push_back(frame.word());
@@ -62,10 +63,11 @@ bool TensorArgument::is_plain() const {
   return offset == 0;
 }
 
-at::Tensor TensorArgument::build() const {
+at::Tensor TensorArgument::build(const Guard& guard) const {
   if (leading > 0) return huge_table(*this);
+  const bool placed = guard.place_input(bytes, name, writable);
   at::Tensor host(at::detail::empty_cpu({storage_size()}, type));
-  if (!bytes.empty()) std::memcpy(host.mutable_data_ptr(), bytes.data(), bytes.size());
+  if (!placed && !bytes.empty()) std::memcpy(host.mutable_data_ptr(), bytes.data(), bytes.size());
   return host;
 }
 
@@ -79,6 +81,7 @@ void TensorArgument::move_to(c10::Device device, const at::Tensor& host) {
     leaf = base.as_strided(shape, strides, offset).detach();
   }
   if (requires_grad) leaf.set_requires_grad(true);
+  version = leaf._version();
 }
 
 Arguments::Arguments(protocol::FrameReader& frame) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <ATen/core/ivalue.h>
+#include "guard.hpp"
 #include "protocol/frame.hpp"
 
 namespace bagcheck::native {
@@ -24,6 +25,8 @@ struct TensorArgument {
   bool upstream = false;
   at::ScalarType type = at::kFloat;
   bool requires_grad = false;
+  /// The call may change it in place.
+  bool writable = false;
   at::DimVector shape;
   at::DimVector strides;
   std::int64_t offset = 0;
@@ -34,6 +37,7 @@ struct TensorArgument {
   std::string_view bytes;
 
   at::Tensor leaf;
+  std::int64_t version = 0;
   /// The whole storage, if the leaf is a view of it on another device than the CPU.
   at::Tensor base;
 
@@ -41,7 +45,7 @@ struct TensorArgument {
   /// Whether the storage holds just the elements, in order.
   bool is_plain() const;
   /// The storage on the host.
-  at::Tensor build() const;
+  at::Tensor build(const Guard& guard) const;
   /// Makes the leaf.
   void move_to(c10::Device device, const at::Tensor& host);
 };

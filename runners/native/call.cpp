@@ -18,8 +18,10 @@ namespace {
 
 class CallRun {
  public:
-  CallRun(protocol::FrameReader& request, const Device& device, const Operators& operators)
+  CallRun(protocol::FrameReader& request, const Device& device, const Operators& operators,
+          const Guard& guard)
       : device_(device),
+        guard_(guard),
         operator_(operators.named(request.text())),
         passes_(request.word()),
         grad_enabled_(request.word() != 0),
@@ -33,13 +35,14 @@ class CallRun {
     request.word();  // The transform, which only Python has.
     const bool deterministic = request.word() != 0;
     at::globalContext().setDeterministicAlgorithms(deterministic, /*warn_only=*/false);
+    guard_.begin(/*before=*/request.word() != 0);
   }
 
   /// Throws only what is no fault of the backend's.
   void run() {
     std::vector<at::Tensor> storages;
     for (const TensorArgument& argument : arguments_.tensors())
-      storages.push_back(argument.build());
+      storages.push_back(argument.build(guard_));
     try {
       auto storage = storages.begin();
       for (TensorArgument& argument : arguments_.tensors()) {
@@ -51,11 +54,14 @@ class CallRun {
       if (passes_ > 0) backward(outputs);
       outcome_.in_fetch = true;
       for (const TensorArgument& argument : arguments_.tensors()) results_.add_if_changed(argument);
+      results_.find_aliases(arguments_.tensors());
     } catch (const std::exception&) {
       outcome_.status = Status::Raised;
       outcome_.message = current_error_text();
       device_.drain_error();
     }
+    outcome_.breaches = results_.breaches();
+    if (const auto fault = guard_.end(results_.in_memory())) outcome_.breaches.push_back(*fault);
   }
 
   void write(protocol::FrameWriter& reply) const {
@@ -75,6 +81,12 @@ class CallRun {
     for (const std::string& name : operators) reply.text(name);
     reply.word(outcome_.contiguous);
     reply.word(0);  // Auxiliary outputs, which only Python can compare with fake ones.
+    reply.word(outcome_.breaches.size());
+    for (const Breach& breach : outcome_.breaches) {
+      reply.word(breach.kind);
+      reply.text(breach.tensor);
+      reply.text(breach.text);
+    }
   }
 
  private:
@@ -142,6 +154,7 @@ class CallRun {
 
   // In the order of the request, from which they are read.
   const Device& device_;
+  const Guard& guard_;
   const Operator& operator_;
   std::int64_t passes_;
   bool grad_enabled_;
@@ -166,8 +179,8 @@ std::string current_error_text() {
 }
 
 void answer_call(protocol::FrameReader& request, const Device& device, const Operators& operators,
-                 protocol::FrameWriter& reply) {
-  CallRun call(request, device, operators);
+                 const Guard& guard, protocol::FrameWriter& reply) {
+  CallRun call(request, device, operators, guard);
   call.run();
   call.write(reply);
 }

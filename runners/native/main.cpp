@@ -1,5 +1,6 @@
 #include <cstdio>
 
+#include <nlohmann/json.hpp>
 #include "supervisor.hpp"
 #include "worker.hpp"
 
@@ -8,6 +9,8 @@ int main(int argc, char** argv) {
     std::fputs("bagcheck starts this program itself; try `bagcheck run`.\n", stderr);
     return 2;
   }
-  bagcheck::native::supervise(
-      [&](int requests, int replies) { bagcheck::native::serve(argv[1], requests, replies); });
+  const bagcheck::native::Guard guard(nlohmann::json::parse(argv[1]).value("guard", ""));
+  bagcheck::native::supervise([&](int requests, int replies) {
+    bagcheck::native::serve(argv[1], guard, requests, replies);
+  });
 }

@@ -21,6 +21,20 @@ void write_blob(protocol::FrameWriter& frame, const at::Tensor& contiguous) {
   std::ranges::copy(bytes_of(contiguous), frame.blob(contiguous.nbytes()));
 }
 
+/// Sparse gradients are left out, as PyTorch's own hold views of the indices.
+bool has_address(const at::Tensor& tensor) {
+  return tensor.layout() == at::kStrided && tensor.numel() > 0 && tensor.has_storage() &&
+         (tensor.is_cpu() || tensor.is_cuda() || tensor.is_privateuseone());
+}
+
+ResultInMemory extent_of(ResultName name, const at::Tensor& tensor) {
+  std::int64_t last = 0;
+  for (std::int64_t dim = 0; dim < tensor.dim(); ++dim)
+    last += (tensor.size(dim) - 1) * tensor.stride(dim);
+  const auto* start = static_cast<const char*>(tensor.const_data_ptr());
+  return {label_of(name), name, start, start + (last + 1) * tensor.element_size()};
+}
+
 }  // namespace
 
 void Results::fetch(const at::Tensor& tensor, Rows rows, Fetched& result) const {
@@ -59,6 +73,8 @@ void Results::add(ResultName name, const at::Tensor& tensor, Rows rows) {
     result.defect = c10::str("has the layout ", tensor.layout());
   } else {
     fetch(tensor, rows, result);
+    if (!name.is_input() && has_address(tensor))
+      in_memory_.push_back(extent_of(name, held_.emplace_back(tensor)));
   }
   fetched_.push_back(std::move(result));
 }
@@ -80,11 +96,32 @@ void Results::add_if_changed(const TensorArgument& argument) {
   } else {
     changed = argument.bytes != bytes_of(on_host(argument.base.defined() ? argument.base : leaf));
   }
+  if (changed && argument.writable && leaf._version() == argument.version) {
+    const std::string tensor(argument.name);
+    breaches_.push_back({BreachKind::UnchangedVersion, tensor,
+                         "changes " + tensor + " in place, but not its version counter"});
+  }
   // On a device that only imitates views, a write to the leaf need not reach its base.
   if (changed || argument.base.defined()) add(name, leaf);
   if (changed && !argument.is_plain()) {
     add({Role::StorageAfter, argument.name},
         leaf.is_cpu() ? leaf.as_strided({argument.storage_size()}, {1}, 0) : argument.base);
+  }
+}
+
+void Results::find_aliases(std::span<const TensorArgument> arguments) {
+  for (auto result = in_memory_.begin(); result != in_memory_.end(); ++result) {
+    const auto compare = [&](const ResultInMemory& other) {
+      if (std::max(result->start, other.start) >= std::min(result->end, other.end)) return;
+      breaches_.push_back({BreachKind::Alias, std::string(result->name.tensor),
+                           result->label + " shares memory with " + other.label});
+    };
+    std::for_each(in_memory_.begin(), result, compare);
+    for (const TensorArgument& argument : arguments) {
+      // Autograd lets a backward return a view of the gradient that it gets.
+      if (has_address(argument.leaf) && !(argument.upstream && result->name.role == Role::Gradient))
+        compare(extent_of({Role::Output, argument.name}, argument.leaf));
+    }
   }
 }
 

@@ -22,6 +22,11 @@ class Results {
   /// Adds the argument as it is now, unless it is known to be as it was sent.
   void add_if_changed(const TensorArgument& argument);
 
+  /// Notes a result that shares memory with one of these, or with another result.
+  void find_aliases(std::span<const TensorArgument> arguments);
+
+  const std::vector<ResultInMemory>& in_memory() const { return in_memory_; }
+  const std::vector<Breach>& breaches() const { return breaches_; }
   std::size_t size() const { return fetched_.size(); }
   void write(protocol::FrameWriter& frame) const;
 
@@ -42,6 +47,10 @@ class Results {
   c10::Device device_;
   std::int64_t element_limit_;
   std::vector<Fetched> fetched_;
+  /// They stay alive as long as this does.
+  std::vector<at::Tensor> held_;
+  std::vector<ResultInMemory> in_memory_;
+  std::vector<Breach> breaches_;
 };
 
 }  // namespace bagcheck::native

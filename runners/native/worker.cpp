@@ -65,11 +65,12 @@ class Channel {
   std::string outgoing_;
 };
 
-json hello(const Device& device) {
+json hello(const Device& device, const std::string& checks_off) {
   const auto free_memory = device.free_memory();
   return {{"environment", {{"torch", TORCH_VERSION}}},
           {"tracks_fallback", device.tracks_fallback()},
           {"always_native", device.always_native()},
+          {"checks_off", checks_off},
           {"free_memory", free_memory ? json(*free_memory) : json()},
           {"accelerators", torch::cuda::is_available() ? json::array({"cuda"}) : json::array()}};
 }
@@ -86,7 +87,7 @@ json dispatch_tables(const json& names, const Device& device) {
 
 }  // namespace
 
-void serve(std::string_view settings, int requests, int replies) {
+void serve(std::string_view settings, Guard guard, int requests, int replies) {
   // Refusals are routine here, and nobody reads the stack that libtorch walks for each.
   c10::SetStackTraceFetcher([] { return std::string(); });
   Channel channel(requests, replies);
@@ -100,7 +101,7 @@ void serve(std::string_view settings, int requests, int replies) {
   } catch (const std::exception&) {
     return channel.send_failure();
   }
-  reply.text(hello(*device).dump());
+  reply.text(hello(*device, guard.start(device->get().is_cpu())).dump());
   channel.send(FrameKind::Hello, reply);
   while (auto request = channel.receive()) {
     if (request->kind() == FrameKind::Dispatch) {
@@ -108,7 +109,7 @@ void serve(std::string_view settings, int requests, int replies) {
       channel.send(FrameKind::Dispatch, reply);
     } else {
       try {
-        answer_call(*request, *device, *operators, reply);
+        answer_call(*request, *device, *operators, guard, reply);
       } catch (const std::exception&) {
         return channel.send_failure();
       }

@@ -60,15 +60,18 @@ def sample_faults(*names):
     return {"BAGCHECK_SAMPLE_FAULTS": ",".join(names)}
 
 
+def cmake_variable(name):
+    lines = (BUILD / "CMakeCache.txt").read_text().splitlines()
+    return next(line.partition("=")[2] for line in lines if line.startswith(f"{name}:"))
+
+
 def run_cpp(source):
     """Compiles and runs an emitted C++ program."""
-    lines = (BUILD / "CMakeCache.txt").read_text().splitlines()
-    cache = {line.split(":")[0]: line.partition("=")[2] for line in lines}
-    library = (Path(cache["BAGCHECK_TORCH_ROOT"]) / "lib" / "libc10.so").resolve().parent
+    library = (Path(cmake_variable("BAGCHECK_TORCH_ROOT")) / "lib" / "libc10.so").resolve().parent
     Path("bug.cpp").write_text(source)
     # The command that the program's own comment gives.
     flags = source[source.index("g++") + 3 : source.index("./bug")].replace("//", "").split()
     flags = [flag.replace("$TORCH", str(library.parent)) for flag in flags]
-    compiler = [cache["CMAKE_CXX_COMPILER"], "-O0", "-Wl,--allow-shlib-undefined"]
+    compiler = [cmake_variable("CMAKE_CXX_COMPILER"), "-O0", "-Wl,--allow-shlib-undefined"]
     subprocess.run([*compiler, *flags], check=True, timeout=900)
     return subprocess.run(["./bug"], capture_output=True, text=True, timeout=300, check=False)

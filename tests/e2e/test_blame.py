@@ -89,7 +89,7 @@ def embedding(input, weight, **options):
 
 
 def test_a_failure_of_the_runner_itself_is_no_finding():
-    profile = entry_profile("embedding = F.embedding\ntorch.empty = None")
+    profile = entry_profile("embedding = F.embedding\ntorch.get_num_threads = None")
     report = repro(VALID, profile, exits=3)
     assert "bagcheck's own runner failed" in report["error"]
     assert findings_of(report) == []

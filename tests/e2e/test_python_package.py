@@ -47,7 +47,9 @@ class TestRun:
     def test_returns_the_report_that_the_program_writes(self, package, monkeypatch, capfd):
         monkeypatch.setenv(*MAX_FAULT.copy().popitem())
         only = ["embedding_bag", "dtype=float32"]
-        report = package.run([native_profile()], only=only, seed=3, report=Path("kept.json"), **FEW)
+        report = package.run(
+            [native_profile()], only=only, seed=3, report=Path("kept.json"), **FEW | {"cases": 800}
+        )
         assert report == read_json("kept.json")
         assert (report["verdict"], report["seed"]) == ("fail", 3)
         assert report["selection"]["only"] == {"op": "embedding_bag", "dtype": "float32"}

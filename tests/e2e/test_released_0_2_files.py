@@ -1,9 +1,10 @@
 """Files that release 0.2.0 wrote give the verdicts that they gave then."""
 
 import shutil
+from pathlib import Path
 
 import pytest
-from support import ROOT, bagcheck, findings_of, read_json, report_of
+from support import ROOT, bagcheck, findings_of, read_json, report_of, write_json
 
 from schemas import violations
 
@@ -12,9 +13,11 @@ pytestmark = pytest.mark.usefixtures("preloaded_torch")
 CASES = ("--size", "small", "--cases", 400, "--source", "generated")
 # The known bug is in mean mode too, so only the outcomes of single cases tell this one from it.
 MORE = {"MORE": "mean"}
+# A seed gives other cases in another release, so these come from the golden file.
+STORED = ("--named", "stored", "--source", "generated", "--cases", 0)
 GATES = {
-    "baseline": ("run", "--backend", "mine.json", *CASES, "--baseline", "report.json"),
-    "expectations": ("run", "--backend", "expecting.json", *CASES),
+    "baseline": ("run", "--backend", "mine.json", *STORED, "--baseline", "report.json"),
+    "expectations": ("run", "--backend", "expecting.json", *STORED),
     "golden": ("golden", "check", "--backend", "mine.json", "--golden", "golden.json"),
 }
 
@@ -31,6 +34,9 @@ def test_they_meet_todays_schemas():
 
 @pytest.mark.parametrize("gate", GATES)
 def test_each_gate_excuses_its_bug_and_no_other(gate):
+    Path("stored").mkdir()
+    for number, stored in enumerate(read_json("golden.json")["cases"]):
+        write_json(f"stored/{number}.json", stored["case"])
     bagcheck(*GATES[gate])
     bagcheck(*GATES[gate], env=MORE, exits=1)
 

@@ -113,7 +113,9 @@ def all_programs():
     programs = {"declared dense": emitted({**BAG, "sparse": True}, "sample")}
     programs.update((name, emitted(case)) for name, case in RIGHT_ON_CPU.items())
     for number, (name, (case, body, _)) in enumerate(WRONG.items()):
-        profile = entry_profile(ENTRY.format(op=case["op"], body=body), f"wrong{number}")
+        profile = entry_profile(
+            ENTRY.format(op=case["op"], body=body), f"wrong{number}", memory_guards=False
+        )
         programs[name] = emitted(case, profile)
     programs["scalar bug"] = emitted(SCALAR_BUG)
     programs["lazy"] = emitted(RIGHT_ON_CPU["after"], "lazy")

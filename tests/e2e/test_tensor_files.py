@@ -221,7 +221,7 @@ def test_reproducers_read_the_tensor_file():
     # The programs of the other operators take longer to compile.
     case = json.dumps({"op": "index_select", "input": table, "dim": 0, "index": index})
     python, cpp = (bagcheck("repro", case, "--emit", each).stdout for each in ("python", "cpp"))
-    assert max(len(python), len(cpp)) < 8000
+    assert max(len(python), len(cpp)) < 10_000
     for done in (run_python(python), run_cpp(cpp)):
         assert done.returncode == 0, done.stderr
 

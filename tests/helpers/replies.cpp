@@ -44,6 +44,7 @@ std::string reply_frame(const Outcome& outcome) {
   frame.word(/*operators*/ 0);
   frame.word(outcome.contiguous);
   frame.word(/*auxiliary outputs*/ 0);
+  frame.word(/*breaches*/ 0);
   std::string bytes;
   frame.finish(protocol::FrameKind::Reply, bytes);
   return bytes;

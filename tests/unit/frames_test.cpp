@@ -23,7 +23,8 @@ Result sparse_gradient(const std::vector<double>& rows, bool coalesced) {
   words(1, rows.size(), coalesced);
   pack(rows, DType::Int64, frame.blob(8 * rows.size()));
   pack(std::vector<double>(rows.size(), 1), DType::BFloat16, frame.blob(2 * rows.size()));
-  words(/*in fetch*/ 0, /*called*/ 1, /*operators*/ 0, /*contiguous*/ 1, /*auxiliary*/ 0);
+  words(/*in fetch*/ 0, /*called*/ 1, /*operators*/ 0, /*contiguous*/ 1, /*auxiliary*/ 0,
+        /*breaches*/ 0);
   std::string bytes;
   frame.finish(protocol::FrameKind::Reply, bytes);
   return decoded_reply(bytes, call_for(embedding_case())).results.at(0);

@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 _FAMILY_FILTERS = {
     "determinism": "deterministic",
     "kernels": "op=embedding_bag|embedding,call!=function|module",
+    "registration": "transform=opcheck",
     "sequences": "steps",
     "transformed": "transform",
 }
@@ -97,7 +98,11 @@ class SpecimenRunner:
             "entry": "zoo.entry",
             "claims": [{"op": name, "call": "function"} for name in specimen.functions],
             "capabilities": {"unsupported": [{"backward": True}] if self.inference_only else []},
-            "env": {"PYTHONPATH": str(ROOT), "BAGCHECK_ZOO": specimen.name},
+            "env": {
+                "PYTHONPATH": str(ROOT),
+                "BAGCHECK_ZOO": specimen.name,
+                "BAGCHECK_ZOO_LIBRARY": str(self.bagcheck.parents[1] / "lib/libbagcheck_zoo.so"),
+            },
             **specimen.settings,
         }
 

@@ -82,6 +82,7 @@ Lookup from_case(const Case& test_case) {
   }
   lookup.autograd = test_case.autograd;
   lookup.threads = test_case.threads;
+  lookup.guard = test_case.guard;
   return lookup;
 }
 
@@ -98,6 +99,7 @@ Case to_case(const Lookup& lookup, const Signature& signature) {
   }
   test_case.autograd = lookup.autograd;
   test_case.threads = lookup.threads;
+  test_case.guard = lookup.guard;
   return test_case;
 }
 

@@ -29,6 +29,7 @@ struct Lookup {
   bool include_last_offset = false;
   Autograd autograd = Autograd::Once;
   std::int64_t threads = 1;
+  GuardSide guard = GuardSide::After;
 
   bool bagged() const { return op == OpName::EmbeddingBag; }
   std::int64_t rows() const { return weight.rank() > 0 ? weight.size(0) : 1; }

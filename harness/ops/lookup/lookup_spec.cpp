@@ -108,7 +108,8 @@ Signature signature_of(const Definition& definition) {
                            "_embedding_bag_sparse_backward",
                            "_embedding_bag_per_sample_weights_backward"}},
       .transforms = {Transform::DoubleBackward, Transform::Jvp, Transform::Vmap,
-                     Transform::PerSampleGrad, Transform::Autocast, Transform::Jagged},
+                     Transform::PerSampleGrad, Transform::Autocast, Transform::Jagged,
+                     Transform::Opcheck},
       .skips_rows_of = "weight"};
   signature.other_calls = other_calls_of(signature, definition.op);
   return signature;

@@ -122,6 +122,7 @@ BatchedLookup BatchedLookup::from(const Case& test_case) {
   call.row_alignment = argument_of<std::int64_t>(test_case, "row_alignment");
   call.autograd = test_case.autograd;
   call.threads = test_case.threads;
+  call.guard = test_case.guard;
   return call;
 }
 
@@ -129,7 +130,8 @@ Case BatchedLookup::to_case() const {
   Case test_case{.signature = &spec().signature,
                  .arguments = {weights, specs, indices, offsets},
                  .autograd = autograd,
-                 .threads = threads};
+                 .threads = threads,
+                 .guard = guard};
   for (const auto& [name, field] : kOptionalTensors) set_argument(test_case, name, this->*field);
   set_argument(test_case, "pooling_mode", EnumValue{name_of(pooling)});
   set_argument(test_case, "output_dtype", EnumValue{name_of(output_dtype)});

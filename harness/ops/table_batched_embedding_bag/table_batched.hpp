@@ -65,6 +65,7 @@ struct BatchedLookup {
   std::optional<Tensor> grad_output{};
   Autograd autograd = Autograd::Once;
   std::int64_t threads = 1;
+  GuardSide guard = GuardSide::After;
 };
 
 /// Throws Misfit if the arguments that describe the module do not fit each other.

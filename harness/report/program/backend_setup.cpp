@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "report/program/sections.hpp"
+#include "support/files.hpp"
+#include "support/limits.hpp"
 #include "support/text.hpp"
 
 namespace bagcheck::program {
@@ -14,6 +16,12 @@ void write_import(Program& program, const std::string& module, std::string_view 
   is_file ? program.use("import_file") : program.import("import importlib");
   program.line("{}{}({})", assignment, is_file ? "import_file" : "importlib.import_module",
                program.quoted(module));
+}
+
+bool uses_entry_helper(const std::string& entry) {
+  return entry.ends_with(".py") && std::filesystem::is_regular_file(entry) &&
+         read_file(entry, limits::kHandWrittenFileBytes).find("bagcheck_entry") !=
+             std::string::npos;
 }
 
 /// "" for a device that is no GPU.
@@ -44,6 +52,11 @@ void write_python_backend(Program& program, const Launch& launch) {
     const auto initialize = [&] { program.line("torch._lazy.ts_backend.init()"); };
     // A second init() raises, and an imported module may have made the first.
     imports ? program.ignoring_errors(initialize) : initialize();
+  }
+  if (uses_entry_helper(launch.entry)) {
+    program.include("python/bagcheck_entry.py");
+    program.import("import sys");
+    program.line(R"(sys.modules["bagcheck_entry"] = sys.modules[__name__])");
   }
   if (!launch.entry.empty()) write_import(program, launch.entry, "entry = ");
 }

@@ -65,12 +65,17 @@ Words CallWriter::outputs() const {
   return names;
 }
 
-void CallWriter::variable(std::string_view name, const Tensor& tensor) {
+void CallWriter::variable(std::string_view name, const Tensor& tensor, std::size_t slot) {
   const Language language = program_.language();
   const std::string_view type = program_.pick("", "at::Tensor ");
   const std::string_view leaf = tensor.requires_grad() ? ".requires_grad_()" : "";
   const std::string shape = shape_literal(language, tensor.full_shape());
-  const std::string values = program_.values().argument(tensor);
+  std::string values = program_.values().argument(tensor);
+  if (is_guarded(launch_) && launch_.device == "cpu" && tensor.skipped_rows() == 0) {
+    values = fmt::format(
+        R"(guard.place({}, "{}"{}))", values, name,
+        may_be_written(call_, slot) ? program_.pick(", writable=True", ", /*writable=*/true") : "");
+  }
   if (is_view(tensor)) {
     program_.statement("{}{}_storage = {}.to(device)", type, name, values);
     program_.statement("{0}{1} = {1}_storage.as_strided({2}, {3}, {4}).detach(){5}", type, name,
@@ -95,12 +100,13 @@ void CallWriter::variable(std::string_view name, const Tensor& tensor) {
 void CallWriter::variables() {
   program_.statement("{}set_num_threads({})", program_.pick("torch.", "at::"), call_.threads);
   for (std::size_t slot = 0; slot < call_.arguments.size(); ++slot) {
-    if (const Tensor* tensor = call_.tensor(slot)) variable(call_.parameter(slot).name, *tensor);
+    if (const Tensor* tensor = call_.tensor(slot))
+      variable(call_.parameter(slot).name, *tensor, slot);
   }
   for (std::size_t index = 0; index < call_.steps.size(); ++index) {
     for (std::size_t slot = 0; slot < call_.arguments.size(); ++slot) {
       if (const Tensor* tensor = call_.steps[index].tensor(slot))
-        variable(step_variable(call_.parameter(slot).name, index), *tensor);
+        variable(step_variable(call_.parameter(slot).name, index), *tensor, slot);
     }
   }
   if (!program_.in_python()) program_.statement("at::Tensor {}", listed(outputs()));

@@ -55,6 +55,10 @@ void CallWriter::transformed_call() {
       return call_.steps.empty() ? plain_call() : steps();
     case Transform::Autocast:
       return program_.block("with torch.autocast(device.type):", [&] { plain_call(); });
+    case Transform::Opcheck:
+      program_.include("python/bagcheck_runner/functions/registration.py");
+      program_.block("with CustomCalls() as custom:", [&] { plain_call(); });
+      return program_.line("assert not (error := custom.registration_error()), error");
     case Transform::PerSampleGrad:
       return per_sample_gradients();
     case Transform::Vmap:
@@ -151,7 +155,12 @@ void CallWriter::steps() {
       roots.push_back(name);
       upstreams.push_back(own);
     }
-    if (step.action == Action::Call) call({step_variable(output.name, index)}, index);
+    const auto write_call = [&] { call({step_variable(output.name, index)}, index); };
+    if (step.under != GradMode::Usual) {
+      program_.block(fmt::format("with torch.{}():", name_of(step.under)), write_call);
+      continue;
+    }
+    if (step.action == Action::Call) write_call();
     if (step.action == Action::Call && requires_grad && call_.autograd != Autograd::Off) {
       roots.push_back(step_variable(output.name, index));
       upstreams.push_back(upstream);

@@ -11,6 +11,11 @@ inline std::string device_type(const Launch& launch) {
   return launch.device.substr(0, launch.device.find(':'));
 }
 
+/// Whether the program runs under the memory guards.
+inline bool is_guarded(const Launch& launch) {
+  return !launch.guard_library.empty() && (launch.device == "cpu" || !launch.plugin.empty());
+}
+
 /// A shell command that starts the program with the settings that it cannot make itself, or "".
 std::string start_command(const Launch& launch, Language language);
 void write_environment(Program& program, const Launch& launch);
@@ -46,7 +51,7 @@ class CallWriter {
   void plain_call();
 
  private:
-  void variable(std::string_view name, const Tensor& tensor);
+  void variable(std::string_view name, const Tensor& tensor, std::size_t slot);
   std::string function(const Signature& called);
   /// The step's own arguments, if there is one, stand in for the case's.
   void call(const Words& outputs, std::optional<std::size_t> step);

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
+import functools
+import math
 import mmap
 from itertools import islice
 from typing import Any
@@ -11,6 +12,7 @@ import torch
 
 from bagcheck_runner.backend import Backend
 from bagcheck_runner.frames import Request
+from bagcheck_runner.guard import Unguarded
 
 # In the order of the protocol.
 DTYPES = (
@@ -27,7 +29,6 @@ DTYPES = (
     torch.complex64,
     torch.complex128,
 )
-HOST = torch.device("cpu")
 _FLAG, _INTEGER, _REAL, _TEXT, _TENSOR, _UPSTREAM, _SPREAD_TABLE = range(7)
 
 
@@ -49,6 +50,8 @@ class TensorArgument:
         "spread",
         "strides",
         "upstream",
+        "version",
+        "writable",
     )
     leaf: torch.Tensor
     # What holds the whole storage: the leaf itself, unless that is a view with gaps or overlaps.
@@ -59,7 +62,7 @@ class TensorArgument:
         self.name = name
         self.upstream, self.spread = tag == _UPSTREAM, tag == _SPREAD_TABLE
         self.dtype = DTYPES[next(words)]
-        self.requires_grad = next(words)
+        self.requires_grad, self.writable = next(words), bool(next(words))
         rank = next(words)
         self.shape = tuple(islice(words, rank))
         self.strides = tuple(islice(words, rank))
@@ -69,17 +72,14 @@ class TensorArgument:
         self.size = next(words)
         self.data = request.blob(self.size * self.dtype.itemsize)
 
-    def build(self) -> None:
+    def build(self, guard: Unguarded) -> None:
         """Makes the storage on the host, whatever the backend has made the default device."""
         if self.leading:
             self.base, self.plain = self._huge_table(), True
             return
-        host = torch.empty(self.shape, dtype=self.dtype, device=HOST)
-        self.plain = self.offset == 0 and host.stride() == self.strides
-        if not self.plain:
-            host = torch.empty(self.size, dtype=self.dtype, device=HOST)
-        ctypes.memmove(host.data_ptr(), self.data, len(self.data))
-        self.base = host
+        self.plain = self.offset == 0 and self.strides == _contiguous_strides(self.shape)
+        shape = self.shape if self.plain else (self.size,)
+        self.base = guard.on_host(self.data, shape, self.dtype, self.name, self.writable)
 
     def _huge_table(self) -> torch.Tensor:
         """Its zeros are pages that take no memory until they are written."""
@@ -96,15 +96,23 @@ class TensorArgument:
 
     def move_to(self, backend: Backend) -> torch.Tensor:
         """Makes the leaf."""
-        if not backend.on_cpu:
+        if self.leading:
             self.base = self.base.to(backend.device)
+        else:
+            self.base = backend.guard.on_device(self.base, backend.device, self.name)
         self.leaf = self.base
         if not self.plain:
             # A copy would close the gaps, so the view is taken on the device.
             self.leaf = self.base.as_strided(self.shape, self.strides, self.offset).detach()
         if self.requires_grad:
             self.leaf.requires_grad = True
+        self.version = self.leaf._version
         return self.leaf
+
+
+@functools.lru_cache(4096)
+def _contiguous_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(max(size, 1) for size in shape[dim + 1 :]) for dim in range(len(shape)))
 
 
 def decode_arguments(request: Request) -> tuple[dict[str, Any], list[TensorArgument]]:

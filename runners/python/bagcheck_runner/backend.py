@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from bagcheck_runner import guard, own_kernels
 from bagcheck_runner.modules import import_module
 from bagcheck_runner.operators import Operator
 from bagcheck_runner.plugin import load_plugin
@@ -25,6 +26,8 @@ class Execution(IntEnum):
 
 class Backend:
     def __init__(self, settings: dict[str, Any]) -> None:
+        if "guard" in settings:
+            guard.install(settings["guard"])
         if "folder" in settings:
             sys.path.append(settings["folder"])
         for name in settings.get("import", ()):
@@ -63,11 +66,17 @@ class Backend:
             synchronize = functools.partial(synchronize, self.device)
         self._synchronize = getattr(hooks, "synchronize", synchronize)
         self._fallback_ops = getattr(hooks, "fallback_ops", None)
-        self.tracks_fallback = self._fallback_ops is not None
+        self._own_kernels = None
+        if entry and self._fallback_ops is None and self.device.type in own_kernels.DEVICES:
+            self._own_kernels = own_kernels.OwnKernels(self.device.type)
+        # Whether the current case calls the entry.
+        self.in_entry = False
+        self.tracks_fallback = self._fallback_ops is not None or self._own_kernels is not None
         self.always_native = entry is None and self.device.type in ("cpu", "cuda")
         self._untracked = Execution.NATIVE if self.always_native else Execution.UNKNOWN
         # An absent device must stop the run here, and not fail case after case.
         torch.zeros(1, device="cpu").to(self.device)
+        self.guard = guard.start_guard(settings.get("guard"), self.device)
 
     def free_memory(self) -> int | None:
         """In bytes; None if the device cannot tell."""
@@ -85,9 +94,12 @@ class Backend:
         """Waits for the device, and tells how the operators since the last call were executed."""
         if self._synchronize is not None:
             self._synchronize()
-        if self._fallback_ops is None:
+        if self._fallback_ops is not None:
+            return Execution.FALLBACK if self._fallback_ops() else Execution.NATIVE
+        if self._own_kernels is None:
             return self._untracked
-        return Execution.FALLBACK if self._fallback_ops() else Execution.NATIVE
+        fell_back = self._own_kernels.take() and self.in_entry
+        return Execution.FALLBACK if fell_back else Execution.NATIVE
 
     def drain_error(self) -> None:
         """A lazy device raises a failed graph's error once more, in whatever it runs next."""

@@ -6,9 +6,11 @@ import sys
 
 import torch
 
+from bagcheck_runner.aliases import aliases
 from bagcheck_runner.arguments import TensorArgument, decode_arguments
 from bagcheck_runner.auxiliary import beside_fake_outputs, own_auxiliary_outputs
 from bagcheck_runner.backend import Backend, Execution
+from bagcheck_runner.breach import Breach, BreachKind
 from bagcheck_runner.frames import Reply, Request
 from bagcheck_runner.results import Results, Role
 from bagcheck_runner.sequence import Action, Sequence, decode_steps
@@ -26,12 +28,13 @@ class _Call:
         self.backend = backend
         self.operator = backend.operators[next(request.texts)]
         self.operator.called = False
+        backend.in_entry = self.operator.replacement is not None
         self.passes, self.grad_enabled = next(words), bool(next(words))
         self.results = Results(backend, next(words))
         self.keywords, self.tensors = decode_arguments(request)
         self.threads, self.traced = next(words), next(words)
         self.transform = TRANSFORMS[next(words)]
-        self.deterministic = next(words)
+        self.deterministic, self.guard_before = next(words), bool(next(words))
         self.steps = decode_steps(request)
         self.phase, self.fetching = _SETUP, False
         self.forward = self.backward = Execution.UNKNOWN
@@ -48,6 +51,7 @@ class _Call:
                 self._run_steps()
             else:
                 self._run()
+            self.results.breaches += aliases(self.results.in_memory, self.all_tensors())
         except Exception as error:
             self.backend.drain_error()
             return error_text(error)
@@ -99,6 +103,8 @@ class _Call:
         torch._C._set_grad_enabled(self.grad_enabled)
         outputs = transform.forward()
         self.forward = self.backend.settle()
+        if error := transform.registration_error:
+            self.results.breaches.append(Breach(BreachKind.REGISTRATION, "", error))
         self.fetching = True
         described = self.operator.outputs
         for each, output in zip(described, outputs):
@@ -156,11 +162,16 @@ def answer_call(request: Request, backend: Backend) -> Reply:
     call = _Call(request, backend)
     if call.threads != torch.get_num_threads():
         torch.set_num_threads(call.threads)
-    if call.deterministic != torch.are_deterministic_algorithms_enabled():
-        _set_deterministic(bool(call.deterministic))
+    # With that on, torch would fill the inputs, which are read-only.
+    if torch.are_deterministic_algorithms_enabled():
+        _set_deterministic(False)
+    backend.guard.begin(call.guard_before)
     for argument in call.all_tensors():
-        argument.build()
+        argument.build(backend.guard)
+    if call.deterministic:
+        _set_deterministic(True)
     message, operators = _traced(call) if call.traced else (call.attempt(), [])
+    breaches = backend.guard.end(call.results.in_memory) + call.results.breaches
 
     reply = call.results.reply
     reply.words[:0] = (call.results.count, bool(message), call.phase, call.forward, call.backward)
@@ -169,6 +180,9 @@ def answer_call(request: Request, backend: Backend) -> Reply:
     reply.texts = [message, *reply.texts, *operators]
     for texts in call.auxiliary:
         reply.texts += texts
+    reply.words += (len(breaches), *(each.kind for each in breaches))
+    for each in breaches:
+        reply.texts += (each.tensor, each.text[:_MESSAGE_LIMIT])
     return reply
 
 

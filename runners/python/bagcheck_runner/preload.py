@@ -34,8 +34,10 @@ def preload(settings: dict[str, Any]) -> bool:
     gc.disable()
     importlib.import_module("bagcheck_runner.worker")
     _import_safe_modules(settings)
+    if "guard" in settings:
+        importlib.import_module("bagcheck_runner.guard").install(settings["guard"])
     gc.enable()
-    return _thread_count() == 1
+    return has_one_thread()
 
 
 def _torch_autoloads_a_backend() -> bool:
@@ -46,11 +48,11 @@ def _torch_autoloads_a_backend() -> bool:
     )
 
 
-def _thread_count() -> int:
+def has_one_thread() -> bool:
     # Only Linux also lists the threads that C++ has started.
     with contextlib.suppress(OSError):
-        return len(os.listdir("/proc/self/task"))
-    return threading.active_count()
+        return len(os.listdir("/proc/self/task")) == 1
+    return threading.active_count() == 1
 
 
 def _import_safe_modules(settings: dict[str, Any]) -> None:

@@ -7,9 +7,12 @@ from enum import IntEnum
 
 import torch
 
-from bagcheck_runner.arguments import DTYPES, HOST, TensorArgument
+from bagcheck_runner.aliases import has_address
+from bagcheck_runner.arguments import DTYPES, TensorArgument
 from bagcheck_runner.backend import Backend
+from bagcheck_runner.breach import Breach, BreachKind
 from bagcheck_runner.frames import Reply
+from bagcheck_runner.guard import HOST
 
 _DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
 # Plain numbers, as these are on the hot path.
@@ -26,13 +29,16 @@ class Role(IntEnum):
 
 
 class Results:
-    __slots__ = ("_backend", "_limit", "count", "reply")
+    __slots__ = ("_backend", "_limit", "breaches", "count", "in_memory", "reply")
 
     def __init__(self, backend: Backend, element_limit: int) -> None:
         self._backend = backend
         self._limit = element_limit
         self.count = 0
         self.reply = Reply()
+        self.breaches: list[Breach] = []
+        # The outputs and gradients whose addresses can be compared.
+        self.in_memory: list[tuple[str, torch.Tensor]] = []
 
     def add(self, role: Role, name: str, tensor: torch.Tensor, huge: bool = False) -> None:
         """Of a huge table and its gradient, only the rows that are not zero are sent."""
@@ -41,6 +47,8 @@ class Results:
         if defect:
             self._add_defect(role, name, defect)
             return
+        if role <= Role.GRADIENT and has_address(tensor):
+            self.in_memory.append((f"{name}.grad" if role else name, tensor))
         form, indices, values = _parts_of(tensor, huge)
         if indices is not None and (defect := _defect_of_entries(tensor, indices, values)):
             self._add_defect(role, name, defect)
@@ -70,6 +78,9 @@ class Results:
             self.add(Role.INPUT_AFTER, argument.name, leaf, huge=argument.leading > 0)
             return
         changed = _bytes_of(base) != argument.data
+        if changed and argument.writable and leaf._version == argument.version:
+            text = f"changes {argument.name} in place, but not its version counter"
+            self.breaches.append(Breach(BreachKind.UNCHANGED_VERSION, argument.name, text))
         # On a device that only imitates views, a write to the leaf need not reach its base.
         if changed or (base is not leaf and not on_cpu):
             self.add(Role.INPUT_AFTER, argument.name, leaf)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -27,15 +28,23 @@ class Action(IntEnum):
     PRODUCE = 7
 
 
+# In the order of the protocol.
+_MODES = (contextlib.nullcontext, torch.no_grad, torch.inference_mode)
+
+
 class Step(NamedTuple):
     action: Action
+    mode: int
     scalars: dict[str, Any]
     tensors: list[TensorArgument]
 
 
 def decode_steps(request: Request) -> list[Step]:
     words = request.words
-    return [Step(Action(next(words)), *decode_arguments(request)) for _ in range(next(words))]
+    return [
+        Step(Action(next(words)), next(words), *decode_arguments(request))
+        for _ in range(next(words))
+    ]
 
 
 class Sequence:
@@ -59,7 +68,8 @@ class Sequence:
         """False after an output of a wrong type or shape, on which autograd would only raise."""
         given = {each.name: each.leaf for each in step.tensors}
         if step.action is Action.CALL:
-            return self._call(step.scalars, given, f"steps[{position}].")
+            with _MODES[step.mode]():
+                return self._call(step.scalars, given, f"steps[{position}].")
         if step.action is Action.BACKWARD:
             self._backward()
         elif step.action is Action.TIE:

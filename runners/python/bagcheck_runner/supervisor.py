@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import gc
 import os
 import resource
 import signal
@@ -24,12 +23,10 @@ _WORD = struct.Struct("=q")
 Work = Callable[[int, int], None]
 
 
-def supervise(work: Work) -> NoReturn:
+def supervise(next_work: Callable[[], Work]) -> NoReturn:
     """Once the harness is gone, kills the worker with all that it started, and exits."""
     # A core dump of torch takes seconds, and crashes are routine here.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # Collections would copy every page of the imported modules into each worker.
-    gc.freeze()
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
     # What the profile's command started, such as a simulator, must outlive each worker.
@@ -42,7 +39,7 @@ def supervise(work: Work) -> NoReturn:
             if not message:
                 break
             if _WORD.unpack(message)[0] == _SPAWN:
-                answer = worker = _spawn(work, control, pipes)
+                answer = worker = _spawn(next_work(), control, pipes)
             else:
                 ended, answer = os.waitpid(worker, os.WNOHANG)
                 if ended:

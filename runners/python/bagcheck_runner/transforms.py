@@ -40,6 +40,7 @@ class Plain:
         }
         # Of the first output, in forward mode.
         self.tangent: torch.Tensor | None = None
+        self.registration_error = ""
 
     def forward(self) -> Outputs:
         return self.function(self.arguments)
@@ -141,5 +142,16 @@ class Jagged(Plain):
         return (output,)
 
 
+class Opcheck(Plain):
+    def forward(self) -> Outputs:
+        # It imports the compiler, which only the runner for transforms has loaded.
+        from bagcheck_runner.functions.registration import CustomCalls
+
+        with CustomCalls() as custom:
+            outputs = super().forward()
+        self.registration_error = custom.registration_error()
+        return outputs
+
+
 # In the order of the protocol.
-TRANSFORMS = (Plain, DoubleBackward, Jvp, Vmap, PerSampleGrad, Autocast, Jagged)
+TRANSFORMS = (Plain, DoubleBackward, Jvp, Vmap, PerSampleGrad, Autocast, Jagged, Opcheck)

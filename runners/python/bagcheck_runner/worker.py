@@ -7,6 +7,7 @@ import json
 import platform
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import torch
@@ -19,25 +20,36 @@ from bagcheck_runner.frames import Kind, Reply
 _DISPATCH_KEYS = {"cpu": "CPU", "lazy": "Lazy", "meta": "Meta"}
 
 
-def serve(settings: dict[str, Any], request_fd: int, reply_fd: int) -> None:
+def serve(
+    settings: dict[str, Any], request_fd: int, reply_fd: int, after_request: Callable[[], None]
+) -> None:
     faulthandler.enable(all_threads=False)
     with open(request_fd, "rb", 1 << 18) as requests, open(reply_fd, "wb") as replies:
         try:
-            _answer_all(settings, requests, replies)
+            _answer_all(settings, requests, replies, after_request)
         except Exception as error:
             traceback.print_exc()
             frames.send(replies, Kind.FAILURE, Reply(error_text(error)))
 
 
-def _answer_all(settings: dict[str, Any], requests: BinaryIO, replies: BinaryIO) -> None:
+def _answer_all(
+    settings: dict[str, Any],
+    requests: BinaryIO,
+    replies: BinaryIO,
+    after_request: Callable[[], None],
+) -> None:
     backend = Backend(settings)
+    after_request()
     frames.send(replies, Kind.HELLO, Reply(json.dumps(_hello(backend, settings))))
     while request := frames.receive(requests):
         if request.kind == Kind.DISPATCH:
             tables = _dispatch_tables(json.loads(next(request.texts)), backend)
             frames.send(replies, Kind.DISPATCH, Reply(json.dumps(tables)))
         else:
-            frames.send(replies, Kind.REPLY, answer_call(request, backend))
+            reply = answer_call(request, backend)
+            # First, as the harness may end this worker as soon as it has the reply.
+            after_request()
+            frames.send(replies, Kind.REPLY, reply)
 
 
 def _hello(backend: Backend, settings: dict[str, Any]) -> dict[str, Any]:
@@ -51,6 +63,7 @@ def _hello(backend: Backend, settings: dict[str, Any]) -> dict[str, Any]:
         "tracks_fallback": backend.tracks_fallback,
         "always_native": backend.always_native,
         "missing_operators": backend.missing_operators,
+        "checks_off": backend.guard.checks_off,
         "free_memory": backend.free_memory(),
         "accelerators": [name for name, module in present.items() if module.is_available()],
     }

@@ -108,6 +108,7 @@ torch.cuda.device_count = lambda: len(FREE_BYTES)
 # What FlagGems asks when it is imported.
 torch.cuda.current_device = lambda: 0
 torch.cuda.get_device_capability = lambda device=None: (9, 0)
+torch.cuda.memory_snapshot = list
 torch.cuda.get_device_name = lambda device=None: "mock"
 torch.cuda.get_device_properties = lambda device=None: SimpleNamespace(
     name="mock", major=9, minor=0, multi_processor_count=132, L2_cache_size=1 << 25

@@ -88,13 +88,14 @@ ChoiceSet uncommon_choices(const ChoiceSpace& space) {
     return values_except(space, choice, values...);
   };
   // A table may lie in a flat buffer of parameters. The gradient of a sum is broadcast, and that of
-  // a concatenation has gaps.
+  // a concatenation has gaps. A batch may be a slice of a larger buffer, as `tokens[:, 1:]` is.
   return other_than(Choice::WeightLayout, Layout::Contiguous, Layout::Offset) |
          other_than(Choice::GradOutputLayout, Layout::Contiguous, Layout::Broadcast,
                     Layout::Gapped) |
-         other_than(Choice::InputLayout, Layout::Contiguous) |
-         other_than(Choice::OffsetsLayout, Layout::Contiguous) |
-         other_than(Choice::SampleWeightsLayout, Layout::Contiguous) |
+         other_than(Choice::InputLayout, Layout::Contiguous, Layout::Offset, Layout::Gapped,
+                    Layout::Strided) |
+         other_than(Choice::OffsetsLayout, Layout::Contiguous, Layout::Offset) |
+         other_than(Choice::SampleWeightsLayout, Layout::Contiguous, Layout::Offset) |
          other_than(Choice::SizeClass, SizeClass::Medium) |
          other_than(Choice::DType, DType::Float32, DType::Float16, DType::BFloat16) |
          other_than(Choice::InputRank, 1, 2) | other_than(Choice::MaxNorm, false) |

@@ -123,6 +123,9 @@ rc::Gen<Lookup> LookupGenerator::lookup_for(const Target& target, Size size) con
         recipe.medium = shape->sizes;
         recipe.skewed = true;
       }
+      if (std::holds_alternative<ParallelViolation>(target.what))
+        recipe.medium = {
+            .rows = 16, .columns = 128, .bags = size == Size::Small ? 6 : 64, .bag_length = 8};
       Lookup lookup = draw(valid_lookup(recipe));
       // A view that needs room, or a bag of padding, can move the size off the threshold.
       if (large == nullptr || features_of(lookup)[feature_of(large->axis)] == large->size ||
@@ -140,8 +143,16 @@ rc::Gen<Group> LookupGenerator::cases_for(const Target& target, Size size) const
       return after_lookalike(lookup, *difference);
     }
     if (const auto* rule = std::get_if<Rule>(&target.what)) lookup = draw(violating(lookup, *rule));
+    if (const auto* parallel = std::get_if<ParallelViolation>(&target.what)) {
+      lookup = draw(violating(lookup, parallel->rule));
+      lookup.threads = 2;
+    }
     if (const auto* table = std::get_if<HugeTable>(&target.what)) make_huge(*table, lookup);
     if (const auto* shape = std::get_if<ModelShape>(&target.what)) {
+      // An address that overflows does so first in the last row.
+      std::vector<double> indices = lookup.input.values();
+      indices.back() = static_cast<double>(lookup.rows() - 1);
+      lookup.input = lookup.input.with_values(std::move(indices));
       lookup.weight =
           lookup.weight.with_skipped_rows(shape->table_rows - lookup.rows()).with_spread_rows(true);
     }

@@ -13,7 +13,8 @@ constexpr std::array kScenarioMix = {
     Scenario::Deterministic,   Scenario::TwoCalls,      Scenario::TwoCalls,
     Scenario::TiedTable,       Scenario::ExistingGrad,  Scenario::ChangedBeforeBackward,
     Scenario::UpdatedTable,    Scenario::UpdatedTable,  Scenario::RefilledBuffers,
-    Scenario::RefilledBuffers, Scenario::ProducedInput, Scenario::TrainingLoop};
+    Scenario::RefilledBuffers, Scenario::ProducedInput, Scenario::TrainingLoop,
+    Scenario::EvaluationFirst};
 
 std::vector<SizeClass> size_mix_of(Scenario scenario) {
   using enum SizeClass;
@@ -37,7 +38,7 @@ ChoiceSet unfit_for(Scenario scenario, const ChoiceSpace& space) {
       scenario == Scenario::UpdatedTable || scenario == Scenario::TrainingLoop;
   if (!rewrites_table) unfit |= is(Choice::MaxNorm, true);
   if (scenario == Scenario::TiedTable || scenario == Scenario::ExistingGrad ||
-      scenario == Scenario::ChangedBeforeBackward) {
+      scenario == Scenario::ChangedBeforeBackward || scenario == Scenario::EvaluationFirst) {
     unfit |= is(Choice::Grads, Grads::None) | is(Choice::Autograd, Autograd::Off);
   }
   if (scenario == Scenario::TiedTable) unfit |= is(Choice::Grads, Grads::SampleWeights);

@@ -47,6 +47,11 @@ class StepWriter {
   bool maybe(double probability) { return draw_(chance(probability)); }
 
   void call() { add(Action::Call, first_, {}); }
+  /// As a validation pass makes it.
+  void evaluate() {
+    call();
+    case_.steps.back().under = maybe(0.6) ? GradMode::InferenceMode : GradMode::NoGrad;
+  }
   /// On the same tensors, with another upstream gradient.
   void call_again() { add(Action::Call, refilled(), {"grad_output"}); }
   void backward() {
@@ -182,6 +187,9 @@ void write_steps(Scenario scenario, StepWriter& steps) {
     case Scenario::ProducedInput:
       steps.change(Action::Produce, steps.some_of(steps.constant_buffers()));
       return steps.call();
+    case Scenario::EvaluationFirst:
+      steps.evaluate();
+      return steps.maybe(0.6) ? steps.call() : steps.call_on_new_batch();
     case Scenario::TrainingLoop:
       return write_training_loop(steps);
     default:

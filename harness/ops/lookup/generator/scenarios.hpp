@@ -15,7 +15,8 @@ enum class Scenario {
   UpdatedTable,
   RefilledBuffers,
   ProducedInput,
-  TrainingLoop
+  TrainingLoop,
+  EvaluationFirst
 };
 
 /// The scenario around a valid lookup with indices, which must outlive the generator. A sequence

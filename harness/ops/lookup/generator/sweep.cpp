@@ -15,6 +15,10 @@ struct Needs {
     return values_of(space, Choice::SizeClass, large.axis);
   }
   ChoiceSet operator()(Rule /*rule*/) const { return {}; }
+  ChoiceSet operator()(ParallelViolation /*violation*/) const {
+    return values_of(space, Choice::SizeClass, SizeClass::Medium) |
+           values_of(space, Choice::MaxNorm, false);
+  }
   ChoiceSet operator()(Valid /*tag*/) const { return {}; }
   ChoiceSet operator()(Difference /*difference*/) const {
     return values_of(space, Choice::SizeClass, SizeClass::Small);
@@ -88,6 +92,7 @@ void add_rule_targets(const ChoiceSpace& space, Rule rule, std::vector<Target>& 
   // Each kernel checks indices and offsets for itself; the frontend checks the rest once.
   const bool per_kernel = rule == Rule::IndexTooLarge || rule == Rule::NegativeIndex ||
                           rule == Rule::FirstOffsetNotZero || rule == Rule::LastOffsetTooLarge;
+  if (per_kernel) targets.insert(targets.end(), 6, {ParallelViolation{rule}});
   const auto last = static_cast<std::size_t>(per_kernel ? Choice::SizeClass : Choice::DType);
   for (std::size_t choice = 0; choice <= last; ++choice) {
     for (std::size_t value = 0; value < space.dimensions()[choice].weights.size(); ++value) {
@@ -112,11 +117,19 @@ void add_model_targets(const ChoiceSpace& space, OpName op, Size size,
     // Indices of 32 bits invite address arithmetic in 32 bits.
     kernels.push_back(is(Choice::Mode, Mode::Max) | is(Choice::IndexDType, 1));
   }
+  const ChoiceSet plainest = kernels.front() | is(Choice::Padding, Padding::None) |
+                             is(Choice::SampleWeights, false) |
+                             is(Choice::IncludeLastOffset, false) |
+                             is(Choice::Grads, Grads::Weight) | is(Choice::IndexDType, 0);
   for (const ModelShape& shape : model_shapes(op, size)) {
+    const Turn turn = shape.size == Size::All ? Turn::Last : Turn::Early;
+    // A fast path may be taken only without any option.
+    if (shape.options == Options::Plainest || size > Size::All)
+      targets.push_back({shape, plainest, turn});
+    if (shape.options == Options::Plainest) continue;
     for (const ChoiceSet& kernel :
-         std::span(kernels).first(shape.every_kernel ? kernels.size() : 1)) {
-      targets.push_back({shape, kernel, shape.size == Size::All ? Turn::Last : Turn::Early});
-    }
+         std::span(kernels).first(shape.options == Options::AnySum ? 1 : kernels.size()))
+      targets.push_back({shape, kernel, turn});
   }
 }
 
@@ -172,6 +185,7 @@ void add_early_targets(const ChoiceSpace& space, OpName op, std::span<const Rule
   for (const Rule rule : rules) {
     // Mean is the default mode, and so the one that a call has by mistake.
     add(rule, rule == Rule::SampleWeightsMode ? small | is(Choice::Mode, Mode::Mean) : small);
+    if (rule == Rule::IndexTooLarge) add(ParallelViolation{rule}, is(Choice::Sparse, false));
     // Max has a kernel of its own.
     if (rule == Rule::IndexTooLarge && bagged) add(rule, small | is(Choice::Mode, Mode::Max));
   }

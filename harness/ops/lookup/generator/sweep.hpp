@@ -23,9 +23,16 @@ struct HugeTable {
 /// A valid case with the target's pinned choices.
 struct Valid {};
 
+/// A rule that is broken in a case large enough for a parallel loop, where raising is harder.
+struct ParallelViolation {
+  Rule rule;
+};
+
 /// Something that every run has, with these choices if the operator allows them.
 struct Target {
-  std::variant<LargeAxis, Rule, Difference, Unimplemented, HugeTable, ModelShape, Valid> what;
+  std::variant<LargeAxis, Rule, ParallelViolation, Difference, Unimplemented, HugeTable, ModelShape,
+               Valid>
+      what;
   ChoiceSet pinned{};
   Turn turn = Turn::Any;
 

@@ -51,6 +51,15 @@ void narrow_to_transform(const Usage& usage, OpName op, Narrowing& choices) {
   if (usage.transform == Transform::Vmap && usage.vmap_over == VmapOver::Weight) {
     choices.only(Choice::Grads, Grads::None, Grads::Weight);
   }
+  // With a custom operator each case takes a good part of a second, so they are few and plain.
+  if (usage.transform == Transform::Opcheck) {
+    choices.only(Choice::SizeClass, SizeClass::Small);
+    choices.only(Choice::Autograd, Autograd::Once);
+    choices.only(Choice::Values, Values::Integers);
+    choices.only(Choice::MaxNorm, false);
+    choices.only(Choice::ScaleGradByFreq, false);
+    choices.only(Choice::Sparse, false);
+  }
   if (usage.transform == Transform::Jagged) {
     choices.only(Choice::InputRank, 1);
     choices.only(Choice::OffsetsLayout, Layout::Contiguous);
@@ -96,6 +105,7 @@ std::vector<Usage> usages_of(OpName op) {
       {.name = "double_backward", .weight = derivatives, .transform = DoubleBackward},
       {.name = "jvp", .weight = derivatives, .transform = Jvp},
       {.name = "autocast", .weight = 3, .transform = Autocast},
+      {.name = "opcheck", .weight = 1, .transform = Opcheck},
       {.name = "jagged", .weight = 3, .transform = Jagged, .holes = false},
       {.name = "jagged with holes", .weight = 2, .transform = Jagged, .holes = true}};
   for (const Kernel& kernel : kernels()) {

@@ -16,13 +16,14 @@ Argument argument_at(const SequenceStep& step, std::size_t slot, const Case& bef
 }  // namespace
 
 Sequence::Sequence(Case whole) : whole_(std::move(whole)) {
-  start_ = {whole_.signature, whole_.arguments, whole_.autograd, whole_.threads};
+  start_ = {whole_.signature, whole_.arguments, whole_.autograd, whole_.threads, whole_.guard};
   Case current = start_;
   for (const SequenceStep& step : whole_.steps) {
     Case& state = states_.emplace_back(current);
     for (std::size_t slot = 0; slot < step.arguments.size(); ++slot) {
       if (step.gives(slot)) state.arguments[slot] = argument_at(step, slot, current);
     }
+    if (step.under != GradMode::Usual) state.autograd = Autograd::Off;
     if (step.changes_arguments()) current = state;
   }
 }

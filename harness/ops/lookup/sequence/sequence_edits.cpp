@@ -35,8 +35,9 @@ void edit_states(Case& whole, const LookupEdit& edit) {
 
 void add_fewer_steps(const Sequence& sequence, Edits& edits) {
   for (const std::size_t call : sequence.steps_that(Action::Call)) {
-    edits.emplace_back([arguments = sequence.state(call).arguments](Case& each) {
-      each.arguments = arguments;
+    edits.emplace_back([state = sequence.state(call)](Case& each) {
+      each.arguments = state.arguments;
+      each.autograd = state.autograd;
       each.steps.clear();
     });
   }
@@ -64,6 +65,9 @@ void add_plainer_steps(const Sequence& sequence, std::size_t index, Edits& edits
   const SequenceStep& step = sequence.step(index);
   if (step.action > Action::Write)
     edits.emplace_back([=](Case& each) { each.steps[index].action = Action::Write; });
+  for (const GradMode mode : {GradMode::Usual, GradMode::NoGrad}) {
+    if (mode < step.under) edits.emplace_back([=](Case& each) { each.steps[index].under = mode; });
+  }
   // The call takes the case's arguments, or the case takes the call's.
   for (const Case* source : {&sequence.start(), &sequence.state(index)}) {
     if (step.action != Action::Call) break;

@@ -42,6 +42,11 @@ constinit const FeatureSpec kProducedInput{
     .phrases = {"no input is made on the device", "an input is made on the device"},
     .implies = {&feature::kSteps}};
 
+constinit const FeatureSpec kCallUnder{.name = "call_under",
+                                       .type = FeatureType::Choice,
+                                       .values = names_of<GradMode>(),
+                                       .implies = {&feature::kSteps}};
+
 /// A sequence has each flag, and the largest size, that one of its calls has.
 void describe_calls(const Sequence& sequence, Features& features) {
   Features merged;
@@ -66,6 +71,7 @@ void describe_change(const SequenceStep& step, Features& features) {
 void describe_step(const Sequence& sequence, std::size_t index, Features& features) {
   const SequenceStep& step = sequence.step(index);
   if (step.changes_arguments()) describe_change(step, features);
+  features.set(kCallUnder, std::max(features[kCallUnder], static_cast<std::int64_t>(step.under)));
   if (step.action == Action::Tie) features.set(kTiedTable, true);
   if (sequence.precedes_backward(index)) features.set(kChangedBeforeBackward, true);
   const auto ends_here = [&](std::size_t call) { return sequence.backward_of(call) == index; };
@@ -85,9 +91,9 @@ void describe_step(const Sequence& sequence, std::size_t index, Features& featur
 }  // namespace
 
 std::vector<Feature> sequence_features() {
-  return {kCalls,        kJointBackward,         kTiedTable,
-          kExistingGrad, kTableUpdated,          kBufferRefilled,
-          kThroughData,  kChangedBeforeBackward, kProducedInput};
+  return {kCalls,         kJointBackward,  kTiedTable,   kExistingGrad,
+          kTableUpdated,  kBufferRefilled, kThroughData, kChangedBeforeBackward,
+          kProducedInput, kCallUnder};
 }
 
 void describe_sequence(const Sequence& sequence, Features& features) {

@@ -1,0 +1,29 @@
+// Points the loaded libraries' calls of some functions elsewhere, by rewriting their relocations.
+// Unlike LD_PRELOAD, this works in a running process, for chosen libraries, and not for its
+// children.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <span>
+#include <string_view>
+
+namespace bagcheck::guard {
+
+enum class Callers {
+  All,
+  Backend,  ///< Libraries that may hold kernels, and came after the first call of `redirect`.
+  BackendAndTorch,  ///< Also the one in which torch allocates its tensors.
+};
+
+struct Redirection {
+  std::string_view symbol;
+  void* replacement;
+  Callers callers;
+  void* original = ::dlsym(RTLD_DEFAULT, symbol.data());
+};
+
+/// For the libraries that are new since the last call. It is cheap if there are none.
+void redirect(std::span<const Redirection> redirections);
+
+}  // namespace bagcheck::guard
