@@ -7,9 +7,11 @@ declare -A BACKEND_PACKAGES=(
   [executorch]='2.15.0 executorch==1.6.0'
   [fbgemm]='2.14.1 fbgemm-gpu-cpu==1.9.0'
   [flaggems]='2.11.0 flag-gems==5.0.2'
+  [liger]='2.11.0 liger-kernel==0.8.7 numpy==1.26.4'
   [onnxruntime]='2.15.0 onnxruntime==1.32.0 onnx==1.24.0 onnxscript==0.7.2'
   [openvino]='2.15.0 openvino==2026.5.1'
   [torchax]='2.11.0 torchax==0.0.13 jax==0.10.2 flax==0.12.8'
+  [triton-example]='2.11.0 numpy==1.26.4'
   [zentorch]='2.14.1 zentorch==2.14.0.1'
 )
 

@@ -26,7 +26,10 @@ def aliases(
     """By their addresses, which also shows a tensor that was made from a pointer."""
     if not results:
         return []
-    others = [(each.name, each.upstream, *_extent(each.base)) for each in arguments]
+    others = [
+        (each.name, each.upstream, start := each.base.data_ptr(), start + each.base.nbytes)
+        for each in arguments
+    ]
     for name, result in results:
         if not result.numel():
             continue

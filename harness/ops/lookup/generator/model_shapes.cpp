@@ -45,7 +45,7 @@ constexpr auto kEmbeddingShapes = std::to_array<ModelShape>({
     {64, {8, 16'384, 32, 1}, Size::All, Half, AnySum},
     // Their vocabularies.
     {65'536, {48, 768, 64, 1}, Size::All, Half, AnySum},
-    {262'144, {48, 640, 96, 1}, Size::All, Half, Plainest},
+    {262'144, {48, 384, 96, 1}, Size::All, Half, Plainest},
     {1'000'000, {20'000, 128, 65'536, 1}, Size::Model},
     {50'257, {4'000, 768, 8'192, 1}, Size::Model},
     {50'257, {4'000, 768, 22'529, 1}, Size::Model, Common, AnySum},  // indices x columns: 2^24
