@@ -3,7 +3,8 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)
 
 # The runner's own way of making tensors and calling the operators, without the rest of it.
 set(runner "${PROJECT_SOURCE_DIR}/runners/native")
-add_executable(bagcheck-floor EXCLUDE_FROM_ALL floor.cpp "${runner}/arguments.cpp" "${runner}/frontend.cpp")
+add_executable(bagcheck-floor EXCLUDE_FROM_ALL floor.cpp "${runner}/arguments.cpp"
+  "${runner}/guard.cpp" "${runner}/frontend.cpp")
 target_include_directories(bagcheck-floor PRIVATE "${runner}")
 target_link_libraries(bagcheck-floor PRIVATE bagcheck_harness Torch::Torch)
 set_target_properties(bagcheck-floor PROPERTIES

@@ -19,6 +19,8 @@
 namespace bagcheck {
 namespace {
 
+const native::Guard no_guard("");
+
 struct BareCall {
   explicit BareCall(protocol::FrameReader frame)
       : name(frame.text()),
@@ -28,7 +30,7 @@ struct BareCall {
         arguments(frame),
         threads(static_cast<int>(frame.word())) {
     for (native::TensorArgument& tensor : arguments.tensors())
-      tensor.move_to(c10::kCPU, tensor.build());
+      tensor.move_to(c10::kCPU, tensor.build(no_guard));
   }
 
   void run() const {

@@ -65,18 +65,16 @@ void on_fault(int number, siginfo_t* info, void* /*context*/) {
   if (info->si_code <= 0) std::raise(number);
 }
 
-std::string_view file_name(const char* path) {
-  const std::string_view whole = path;
-  return whole.substr(whole.rfind('/') + 1);
-}
+const char* file_name(const char* path) { return path + (std::string_view(path).rfind('/') + 1); }
 
 /// The innermost frame that is not the guard's or libc's, and the nearest function with a name.
 void describe_frame(std::span<void* const> stack, std::span<char> text) {
   Dl_info place{};
   const auto is_backends = [&](void* frame) {
-    return ::dladdr(frame, &place) != 0 && !file_name(place.dli_fname).starts_with("libc.so") &&
-           !file_name(place.dli_fname).starts_with("libbagcheck_guard") &&
-           !file_name(place.dli_fname).starts_with("libpthread");
+    if (::dladdr(frame, &place) == 0) return false;
+    const std::string_view name = file_name(place.dli_fname);
+    return !name.starts_with("libc.so") && !name.starts_with("libpthread") &&
+           !name.starts_with("libbagcheck_guard");
   };
   const auto frame = std::ranges::find_if(stack, is_backends);
   if (frame == stack.end()) return;
@@ -91,7 +89,7 @@ void describe_frame(std::span<void* const> stack, std::span<char> text) {
       function != nullptr ? abi::__cxa_demangle(function, nullptr, nullptr, &status) : "";
   std::snprintf(text.data(), text.size(), ", in %.150s%s%.80s+%#tx%s",
                 status == 0 ? readable : function, function != nullptr ? " (" : "",
-                file_name(place.dli_fname).data(),
+                file_name(place.dli_fname),
                 static_cast<char*>(*frame) - static_cast<char*>(place.dli_fbase),
                 function != nullptr ? ")" : "");
   if (function != nullptr) std::free(const_cast<char*>(readable));

@@ -9,6 +9,8 @@
 
 #include <dlfcn.h>
 #include <atomic>
+#include <cstring>
+#include <string_view>
 #include <utility>
 #include "slots.hpp"
 
@@ -32,8 +34,9 @@ class Library {
          {calls, relocations(DT_RELA, DT_RELASZ).subspan(value_of(DT_RELACOUNT))}) {
       for (const ElfW(Rela) & each : list) {
         const char* symbol = names + symbols[ELF64_R_SYM(each.r_info)].st_name;
-        const auto found =
-            std::ranges::find(redirections, std::string_view(symbol), &Redirection::symbol);
+        const auto found = std::ranges::find_if(redirections, [&](const Redirection& known) {
+          return *known.symbol == *symbol && std::strcmp(known.symbol, symbol) == 0;
+        });
         if (found == redirections.end()) continue;
         const bool is_wanted =
             is_backend || found->callers == Callers::All ||

@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 
 #include <span>
-#include <string_view>
 
 namespace bagcheck::guard {
 
@@ -17,10 +16,10 @@ enum class Callers {
 };
 
 struct Redirection {
-  std::string_view symbol;
+  const char* symbol;
   void* replacement;
   Callers callers;
-  void* original = ::dlsym(RTLD_DEFAULT, symbol.data());
+  void* original = ::dlsym(RTLD_DEFAULT, symbol);
 };
 
 /// For the libraries that are new since the last call. It is cheap if there are none.

@@ -13,7 +13,7 @@ add_executable(bagcheck-native-runner
   "${PROJECT_SOURCE_DIR}/harness/support/linux.cpp"
 )
 # It links nothing of the harness: an old libtorch may need another C++ ABI than the harness has.
-target_include_directories(bagcheck-native-runner PRIVATE "${PROJECT_SOURCE_DIR}/harness" ..)
+target_include_directories(bagcheck-native-runner PRIVATE "${PROJECT_SOURCE_DIR}/harness")
 target_link_libraries(bagcheck-native-runner PRIVATE
   Torch::Torch Boost::headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_options(bagcheck-native-runner PRIVATE $<$<CONFIG:Release>:-O1>)

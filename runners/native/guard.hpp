@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "../guard/guard.h"
 #include "core/outcome.hpp"
-#include "guard/guard.h"
 
 namespace bagcheck::native {
 
