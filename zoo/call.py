@@ -138,6 +138,17 @@ class Call:
     def trains_scales(self) -> bool:
         return self.weighted and self.scales.requires_grad
 
+    @property
+    def is_eager(self) -> bool:
+        """Neither jagged nor under a transform of torch.func."""
+        return not self.input.is_nested and torch._C._functorch.peek_interpreter_stack() is None
+
+    @property
+    def only_reads_table(self) -> bool:
+        """Eager, and with no derivative by the table in either mode."""
+        in_forward_mode = torch.autograd.forward_ad._current_level >= 0
+        return self.is_eager and not self.weight.requires_grad and not in_forward_mode
+
     @cached_property
     def indices(self) -> Tensor:
         return self.input.reshape(-1).long()

@@ -129,17 +129,16 @@ void use_shipped_plugin(Launch& launch, const Installation& installation) {
 std::set<fs::path> json_files_below(const fs::path& folder) try {
   std::set<fs::path> files;
   std::set<fs::path> visited = {fs::canonical(folder)};
-  for (fs::recursive_directory_iterator expectation(
-           folder, fs::directory_options::follow_directory_symlink);
-       expectation != fs::end(expectation); ++expectation) {
-    if (expectation->is_directory()) {
+  for (fs::recursive_directory_iterator entry(folder,
+                                              fs::directory_options::follow_directory_symlink);
+       entry != fs::end(entry); ++entry) {
+    if (entry->is_directory()) {
       // A link may lead back up.
-      if (!visited.insert(fs::canonical(*expectation)).second)
-        expectation.disable_recursion_pending();
-    } else if (boost::iequals(expectation->path().extension().string(), ".json")) {
-      if (!is_checkpoint_index(expectation->path())) files.insert(*expectation);
-    } else if (!expectation->exists()) {
-      throw InputError(fmt::format("{}: the link leads nowhere", expectation->path().string()));
+      if (!visited.insert(fs::canonical(*entry)).second) entry.disable_recursion_pending();
+    } else if (boost::iequals(entry->path().extension().string(), ".json")) {
+      if (!is_checkpoint_index(entry->path())) files.insert(*entry);
+    } else if (!entry->exists()) {
+      throw InputError(fmt::format("{}: the link leads nowhere", entry->path().string()));
     }
   }
   return files;

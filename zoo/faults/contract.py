@@ -9,23 +9,10 @@ from zoo.call import Call, Op
 from zoo.specimen import Kind, fault
 
 
-def _is_eager(c: Call) -> bool:
-    return not c.input.is_nested and torch._C._functorch.peek_interpreter_stack() is None
-
-
-def _is_untrained(c: Call) -> bool:
-    return (
-        _is_eager(c)
-        and not c.weight.requires_grad
-        and not c.weighted
-        and torch.autograd.forward_ad._current_level < 0
-    )
-
-
 @fault(
     Kind.ALIASED_RESULT,
     op=Op.LOOKUP,
-    when=lambda c: _is_untrained(c) and c.input.numel() == 1,
+    when=lambda c: c.only_reads_table and c.input.numel() == 1,
     quick=True,
 )
 def single_row_returned_as_a_view(c: Call) -> Tensor:
@@ -35,7 +22,9 @@ def single_row_returned_as_a_view(c: Call) -> Tensor:
 @fault(
     Kind.ALIASED_RESULT,
     op=Op.BAG,
-    when=lambda c: _is_untrained(c) and not c.padded and c.lengths.tolist() == [1],
+    when=lambda c: (
+        c.only_reads_table and not c.weighted and not c.padded and c.lengths.tolist() == [1]
+    ),
 )
 def single_bag_of_one_returned_as_a_view(c: Call) -> Tensor:
     return c.weight.narrow(0, int(c.indices), 1)
@@ -43,7 +32,7 @@ def single_bag_of_one_returned_as_a_view(c: Call) -> Tensor:
 
 @fault(
     Kind.MUTATED_INPUT,
-    when=lambda c: _is_eager(c) and c.max_norm is not None,
+    when=lambda c: c.is_eager and c.max_norm is not None,
     handles_max_norm=True,
 )
 def max_norm_skips_the_version_counter(c: Call) -> Tensor:
@@ -55,7 +44,7 @@ def max_norm_skips_the_version_counter(c: Call) -> Tensor:
 _ones: dict[tuple[object, ...], Tensor] = {}
 
 
-@fault(Kind.UNEXPECTED_ERROR, Kind.FLAKY, when=lambda c: _is_eager(c) and c.dtype.is_floating_point)
+@fault(Kind.UNEXPECTED_ERROR, Kind.FLAKY, when=lambda c: c.is_eager and c.dtype.is_floating_point)
 def workspace_made_under_inference_mode_is_kept(c: Call) -> Tensor:
     output = c.run()
     return output * _ones.setdefault((output.shape, c.dtype), torch.ones_like(output))
@@ -64,7 +53,7 @@ def workspace_made_under_inference_mode_is_kept(c: Call) -> Tensor:
 _copies: list[tuple[Tensor, int, Tensor]] = []
 
 
-@fault(Kind.UNEXPECTED_ERROR, Kind.WRONG_GRADIENT, when=lambda c: _is_eager(c) and c.trains_dense)
+@fault(Kind.UNEXPECTED_ERROR, Kind.WRONG_GRADIENT, when=lambda c: c.is_eager and c.trains_dense)
 def copy_of_the_table_made_under_no_grad_is_kept(c: Call) -> Tensor:
     if not torch.is_grad_enabled():
         _copies[:] = [(c.weight, c.weight._version, c.weight.clone())]

@@ -26,13 +26,7 @@ def custom_lookup(name: str, fake: Fake | None) -> Callable[[Tensor, Tensor], Te
 
 
 def is_served(c: Call) -> bool:
-    return (
-        c.op is Op.LOOKUP
-        and not c.weight.requires_grad
-        and not c.input.is_nested
-        and torch._C._functorch.peek_interpreter_stack() is None
-        and torch.autograd.forward_ad._current_level < 0
-    )
+    return c.op is Op.LOOKUP and c.only_reads_table
 
 
 def through(c: Call, name: str, fake: Fake | None) -> Tensor:

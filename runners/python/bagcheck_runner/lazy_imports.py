@@ -39,7 +39,8 @@ class LazyImports:
     def catch_up(self) -> None:
         """In the supervisor, between two workers."""
         self._file.seek(0)
-        lines = self._file.readlines()
+        if not (lines := self._file.readlines()):
+            return
         self._file.seek(0)
         self._file.truncate()
         before = dict(os.environ)
