@@ -119,11 +119,12 @@ Profile find_profile(const std::string& selector) {
   return profile;
 }
 
-void use_shipped_plugin(Launch& launch, const Installation& installation) {
+void use_installed_libraries(Launch& launch, const Installation& installation) {
   const fs::path shipped = installation.libexec / fs::path(launch.plugin).filename();
   if (!launch.plugin.empty() && !fs::exists(launch.plugin) && fs::is_regular_file(shipped)) {
     launch.plugin = shipped.string();
   }
+  if (launch.memory_guards) launch.guard_library = installation.guard_library();
 }
 
 std::set<fs::path> json_files_below(const fs::path& folder) try {
@@ -174,8 +175,7 @@ Profile load_profile(const std::string& selector, const std::string& python,
     launch.python = python;
     profile.selector.insert(profile.selector.end(), {"--python", python});
   }
-  use_shipped_plugin(launch, installation);
-  if (profile.memory_guards) launch.guard_library = installation.guard_library();
+  use_installed_libraries(launch, installation);
   profile.portable_launch.runner = launch.runner;
   if (profile.portable_launch.python.empty())
     profile.portable_launch.python = fs::path(launch.python).filename();
@@ -228,8 +228,7 @@ void relocate(BackendReport& backend, const fs::path& report_path,
   } else {
     backend.launch.profile_file = fs::absolute(selector[1]).lexically_normal();
   }
-  use_shipped_plugin(backend.launch, installation);
-  backend.launch.guard_library = installation.guard_library();
+  use_installed_libraries(backend.launch, installation);
 }
 
 const std::vector<Expectation>& cpu_deviations() {

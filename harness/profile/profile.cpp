@@ -106,6 +106,7 @@ void launch_fields(JsonFields& json, Launch& launch) {
   json.optional("plugin", launch.plugin);
   json.optional("command", launch.command);
   json.optional("env", launch.env, {read_env, env_without_values});
+  json.written_if(!launch.memory_guards, "memory_guards", launch.memory_guards);
   json.on_read([&](const JsonNode& node) { launch.runner = choose_runner(node, launch); });
 }
 
@@ -200,7 +201,6 @@ void json_fields(JsonFields& json, Profile& profile) {
     requirement_fields(capabilities, profile.capabilities);
   });
   json.optional("expectations", profile.expectation_files);
-  json.optional("memory_guards", profile.memory_guards);
   json.optional("timeout", profile.timeout, {.read = read_seconds});
   json.optional("startup_timeout", profile.startup_timeout, {.read = read_seconds});
   json.optional("shrink_attempts", profile.shrink_attempts);

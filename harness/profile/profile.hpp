@@ -50,7 +50,8 @@ struct Launch {
   std::map<std::string, std::string> env;
   /// The profile's folder; Python modules are looked for there too.
   std::string folder;
-  /// The library of the memory guards; empty if they are off. It is not stored.
+  bool memory_guards = true;
+  /// Their library; empty if they are off. It is not stored.
   std::string guard_library;
   /// Of the CPU reference, which is not searched for races.
   bool is_reference = false;
@@ -74,7 +75,6 @@ struct Profile {
   std::vector<std::string> expectation_files;
   std::vector<Expectation> expectations;
 
-  bool memory_guards = true;
   double timeout = 10;
   double startup_timeout = 120;
   std::int64_t shrink_attempts = 3000;

@@ -71,6 +71,15 @@ def test_the_last_byte_may_be_read_and_a_profile_may_switch_the_guards_off():
     repro("at(input, 0).value = 1", exits=0, memory_guards=False)
 
 
+def test_a_program_from_a_report_has_guards_only_if_its_profile_had():
+    for guards in (True, False):
+        backend = entry_profile(TOUCHING.format("output += 1"), memory_guards=guards)
+        report_of("repro", json.dumps(ROW), "--backend", backend, exits=1)
+        Path(backend).unlink()
+        program = bagcheck("repro", "report.json", "--emit", "python").stdout
+        assert ("bagcheck_guard_begin" in program) == guards
+
+
 def test_a_write_that_stays_is_a_mutated_input():
     assert "memory-error" not in repro("at(input, 0).value = 0")
 
