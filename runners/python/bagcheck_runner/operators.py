@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import functools
 import pkgutil
-import re
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NamedTuple
 
-import torch
-
-# A line of the dispatcher's dump names the key, and then the file that registered the kernel.
-_FOREIGN_CPU_KERNEL = re.compile(r"^(Quantized|Autograd)?CPU: (?!.*aten/src/ATen)", re.MULTILINE)
+from bagcheck_runner.own_kernels import has_foreign_kernel
 
 
 class Output(NamedTuple):
@@ -61,7 +57,7 @@ class Operator:
         if self.is_function or self._wraps:
             return False
         kernels = [self._aten] if self._aten else self.kernels
-        return any(_FOREIGN_CPU_KERNEL.search(torch._C._dispatch_dump(each)) for each in kernels)
+        return any(has_foreign_kernel(each, "(Quantized|Autograd)?CPU") for each in kernels)
 
     def _call_replacement(self, *arguments: Any, **options: Any) -> Any:
         assert self.replacement is not None

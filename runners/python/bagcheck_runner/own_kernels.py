@@ -19,6 +19,13 @@ _KERNELS = (
 DEVICES = ("cpu", "cuda", "mps", "xpu")
 
 
+def has_foreign_kernel(operator: str, keys: str) -> bool:
+    """Whether a dispatch key that matches this pattern has a kernel that is not torch's."""
+    # A line of the dispatcher's dump names the key, and then the file that registered the kernel.
+    line = rf"^{keys}: (?!.*(aten/src|xpu)/ATen)"
+    return re.search(line, torch._C._dispatch_dump(operator), re.MULTILINE) is not None
+
+
 class OwnKernels:
     """Every call passes the dispatch key BackendSelect, also one from C++ or from autograd."""
 
@@ -26,10 +33,8 @@ class OwnKernels:
         self._has_run = False
         self._library = torch.library.Library("aten", "IMPL")
         self._below = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSelect)
-        # A line of the dispatcher's dump names the key, and then the file that registered it.
-        replaced = re.compile(rf"^{device_type.upper()}: (?!.*(aten/src|xpu)/ATen)", re.MULTILINE)
         for name in _KERNELS:
-            if not replaced.search(torch._C._dispatch_dump(f"aten::{name}")):
+            if not has_foreign_kernel(f"aten::{name}", device_type.upper()):
                 note = functools.partial(self._note, getattr(torch.ops.aten, name).default)
                 self._library.impl(name, note, "BackendSelect", with_keyset=True)
 
