@@ -166,7 +166,8 @@ void FindingCollector::record_pass(const Observation& observation) {
 
 void FindingCollector::record(const Observation& observation) {
   // `repro` shows each run as it is.
-  const bool settles = options_.investigate && keeps_outcome_of(observation.prepared);
+  const bool settles = options_.investigate && (keeps_outcome_of(observation.prepared) ||
+                                                observation.assessment.grade == Grade::Failed);
   const Observation settled =
       settles ? repeater_.settle(observation, care_for(observation)) : observation;
   if (options_.investigate && !options_.is_fatal && postponed_.keeps(settled)) return;
