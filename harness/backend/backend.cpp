@@ -163,7 +163,7 @@ bool Backend::claims(const PreparedCase& prepared) const {
 std::string Backend::error_of_plainest_case(const Capability& capability, const Case& example) {
   const auto known = plainest_errors.find(capability.name());
   if (known != plainest_errors.end()) return known->second;
-  const std::optional<Case> plainest = plainest_case(capability, example, exclusions());
+  const std::optional<Case> plainest = plainest_case(capability.cases, example, exclusions());
   if (!plainest) return "";
   std::string& error = plainest_errors[capability.name()];
   // What is missing raises every time.

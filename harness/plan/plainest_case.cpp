@@ -9,11 +9,11 @@
 
 namespace bagcheck {
 
-std::optional<Case> plainest_case(const Capability& capability, const Case& example,
+std::optional<Case> plainest_case(const Condition& cases, const Case& example,
                                   const std::vector<Condition>& excluded) {
-  const Condition wanted = both(
-      capability.cases, {Term::equal(feature::kInvalid, 0), Term::equal(feature::kSteps, false),
-                         Term::equal(feature::kDeterministic, false)});
+  const Condition wanted =
+      both(cases, {Term::equal(feature::kInvalid, 0), Term::equal(feature::kSteps, false),
+                   Term::equal(feature::kDeterministic, false)});
   const auto fits = [&](const Case& test_case) {
     const Features features = features_of(test_case);
     return wanted.matches(features) && !any_matches(excluded, features) && has_work(test_case) &&

@@ -1,7 +1,9 @@
 #include "triage/investigation.hpp"
 
 #include "judge/evidence.hpp"
+#include "ops/capability.hpp"
 #include "ops/registry.hpp"
+#include "plan/plainest_case.hpp"
 #include "query/inference.hpp"
 #include "shrink/shrink.hpp"
 #include "support/interrupt.hpp"
@@ -75,6 +77,10 @@ class Investigation {
     if (finding) return *finding;
     if (checker_.is_out_of_time()) return as_far_as_shrunk();
     return interrupted() ? unshrunk() : flaky();
+  }
+
+  std::optional<Finding> run_if_it_fails() {
+    return checker_.shows(original_, kFresh) ? std::optional(run()) : std::nullopt;
   }
 
   /// Null unless the stand-in fails too, and shrinks until only what the fault needs is left.
@@ -336,6 +342,31 @@ std::optional<Finding> of_stand_in(Backend& backend, const Observation& observat
   return std::nullopt;
 }
 
+/// A call that dies on invalid input may die with these options on valid input too.
+std::optional<Finding> of_valid_case(Backend& backend, const Observation& observation,
+                                     const Discrepancy& discrepancy,
+                                     const std::set<Symptom>& flaky) {
+  const PreparedCase& prepared = observation.prepared;
+  if (!discrepancy.symptom.is_death() || prepared.validity().requirement != Requirement::Refuse ||
+      prepared.is_private()) {
+    return std::nullopt;
+  }
+  Condition options = Capability(prepared.test_case(), prepared.features()).cases;
+  std::optional<Case> valid = plainest_case(options, prepared.test_case(), backend.exclusions());
+  const Condition unusual = unusual_features(prepared.features());
+  for (const Term& term : unusual.terms()) {
+    if (term.feature->is_count() || term.feature == feature::kInvalid) continue;
+    // The broken rule may be that two options do not go together.
+    const Condition more = both(options, {term});
+    if (auto found = plainest_case(more, prepared.test_case(), backend.exclusions())) {
+      options = more;
+      valid = std::move(found);
+    }
+  }
+  if (!valid) return std::nullopt;
+  return Investigation(backend, observation, *valid, discrepancy, flaky).run_if_it_fails();
+}
+
 }  // namespace
 
 Finding describe_failure(const Backend& backend, const Observation& observation,
@@ -365,6 +396,7 @@ Finding investigate(Backend& backend, const Observation& observation,
   }
   try {
     if (auto finding = of_stand_in(backend, observation, discrepancy, flaky)) return *finding;
+    if (auto finding = of_valid_case(backend, observation, discrepancy, flaky)) return *finding;
     return Investigation(backend, observation, prepared.test_case(), discrepancy, flaky).run();
   } catch (const EditError& error) {
     Finding finding =

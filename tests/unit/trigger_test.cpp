@@ -37,7 +37,7 @@ TEST(Trigger, NamesOnlyWhatTheProfileCanRun) {
 TEST(Trigger, OfAFlakyFaultComesFromRepeats) {
   SplitMix random(0);
   FakeBackend backend{{by_chance(0.1, random, planted(Kind::WrongOutput, "mode=mean,sparse"))}};
-  EXPECT_EQ(trigger_of(backend, "mode=mean,sparse"), "mode=mean,sparse");
+  EXPECT_EQ(trigger_of(backend, "mode=mean,sparse,indices<9,columns<9,rows<9"), "mode=mean,sparse");
 }
 
 }  // namespace
