@@ -21,6 +21,7 @@ struct Constraints;
 enum class Turn {
   First,  ///< The plainest case, which also takes the time of a slow first call.
   Early,  ///< So telling that even a run of 100 cases has it.
+  Soon,   ///< A slow backend's run of a few hundred has it.
   Any,
   Last  ///< Slow to run.
 };

@@ -55,21 +55,36 @@ struct Needs {
   }
 };
 
+/// A fast path may be taken only without any option.
+ChoiceSet without_options(const ChoiceSpace& space) {
+  const auto is = [&](Choice choice, auto value) { return values_of(space, choice, value); };
+  return is(Choice::Mode, Mode::Sum) | is(Choice::Sparse, false) |
+         is(Choice::ScaleGradByFreq, false) | is(Choice::Padding, Padding::None) |
+         is(Choice::SampleWeights, false) | is(Choice::IncludeLastOffset, false) |
+         is(Choice::MaxNorm, false) | is(Choice::Grads, Grads::Weight) | is(Choice::IndexDType, 0);
+}
+
 /// The largest size of the axis, once for each family of kernels, in a dtype that can count so far.
-void add_largest_targets(const ChoiceSpace& space, SizeAxis axis, std::vector<Target>& targets) {
+void add_largest_targets(const ChoiceSpace& space, SizeAxis axis, Size size,
+                         std::vector<Target>& targets) {
   const auto is = [&](Choice choice, auto... values) {
     return values_of(space, choice, values...);
   };
-  const LargeAxis largest{axis, std::ranges::max(threshold_sizes(axis, Size::All))};
+  const bool small = size == Size::Small;
+  const LargeAxis largest{
+      axis, small ? small_limit(axis) : std::ranges::max(threshold_sizes(axis, size))};
   for (const ChoiceSet& family :
-       {is(Choice::Sparse, true) | is(Choice::SampleWeights, true) | is(Choice::Grads, Grads::Both),
+       {without_options(space),
+        is(Choice::Sparse, true) | is(Choice::SampleWeights, true) | is(Choice::Grads, Grads::Both),
         is(Choice::Mode, Mode::Mean) | is(Choice::ScaleGradByFreq, true) |
             values_except(space, Choice::Padding, Padding::None),
         is(Choice::Mode, Mode::Max)}) {
     const ChoiceSet possible = family & space.everything();
     if (possible.none()) continue;
-    targets.push_back({largest, possible | is(Choice::DType, DType::Float32, DType::Float64) |
-                                    is(Choice::Values, Values::Integers)});
+    targets.push_back({largest,
+                       possible | is(Choice::DType, DType::Float32, DType::Float64) |
+                           is(Choice::Values, Values::Integers),
+                       Turn::Soon});
   }
 }
 
@@ -117,15 +132,10 @@ void add_model_targets(const ChoiceSpace& space, OpName op, Size size,
     // Indices of 32 bits invite address arithmetic in 32 bits.
     kernels.push_back(is(Choice::Mode, Mode::Max) | is(Choice::IndexDType, 1));
   }
-  const ChoiceSet plainest = kernels.front() | is(Choice::Padding, Padding::None) |
-                             is(Choice::SampleWeights, false) |
-                             is(Choice::IncludeLastOffset, false) |
-                             is(Choice::Grads, Grads::Weight) | is(Choice::IndexDType, 0);
   for (const ModelShape& shape : model_shapes(op, size)) {
     const Turn turn = shape.size == Size::All ? Turn::Last : Turn::Early;
-    // A fast path may be taken only without any option.
     if (shape.options == Options::Plainest || size > Size::All)
-      targets.push_back({shape, plainest, turn});
+      targets.push_back({shape, without_options(space), turn});
     if (shape.options == Options::Plainest) continue;
     for (const ChoiceSet& kernel :
          std::span(kernels).first(shape.options == Options::AnySum ? 1 : kernels.size()))
@@ -232,7 +242,7 @@ std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<co
       targets.insert(targets.end(), repeats, {LargeAxis{axis, threshold}});
     }
     // Covering takes only the rows so far.
-    if (size != Size::Small && axis != SizeAxis::Rows) add_largest_targets(space, axis, targets);
+    if (axis != SizeAxis::Rows) add_largest_targets(space, axis, size, targets);
   }
   if (size != Size::Small) add_tile_edge_targets(space, targets);
   for (const Rule rule : rules) add_rule_targets(space, rule, targets);
@@ -251,7 +261,7 @@ std::vector<Target> targets_of(const ChoiceSpace& space, OpName op, std::span<co
     targets.push_back(
         {HugeTable{std::int64_t{1} << 32}, values_of(space, Choice::Grads, Grads::None)});
   }
-  for (Target& target : targets) target.turn = is_costly(target) ? Turn::Last : Turn::Any;
+  for (Target& target : targets) target.turn = is_costly(target) ? Turn::Last : target.turn;
   add_model_targets(space, op, size, targets);
   add_early_targets(space, op, rules, size, targets);
   return targets;
