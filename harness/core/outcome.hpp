@@ -65,7 +65,14 @@ struct AuxiliaryOutput {
   std::string fake;
 };
 
-enum class BreachKind { StrayAccess, WriteToInput, Alias, UnchangedVersion, Registration };
+enum class BreachKind {
+  StrayAccess,
+  WriteToInput,
+  Alias,
+  UnchangedVersion,
+  Registration,
+  FrozenView
+};
 
 /// Something that a runner saw a call do, and that its results do not show.
 struct Breach {

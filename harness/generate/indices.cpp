@@ -9,17 +9,17 @@
 namespace bagcheck {
 namespace {
 
+std::int64_t without_highest_bit(std::int64_t row) {
+  return row - static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(row)));
+}
+
 rc::Gen<Shape> few_rows(const IndexSpec& spec) {
   return compose([spec](Draw& draw) {
     const std::int64_t top = spec.top_row();
     Shape rows = {top};
     if (spec.padding && draw(chance(0.9))) rows.push_back(*spec.padding);
     if (spec.rows > 8) rows.push_back(draw(between(top - 3, top - 1)));
-    // The row that the top one becomes when its highest bit is lost.
-    if (spec.rows > 32) {
-      rows.push_back(top -
-                     static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(top))));
-    }
+    if (spec.rows > 32) rows.push_back(without_highest_bit(top));
     const auto any_row = between(0, spec.rows - 1);
     for (auto more = draw(between(2, 5)); more > 0; --more) rows.push_back(draw(any_row));
     return rows;
@@ -55,7 +55,12 @@ rc::Gen<Indices> indices_of_few_rows(const IndexSpec& spec, TopRow top_row) {
     std::vector<double> indices(static_cast<std::size_t>(spec.count));
     SplitMix random(draw(short_seed()));
     for (double& index : indices) index = static_cast<double>(random.pick(rows));
-    if (top_row == TopRow::Certain) {
+    if (top_row == TopRow::Certain && spec.count > 2 && draw(chance(0.5))) {
+      // A sort or a hash on too few bits leaves these in this order.
+      const auto first = indices.begin() + draw(between(0, spec.count - 3));
+      first[0] = first[2] = static_cast<double>(spec.top_row());
+      first[1] = static_cast<double>(without_highest_bit(spec.top_row()));
+    } else if (top_row == TopRow::Certain) {
       indices[draw(between(0, spec.count - 1))] = static_cast<double>(spec.top_row());
     }
     if (draw(chance(0.1))) std::ranges::sort(indices);

@@ -150,6 +150,12 @@ Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const Ju
           "the output of {} is not always contiguous where the CPU's is, so a view of it may fail",
           prepared.test_case().signature->name));
     }
+    if (std::ranges::count(outcome.breaches, BreachKind::FrozenView, &Breach::kind) > 0) {
+      right.notices.push_back(
+          fmt::format("the output of {} can be a view that an autograd.Function has made, so "
+                      "`output += x` would raise",
+                      prepared.test_case().signature->name));
+    }
     if (outcome.status == Status::Raised && prepared.validity().has_results()) {
       right.failure = settled != nullptr
                           ? *settled

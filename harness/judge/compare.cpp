@@ -117,6 +117,8 @@ class Comparer {
         return;
       case BreachKind::Registration:
         return add({Kind::BadRegistration}, breach.text);
+      case BreachKind::FrozenView:
+        return;
     }
   }
 

@@ -152,7 +152,7 @@ void decode_remarks(FrameReader& frame, const Signature& called, Outcome& outcom
   }
   outcome.breaches.resize(static_cast<std::size_t>(frame.word_up_to(kMostResults)));
   for (Breach& breach : outcome.breaches) {
-    breach.kind = frame.enumerator(BreachKind::Registration);
+    breach.kind = frame.enumerator(BreachKind::FrozenView);
     breach.tensor = shortened(frame.text(), 200);
     breach.text = shortened(frame.text(), 600);
   }

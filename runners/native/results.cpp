@@ -116,6 +116,11 @@ void Results::find_aliases(std::span<const TensorArgument> arguments) {
       breaches_.push_back({BreachKind::Alias, std::string(result->name.tensor),
                            result->label + " shares memory with " + other.label});
     };
+    const auto bytes = held_[static_cast<std::size_t>(result - in_memory_.begin())].nbytes();
+    if (std::cmp_less(result->end - result->start, bytes)) {
+      breaches_.push_back({BreachKind::Alias, std::string(result->name.tensor),
+                           result->label + " has elements that share memory"});
+    }
     std::for_each(in_memory_.begin(), result, compare);
     for (const TensorArgument& argument : arguments) {
       // Autograd lets a backward return a view of the gradient that it gets.

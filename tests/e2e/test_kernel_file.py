@@ -124,7 +124,33 @@ def embedding(input, weight, **options):
     assert (had.count("False"), len(had) > 4) == (1, True)
 
 
-def test_an_output_that_is_a_view_of_the_table_is_an_aliased_result():
-    backend = entry_profile("def embedding(input, weight, **options):\n    return weight[1:2]")
-    text = bagcheck("repro", json.dumps(ROW), "--backend", backend, exits=1).stdout
-    assert "output shares memory with weight" in text
+@pytest.mark.parametrize(
+    ("result", "options", "words"),
+    [
+        ("weight[1:2]", {}, "output shares memory with weight"),
+        (
+            "weight[1].clone().expand(2, -1)",
+            {"input": [1, 1]},
+            "output has elements that share memory",
+        ),
+        ("F.embedding(input, weight.data, **options)", {"max_norm": 1}, "version counter"),
+    ],
+)
+def test_a_broken_contract_is_a_finding_with_a_program(result, options, words):
+    backend = entry_profile(f"def embedding(input, weight, **options):\n    return {result}")
+    command = ("repro", json.dumps(ROW | options), "--backend", backend)
+    assert words in bagcheck(*command, exits=1).stdout
+    program = [TORCH_PYTHON, "-c", bagcheck(*command, "--emit", "python").stdout]
+    assert words in subprocess.run(program, capture_output=True, text=True, check=False).stderr
+
+
+def test_an_output_that_cannot_be_changed_in_place_gets_a_note():
+    source = """
+class Lookup(torch.autograd.Function):
+    forward = staticmethod(lambda ctx, input, weight: weight[input].view(1, -1))
+    backward = staticmethod(lambda ctx, grad: (None, grad))
+embedding = Lookup.apply
+"""
+    case = json.dumps({"op": "embedding", "input": [0], "weight": [[1]]})
+    report = report_of("repro", case, "--backend", entry_profile(source))
+    assert any("`output += x` would raise" in each for each in report["backends"][0]["notices"])

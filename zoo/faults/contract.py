@@ -30,6 +30,11 @@ def single_bag_of_one_returned_as_a_view(c: Call) -> Tensor:
     return c.weight.narrow(0, int(c.indices), 1)
 
 
+@fault(Kind.ALIASED_RESULT, op=Op.BAG, when=lambda c: c.only_reads_table and c.input.numel() == 0)
+def empty_bags_share_one_row_of_zeros(c: Call) -> Tensor:
+    return c.weight.new_zeros(c.columns).expand(c.bags, -1)
+
+
 @fault(
     Kind.MUTATED_INPUT,
     when=lambda c: c.is_eager and c.max_norm is not None,

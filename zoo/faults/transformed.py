@@ -99,6 +99,14 @@ def vmap_reads_only_the_first_table(c: Call) -> Tensor:
     return composite(c)
 
 
+@_fault(Kind.WRONG_OUTPUT)
+def vmap_rule_takes_the_samples_to_be_first(c: Call) -> Tensor:
+    functorch = torch._C._functorch
+    is_moved = functorch.is_batchedtensor(c.input) and functorch.maybe_get_bdim(c.input) > 0
+    output = composite(c)
+    return _identity(output, batch=lambda each: each.flip(0)) if is_moved else output
+
+
 @_fault(Kind.WRONG_GRADIENT)
 def per_sample_gradients_accumulate(c: Call) -> Tensor:
     def running_total(grad: Tensor) -> Tensor:

@@ -150,6 +150,8 @@ inline constinit const FeatureSpec kTiedMax{
 // Of transforms. Other cases lack them.
 inline constinit const FeatureSpec kVmapOver{
     .name = "vmap_over", .type = FeatureType::Choice, .values = names_of<VmapOver>()};
+inline constinit const FeatureSpec kVmapDim{
+    .name = "vmap_dim", .type = FeatureType::Choice, .values = names_of<lookup::VmapDim>()};
 inline constinit const FeatureSpec kSamples{.name = "samples", .type = FeatureType::Size};
 inline constinit const FeatureSpec kHoles{
     .name = "holes", .phrases = {"the jagged input has no holes", "the jagged input has holes"}};

@@ -152,7 +152,8 @@ std::vector<Feature> lookup_features(OpName op) {
                                    kHoles,
                                    kTransform,
                                    kDeterministic,
-                                   kSteps};
+                                   kSteps,
+                                   kVmapDim};
   for (const Feature of_bags :
        std::to_array<Feature>({kMode, kPerSampleWeights, kIncludeLastOffset, kEmptyBag})) {
     if (op == OpName::Embedding) std::erase(features, of_bags);

@@ -8,6 +8,8 @@ namespace bagcheck::lookup {
 /// Invalid stands for any name that PyTorch does not know, and must refuse.
 BOOST_DEFINE_ENUM_CLASS(Mode, Sum, Mean, Max, Invalid)
 BOOST_DEFINE_ENUM_CLASS(OpName, EmbeddingBag, Embedding)
+/// Where the function under vmap finds the samples' dimension. A case has it first in any event.
+BOOST_DEFINE_ENUM_CLASS(VmapDim, First, Last)
 BOOST_DEFINE_ENUM_CLASS(Padding, None, First, Last, Inner, Negative)
 BOOST_DEFINE_ENUM_CLASS(NormType, Two, One, Infinity, Other)
 constexpr std::string_view irregular_name(NormType value) {

@@ -1,6 +1,7 @@
 #include <rapidcheck.h>
 
 #include "generate/draw.hpp"
+#include "ops/arguments.hpp"
 #include "ops/registry.hpp"
 
 // `embedding` over several ranks. The sharding must not change any result, so all but the one
@@ -45,10 +46,7 @@ Signature signature() {
                 .outputs = plain().signature.outputs,
                 .call = {.kernels = plain().signature.call.kernels},
                 .skips_rows_of = "weight"};
-  Parameter sharding{
-      .name = "sharding", .type = ParameterType::Choice, .default_value = EnumValue{"row"}};
-  for (const std::string_view name : names_of<Sharding>()) sharding.choices.push_back({name});
-  own.parameters.push_back(std::move(sharding));
+  own.parameters.push_back(choice_among<Sharding>("sharding"));
   return own;
 }
 

@@ -18,53 +18,37 @@ constexpr std::array<std::pair<std::string_view, std::optional<Tensor> BatchedLo
                          {"index_remapping", &BatchedLookup::remapping},
                          {"grad_output", &BatchedLookup::grad_output}}};
 
-template <typename Enum>
-Parameter choice_among(std::string_view name, std::span<const Enum> values) {
-  Parameter parameter{.name = name,
-                      .type = ParameterType::Choice,
-                      .default_value = EnumValue{name_of(values.front())}};
-  for (const Enum value : values) parameter.choices.push_back({name_of(value)});
-  return parameter;
-}
-
-template <typename Enum>
-Enum chosen(const Case& test_case, std::string_view parameter) {
-  return static_cast<Enum>(
-      *find_name(argument_of<EnumValue>(test_case, parameter)->name, names_of<Enum>()));
-}
-
 std::vector<Parameter> parameters() {
   using enum ParameterType;
-  return {
-      {.name = "weights",
-       .type = Values,
-       .required = true,
-       .differentiable = true,
-       .written_when = "learning_rate"},
-      {.name = "embedding_specs", .type = Indices, .required = true},
-      {.name = "indices", .type = Indices, .required = true, .axes = {Axis::Positions}},
-      {.name = "offsets",
-       .type = Indices,
-       .required = true,
-       .axes = {Axis::Bags},
-       .bag_marks = BagMarks::Bounds},
-      {.name = "feature_table_map", .type = Indices},
-      choice_among<Pooling>("pooling_mode", std::array{Pooling::Sum, Pooling::Mean, Pooling::None}),
-      {.name = "per_sample_weights",
-       .type = Values,
-       .differentiable = true,
-       .axes = {Axis::Positions}},
-      {.name = "feature_requires_grad", .type = Indices},
-      {.name = "batch_size_per_feature_per_rank", .type = Indices},
-      choice_among<DType>("output_dtype", kOutputDTypes),
-      {.name = "learning_rate", .type = Real, .values_to_try = {1.0}},
-      {.name = "stochastic_rounding", .type = Flag, .default_value = false},
-      {.name = "table_bits", .type = Indices},
-      {.name = "scale_bias", .type = Values},
-      {.name = "index_remapping", .type = Indices},
-      {.name = "use_array_for_index_remapping", .type = Flag, .default_value = true},
-      {.name = "row_alignment", .type = Integer},
-      {.name = "grad_output", .type = Upstream}};
+  return {{.name = "weights",
+           .type = Values,
+           .required = true,
+           .differentiable = true,
+           .written_when = "learning_rate"},
+          {.name = "embedding_specs", .type = Indices, .required = true},
+          {.name = "indices", .type = Indices, .required = true, .axes = {Axis::Positions}},
+          {.name = "offsets",
+           .type = Indices,
+           .required = true,
+           .axes = {Axis::Bags},
+           .bag_marks = BagMarks::Bounds},
+          {.name = "feature_table_map", .type = Indices},
+          choice_among<Pooling>("pooling_mode"),
+          {.name = "per_sample_weights",
+           .type = Values,
+           .differentiable = true,
+           .axes = {Axis::Positions}},
+          {.name = "feature_requires_grad", .type = Indices},
+          {.name = "batch_size_per_feature_per_rank", .type = Indices},
+          choice_among<DType>("output_dtype", kOutputDTypes),
+          {.name = "learning_rate", .type = Real, .values_to_try = {1.0}},
+          {.name = "stochastic_rounding", .type = Flag, .default_value = false},
+          {.name = "table_bits", .type = Indices},
+          {.name = "scale_bias", .type = Values},
+          {.name = "index_remapping", .type = Indices},
+          {.name = "use_array_for_index_remapping", .type = Flag, .default_value = true},
+          {.name = "row_alignment", .type = Integer},
+          {.name = "grad_output", .type = Upstream}};
 }
 
 std::int64_t largest_result(const Case& test_case) {

@@ -64,7 +64,8 @@ CheckWriter::CheckWriter(Program& program, const PreparedCase& prepared,
                          const Capabilities& capabilities, bool is_meta)
     : program_(program),
       case_(prepared.test_case()),
-      may_densify_(capabilities.sparse_gradient == SparseGradient::Dense) {
+      may_densify_(capabilities.sparse_gradient == SparseGradient::Dense),
+      is_meta_(is_meta) {
   program.use("check");
   const OracleResult& oracle = prepared.oracle(capabilities.accumulator);
   references_ = oracle.results;
@@ -119,7 +120,47 @@ void CheckWriter::check(const OracleTensor& reference) {
                      with_rules(program_, rules));
 }
 
+bool CheckWriter::rescales() const {
+  return case_.gives("max_norm") && case_.steps.empty() &&
+         std::ranges::any_of(references_, [&](const OracleTensor& each) {
+           return each.name == ResultName{Role::InputAfter, "weight"} &&
+                  !std::ranges::equal(each.values, case_.tensor("weight")->values(), identical);
+         });
+}
+
+void CheckWriter::check_aliases() {
+  // A kernel that works in place returns its argument.
+  if (case_.call.ends_with('_')) return;
+  Words results;
+  Words inputs;
+  for (const OracleTensor& each : references_) {
+    const bool in_grad = each.name.role == Role::Gradient && !returns_gradients(case_);
+    const std::string variable = variable_of(case_, each.name);
+    if (each.name.role > Role::Gradient || each.sparse) continue;
+    if (program_.in_python()) {
+      results.push_back(
+          fmt::format(R"("{}": {}{})", label_of(each.name), variable, in_grad ? ".grad" : ""));
+    } else if (!in_grad) {
+      results.push_back(variable);
+    }
+  }
+  const Case call = as_called(case_);
+  for (const Parameter& parameter : call.signature->parameters) {
+    if (call.tensor(parameter.name) == nullptr) continue;
+    inputs.push_back(fmt::format(R"("{0}": {0})", parameter.name));
+    if (program_.in_python() || results.empty() || parameter.name == "grad_output") continue;
+    program_.line(R"(TORCH_CHECK(!{0}.is_alias_of({1}), "{0} shares memory with {1}");)",
+                  results.front(), parameter.name);
+  }
+  if (!program_.in_python()) return;
+  program_.include("python/bagcheck_runner/functions/aliases.py");
+  program_.statement("assert_no_alias({{{}}}, {{{}}})", listed(results), listed(inputs));
+}
+
 void CheckWriter::copy_inputs() {
+  if (rescales())
+    program_.statement(
+        "{}", program_.pick("version = weight._version", "auto version = weight._version()"));
   for (const std::string& name : unchanged_)
     program_.statement("{0}{1}_before = {1}.detach().cpu().clone()",
                        program_.pick("", "at::Tensor "), name);
@@ -139,6 +180,14 @@ void CheckWriter::check_the_rest() {
       with_rules(program_, {rule(program_, "signs", program_.pick("True", "true"))});
   for (const std::string& name : unchanged_)
     program_.statement(R"(check("{0} afterwards", {0}, device, {0}_before{1}))", name, signs);
+  if (is_meta_) return;
+  if (rescales()) {
+    program_.line("{}\"max_norm does not bump the version counter\"{}",
+                  program_.pick("assert weight._version > version, ",
+                                "TORCH_CHECK(weight._version() > version, "),
+                  program_.pick("", ");"));
+  }
+  check_aliases();
 }
 
 void CheckWriter::check_against_fakes(CallWriter& call) {

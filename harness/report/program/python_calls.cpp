@@ -1,6 +1,7 @@
 // The transforms and the steps of a sequence, which only a Python program has.
 #include <algorithm>
 
+#include "ops/arguments.hpp"
 #include "report/program/sections.hpp"
 
 namespace bagcheck::program {
@@ -61,9 +62,14 @@ void CallWriter::transformed_call() {
       return program_.line("assert not (error := custom.registration_error()), error");
     case Transform::PerSampleGrad:
       return per_sample_gradients();
-    case Transform::Vmap:
-      return program_.line("output = torch.vmap(lookup)({})",
-                           listed(define_lookup(batched(vmap_over_of(call_)))));
+    case Transform::Vmap: {
+      const bool last = argument_of<EnumValue>(call_, "vmap_dim")->name == "last";
+      return program_.statement(
+          "output = torch.vmap(lookup{})({})", last ? ", -1" : "",
+          listed_as(define_lookup(batched(vmap_over_of(call_))), [&](const std::string& name) {
+            return last ? name + ".movedim(0, -1)" : name;
+          }));
+    }
     case Transform::Jvp:
       define_lookup(leaves());
       program_.line("forward_ad = torch.autograd.forward_ad");
@@ -164,6 +170,8 @@ void CallWriter::steps() {
     if (step.action == Action::Call && requires_grad && call_.autograd != Autograd::Off) {
       roots.push_back(step_variable(output.name, index));
       upstreams.push_back(upstream);
+    } else if (step.action == Action::Call) {
+      program_.line("{0} = {0}.detach()", step_variable(output.name, index));
     }
     if (step.action != Action::Backward || roots.empty()) continue;
     program_.statement("torch.autograd.backward([{}], [{}])", listed(std::exchange(roots, {})),

@@ -89,6 +89,9 @@ class CheckWriter {
 
  private:
   void check(const OracleTensor& reference);
+  void check_aliases();
+  /// Whether the call must bump the table's version counter.
+  bool rescales() const;
 
   Program& program_;
   const Case& case_;
@@ -96,6 +99,7 @@ class CheckWriter {
   /// The variables that are compared with a copy from before the call.
   Words unchanged_;
   bool may_densify_;
+  bool is_meta_;
 };
 
 }  // namespace bagcheck::program

@@ -12,6 +12,7 @@ class BreachKind(IntEnum):
     ALIAS = 2
     UNCHANGED_VERSION = 3
     REGISTRATION = 4
+    FROZEN_VIEW = 5
 
 
 class Breach(NamedTuple):

@@ -6,7 +6,6 @@ import sys
 
 import torch
 
-from bagcheck_runner.aliases import aliases
 from bagcheck_runner.arguments import TensorArgument, decode_arguments
 from bagcheck_runner.auxiliary import beside_fake_outputs, own_auxiliary_outputs
 from bagcheck_runner.backend import Backend, Execution
@@ -51,7 +50,7 @@ class _Call:
                 self._run_steps()
             else:
                 self._run()
-            self.results.breaches += aliases(self.results.in_memory, self.all_tensors())
+            self.results.find_alias(self.all_tensors())
         except Exception as error:
             self.backend.drain_error()
             return error_text(error)
@@ -113,6 +112,8 @@ class _Call:
         if transform.tangent is not None:
             self.results.add(Role.TANGENT, described[0].name, transform.tangent)
         self.contiguous = _is_contiguous(outputs[0])
+        if _is_frozen_view(outputs[0]):
+            self.results.breaches.append(Breach(BreachKind.FROZEN_VIEW, "", ""))
         if described[-1].auxiliary and self.backend.device.type != "meta":
             self.auxiliary = beside_fake_outputs(self.operator, self.keywords, outputs)
         return outputs
@@ -141,6 +142,16 @@ def _is_contiguous(output: object) -> bool:
     if not isinstance(output, torch.Tensor) or output.layout is not torch.strided:
         return True
     return bool(output.is_contiguous())
+
+
+def _is_frozen_view(output: object) -> bool:
+    """Autograd forbids changing a view in place if an autograd.Function has made it."""
+    return (
+        type(output) is torch.Tensor
+        and output.requires_grad
+        and output._is_view()
+        and torch._C._autograd._get_creation_meta(output).name == "IN_CUSTOM_FUNCTION"
+    )
 
 
 def _fits(output: object, upstream: torch.Tensor | None) -> bool:

@@ -7,11 +7,11 @@ from enum import IntEnum
 
 import torch
 
-from bagcheck_runner.aliases import has_address
 from bagcheck_runner.arguments import DTYPES, TensorArgument
 from bagcheck_runner.backend import Backend
 from bagcheck_runner.breach import Breach, BreachKind
 from bagcheck_runner.frames import Reply
+from bagcheck_runner.functions.aliases import first_alias, has_address
 from bagcheck_runner.guard import HOST
 
 _DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
@@ -86,6 +86,12 @@ class Results:
             self.add(Role.INPUT_AFTER, argument.name, leaf)
         if changed and base is not leaf:
             self.add(Role.STORAGE_AFTER, argument.name, base)
+
+    def find_alias(self, arguments: list[TensorArgument]) -> None:
+        inputs = ((each.name, each.base) for each in arguments)
+        if self.in_memory and (text := first_alias(self.in_memory, inputs)):
+            tensor = text.partition(" ")[0].removesuffix(".grad").rpartition(".")[2]
+            self.breaches.append(Breach(BreachKind.ALIAS, tensor, text))
 
     def _add_defect(self, role: Role, name: str, defect: str) -> None:
         self.reply.words += (role, _DEFECT)

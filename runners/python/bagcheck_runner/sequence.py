@@ -99,14 +99,14 @@ class Sequence:
         tensors = self._tensors | given
         (described,) = self._operator.outputs
         (output,) = self._operator.call(self._scalars | scalars | tensors)
-        self._outputs[prefix + described.name] = output
+        # A pool must not take the memory back when only the tensor object has gone.
+        is_tensor = isinstance(output, torch.Tensor)
+        self._outputs[prefix + described.name] = output.detach() if is_tensor else output
         self._leaves |= {prefix + name: tensor for name, tensor in given.items()}
         upstream = tensors.get(described.upstream)
         if torch.is_grad_enabled() and any(each.requires_grad for each in tensors.values()):
             self._roots.append((output, upstream))
-        return isinstance(output, torch.Tensor) and (
-            upstream is None or upstream.shape == output.shape
-        )
+        return is_tensor and (upstream is None or upstream.shape == output.shape)
 
     def _backward(self) -> None:
         roots, self._roots = self._roots, []

@@ -95,8 +95,12 @@ class Jvp(Plain):
 
 class Vmap(Plain):
     def forward(self) -> Outputs:
+        dim = -1 if self.arguments.get("vmap_dim") == "last" else 0
         batched = {name: self.arguments[name] for name in self._batched_names()}
-        return tuple(torch.vmap(lambda sample: self.function(self.arguments | sample))(batched))
+        if dim:
+            batched = {name: tensor.movedim(0, dim) for name, tensor in batched.items()}
+        mapped = torch.vmap(lambda sample: self.function(self.arguments | sample), dim)
+        return tuple(mapped(batched))
 
 
 class PerSampleGrad(Vmap):

@@ -33,8 +33,7 @@ std::int64_t sample_count(const Lookup& lookup, VmapOver over) {
 }  // namespace
 
 void set_vmap_over(Case& test_case, VmapOver over) {
-  set_argument(test_case, "vmap_over",
-               over == VmapOver::Input ? Argument() : EnumValue{name_of(over)});
+  set_argument(test_case, "vmap_over", EnumValue{name_of(over)});
 }
 
 bool is_batched_tensor(Feature layout, VmapOver over) {

@@ -71,6 +71,13 @@ Edits call_edits(const Case& test_case, ValidityOf validity_of) {
   const Samples samples = samples_of(test_case);
   for (const Lookup& sample : samples)
     edits.emplace_back([=](Case& each) { replace(each, to_case(sample, *each.signature)); });
+  for (const TransformOption& option : kTransformOptions) {
+    for (const std::string_view value : option.feature->values) {
+      if (option.transform != test_case.transform) break;
+      edits.emplace_back(
+          [=](Case& each) { set_argument(each, option.feature->name, EnumValue{value}); });
+    }
+  }
   if (test_case.transform == Transform::Jagged) {
     edits.emplace_back([=](Case& each) {
       replace(each, as_jagged(samples.front(), {components_of(each).lengths, {}}, *each.signature));

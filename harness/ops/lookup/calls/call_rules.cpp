@@ -108,6 +108,11 @@ void describe_call(const Case& test_case, Features& features) {
   for (const Feature layout : kLayoutFeatures) {
     if (const Tensor* tensor = tensor_of(whole, layout)) features.set(layout, tensor->layout());
   }
+  for (const auto& [option, transform] : kTransformOptions) {
+    if (transform != test_case.transform) continue;
+    features.set(option,
+                 *find_name(argument_of<EnumValue>(test_case, option->name)->name, option->values));
+  }
   if (is_batched(test_case.transform)) {
     features.set(feature::kVmapOver, vmap_over_of(test_case));
     features.set(feature::kSamples, samples.size());

@@ -23,6 +23,9 @@ void keep_tangents(const Case& model, Case& test_case) {
 }
 
 bool is_taken(std::string_view parameter, Transform transform) {
+  for (const TransformOption& option : kTransformOptions) {
+    if (parameter == option.feature->name) return transform == option.transform;
+  }
   if (parameter == "vmap_over") return is_batched(transform);
   if (parameter.starts_with("jagged_")) return transform == Transform::Jagged;
   return !parameter.ends_with("_tangent") || takes_tangents(transform);
@@ -68,6 +71,10 @@ std::optional<Case> with_samples(const Case& model, const Samples& samples) {
   if (!test_case) return std::nullopt;
   test_case->call = model.call;
   test_case->transform = model.transform;
+  for (const TransformOption& option : kTransformOptions) {
+    const std::string_view name = option.feature->name;
+    if (model.gives(name)) set_argument(*test_case, name, argument_of<EnumValue>(model, name));
+  }
   if (takes_tangents(model.transform)) keep_tangents(model, *test_case);
   return test_case;
 }
@@ -96,14 +103,13 @@ std::string transform_misfit(const Case& test_case) {
 
 std::vector<Parameter> transform_parameters(OpName op) {
   using enum ParameterType;
-  std::vector<EnumValue> batched_arguments;
-  for (const std::string_view name : names_of<VmapOver>()) batched_arguments.push_back({name});
+  const auto withheld = [](Parameter parameter) {
+    parameter.withheld = true;
+    return parameter;
+  };
   std::vector<Parameter> parameters = {
-      {.name = "vmap_over",
-       .type = Choice,
-       .default_value = batched_arguments.front(),
-       .choices = batched_arguments,
-       .withheld = true},
+      withheld(choice_among<VmapOver>("vmap_over")),
+      withheld(choice_among<VmapDim>("vmap_dim")),
       {.name = "jagged_offsets",
        .type = Indices,
        .axes = {Axis::Bags},

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "ops/arguments.hpp"
 #include "ops/lookup/lookup.hpp"
 
 // A case of any call and transform stands for plain lookups: one for each sample under vmap, and
@@ -33,8 +34,12 @@ inline constexpr std::array<std::pair<std::string_view, std::string_view>, 2> kT
 /// The parameters that only transforms take.
 std::vector<Parameter> transform_parameters(OpName op);
 
-inline void set_argument(Case& test_case, std::string_view name, Argument value) {
-  test_case.arguments[test_case.signature->slot_of(name)] = std::move(value);
-}
+/// Those of them that choose a variant of a transform, and leave its results as they are.
+struct TransformOption {
+  Feature feature;
+  Transform transform;
+};
+inline constexpr auto kTransformOptions =
+    std::to_array<TransformOption>({{feature::kVmapDim, Transform::Vmap}});
 
 }  // namespace bagcheck::lookup

@@ -56,7 +56,6 @@ void narrow_to_transform(const Usage& usage, OpName op, Narrowing& choices) {
     choices.only(Choice::SizeClass, SizeClass::Small);
     choices.only(Choice::Autograd, Autograd::Once);
     choices.only(Choice::Values, Values::Integers);
-    choices.only(Choice::MaxNorm, false);
     choices.only(Choice::ScaleGradByFreq, false);
     choices.only(Choice::Sparse, false);
   }

@@ -75,6 +75,8 @@ std::optional<Case> batched_case(const Usage& usage, const Lookup& lookup, Rule 
   Case viewed = to_case(whole, *model.signature);
   viewed.transform = usage.transform;
   set_vmap_over(viewed, *usage.vmap_over);
+  if (usage.transform == Transform::Vmap && draw(chance(0.3)))
+    set_argument(viewed, "vmap_dim", EnumValue{name_of(VmapDim::Last)});
   return viewed;
 }
 
@@ -116,7 +118,7 @@ void draw_tangents(const Lookup& lookup, Draw& draw, Case& test_case) {
     const auto whole = summable_tensor(moved->dtype(), moved->shape(), 2 * longest);
     set_argument(test_case, tangent_name, draw(in_any_layout(with_chance(0.25, precise, whole))));
   }
-  if (test_case.transform == Transform::Jvp) set_argument(test_case, "grad_output", {});
+  if (test_case.transform == Transform::Jvp) set_argument(test_case, "grad_output", Argument());
 }
 
 }  // namespace

@@ -69,9 +69,9 @@ UsageGenerator::UsageGenerator(const GeneratorDefinition& definition, ValidityOf
   using namespace feature;
   // A table of another dtype starts as a floating one. Forward mode has tensors that require grad,
   // and no backward.
-  auto aimed = constrained(
-      lookups_, choice_facts(lookups_, definition.op),
-      constraints.apart_from({kCall, kTransform, kVmapOver, kHoles, kInvalid, kDType, kBackward}));
+  auto aimed = constrained(lookups_, choice_facts(lookups_, definition.op),
+                           constraints.apart_from({kCall, kTransform, kVmapOver, kVmapDim, kHoles,
+                                                   kInvalid, kDType, kBackward}));
   if (!aimed) return;
   lookups_ = *std::move(aimed);
 

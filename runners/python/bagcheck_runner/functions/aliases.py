@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import torch
-
-from bagcheck_runner.arguments import TensorArgument
-from bagcheck_runner.breach import Breach, BreachKind
 
 
 def has_address(tensor: torch.Tensor) -> bool:
@@ -20,30 +17,34 @@ def has_address(tensor: torch.Tensor) -> bool:
     )
 
 
-def aliases(
-    results: Sequence[tuple[str, torch.Tensor]], arguments: Sequence[TensorArgument]
-) -> list[Breach]:
+def first_alias(
+    results: Iterable[tuple[str, torch.Tensor]], inputs: Iterable[tuple[str, torch.Tensor]]
+) -> str:
     """By their addresses, which also shows a tensor that was made from a pointer."""
-    if not results:
-        return []
-    others = [
-        (each.name, each.upstream, start := each.base.data_ptr(), start + each.base.nbytes)
-        for each in arguments
-    ]
+    others = [(name, *_extent(tensor)) for name, tensor in inputs]
     for name, result in results:
         if not result.numel():
             continue
         start, end = _extent(result)
         # Autograd lets a backward return a view of the gradient that it gets.
         is_gradient = name.endswith(".grad")
-        for other, upstream, other_start, other_end in others:
-            if max(start, other_start) < min(end, other_end) and not (upstream and is_gradient):
-                text = f"{name} shares memory with {other}"
-                return [
-                    Breach(BreachKind.ALIAS, name.removesuffix(".grad").rpartition(".")[2], text)
-                ]
-        others.append((name, False, start, end))
-    return []
+        if end - start < result.nbytes and not is_gradient:
+            return f"{name} has elements that share memory"
+        for other, other_start, other_end in others:
+            if max(start, other_start) < min(end, other_end) and not (
+                is_gradient and other.endswith(("grad_output", "_tangent"))
+            ):
+                return f"{name} shares memory with {other}"
+        others.append((name, start, end))
+    return ""
+
+
+def assert_no_alias(results: dict[str, torch.Tensor], inputs: dict[str, torch.Tensor]) -> None:
+    addressable = [
+        [(name, each) for name, each in tensors.items() if has_address(each)]
+        for tensors in (results, inputs)
+    ]
+    assert not (alias := first_alias(*addressable)), alias
 
 
 def _extent(tensor: torch.Tensor) -> tuple[int, int]:
