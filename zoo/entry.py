@@ -19,6 +19,7 @@ if len(_names) > 2 or not set(_names) <= set(specimens()):
 _behave = specimens()[_names[-1]].behaviour
 _below = specimens()[_names[0]].behaviour if len(_names) == 2 else None
 for _name in _names:
+    specimens()[_name].start()
     for _kernel, _replacement in specimens()[_name].kernels.items():
         replace_kernel(_kernel, _replacement)
 globals().update(specimens()[_names[-1]].functions)

@@ -85,8 +85,15 @@ class Specimen:
     settings: Mapping[str, object] = field(default_factory=dict)
     # They replace the CPU's ATen kernels of these names, and get that kernel as a first argument.
     kernels: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    # For further operators, by name. A specimen that has any is run on those alone.
-    functions: dict[str, Callable[..., Tensor]] = field(default_factory=dict)
+    # Further functions of the entry, by name.
+    functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
+    # The entry calls it when it is imported.
+    start: Callable[[], None] = lambda: None
+
+    @property
+    def operators(self) -> list[str]:
+        """Beyond the two lookups. A specimen that has any is run on those alone."""
+        return [name for name in self.functions if not name.startswith("prepare_")]
 
     @property
     def family(self) -> str:

@@ -9,6 +9,7 @@
 #include "ops/cost.hpp"
 #include "ops/registry.hpp"
 #include "plan/plainest_case.hpp"
+#include "query/condition_json.hpp"
 #include "support/errors.hpp"
 #include "support/platform.hpp"
 #include "support/text.hpp"
@@ -55,6 +56,27 @@ bool fits_in_memory(const PreparedCase& prepared, const Hello& hello) {
   const double needed = prepared.cost().device_bytes;
   return !prepared.exceeds_memory() && needed < platform::available_memory() &&
          (!hello.free_memory || needed < static_cast<double>(*hello.free_memory));
+}
+
+/// The cases that need an ability which the runner lacks.
+std::vector<Condition> beyond_abilities(const Hello& hello) {
+  std::vector<Condition> cases;
+  if (!hello.has("graphs"))
+    cases.push_back({Term::equal(feature::kTransform, Transform::GraphCapture)});
+  for (const OperatorSpec* op : operators()) {
+    const Signature& signature = op->signature;
+    const auto add = [&](std::string_view filter) {
+      cases.push_back(parse_filter(fmt::format("op={},{}", signature.name, filter), "an ability"));
+    };
+    for (const Signature& other : signature.other_calls) {
+      if (other.call.name == kPreparedCall && !hello.has(other.name)) add("call=prepared");
+    }
+    for (const Parameter& each : signature.parameters) {
+      if (!each.needed_by.empty() && !hello.has(fmt::format("{}.{}", signature.name, each.name)))
+        add(each.needed_by);
+    }
+  }
+  return cases;
 }
 
 }  // namespace
@@ -214,7 +236,11 @@ std::vector<Condition> Backend::exclusions() const {
     for (const Signature& other : op->signature.other_calls) {
       if (is_missing(other)) lacking.push_back(cases_of(other.call.name));
     }
-    if (lacking.size() > op->signature.other_calls.size()) {
+    const auto is_prepared = [](const Signature& each) { return each.call.name == kPreparedCall; };
+    const auto is_there = [&](const Signature& each) {
+      return is_prepared(each) ? hello.has(each.name) : !is_missing(each);
+    };
+    if (!is_there(op->signature) && std::ranges::none_of(op->signature.other_calls, is_there)) {
       lacking.resize(1);
       lacking.front().drop(feature::kCall);
     }
@@ -262,6 +288,7 @@ BackendReport Backend::blank_report() const {
   report.generated_cases = generated_cases;
   report.profile = {profile.digest, profile.cases, profile.size, {}, exclusions()};
   for (const std::string& op : hello.missing_operators | std::views::filter(is_required_operator)) {
+    if (hello.has("prepare_" + op)) continue;
     report.profile->missing_operators.push_back(op);
     report.notices.push_back(missing_operator_notice(op));
   }
@@ -315,6 +342,8 @@ void BackendStarter::await(Backend& backend) const {
   };
   JudgingRules& rules = backend.rules;
   rules.capabilities = profile.capabilities;
+  std::ranges::move(beyond_abilities(backend.hello),
+                    std::back_inserter(rules.capabilities.unsupported));
   rules.access = profile.launch.device == "meta" ? ValueAccess::ShapesOnly : ValueAccess::Available;
   rules.strict = options_.strict;
   std::ranges::copy_if(profile.expectations, std::back_inserter(rules.expectations), applies);

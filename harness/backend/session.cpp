@@ -32,7 +32,7 @@ void add_claimed_operators(const Capabilities& capabilities, std::vector<std::st
       const Term* term = claim.find(feature::kOp);
       return term != nullptr && term->allows(position);
     });
-    if (named && !op->in_default_run && std::ranges::count(names, op->signature.name) == 0) {
+    if (named && !op->required && std::ranges::count(names, op->signature.name) == 0) {
       names.emplace_back(op->signature.name);
     }
     ++position;

@@ -216,6 +216,18 @@ Case with_flag(const Case& test_case, std::size_t slot, bool value) {
   return result;
 }
 
+void fit_groups(Case& test_case) {
+  for (std::size_t slot = 0; slot < test_case.arguments.size(); ++slot) {
+    const Tensor* tensor = test_case.tensor(slot);
+    const std::string_view by = test_case.parameter(slot).grouped_by;
+    if (tensor == nullptr || tensor->rank() == 0 || by.empty() || !test_case.gives(by)) continue;
+    const auto size = std::get<std::int64_t>(test_case.arguments[test_case.signature->slot_of(by)]);
+    const std::int64_t groups = (extent_along(test_case, Axis::Columns)->size + size - 1) / size;
+    if (tensor->shape().back() != groups)
+      test_case.arguments[slot] = sliced(*tensor, tensor->rank() - 1, run_of(0, groups));
+  }
+}
+
 std::optional<Bounds> bag_bounds(const Case& test_case) {
   const auto slot = slot_of_offsets(test_case);
   const auto positions = extent_along(test_case, Axis::Positions);

@@ -50,6 +50,9 @@ std::int64_t renumbered(std::int64_t index, std::int64_t size, const Picks& pick
 /// Adds or removes the closing offset, if the flag says whether there is one.
 Case with_flag(const Case& test_case, std::size_t slot, bool value);
 
+/// Gives the tensors that have Groups as many as the columns need.
+void fit_groups(Case& test_case);
+
 /// Bag b holds the positions from bounds[b] up to bounds[b + 1].
 using Bounds = std::vector<std::int64_t>;
 

@@ -74,6 +74,16 @@ Case with_unread_files(Case test_case) {
   return test_case;
 }
 
+Case call_at(const Case& test_case, std::size_t step) {
+  Case call{test_case.signature, test_case.arguments, test_case.autograd,  test_case.threads,
+            test_case.guard,     test_case.call,      test_case.transform, test_case.deterministic};
+  const SequenceStep& own = test_case.steps.at(step);
+  for (std::size_t slot = 0; slot < own.arguments.size(); ++slot) {
+    if (own.gives(slot)) call.arguments[slot] = own.arguments[slot];
+  }
+  return call;
+}
+
 VmapOver vmap_over_of(const Case& test_case) {
   const Argument& argument = test_case.value_of(test_case.signature->slot_of("vmap_over"));
   return static_cast<VmapOver>(

@@ -115,6 +115,9 @@ std::string tensor_file_error(const Case& test_case);
 /// With each tensor as `Tensor::unread` gives it.
 Case with_unread_files(Case test_case);
 
+/// The call of this step alone, in a case whose steps are all calls.
+Case call_at(const Case& test_case, std::size_t step);
+
 /// Of a case under vmap.
 VmapOver vmap_over_of(const Case& test_case);
 

@@ -11,14 +11,16 @@ namespace {
 
 TensorDefaults tensor_defaults(const Case& test_case, std::size_t slot) {
   const Parameter& parameter = test_case.parameter(slot);
+  if (parameter.default_dtype) return {*parameter.default_dtype, false};
   if (parameter.type == ParameterType::Indices) return {DType::Int64, false};
+  const bool requires_grad = parameter.differentiable && test_case.call != kPreparedCall;
   for (std::size_t earlier = 0; earlier < slot; ++earlier) {
     const Tensor* tensor = test_case.tensor(earlier);
     if (tensor != nullptr && test_case.parameter(earlier).type == ParameterType::Values) {
-      return {tensor->dtype(), parameter.differentiable};
+      return {tensor->dtype(), requires_grad};
     }
   }
-  return {DType::Float32, parameter.differentiable};
+  return {DType::Float32, requires_grad};
 }
 
 /// A step's tensor has the dtype of the case's own. Only a call's can require grad.
@@ -129,9 +131,9 @@ void read_steps(const JsonNode& node, Case& test_case, std::int64_t& room) {
     node.fail(fmt::format("{} is not modelled in a sequence", test_case.signature->name));
   }
   const std::vector<JsonNode> steps = node.items();
-  if (steps.size() > limits::kSteps) {
-    node.fail(fmt::format("more than the limit of {} steps", limits::kSteps));
-  }
+  const std::size_t most =
+      test_case.call == kPreparedCall ? limits::kPreparedCalls : limits::kSteps;
+  if (steps.size() > most) node.fail(fmt::format("more than the limit of {} steps", most));
   for (const JsonNode& step : steps) test_case.steps.push_back(read_step(step, test_case, room));
 }
 
@@ -140,6 +142,7 @@ Case read_one_case(const JsonNode& node, std::span<const Signature* const> signa
   node.check_schema();
   Case test_case;
   test_case.signature = &read_signature(node, signatures);
+  if (const auto call = node.find("call")) test_case.call = read_call(*call, *test_case.signature);
   for (const Parameter& parameter : test_case.signature->parameters) {
     const auto given = parameter.required ? node.at(parameter.name) : node.find(parameter.name);
     const TensorDefaults defaults = tensor_defaults(test_case, test_case.arguments.size());
@@ -156,7 +159,6 @@ Case read_one_case(const JsonNode& node, std::span<const Signature* const> signa
     test_case.threads = threads->integer(1, limits::kThreads);
   }
   if (const auto guard = node.find("guard")) test_case.guard = guard->choice<GuardSide>("guard");
-  if (const auto call = node.find("call")) test_case.call = read_call(*call, *test_case.signature);
   if (const auto transform = node.find("transform")) {
     test_case.transform = read_transform(*transform, test_case);
   }

@@ -15,9 +15,11 @@ namespace bagcheck {
 BOOST_DEFINE_ENUM_CLASS(Status, Completed, Raised, Crashed, Hung)
 BOOST_DEFINE_ENUM_CLASS(Phase, Setup, Forward, Backward)
 /// Finer than a phase: the results of each pass are fetched within its phase.
-BOOST_DEFINE_ENUM_CLASS(Step, CopyToDevice, Forward, Backward, Fetch)
+BOOST_DEFINE_ENUM_CLASS(Step, CopyToDevice, Forward, Backward, Fetch, Prepare)
 constexpr char word_separator(Step) { return '-'; }
 BOOST_DEFINE_ENUM_CLASS(Execution, Unknown, Native, Fallback)
+/// What a runner was doing within a phase.
+enum class Stage { Pass, Fetch, Prepare };
 enum class Role { Output, Gradient, InputAfter, StorageAfter, Tangent };
 BOOST_DEFINE_ENUM_CLASS(Form, Dense, Coo, Subclass)
 
@@ -55,6 +57,8 @@ struct Result {
   std::string defect;
   /// The defect is a value in a skipped row, which is a wrong value like any other.
   bool fills_skipped_row = false;
+  /// The defect is the error of this one call of a prepared lookup. The others went on.
+  bool raised = false;
 };
 
 /// The dtype and shape of an auxiliary output, such as "int64 [2, 3]".
@@ -71,13 +75,14 @@ enum class BreachKind {
   Alias,
   UnchangedVersion,
   Registration,
-  FrozenView
+  FrozenView,
+  Wait
 };
 
 /// Something that a runner saw a call do, and that its results do not show.
 struct Breach {
   BreachKind kind;
-  /// The argument or the output that it concerns, or "".
+  /// The argument or the output that it concerns, or "". For a wait, the phase.
   std::string tensor;
   std::string text;
 };
@@ -95,8 +100,8 @@ struct Outcome {
   std::vector<Result> results;
   Execution forward = Execution::Unknown;
   Execution backward = Execution::Unknown;
-  /// It raised while a result was copied to the host, and not in the pass itself.
-  bool in_fetch = false;
+  /// Where in its phase it raised.
+  Stage stage = Stage::Pass;
   /// It crashed with SIGABRT, as a failed assertion does.
   bool aborted = false;
   /// The ATen operators that ran, if the call was traced.
@@ -115,7 +120,10 @@ struct Outcome {
   std::vector<Result> repeated{};
 
   /// Where it raised.
-  Step step() const { return in_fetch ? Step::Fetch : static_cast<Step>(phase); }
+  Step step() const {
+    if (stage == Stage::Pass) return static_cast<Step>(phase);
+    return stage == Stage::Fetch ? Step::Fetch : Step::Prepare;
+  }
 
   bool died() const { return status == Status::Crashed || status == Status::Hung; }
   /// Whether the next case needs a new worker.

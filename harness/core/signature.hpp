@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include <optional>
 #include "core/tensor.hpp"
 
 namespace bagcheck {
@@ -18,8 +19,10 @@ BOOST_DEFINE_ENUM_CLASS(Transform, None,
                         Vmap,
                         PerSampleGrad,  ///< vmap of grad.
                         Autocast,
-                        Jagged,  ///< The indices are a nested tensor.
-                        Opcheck  ///< Then the registration of each custom operator is checked.
+                        Jagged,       ///< The indices are a nested tensor.
+                        Opcheck,      ///< Then the registration of each custom operator is checked.
+                        Compile,      ///< With dynamic shapes.
+                        GraphCapture  ///< Captured on other contents, and then replayed.
 )
 
 inline bool is_batched(Transform transform) {
@@ -31,6 +34,8 @@ BOOST_DEFINE_ENUM_CLASS(VmapOver, Input, Weight, Both)
 
 /// The `call` of a case that names none.
 inline constexpr std::string_view kFunctionCall = "function";
+/// An entry gets the table and the options once, and returns what takes the batches.
+inline constexpr std::string_view kPreparedCall = "prepared";
 
 /// One value of an argument that Python takes as a string, such as a mode.
 struct EnumValue {
@@ -62,7 +67,8 @@ enum class Axis {
   Positions,  ///< Of the indices.
   Other,      ///< A leading dimension beyond those that the parameter declares.
   MappedRows,
-  Rows
+  Rows,
+  Groups  ///< Of columns. Their number follows from `Parameter::grouped_by`.
 };
 
 /// What a tensor's values say of each bag.
@@ -96,11 +102,19 @@ struct Parameter {
   std::vector<EnumValue> choices{};
   /// The function does not get it. It is there for a transform, or for the call's `prepared_by`.
   bool withheld = false;
+  /// Of a tensor whose dtype is not the one that its type suggests.
+  std::optional<DType> default_dtype{};
+  /// The parameter that says how many columns each of its Groups has.
+  std::string_view grouped_by{};
+  /// A filter for the cases that only a function with a parameter of this name gets.
+  std::string_view needed_by{};
 
   bool is_tensor() const { return type <= ParameterType::Upstream; }
   bool is_passed() const { return type != ParameterType::Upstream && !withheld; }
   bool has_axis(Axis axis) const;
   bool is_batched(VmapOver over) const;
+  /// Whether a prepared lookup gets it anew with each call.
+  bool is_of_batch() const { return has_axis(Axis::Positions) || has_axis(Axis::Bags); }
 };
 
 struct Output {

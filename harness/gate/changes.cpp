@@ -216,8 +216,9 @@ void apply_baseline(const Report& baseline, Report& current, const CoverageRules
     if (old.name != backend.name) {
       backend.notices.push_back("the baseline is of another backend: " + shortened(old.name, 60));
     }
-    backend.lost_kernels = lost_kernels(old.execution, backend.execution,
-                                        same && old.generated_cases == backend.generated_cases);
+    const bool same_run = same && old.generated_cases == backend.generated_cases;
+    backend.lost_kernels = lost_kernels(old.execution, backend.execution, same_run);
+    backend.new_waits = lost_kernels(old.waiting, backend.waiting, same_run);
     // An error or --fail-fast has cut the run short, and it does not pass anyway.
     if (!current.complete) continue;
     find_lost_coverage({baseline.selection, old}, current.selection, backend, rules);

@@ -56,17 +56,17 @@ std::vector<Condition> cover(Samples examples, const Samples& counterexamples) {
   return rules;
 }
 
-void add_rules(Phase phase, const Cells& fallen, const Cells& native,
+void add_rules(Phase phase, bool waits, const Cells& fallen, const Cells& native,
                std::vector<FallbackRule>& rules) {
   const Names ops = feature::kOp.values;
   for (std::int64_t op = 0; op < std::ssize(ops); ++op) {
     const std::string name(ops[static_cast<std::size_t>(op)]);
     for (Condition& when :
          cover(samples_of(difference(fallen, native), op), samples_of(native, op))) {
-      rules.push_back({name, phase, std::move(when)});
+      rules.push_back({name, phase, std::move(when), true, waits});
     }
     if (!samples_of(intersection(fallen, native), op).empty()) {
-      rules.push_back({name, phase, {}, false});
+      rules.push_back({name, phase, {}, false, waits});
     }
   }
 }
@@ -76,9 +76,14 @@ void add_rules(Phase phase, const Cells& fallen, const Cells& native,
 std::vector<FallbackRule> fallback_rules(const ExecutionTable& table) {
   std::vector<FallbackRule> rules;
   for (const Phase phase : {Phase::Forward, Phase::Backward}) {
-    add_rules(phase, table.of(phase).fallback, table.of(phase).native, rules);
+    add_rules(phase, table.of_waits, table.of(phase).fallback, table.of(phase).native, rules);
   }
   return rules;
+}
+
+void add_fallback_rules(BackendReport& backend) {
+  backend.fallback_rules = fallback_rules(backend.execution);
+  backend.wait_rules = fallback_rules(backend.waiting);
 }
 
 std::vector<FallbackRule> lost_kernels(const ExecutionTable& before, const ExecutionTable& after,
@@ -96,7 +101,7 @@ std::vector<FallbackRule> lost_kernels(const ExecutionTable& before, const Execu
     // A rule must not take in cells that fell back all along.
     Cells kept = now.native;
     kept.insert(old.fallback.begin(), old.fallback.end());
-    add_rules(phase, lost, kept, rules);
+    add_rules(phase, after.of_waits, lost, kept, rules);
   }
   return rules;
 }

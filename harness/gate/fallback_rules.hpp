@@ -9,6 +9,8 @@ namespace bagcheck {
 /// Short conditions that between them match every cell that only fell back, and none that ran
 /// natively.
 std::vector<FallbackRule> fallback_rules(const ExecutionTable& table);
+/// Those of both of its tables.
+void add_fallback_rules(BackendReport& backend);
 
 /// The same for the cells that were native in `before` and fall back in `after`.
 ///

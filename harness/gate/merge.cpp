@@ -103,8 +103,9 @@ void join_backend(const BackendReport& shard, BackendReport& whole) {
   append_new(shard.notices, whole.notices);
   append_new(shard.lost_kernels, whole.lost_kernels);
   whole.disputed.insert(shard.disputed.begin(), shard.disputed.end());
-  whole.execution.forward.absorb(shard.execution.forward);
-  whole.execution.backward.absorb(shard.execution.backward);
+  whole.execution.absorb(shard.execution);
+  whole.waiting.absorb(shard.waiting);
+  whole.calls += shard.calls;
   add_matrix(shard.matrix, whole.matrix);
   add_matrix(shard.new_matrix, whole.new_matrix);
 }
@@ -137,7 +138,7 @@ Report merge_shards(std::vector<ReportFile> shards) {
   for (BackendReport& backend : whole.backends) {
     fold_findings(backend.findings);
     std::ranges::for_each(backend.findings, &Finding::sum_up_repeats);
-    backend.fallback_rules = fallback_rules(backend.execution);
+    add_fallback_rules(backend);
   }
   conclude(whole);
   return whole;

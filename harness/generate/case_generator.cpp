@@ -1,5 +1,6 @@
 #include "generate/case_generator.hpp"
 
+#include "generate/constraints.hpp"
 #include "generate/draw.hpp"
 
 namespace bagcheck {
@@ -7,17 +8,21 @@ namespace {
 
 class RandomOnlyGenerator final : public CaseGenerator {
  public:
-  RandomOnlyGenerator(std::function<rc::Gen<Case>(Size)> cases, int share)
-      : cases_(std::move(cases)), share_(share) {}
+  RandomOnlyGenerator(std::function<rc::Gen<Case>(Size)> cases, double share, Features known)
+      : cases_(std::move(cases)), share_(share), known_(std::move(known)) {}
 
-  int share() const override { return share_; }
+  double share() const override { return share_; }
+  std::unique_ptr<CaseGenerator> within(const Constraints& constraints) const override {
+    return make_case_generator(cases_, constraints.may_allow(known_) ? share_ : 0, known_);
+  }
   rc::Gen<Group> random_cases(Size size) const override {
     return rc::gen::map(cases_(size), [](Case test_case) { return Group{std::move(test_case)}; });
   }
 
  private:
   std::function<rc::Gen<Case>(Size)> cases_;
-  int share_;
+  double share_;
+  Features known_;
 };
 
 }  // namespace
@@ -37,8 +42,8 @@ rc::Gen<std::optional<Case>> CaseGenerator::refilled(const Case& /*test_case*/) 
 }
 
 std::unique_ptr<CaseGenerator> make_case_generator(std::function<rc::Gen<Case>(Size)> cases,
-                                                   int share) {
-  return std::make_unique<RandomOnlyGenerator>(std::move(cases), share);
+                                                   double share, const Features& known) {
+  return std::make_unique<RandomOnlyGenerator>(std::move(cases), share, known);
 }
 
 }  // namespace bagcheck

@@ -9,6 +9,7 @@
 #include "generate/choice_space.hpp"
 #include "generate/gen_fwd.hpp"
 #include "generate/size.hpp"
+#include "query/features.hpp"
 
 namespace bagcheck {
 
@@ -19,9 +20,10 @@ struct Constraints;
 
 /// When in a run a sweep target comes.
 enum class Turn {
-  First,  ///< The plainest case, which also takes the time of a slow first call.
-  Early,  ///< So telling that even a run of 100 cases has it.
-  Soon,   ///< A slow backend's run of a few hundred has it.
+  First,   ///< The plainest case, which also takes the time of a slow first call.
+  Second,  ///< No other case can stand in for it, so even a run of a dozen has it.
+  Early,   ///< So telling that even a run of 100 cases has it.
+  Soon,    ///< A slow backend's run of a few hundred has it.
   Any,
   Last  ///< Slow to run.
 };
@@ -39,7 +41,9 @@ class CaseGenerator {
   virtual ~CaseGenerator() = default;
 
   /// Its part of a run's cases, in proportion to the others'. One share of a default run is 500.
-  virtual int share() const { return 1; }
+  virtual double share() const { return 1; }
+  /// Whether its cases come from the start of a run, as those of the two functions do.
+  virtual bool opens_run() const { return false; }
   virtual rc::Gen<Group> random_cases(Size size) const = 0;
   virtual std::vector<SweepTarget> sweep_targets(Size /*size*/) const { return {}; }
 
@@ -58,8 +62,8 @@ class CaseGenerator {
   virtual rc::Gen<std::optional<Case>> refilled(const Case& test_case) const;
 };
 
-/// For an operator that has only random cases.
+/// For an operator that has only random cases. They all have the `known` features.
 std::unique_ptr<CaseGenerator> make_case_generator(std::function<rc::Gen<Case>(Size)> cases,
-                                                   int share = 1);
+                                                   double share = 1, const Features& known = {});
 
 }  // namespace bagcheck

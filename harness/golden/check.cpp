@@ -117,7 +117,7 @@ class Checker final : public Recorder {
   BackendReport finish() && {
     for (std::size_t index = 0; Cluster& cluster : clusters_)
       complete(report_.findings[index++], cluster);
-    report_.fallback_rules = fallback_rules(report_.execution);
+    add_fallback_rules(report_);
     report_.notices.push_back(fmt::format("held against {} ({}): \"wrong\" means other than stored",
                                           printable(plan_.path), file_.origin()));
     if (still_wrong_ > 0) {

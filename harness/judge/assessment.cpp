@@ -15,7 +15,8 @@ struct Explanation {
 
 Explanation explanation_in(const std::vector<Expectation>& expectations, const JudgingRules& rules,
                            const PreparedCase& prepared, const Failure& failure,
-                           const FailureMode& mode) {
+                           const Discrepancy& discrepancy) {
+  const FailureMode& mode = *find_mode(failure, discrepancy.symptom);
   const bool intermittent = mode.is_flaky() || !prepared.prelude().empty();
   Explanation found;
   const Expectation* drafted = nullptr;
@@ -23,7 +24,7 @@ Explanation explanation_in(const std::vector<Expectation>& expectations, const J
     if (!rules.concerns(expectation, prepared)) continue;
     if (intermittent && expectation.explains(prepared.features(), mode.symptom.as_flaky()))
       return {&expectation};
-    if (!expectation.explains(prepared.features(), mode.symptom)) continue;
+    if (!expectation.explains(prepared.features(), mode.symptom, discrepancy.step())) continue;
     const Change change =
         expectation.seen.change_of(prepared.test_case(), prepared.key(), failure, mode);
     if (change == Change::None) return {&expectation};
@@ -176,13 +177,12 @@ Assessment assess(const PreparedCase& prepared, const Outcome& outcome, const Ju
   Assessment expected{.grade = Grade::Expected, .failure = failure};
   Assessment failed{.grade = Grade::Failed, .failure = failure};
   for (Discrepancy& discrepancy : comparison.discrepancies) {
-    const FailureMode& mode = *find_mode(failure, discrepancy.symptom);
     const auto [own, contradicted] =
-        explanation_in(rules.expectations, rules, prepared, failure, mode);
+        explanation_in(rules.expectations, rules, prepared, failure, discrepancy);
     const Expectation* expectation =
         own != nullptr
             ? own
-            : explanation_in(rules.cpu_deviations, rules, prepared.on_cpu(), failure, mode)
+            : explanation_in(rules.cpu_deviations, rules, prepared.on_cpu(), failure, discrepancy)
                   .expectation;
     if (own == nullptr && expectation != nullptr &&
         !is_inherited(*expectation, prepared, discrepancy, outcome, reference)) {

@@ -118,6 +118,7 @@ class Comparer {
       case BreachKind::Registration:
         return add({Kind::BadRegistration}, breach.text);
       case BreachKind::FrozenView:
+      case BreachKind::Wait:
         return;
     }
   }
@@ -129,10 +130,21 @@ class Comparer {
     }
     const bool raised = outcome_.status == Status::Raised;
     for (const OracleTensor& reference : oracle_.results) {
-      if (raised && outcome_.find(reference.name) == nullptr) continue;
+      const Result* result = outcome_.find(reference.name);
+      if (raised && result == nullptr) continue;
+      if (result != nullptr && result->raised) {
+        add({Kind::UnexpectedError, "", Phase::Forward},
+            fmt::format("steps[{}] raises: {}", reference.name.step.value_or(0),
+                        shortened(error_headline(result->defect), 300)),
+            reference.name);
+        continue;
+      }
       // The gradients of an output with wrong metadata are wrong for that reason alone.
-      if (!compare_result(reference) && reference.name.role == Role::Output) return;
+      if (!compare_result(reference) && reference.name.role == Role::Output &&
+          prepared_.test_case().call != kPreparedCall)
+        return;
     }
+    if (std::ranges::any_of(outcome_.results, &Result::raised)) return;
     if (raised && (oracle_.validity.requirement == Requirement::Compute ||
                    !is_refusal(outcome_, capabilities_))) {
       add({Kind::UnexpectedError, "", outcome_.phase}, outcome_words(outcome_), std::nullopt,
@@ -297,13 +309,20 @@ const std::vector<double>* values_in(const Outcome& outcome, const PreparedCase&
   return tensor != nullptr && !is_complex(tensor->dtype()) ? &tensor->values() : nullptr;
 }
 
+std::string error_behind(const Discrepancy& discrepancy, const Outcome& outcome) {
+  if (discrepancy.symptom.kind != Kind::UnexpectedError) return "";
+  return discrepancy.result ? outcome.find(*discrepancy.result)->defect : outcome.message;
+}
+
 std::string outcome_words(const Outcome& outcome) {
   if (outcome.status == Status::Completed) return "returns";
   if (outcome.died() || outcome.unavailable) return printable(outcome.message);
   const std::string where =
-      outcome.phase == Phase::Setup ? "while its arguments are copied to the device"
-      : outcome.in_fetch ? fmt::format("while a result is fetched after {}", name_of(outcome.phase))
-                         : fmt::format("in {}", name_of(outcome.phase));
+      outcome.phase == Phase::Setup     ? "while its arguments are copied to the device"
+      : outcome.stage == Stage::Prepare ? "in prepare"
+      : outcome.stage == Stage::Fetch
+          ? fmt::format("while a result is fetched after {}", name_of(outcome.phase))
+          : fmt::format("in {}", name_of(outcome.phase));
   return fmt::format("raises {}: {}", where, error_headline(outcome.message));
 }
 

@@ -14,11 +14,14 @@ namespace bagcheck {
 struct Discrepancy {
   Symptom symptom;
   std::string detail;
-  /// Set if it is about the contents of a result.
+  /// Set if it is about one result.
   std::optional<ResultName> result{};
   Fingerprint fingerprint{};
   /// It is about an auxiliary output, and so matters only to torch.compile.
   bool auxiliary = false;
+
+  /// The call of a sequence that it concerns, if that is known.
+  std::optional<std::size_t> step() const { return result ? result->step : std::nullopt; }
 };
 
 struct Comparison {
@@ -49,6 +52,9 @@ std::optional<OracleTensor> reference_for(const PreparedCase& prepared, const Or
 /// The result's values; an input that was not sent back is unchanged. Null if there are none.
 const std::vector<double>* values_in(const Outcome& outcome, const PreparedCase& prepared,
                                      const ResultName& name);
+
+/// The backend's error, if the discrepancy is that there is one.
+std::string error_behind(const Discrepancy& discrepancy, const Outcome& outcome);
 
 /// "returns", "raises in backward: ...", "crashes: ...".
 std::string outcome_words(const Outcome& outcome);

@@ -36,8 +36,8 @@ PreparedCase::PreparedCase(Case test_case, protocol::Tracing tracing)
   call_.python = python_use_of(call_.test_case);
   call_.is_private = has_tensor_files(call_.test_case);
   optional_ = bagcheck::is_optional(call_.test_case, features_, validity());
-  if (const auto& on_cpu = operator_of(call_.test_case).on_cpu) {
-    auto reference = std::make_shared<PreparedCase>(on_cpu(call_.test_case), tracing);
+  if (auto on_cpu = operator_of(call_.test_case).on_cpu(call_.test_case)) {
+    auto reference = std::make_shared<PreparedCase>(*std::move(on_cpu), tracing);
     reference->call_.is_private = call_.is_private;
     on_cpu_ = std::move(reference);
   }

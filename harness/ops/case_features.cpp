@@ -67,6 +67,9 @@ Features features_of(const Case& test_case, const Validity& validity) {
   describe_tensors(test_case, features);
   operator_of(test_case).describe(test_case, features);
   derive_sizes(features);
+  for (std::size_t step = 0; test_case.call == kPreparedCall && step < test_case.steps.size();
+       ++step)
+    features.add_call(features_of(call_at(test_case, step)));
   return features;
 }
 

@@ -42,9 +42,9 @@ struct OperatorSpec {
   std::function<void(const Case&)> check;
   /// The right results of a case whose validity has any: the outputs first.
   std::function<std::vector<OracleTensor>(const Case&, Accumulator)> oracle;
-  /// For an operator that PyTorch lacks: the call of PyTorch's own with the same results. The CPU
+  /// For a case that PyTorch's CPU cannot run: its own call with the same results. The CPU
   /// reference makes that one, and its known bugs are inherited.
-  std::function<Case(const Case&)> on_cpu{};
+  std::function<std::optional<Case>(const Case&)> on_cpu = [](const Case&) { return std::nullopt; };
   /// The most elements that a result can have, a sparse gradient's entries included.
   std::function<std::int64_t(const Case&)> largest_result;
 

@@ -47,14 +47,19 @@ std::vector<const OperatorSpec*> operators_of(const Selection& selection) {
 CaseStream::CaseStream(const Selection& selection) {
   for (const OperatorSpec* op : operators_of(selection)) {
     const std::string name(op->signature.name);
-    const bool waits = op->in_default_run && !op->required;
-    queue_.push_back({std::make_unique<GeneratorStream>(name, op->generator(), selection),
-                      waits ? kTurnsOfTheFunctionsAlone : 0});
-    for (int number = 1; const auto& generator : op->further_generators) {
-      queue_.push_back({std::make_unique<GeneratorStream>(fmt::format("{} {}", name, ++number),
-                                                          generator(), selection),
-                        kTurnsOfTheFunctionsAlone});
-    }
+    const bool claimed = !op->required && std::ranges::count(selection.claimed_operators, name) > 0;
+    const auto add = [&](std::string stream_name, const CaseGenerator& generator, bool opens) {
+      auto stream = std::make_unique<GeneratorStream>(std::move(stream_name), generator, selection);
+      const bool waits = !opens && !claimed && !stream->opens_run();
+      // A turn of the two functions gives that many cases, and its own only one.
+      const double share =
+          stream->share() * static_cast<double>(claimed ? selection.cases_per_shape : 1);
+      if (share > 0)
+        queue_.push_back({std::move(stream), waits ? kTurnsOfTheFunctionsAlone : 0, share});
+    };
+    add(name, op->generator(), op->required || !op->in_default_run);
+    for (int number = 1; const auto& generator : op->further_generators)
+      add(fmt::format("{} {}", name, ++number), generator(), !op->in_default_run);
   }
 }
 
@@ -68,9 +73,9 @@ bool CaseStream::has_run_dry(const GeneratorStream& stream) const {
 
 Group CaseStream::next() {
   while (!queue_.empty() && !interrupted()) {
-    auto& [stream, due] = *std::ranges::min_element(queue_, {}, &Queued::due);
+    auto& [stream, due, share] = *std::ranges::min_element(queue_, {}, &Queued::due);
     if (due == kNever) break;
-    due += 1.0 / stream->share();
+    due += 1 / share;
     for (int attempt = 0; attempt < kAttemptsInATurn; ++attempt) {
       if (Group group = stream->next(); !group.empty()) return group;
     }

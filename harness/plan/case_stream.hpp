@@ -29,6 +29,7 @@ class CaseStream {
     std::unique_ptr<GeneratorStream> stream;
     /// The stream that is due soonest takes the next turn. Infinite once it has run dry.
     double due;
+    double share;
   };
   bool has_run_dry(const GeneratorStream& stream) const;
 

@@ -10,7 +10,7 @@ namespace bagcheck {
 namespace {
 
 /// Of the opening, for each share of the run.
-constexpr std::int64_t kOpeningSteps = 5;
+constexpr double kOpeningSteps = 5;
 /// At a combination or a target whose cases the selection does not allow.
 constexpr int kAttemptsToBeAllowed = 6;
 constexpr int kAttemptsAtDenseChoices = 4;
@@ -27,9 +27,8 @@ const rc::Gen<std::int64_t>& thread_count() {
 GeneratorStream::GeneratorStream(std::string name, const CaseGenerator& generator,
                                  const Selection& selection)
     : name_(std::move(name)),
-      constraints_{selection.only, selection.excluded},
+      constraints_{selection.only, selection.excluded, selection.cases_per_shape},
       size_(selection.size),
-      cases_per_shape_(selection.cases_per_shape),
       aimed_(constraints_.empty() ? nullptr : generator.within(constraints_)),
       generator_(aimed_ ? *aimed_ : generator),
       draw_(SplitMix(selection.seed).next() ^ digest_of(name_)),
@@ -80,7 +79,7 @@ Group GeneratorStream::next_sweep_group() {
 }
 
 Group GeneratorStream::next_of_any_source() {
-  const bool opening = has_opening_ && step_ < kOpeningSteps * share();
+  const bool opening = has_opening_ && static_cast<double>(step_) < kOpeningSteps * share();
   const std::int64_t step = step_++ % 4;
   const bool early_target = !targets_.empty() && targets_.back().turn <= Turn::Early;
   if (step % 2 == 1 || (opening && !early_target)) {
@@ -97,7 +96,7 @@ void GeneratorStream::add_refills(Group& group) {
     return;
   }
   const auto refilled = generator_.refilled(original);
-  for (std::int64_t left = cases_per_shape_ - 1; left > 0; --left) {
+  for (std::int64_t left = constraints_.cases_per_shape - 1; left > 0; --left) {
     std::optional<Case> other = draw_(refilled);
     if (!other || std::ranges::count(group, *other) > 0) continue;
     if (constraints_.allow(features_of(*other))) group.push_back(*std::move(other));
@@ -107,7 +106,7 @@ void GeneratorStream::add_refills(Group& group) {
 Group GeneratorStream::next() {
   Group group = next_of_any_source();
   misses_ = group.empty() ? misses_ + 1 : 0;
-  if (!group.empty() && cases_per_shape_ > 1) add_refills(group);
+  if (!group.empty() && constraints_.cases_per_shape > 1) add_refills(group);
   return group;
 }
 

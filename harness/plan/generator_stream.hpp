@@ -21,7 +21,8 @@ class GeneratorStream {
   /// Streams of different names get different cases.
   GeneratorStream(std::string name, const CaseGenerator& generator, const Selection& selection);
 
-  int share() const { return generator_.share(); }
+  double share() const { return generator_.share(); }
+  bool opens_run() const { return generator_.opens_run(); }
   /// How many groups in a row the selection has not allowed.
   std::int64_t misses() const { return misses_; }
 
@@ -40,7 +41,6 @@ class GeneratorStream {
   std::string name_;
   Constraints constraints_;
   Size size_;
-  std::int64_t cases_per_shape_;
   std::unique_ptr<CaseGenerator> aimed_;
   const CaseGenerator& generator_;
   Draw draw_;

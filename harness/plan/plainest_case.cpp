@@ -9,7 +9,7 @@
 
 namespace bagcheck {
 
-std::optional<Case> plainest_case(const Condition& cases, const Case& example,
+std::optional<Case> plainest_case(const Condition& cases, const std::optional<Case>& example,
                                   const std::vector<Condition>& excluded) {
   const Condition wanted =
       both(cases, {Term::equal(feature::kInvalid, 0), Term::equal(feature::kSteps, false),
@@ -22,9 +22,9 @@ std::optional<Case> plainest_case(const Condition& cases, const Case& example,
   CaseStream stream({.size = Size::Small, .only = wanted, .excluded = excluded});
   Group group = stream.next();
   while (!group.empty() && !fits(group.back())) group = stream.next();
-  if (group.empty() && !fits(example)) return std::nullopt;
+  if (group.empty() && !(example && fits(*example))) return std::nullopt;
 
-  return shrink(group.empty() ? example : group.back(), fits, Profile().shrink_attempts).smallest;
+  return shrink(group.empty() ? *example : group.back(), fits, Profile().shrink_attempts).smallest;
 }
 
 }  // namespace bagcheck

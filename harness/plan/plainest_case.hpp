@@ -11,7 +11,7 @@ namespace bagcheck {
 /// The simplest valid case that meets the condition and is not excluded. It is the same on every
 /// seed.
 /// Where the exclusions leave none to generate, it comes from `example`, a listed case.
-std::optional<Case> plainest_case(const Condition& cases, const Case& example,
+std::optional<Case> plainest_case(const Condition& cases, const std::optional<Case>& example,
                                   const std::vector<Condition>& excluded);
 
 }  // namespace bagcheck

@@ -84,11 +84,12 @@ bool Expectation::applies_to(const std::optional<Version>& torch, RunnerKind kin
 
 bool Expectation::has_kind(Kind kind) const { return std::ranges::count(kinds, kind) > 0; }
 
-bool Expectation::explains(const Features& features, const Symptom& symptom) const {
+bool Expectation::explains(const Features& features, const Symptom& symptom,
+                           std::optional<std::size_t> step) const {
   // Without the guards, a stray access shows as a crash.
   return (has_kind(symptom.kind) || (symptom.kind == Kind::MemoryError && has_kind(Kind::Crash))) &&
          (tensors.empty() || std::ranges::count(tensors, symptom.tensor) > 0) &&
-         (!phase || !symptom.phase || phase == symptom.phase) && when.matches(features);
+         (!phase || !symptom.phase || phase == symptom.phase) && when.matches(features, step);
 }
 
 std::string Expectation::id() const {

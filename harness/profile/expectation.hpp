@@ -47,7 +47,8 @@ struct Expectation {
   bool shipped = false;
 
   bool applies_to(const std::optional<Version>& torch, RunnerKind kind) const;
-  bool explains(const Features& features, const Symptom& symptom) const;
+  bool explains(const Features& features, const Symptom& symptom,
+                std::optional<std::size_t> step = std::nullopt) const;
   bool has_kind(Kind kind) const;
   bool has_usable_witness() const { return witness && tensor_file_error(*witness).empty(); }
   /// A digest of the failures that it matches. It identifies the expectation in later runs.

@@ -106,6 +106,7 @@ void launch_fields(JsonFields& json, Launch& launch) {
   json.optional("plugin", launch.plugin);
   json.optional("command", launch.command);
   json.optional("env", launch.env, {read_env, env_without_values});
+  json.optional("compiler", launch.compiler);
   json.written_if(!launch.memory_guards, "memory_guards", launch.memory_guards);
   json.on_read([&](const JsonNode& node) { launch.runner = choose_runner(node, launch); });
 }

@@ -50,6 +50,8 @@ struct Launch {
   std::map<std::string, std::string> env;
   /// The profile's folder; Python modules are looked for there too.
   std::string folder;
+  /// The backend of torch.compile for the transform; empty for aot_eager.
+  std::string compiler;
   bool memory_guards = true;
   /// Their library; empty if they are off. It is not stored.
   std::string guard_library;

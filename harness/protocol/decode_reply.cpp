@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <charconv>
 #include "core/elements.hpp"
 #include "protocol/call.hpp"
 #include "support/limits.hpp"
@@ -10,7 +11,7 @@
 namespace bagcheck::protocol {
 namespace {
 
-constexpr std::int64_t kMostResults = 64;
+constexpr std::int64_t kMostResults = 64 + limits::kPreparedCalls;
 
 const Output& output_named(const Signature& signature, std::string_view name) {
   const auto output = std::ranges::find(signature.outputs, name, &Output::name);
@@ -20,8 +21,12 @@ const Output& output_named(const Signature& signature, std::string_view name) {
 
 /// A runner puts the step before the name, as labels do.
 ResultName name_in_sequence(Role role, std::string_view name, const Case& test_case) {
+  std::size_t step = 0;
+  std::from_chars(name.data() + (name.find('[') + 1), name.data() + name.size(), step);
   for (const ResultName& each : result_names(test_case)) {
-    if (each.role == role && label_of({Role::Output, each.tensor, each.step}) == name) return each;
+    if (each.role == role && each.step.value_or(step) == step &&
+        label_of({Role::Output, each.tensor, each.step}) == name)
+      return each;
   }
   throw ProtocolError("a result that the sequence lacks");
 }
@@ -120,9 +125,10 @@ Result decode_result(FrameReader& frame, const Call& call) {
   const Tensor* argument = call.test_case.tensor(result.name.tensor);
   const std::int64_t skipped_rows = argument != nullptr ? argument->skipped_rows() : 0;
 
-  const Contents contents = frame.enumerator(Contents::Defect);
-  if (contents == Contents::Defect) {
-    result.defect = shortened(frame.text(), 200);
+  const Contents contents = frame.enumerator(Contents::Error);
+  if (contents >= Contents::Defect) {
+    result.raised = contents == Contents::Error;
+    result.defect = shortened(frame.text(), result.raised ? limits::kErrorBytes : 200);
     return result;
   }
   result.dtype = frame.enumerator(DType::Complex128);
@@ -139,7 +145,7 @@ Result decode_result(FrameReader& frame, const Call& call) {
 }
 
 void decode_remarks(FrameReader& frame, const Signature& called, Outcome& outcome) {
-  outcome.in_fetch = frame.word() != 0;
+  outcome.stage = frame.enumerator(Stage::Prepare);
   outcome.called = frame.word() != 0;
   outcome.operators.resize(static_cast<std::size_t>(frame.word_up_to(kMostResults)));
   for (std::string& name : outcome.operators) name = shortened(frame.text(), 200);
@@ -152,7 +158,7 @@ void decode_remarks(FrameReader& frame, const Signature& called, Outcome& outcom
   }
   outcome.breaches.resize(static_cast<std::size_t>(frame.word_up_to(kMostResults)));
   for (Breach& breach : outcome.breaches) {
-    breach.kind = frame.enumerator(BreachKind::FrozenView);
+    breach.kind = frame.enumerator(BreachKind::Wait);
     breach.tensor = shortened(frame.text(), 200);
     breach.text = shortened(frame.text(), 600);
   }

@@ -23,7 +23,7 @@ inline constexpr std::int64_t kStillRunning = -1;
 enum class FrameKind : std::uint32_t { Hello, Failure, Call, Reply, Dispatch };
 enum class ArgumentTag { Flag, Integer, Real, Text, Tensor, Upstream, SpreadTable };
 /// How a result is sent: every element, sparse entries, the shape alone, or a complaint.
-enum class Contents { Dense, Entries, None, Defect };
+enum class Contents { Dense, Entries, None, Defect, Error };
 
 struct ProtocolError : std::runtime_error {
   using std::runtime_error::runtime_error;

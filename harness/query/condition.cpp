@@ -63,9 +63,14 @@ void Condition::cover(const Condition& other) {
   terms_ = std::move(widened);
 }
 
-bool Condition::matches(const Features& features) const {
-  return std::ranges::all_of(terms_,
-                             [&](const Term& term) { return term.allows(features[term.feature]); });
+bool Condition::matches(const Features& features, std::optional<std::size_t> step) const {
+  const auto is_met_by = [&](const Features& each) {
+    return std::ranges::all_of(terms_,
+                               [&](const Term& term) { return term.allows(each[term.feature]); });
+  };
+  const std::span<const Features> calls = features.calls();
+  if (std::ranges::none_of(calls, is_met_by)) return is_met_by(features);
+  return !step || is_met_by(calls[*step]);
 }
 
 bool Condition::is_possible() const {

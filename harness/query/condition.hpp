@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <optional>
 #include "query/common_features.hpp"
 
 namespace bagcheck {
@@ -50,7 +51,9 @@ class Condition {
   void cover(const Features& features);
   void cover(const Condition& other);
 
-  bool matches(const Features& features) const;
+  /// A prepared lookup matches as a whole, or by one of its calls. With `step`, that must be the
+  /// one.
+  bool matches(const Features& features, std::optional<std::size_t> step = std::nullopt) const;
   /// False if a term allows no value.
   bool is_possible() const;
   /// True if each of `other`'s terms is at least as wide as one here.

@@ -100,10 +100,15 @@ class Features {
     values_[feature->position] = static_cast<std::int64_t>(value);
   }
 
-  bool operator==(const Features&) const = default;
+  /// Of a prepared lookup with steps: those of each call, as if it were made alone.
+  std::span<const Features> calls() const { return calls_; }
+  void add_call(Features call) { calls_.push_back(std::move(call)); }
+
+  bool operator==(const Features& other) const { return values_ == other.values_; }
 
  private:
   std::vector<std::int64_t> values_ = std::vector(all_features().size(), kAbsent);
+  std::vector<Features> calls_;
 };
 
 }  // namespace bagcheck

@@ -109,6 +109,8 @@ class Page {
              fmt::format("--verbose lists {} on what it lacks or leaves to the CPU",
                          counted(static_cast<std::int64_t>(hidden), "more note")));
     }
+    for (const FallbackRule& rule : backend.wait_rules)
+      tagged("wait", TextStyle::Dim, backend, rule.words());
     if (backend.cpu_deviations > 0)
       tagged("note", TextStyle::Dim, backend, cpu_deviation_text(backend));
     if (backend.accumulator_losses > 0 && (style_.verbose || !backend.launch.is_built_in()))
@@ -140,6 +142,10 @@ class Page {
     for (const FallbackRule& rule : backend.lost_kernels) {
       gap();
       tagged("NEW", TextStyle::Red, backend, "lost a native kernel: " + rule.words());
+    }
+    for (const FallbackRule& rule : backend.new_waits) {
+      gap();
+      tagged("NEW", TextStyle::Red, backend, rule.words());
     }
     for (const std::string& text : backend.lost_coverage) {
       gap();
@@ -213,6 +219,7 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
   std::int64_t findings = 0;
   std::int64_t old = 0;
   std::int64_t lost = 0;
+  std::int64_t waits = 0;
   std::int64_t stale = 0;
   std::int64_t fixes = 0;
   bool lost_coverage = false;
@@ -222,6 +229,7 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
     fixes += std::ranges::count(backend.findings, true, &Finding::fix);
     lost_coverage |= !backend.lost_coverage.empty();
     lost += std::ssize(backend.lost_kernels);
+    waits += std::ssize(backend.new_waits);
     stale += std::ranges::count(backend.stale, false, &StaleExpectation::shipped);
   }
   std::string text = counted(findings - fixes, old > 0 ? "new finding" : "finding");
@@ -229,6 +237,7 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
   if (lost_coverage) text += ", lost coverage";
   if (old > 0) text += fmt::format(", {} unchanged", old);
   if (lost > 0) text += ", " + counted(lost, "lost kernel");
+  if (waits > 0) text += ", " + counted(waits, "new wait");
   if (stale > 0) text += ", " + counted(stale, "stale expectation");
   if (report.selection.source != Source::Named) {
     text += fmt::format(", seed {}", report.selection.seed);

@@ -21,6 +21,8 @@ std::vector<OtherFailure> other_failures_of(const BackendReport& backend) {
   for (const FallbackRule& rule : backend.lost_kernels) {
     failures.push_back({"lost-kernel", "lost a native kernel: " + rule.words()});
   }
+  for (const FallbackRule& rule : backend.new_waits)
+    failures.push_back({"new-wait", "a new wait: " + rule.words()});
   for (const std::string& text : backend.lost_coverage) {
     failures.push_back(
         {"lost-coverage", fmt::format("lost coverage: {}; {}", text, kAllowLostCoverage)});
@@ -30,6 +32,7 @@ std::vector<OtherFailure> other_failures_of(const BackendReport& backend) {
 
 std::vector<std::string> notes_of(const BackendReport& backend) {
   std::vector<std::string> notes = backend.notices;
+  for (const FallbackRule& rule : backend.wait_rules) notes.push_back(rule.words());
   for (const std::string& id : backend.fixed) notes.push_back("fixed since the baseline: " + id);
   for (const StaleExpectation& expectation : backend.stale) {
     if (expectation.shipped)

@@ -39,6 +39,12 @@ struct PassExecution {
 struct ExecutionTable {
   PassExecution forward;
   PassExecution backward;
+  bool of_waits = false;
+
+  void absorb(const ExecutionTable& other) {
+    forward.absorb(other.forward);
+    backward.absorb(other.backward);
+  }
 
   const PassExecution& of(Phase phase) const {
     return phase == Phase::Forward ? forward : backward;

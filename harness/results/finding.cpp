@@ -118,15 +118,16 @@ void Finding::absorb(const Finding& other) {
 
 std::string Finding::summary() const {
   const std::string site =
-      symptom.phase == Phase::Setup                   ? " in the copy to the device"
-      : symptom.phase && evidence.step == Step::Fetch ? " in the fetch after " + symptom.site()
-      : symptom.phase                                 ? " in " + symptom.site()
-      : symptom.tensor.empty()                        ? ""
-      : symptom.kind == Kind::WrongOutput             ? ""
-      : symptom.kind == Kind::Nondeterministic        ? " result for " + symptom.tensor
-      : symptom.kind == Kind::MemoryError             ? " at " + symptom.tensor
-      : symptom.kind == Kind::AliasedResult           ? " for " + symptom.tensor
-                                                      : " of " + symptom.tensor;
+      symptom.phase == Phase::Setup                     ? " in the copy to the device"
+      : symptom.phase && evidence.step == Step::Prepare ? " in prepare"
+      : symptom.phase && evidence.step == Step::Fetch   ? " in the fetch after " + symptom.site()
+      : symptom.phase                                   ? " in " + symptom.site()
+      : symptom.tensor.empty()                          ? ""
+      : symptom.kind == Kind::WrongOutput               ? ""
+      : symptom.kind == Kind::Nondeterministic          ? " result for " + symptom.tensor
+      : symptom.kind == Kind::MemoryError               ? " at " + symptom.tensor
+      : symptom.kind == Kind::AliasedResult             ? " for " + symptom.tensor
+                                                        : " of " + symptom.tensor;
   const Condition shown = displayed_terms(scope, symptom);
   const bool unconditional = shown.terms().empty();
   const std::string when = !unconditional                ? " " + condition_words(shown)

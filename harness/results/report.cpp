@@ -42,9 +42,10 @@ void count_in_matrix(Matrix& matrix, const Features& features, Grade grade, bool
 }
 
 std::string FallbackRule::words() const {
-  if (!always) return fmt::format("{} {} falls back in some other cases", op, name_of(phase));
-  if (when.terms().empty()) return fmt::format("{} {} always falls back", op, name_of(phase));
-  return fmt::format("{} {} falls back {}", op, name_of(phase), condition_words(when));
+  const std::string_view does = waits ? "waits for the device" : "falls back";
+  if (!always) return fmt::format("{} {} {} in some other cases", op, name_of(phase), does);
+  if (when.terms().empty()) return fmt::format("{} {} always {}", op, name_of(phase), does);
+  return fmt::format("{} {} {} {}", op, name_of(phase), does, condition_words(when));
 }
 
 CaseKeys BackendReport::cases_that_ran() const {
@@ -59,8 +60,8 @@ CaseKeys BackendReport::cases_that_ran() const {
 }
 
 bool BackendReport::fails() const {
-  return std::ranges::any_of(findings, blocks) || !lost_kernels.empty() || !lost_coverage.empty() ||
-         std::ranges::count(stale, false, &StaleExpectation::shipped) > 0;
+  return std::ranges::any_of(findings, blocks) || !lost_kernels.empty() || !new_waits.empty() ||
+         !lost_coverage.empty() || std::ranges::count(stale, false, &StaleExpectation::shipped) > 0;
 }
 
 void note_lost_coverage(BackendReport& backend, const std::string& text, LostCoverage policy) {
@@ -72,7 +73,10 @@ void note_lost_coverage(BackendReport& backend, const std::string& text, LostCov
 }
 
 static std::string why_nothing_was_judged(const Report& report, const BackendReport& backend) {
-  const std::vector<Condition>& excluded = report.selection.excluded;
+  std::vector<Condition> excluded = report.selection.excluded;
+  std::erase_if(excluded, [&](const Condition& each) {
+    return !both(each, report.selection.only).is_possible();
+  });
   if (backend.counts[Grade::Unspecified] == 0 && !excluded.empty()) {
     std::vector<std::string> filters;
     filters.reserve(excluded.size());

@@ -58,7 +58,7 @@ struct Selection {
   Shard shard;
   /// What none of the backends supports, and so is not generated.
   std::vector<Condition> excluded{};
-  /// Operators outside the default run that a profile claims.
+  /// The optional operators that a profile claims by name.
   std::vector<std::string> claimed_operators{};
   /// How many cases in a row share their shapes and options.
   std::int64_t cases_per_shape = 1;
@@ -79,13 +79,14 @@ struct StaleExpectation {
   bool operator==(const StaleExpectation&) const = default;
 };
 
-/// The options under which a pass falls back.
+/// The options under which a pass falls back, or waits for the device.
 struct FallbackRule {
   std::string op;
   Phase phase = Phase::Forward;
   Condition when;
   /// False if cases with these same options also ran natively.
   bool always = true;
+  bool waits = false;
 
   /// "embedding_bag forward falls back when mode is mean"
   std::string words() const;
@@ -142,6 +143,8 @@ struct BackendReport {
   std::string error;
 
   Counts counts;
+  /// One for each case that ran, or for each output of its steps.
+  std::int64_t calls = 0;
   /// Cases that it got right and the CPU reference did not.
   std::int64_t cpu_deviations = 0;
   /// Cases that passed only because 16-bit sums are allowed, and would fail with float32 ones.
@@ -165,8 +168,12 @@ struct BackendReport {
 
   ExecutionTable execution;
   std::vector<FallbackRule> fallback_rules;
+  /// The same of waiting for the device: a pass that waits counts as one that falls back.
+  ExecutionTable waiting{.of_waits = true};
+  std::vector<FallbackRule> wait_rules;
   /// Against the baseline, if the run had one.
   std::vector<FallbackRule> lost_kernels;
+  std::vector<FallbackRule> new_waits;
   std::vector<std::string> fixed;
   /// Each says which cases the baseline or the golden file ran, and this run left out.
   std::vector<std::string> lost_coverage;

@@ -129,6 +129,7 @@ void json_fields(JsonFields& json, FallbackRule& rule) {
   json.required("phase", rule.phase);
   json.required("when", rule.when);
   json.required("always", rule.always);
+  json.optional("waits", rule.waits);
   json.derived("summary", [&] { return rule.words(); });
 }
 
@@ -153,6 +154,7 @@ void json_fields(JsonFields& json, BackendReport& backend) {
   json.always_written("environment", backend.environment);
   json.optional("error", backend.error);
   json.required("counts", backend.counts);
+  json.optional("calls", backend.calls);
   json.required("findings", backend.findings, {.read = read_list<Finding>});
   json.on_read([&](const JsonNode& node) { require_findings_to_add_up(node, backend); });
   json.written_if(backend.own_cases.selected > 0, "own_cases", backend.own_cases);
@@ -163,6 +165,7 @@ void json_fields(JsonFields& json, BackendReport& backend) {
   json.optional("stale", backend.stale);
   json.optional("fixed", backend.fixed);
   json.optional("lost_kernels", backend.lost_kernels);
+  json.optional("new_waits", backend.new_waits);
   json.optional("lost_coverage", backend.lost_coverage);
   json.optional("notices", backend.notices);
   json.optional("disputed", backend.disputed);
@@ -179,6 +182,12 @@ void json_fields(JsonFields& json, BackendReport& backend) {
     execution.required("forward", backend.execution.forward);
     execution.required("backward", backend.execution.backward);
   });
+  json.optional("waits", backend.wait_rules);
+  json.object_if(backend.waiting.forward.counts != PassExecution().counts, "waiting",
+                 [&](JsonFields& waiting) {
+                   waiting.required("forward", backend.waiting.forward);
+                   waiting.required("backward", backend.waiting.backward);
+                 });
   json.required("matrix", backend.matrix);
   json.optional("new_matrix", backend.new_matrix);
   json.optional("cases", backend.cases);

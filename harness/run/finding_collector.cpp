@@ -253,6 +253,7 @@ BackendReport FindingCollector::finish() && {
   // Left over if a runner was lost.
   const bool investigated = std::exchange(options_.investigate, false);
   count_postponed();
+  if (investigated && !backend_.is_out_of_time()) causes_.doubt_first_failures();
   for (Finding& finding : report_.findings) {
     // A case can come up twice. If it passed once, it does not always fail.
     for (auto& [key, failure] : finding.failures) {
@@ -291,7 +292,7 @@ BackendReport FindingCollector::finish() && {
   }
   report_.own_cases = own_cases_.counts();
   for (const std::string& notice : own_cases_.notices()) note(notice);
-  report_.fallback_rules = fallback_rules(report_.execution);
+  add_fallback_rules(report_);
   if (const std::string& outage = backend_.reference->outage(); !outage.empty()) {
     report_.notices.push_back("the oracle judged alone, as the CPU reference was out of service: " +
                               outage);

@@ -5,6 +5,7 @@
 #include "ops/registry.hpp"
 #include "plan/case_stream.hpp"
 #include "query/condition_json.hpp"
+#include "run/size_limits.hpp"
 #include "support/interrupt.hpp"
 
 namespace bagcheck {
@@ -33,7 +34,7 @@ constexpr std::array kExtraOptions = {
     "grad_output_layout=strided|gapped|transposed|broadcast"};
 /// An error on anything else is more likely a bug than a limit.
 constexpr std::string_view kOrdinaryCases =
-    "call=function,transform=none,dtype=float32|float64|float16|bfloat16,!invalid,indices>0,"
+    "transform=none,dtype=float32|float64|float16|bfloat16,!invalid,indices>0,"
     "columns>0,!empty_bag,threads=1,!steps,!deterministic";
 
 constexpr int kCasesToFindAResult = 24;
@@ -61,8 +62,16 @@ class Prober {
   }
 
   SupportProbe run() && {
-    for (const char* op : {"embedding_bag", "embedding"})
-      probe_operator(parse_filter(op, "an operator"));
+    for (const std::string name : {"embedding_bag", "embedding"}) {
+      const Condition op = parse_filter(name, "an operator");
+      const bool has_function = std::ranges::count(backend_.hello.missing_operators, name) == 0;
+      const Condition function = parse_filter("call=function", "a call");
+      const Condition prepared = parse_filter("call=prepared", "a call");
+      if (has_function) probe_sizes(op, function);
+      if (backend_.hello.has("prepare_" + name)) probe_sizes(both(op, prepared), prepared);
+      call_ = has_function ? function : prepared;
+      probe_operator(op);
+    }
     // A late case may have shown that a refusal has exceptions.
     std::erase_if(result_.refusals, [&](const Refusal& each) { return was_answered(each.when); });
     if (answered_.empty()) {
@@ -147,7 +156,7 @@ class Prober {
     }
     CaseStream stream({.seed = seeds_++,
                        .size = Size::Small,
-                       .only = both(ordinary_, condition),
+                       .only = both(both(ordinary_, call_), condition),
                        .excluded = std::move(excluded)});
     std::vector<PreparedCase> cases;
     while (std::ssize(cases) < count) {
@@ -218,6 +227,17 @@ class Prober {
     }
   }
 
+  void probe_sizes(const Condition& shown, const Condition& call) {
+    const auto error_of = [&](const Case& test_case) {
+      const auto refused = must_stop() ? std::nullopt : try_case(PreparedCase(test_case));
+      return refused ? std::optional(refused->error) : std::nullopt;
+    };
+    for (Refusal& refusal : size_limits(both(shown, call), known_exclusions(), error_of)) {
+      refusal.when.drop(feature::kCall);
+      result_.refusals.push_back({both(refusal.when, shown), refusal.error});
+    }
+  }
+
   void probe_operator(const Condition& op) {
     const std::size_t first = result_.refusals.size();
     if (!draft_if_refused(op, extras_, kCasesToFindAResult)) {
@@ -243,6 +263,8 @@ class Prober {
   }
 
   Backend& backend_;
+  /// The one that options are tried with.
+  Condition call_;
   Condition ordinary_ = parse_filter(kOrdinaryCases, "the ordinary cases");
   std::vector<Condition> extras_ = options_of(kExtraOptions);
   std::vector<Condition> options_;

@@ -4,7 +4,9 @@
 
 namespace bagcheck {
 
-TimeLimits FirstCalls::limits_for(const Signature* op, TimeLimits limits) {
+TimeLimits FirstCalls::limits_for(const Case& test_case, TimeLimits limits) {
+  const Signature* op = test_case.call == kPreparedCall ? &test_case.called() : test_case.signature;
+  if (test_case.transform == Transform::Compile) limits.timeout += startup_timeout_;
   under_way_ = called_.insert(op).second ? op : nullptr;
   if (under_way_ == nullptr) return limits;
   start_ = Clock::now();

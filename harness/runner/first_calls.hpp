@@ -14,8 +14,8 @@ class FirstCalls {
   explicit FirstCalls(double startup_timeout) : startup_timeout_(startup_timeout) {}
 
   void begin_worker() { called_.clear(); }
-  /// The limits for the next call of the operator.
-  TimeLimits limits_for(const Signature* op, TimeLimits limits);
+  /// The limits for the next call. One that compiles is a first call every time.
+  TimeLimits limits_for(const Case& test_case, TimeLimits limits);
   /// How the call that was last asked about came out.
   void note_answer();
   void note_hang();

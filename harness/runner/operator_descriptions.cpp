@@ -15,10 +15,12 @@ Json description_of(const Signature& signature) {
                {"prepared_by", signature.call.prepared_by},
                {"wraps", signature.call.wraps},
                {"positional", std::ranges::count(signature.parameters, true, &Parameter::required)},
-               {"withheld", Json::array()}};
+               {"withheld", Json::array()},
+               {"optional", Json::array()}};
   for (const Parameter& parameter : signature.parameters) {
     if (parameter.type == ParameterType::Upstream) continue;
     json[parameter.withheld ? "withheld" : "parameters"].push_back(parameter.name);
+    if (!parameter.needed_by.empty()) json["optional"].push_back(parameter.name);
   }
   for (const VmapOver over : {VmapOver::Input, VmapOver::Weight, VmapOver::Both})
     json["batched"][std::string(name_of(over))] = signature.batched_arguments(over);

@@ -64,6 +64,7 @@ Hello read_hello(const JsonNode& node) {
               node.strings("missing_operators")};
   if (const auto bytes = node.find("free_memory")) hello.free_memory = bytes->integer();
   hello.checks_off = node.string_or_empty("checks_off");
+  hello.abilities = node.strings("abilities");
   return hello;
 }
 
@@ -208,9 +209,8 @@ class ProcessRunner final : public Runner {
 
   FrameReader receive_reply(const protocol::Call& call, const TimeLimits& limits,
                             std::size_t awaited) {
-    FrameReader frame =
-        connection_->receive(call.reply_size_limit(),
-                             first_calls_.limits_for(call.test_case.signature, limits), awaited);
+    FrameReader frame = connection_->receive(
+        call.reply_size_limit(), first_calls_.limits_for(call.test_case, limits), awaited);
     if (frame.kind() == FrameKind::Failure) {
       fail(fmt::format("bagcheck's own runner failed, and not the backend: {}", frame.text()));
     }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "protocol/call.hpp"
 #include "results/report.hpp"
 
@@ -33,6 +34,11 @@ struct Hello {
   std::optional<std::int64_t> free_memory{};
   /// Which memory guards cannot work, and why.
   std::string checks_off{};
+  /// What not every backend has: "graphs", "waits" if it can tell them, each `prepare_` function,
+  /// and "function.parameter" for each parameter with `needed_by`.
+  std::vector<std::string> abilities{};
+
+  bool has(std::string_view ability) const { return std::ranges::count(abilities, ability) > 0; }
 };
 
 /// What the dispatcher prints for each operator, and the device's key in those tables.

@@ -74,7 +74,7 @@ class OptionLister {
     for (std::size_t slot = 0; slot < model_.arguments.size(); ++slot) {
       if (model_.parameter(slot).is_tensor()) {
         add_tensor_options(slot);
-      } else if (!model_.parameter(slot).withheld) {
+      } else if (!model_.parameter(slot).withheld || model_.parameter(slot).choices.empty()) {
         add_scalar_options(slot);
       }
     }

@@ -92,6 +92,7 @@ std::optional<Case> Editor::edited(const Edit& edit) const {
   Case other = original_;
   try {
     edit(other);
+    fit_groups(other);
     if (other == original_ || !is_well_formed(other)) return std::nullopt;
     if (!op.validity(other).is_same_kind_as(validity_)) return std::nullopt;
   } catch (const GrowsTooLarge&) {

@@ -20,6 +20,7 @@ inline constexpr std::int64_t kElements = std::int64_t{1} << 26;
 inline constexpr std::int64_t kFileElements = std::int64_t{1} << 48;
 inline constexpr std::size_t kEarlierCases = 16;
 inline constexpr std::size_t kSteps = 16;
+inline constexpr std::size_t kPreparedCalls = 256;
 inline constexpr std::int64_t kThreads = 256;
 /// Of one backend in one run. A report keeps the outcomes of the first so many.
 inline constexpr std::int64_t kRecordedCases = 100'000;

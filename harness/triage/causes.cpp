@@ -17,6 +17,9 @@ int most_investigations(const Symptom& symptom) {
   return symptom.kind == Kind::Hang ? 2 : symptom.is_death() ? 8 : 24;
 }
 
+/// A bug that misses once in 100 calls has mostly done so within this many cases.
+constexpr std::size_t kFirstFailures = 64;
+
 std::int64_t unmet_terms(const Condition& condition, const Features& features) {
   return std::ranges::count_if(
       condition.terms(), [&](const Term& term) { return !term.allows(features[term.feature]); });
@@ -119,7 +122,8 @@ std::optional<CauseFinder::Cause> CauseFinder::known_cause(const Observation& ob
     if (flaky || finding.symptom != symptom) continue;
     // A finding that was cut short has no reliable trigger, and no time is left to find one.
     if (finding.cut_short && errors_alike(error, finding.evidence.error)) return cause;
-    if (finding.scope.matches(prepared.features()) && errors_alike(error, finding.evidence.error)) {
+    if (finding.scope.matches(prepared.features(), discrepancy.step()) &&
+        errors_alike(error, finding.evidence.error)) {
       return cause;
     }
     if (!nearest || unmet_terms(finding.scope, prepared.features()) <
@@ -156,9 +160,35 @@ CauseFinder::Cause CauseFinder::of_discrepancy(const Observation& observation,
     if (on_investigation_) on_investigation_("found " + finding.summary());
     cause = add(std::move(finding));
   }
+  const PreparedCase& prepared = observation.prepared;
+  if (std::vector<Case>& first = first_failures_[*cause];
+      first.size() < kFirstFailures && prepared.cost().runs() == 1 &&
+      !observation.outcome.costs_worker() &&
+      !repeater_.flaky_symptoms(findings_[*cause].op()).contains(discrepancy.symptom)) {
+    first.push_back(prepared.test_case());
+  }
   Condition& scope = findings_[*cause].scope;
-  if (!scope.matches(features)) scope.cover(features);
+  const auto step = features.calls().empty() ? std::nullopt : discrepancy.step();
+  if (!scope.matches(features, step))
+    scope.cover(step && findings_[*cause].example.steps.empty() ? features.calls()[*step]
+                                                                : features);
   return *cause;
+}
+
+void CauseFinder::doubt_first_failures() {
+  for (const auto& [cause, cases] : first_failures_) {
+    Finding& finding = findings_[cause];
+    const std::set<Symptom> flaky = repeater_.flaky_symptoms(finding.op());
+    if (!flaky.contains(finding.symptom)) continue;
+    SymptomChecker checker(backend_, finding.symptom, flaky);
+    for (const Case& test_case : cases) {
+      const auto failure = finding.failures.find(key_of(test_case));
+      if (failure == finding.failures.end()) continue;
+      const Method tireless{.streak = patience_with({}).in_doubt};
+      if (checker.ask(test_case, tireless) != SymptomChecker::Answer::Passes) break;
+      for (FailureMode& mode : failure->second) mode.repeat = Repeat::Sometimes;
+    }
+  }
 }
 
 CauseFinder::Cause CauseFinder::of_unexpected(const Observation& observation) {

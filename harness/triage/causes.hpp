@@ -28,6 +28,8 @@ class CauseFinder {
   Cause of_unexpected(const Observation& observation);
   /// Without any further run: a finding that holds the case as it is.
   Cause as_it_is(const Observation& observation);
+  /// Runs those cases again that failed before their symptom was known to be flaky.
+  void doubt_first_failures();
 
  private:
   Cause of_discrepancy(const Observation& observation, const Discrepancy& discrepancy);
@@ -43,6 +45,7 @@ class CauseFinder {
   std::map<std::tuple<const Expectation*, const Signature*, Symptom, Grade>, Cause>
       under_expectations_;
   std::map<std::pair<const Signature*, Symptom>, int> investigations_;
+  std::map<Cause, std::vector<Case>> first_failures_;
 };
 
 /// Marks the finding as one that the expectation excuses.

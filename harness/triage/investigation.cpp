@@ -156,14 +156,19 @@ class Investigation {
     return std::min(cost_of(test_case).runs_within(kRunsToConfirm), costs_worker() ? 4 : kRepeats);
   }
 
+  /// Whether a run costs neither a process nor a compilation.
+  bool is_quick(const Method& method) const {
+    return method.worker == WorkerPool::Worker::Warm && original_.transform != Transform::Compile;
+  }
+
   /// In runs of a small case. Less if each attempt costs a process or many runs.
   std::int64_t budget_for(const Method& method) const {
-    const bool cheap = method.worker == WorkerPool::Worker::Warm && method.tries == 1;
+    const bool cheap = is_quick(method) && method.tries == 1;
     return std::min(backend_.profile.shrink_attempts, cheap ? kUnbounded : kCostlyAttempts);
   }
 
   Trigger trigger_of(const Case& minimal, const Method& method) {
-    const bool warm = method.worker == WorkerPool::Worker::Warm;
+    const bool warm = is_quick(method);
     TriggerBudget budget{std::max(warm ? backend_.profile.shrink_attempts / 3 : 0, kNeighbours),
                          warm && method.streak == 1 && !costs_worker() ? kUnbounded : kNeighbours};
     // A device takes far longer to start than a worker does to fork.
@@ -367,6 +372,29 @@ std::optional<Finding> of_valid_case(Backend& backend, const Observation& observ
   return Investigation(backend, observation, *valid, discrepancy, flaky).run_if_it_fails();
 }
 
+/// The failing call of a prepared lookup mostly needs no other, or just one.
+std::optional<Finding> of_fewer_calls(Backend& backend, const Observation& observation,
+                                      const Discrepancy& discrepancy,
+                                      const std::set<Symptom>& flaky) {
+  const Case& whole = observation.prepared.test_case();
+  if (whole.call != kPreparedCall || !discrepancy.step() || observation.prepared.is_private())
+    return std::nullopt;
+  const std::size_t step = *discrepancy.step();
+  std::vector<Case> candidates = {call_at(whole, step)};
+  for (const std::size_t other : std::set<std::size_t>{0, step - 1, step + 1}) {
+    if (other == step || other >= whole.steps.size()) continue;
+    candidates.emplace_back(whole).steps = {whole.steps[std::min(step, other)],
+                                            whole.steps[std::max(step, other)]};
+  }
+  candidates.emplace_back(whole).steps.resize(step + 1);
+  for (const Case& candidate : candidates) {
+    auto finding =
+        Investigation(backend, observation, candidate, discrepancy, flaky).run_if_it_fails();
+    if (finding) return finding;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Finding describe_failure(const Backend& backend, const Observation& observation,
@@ -382,10 +410,6 @@ void add_trace(Backend& backend, Finding& finding) {
   finding.evidence.operators = backend.trace(finding.example, dies);
 }
 
-std::string error_behind(const Discrepancy& discrepancy, const Outcome& outcome) {
-  return discrepancy.symptom.kind == Kind::UnexpectedError ? outcome.message : "";
-}
-
 Finding investigate(Backend& backend, const Observation& observation,
                     const Discrepancy& discrepancy, const std::set<Symptom>& flaky) {
   const PreparedCase& prepared = observation.prepared;
@@ -395,8 +419,9 @@ Finding investigate(Backend& backend, const Observation& observation,
         {Term::equal(feature::kInvalid, prepared.features()[feature::kInvalid])});
   }
   try {
-    if (auto finding = of_stand_in(backend, observation, discrepancy, flaky)) return *finding;
-    if (auto finding = of_valid_case(backend, observation, discrepancy, flaky)) return *finding;
+    for (const auto of_other_case : {of_stand_in, of_valid_case, of_fewer_calls}) {
+      if (auto finding = of_other_case(backend, observation, discrepancy, flaky)) return *finding;
+    }
     return Investigation(backend, observation, prepared.test_case(), discrepancy, flaky).run();
   } catch (const EditError& error) {
     Finding finding =

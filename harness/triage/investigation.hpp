@@ -19,7 +19,4 @@ Finding investigate(Backend& backend, const Observation& observation,
 /// Runs the finding's case once more, to see which ATen operators that takes.
 void add_trace(Backend& backend, Finding& finding);
 
-/// The backend's error, if the discrepancy is that there is one.
-std::string error_behind(const Discrepancy& discrepancy, const Outcome& outcome);
-
 }  // namespace bagcheck

@@ -58,8 +58,11 @@ SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
     return run_once(prepared, worker, retries - 1);
   }
   const bool failed = assessment.grade == Grade::Failed;
-  if (const Discrepancy* found = assessment.find(symptom_); failed && found != nullptr) {
-    if (!errors_alike(error_, outcome->message)) return Answer::Passes;
+  if (failed && assessment.find(symptom_) != nullptr) {
+    const auto found = std::ranges::find_if(assessment.discrepancies, [&](const Discrepancy& each) {
+      return each.symptom == symptom_ && errors_alike(error_, error_behind(each, *outcome));
+    });
+    if (found == assessment.discrepancies.end()) return Answer::Passes;
     failing_run_ = FailingRun{prepared, *std::move(outcome), *found};
     return Answer::Shows;
   }

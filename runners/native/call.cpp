@@ -52,7 +52,7 @@ class CallRun {
       if (traced_) trace_.emplace();
       const Tensors outputs = forward();
       if (passes_ > 0) backward(outputs);
-      outcome_.in_fetch = true;
+      outcome_.stage = Stage::Fetch;
       for (const TensorArgument& argument : arguments_.tensors()) results_.add_if_changed(argument);
       results_.find_aliases(arguments_.tensors());
     } catch (const std::exception&) {
@@ -73,7 +73,7 @@ class CallRun {
     // One byte more, so that the harness can tell that it was cut.
     reply.text(outcome_.message.substr(0, limits::kErrorBytes + 1));
     results_.write(reply);
-    reply.word(outcome_.in_fetch && outcome_.status == Status::Raised);
+    reply.word(outcome_.status == Status::Raised ? outcome_.stage : Stage::Pass);
     reply.word(outcome_.called);
     const auto operators =
         trace_ ? trace_->operators(operator_.kernels) : std::vector<std::string>();
@@ -115,7 +115,7 @@ class CallRun {
     Tensors outputs = operator_.call(arguments_);
     device_.synchronize();
     outcome_.forward = device_.take_execution();
-    outcome_.in_fetch = true;
+    outcome_.stage = Stage::Fetch;
     for (std::size_t index = 0; index < operator_.outputs.size(); ++index) {
       if (operator_.outputs[index].auxiliary) continue;
       results_.add({Role::Output, operator_.outputs[index].name}, outputs.at(index));
@@ -126,7 +126,7 @@ class CallRun {
   }
 
   void backward(const Tensors& outputs) {
-    outcome_.in_fetch = false;
+    outcome_.stage = Stage::Pass;
     std::vector<at::Tensor> roots;
     std::vector<at::Tensor> upstreams;
     for (std::size_t index = 0; index < operator_.outputs.size(); ++index) {
@@ -144,7 +144,7 @@ class CallRun {
     }
     device_.synchronize();
     outcome_.backward = device_.take_execution();
-    outcome_.in_fetch = true;
+    outcome_.stage = Stage::Fetch;
     for (const TensorArgument& argument : arguments_.tensors()) {
       if (!argument.requires_grad || !argument.leaf.grad().defined()) continue;
       results_.add({Role::Gradient, argument.name}, argument.leaf.grad(),

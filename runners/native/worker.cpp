@@ -71,6 +71,7 @@ json hello(const Device& device, const std::string& checks_off) {
           {"tracks_fallback", device.tracks_fallback()},
           {"always_native", device.always_native()},
           {"checks_off", checks_off},
+          {"abilities", device.get().is_cuda() ? json::array({"graphs"}) : json::array()},
           {"free_memory", free_memory ? json(*free_memory) : json()},
           {"accelerators", torch::cuda::is_available() ? json::array({"cuda"}) : json::array()}};
 }

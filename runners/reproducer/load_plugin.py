@@ -15,4 +15,6 @@ def load_plugin(path: str, device_type: str) -> None:
         error = plugin.bagcheck_initialize()
         assert error is None, error
     if not hasattr(torch, device_type):  # Python wants a module for each device.
-        torch._register_device_module(device_type, ModuleType(device_type))
+        module = ModuleType(device_type)
+        vars(module)["is_available"] = lambda: True
+        torch._register_device_module(device_type, module)

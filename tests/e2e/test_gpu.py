@@ -74,6 +74,31 @@ def test_a_large_case_is_skipped_if_its_own_device_lacks_the_memory(free, fits):
     assert any("free memory" in notice for notice in gpu.get("notices", [])) != fits
 
 
+def test_a_graph_is_replayed_on_new_contents_and_may_not_wait():
+    captured = ("--only", "transform=graph_capture", "--source", "generated", "--cases", 300)
+    (gpu,) = report_of("run", *second_device(), *captured)["backends"]
+    assert gpu["counts"]["passed"] > 200
+
+    case = {"op": "embedding", "transform": "graph_capture", "input": [1], "weight": [[1], [2]]}
+    repro = ["repro", json.dumps(case), *second_device(MOCK_CUDA_FAULT="bake")]
+    assert "output[0, 0] is 1, expected 2" in bagcheck(*repro, exits=1).stdout
+    program = [TORCH_PYTHON, "-c", bagcheck(*repro, "--emit", "python").stdout]
+    assert (
+        "output is [1.0]"
+        in subprocess.run(program, env=MOCK, capture_output=True, text=True, check=False).stderr
+    )
+
+
+def test_a_new_wait_fails_against_a_baseline():
+    plain = ("--only", "embedding,call=function,!transform,!steps,!invalid", "--cases", 400)
+    report = report_of("run", *second_device(), *plain, path="main.json")
+    rules = [rule["summary"] for rule in report["backends"][0]["waits"]]
+    assert "embedding forward waits for the device when max_norm is set" in rules
+    waiting = second_device(MOCK_CUDA_FAULT="wait")
+    text = bagcheck("run", *waiting, *plain, "--baseline", "main.json", exits=1).stdout
+    assert "NEW       gpu: embedding backward waits for the device" in text
+
+
 def test_the_cuda_profile_does_not_report_what_cuda_does_on_purpose():
     offsets = (
         "--only",

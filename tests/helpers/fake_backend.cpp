@@ -118,7 +118,7 @@ Fault by_chance(double probability, SplitMix& random, Fault fault) {
 }
 
 RunPlan FakeBackend::small_plan(std::int64_t cases, std::uint64_t seed) {
-  return {{.seed = seed, .cases = cases, .size = Size::Small}};
+  return {for_plain_backend({.seed = seed, .cases = cases, .size = Size::Small})};
 }
 
 RunnerFactory FakeBackend::factory() {

@@ -39,7 +39,7 @@ std::string reply_frame(const Outcome& outcome) {
   frame.word(outcome.backward);
   frame.text(outcome.message);
   for (const Result& result : outcome.results) write_result(frame, result);
-  frame.word(outcome.in_fetch);
+  frame.word(outcome.stage);
   frame.word(outcome.called);
   frame.word(/*operators*/ 0);
   frame.word(outcome.contiguous);

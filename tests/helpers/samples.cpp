@@ -55,6 +55,12 @@ Case embedding_case(std::string_view changes) {
 
 Condition when(std::string_view filter) { return parse_filter(filter, "filter"); }
 
+Selection for_plain_backend(Selection selection) {
+  for (const char* each : {"call=prepared", "transform=graph_capture", "packed_by=groups"})
+    selection.excluded.push_back(when(each));
+  return selection;
+}
+
 std::string text_of(const Case& test_case) { return compact_json(case_to_json(test_case)); }
 
 std::string text_of(const Report& report) { return pretty_json(report_to_json(report)); }

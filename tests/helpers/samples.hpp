@@ -35,6 +35,8 @@ Case bag_case(std::string_view changes = "");
 Case embedding_case(std::string_view changes = "");
 
 Condition when(std::string_view filter);
+/// Without the cases that only some entries and devices get.
+Selection for_plain_backend(Selection selection);
 
 std::string text_of(const Case& test_case);
 std::string text_of(const Report& report);

@@ -145,7 +145,8 @@ TEST(Engine, AClassOfCrashesOrHangsCostsFewWorkers) {
     const Finding& finding = report.backends[0].findings[0];
     EXPECT_EQ(report.backends[0].counts.total(), 1500);
     EXPECT_GT(finding.not_run, 200);
-    EXPECT_LT(backend.deaths, 100);
+    // Up to 60 for the trigger, and 12 each on valid and invalid input. The rest are for shrinking.
+    EXPECT_LT(backend.deaths, 60 + 2 * 12 + 40);
     EXPECT_EQ(finding.log, kind == Kind::Crash ? "last words" : "");
   }
 }

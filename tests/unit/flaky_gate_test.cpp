@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
+
 #include "gate/changes.hpp"
 #include "gate/draft.hpp"
 #include "gate/merge.hpp"

@@ -19,7 +19,7 @@ namespace {
 
 Coverage generate(std::uint64_t seed, Size size, std::int64_t count,
                   const std::function<void(const Case&)>& visit) {
-  CaseStream stream({.seed = seed, .size = size});
+  CaseStream stream(for_plain_backend({.seed = seed, .size = size}));
   while (count > 0) {
     for (const Case& test_case : stream.next()) {
       if (count-- > 0) visit(test_case);

@@ -32,7 +32,9 @@ Coverage coverage_after(const Selection& selection, int groups) {
 }  // namespace
 
 TEST(Plan, CoversEveryPairThatAnInferenceOnlyBackendSupports) {
-  const Coverage coverage = coverage_after(selection_of("embedding_bag", {"backward"}), 5000);
+  const Coverage coverage = coverage_after(
+      selection_of("embedding_bag", {"backward", "call=prepared", "transform=graph_capture"}),
+      5000);
   EXPECT_EQ(coverage.holes, std::vector<std::string>());
   EXPECT_GT(coverage.pairs.valid, 2000);
 }
@@ -72,7 +74,7 @@ TEST(Plan, BreaksEveryRuleOfALookupInItsFirstHundredCases) {
 }
 
 TEST(Plan, RefillsAShapeWithValidCasesOfTheSameViewsAndOptions) {
-  CaseStream stream({.seed = 3, .size = Size::Small, .cases_per_shape = 3});
+  CaseStream stream(for_plain_backend({.seed = 3, .size = Size::Small, .cases_per_shape = 3}));
   const auto without_contents = [](Case test_case) {
     for (Argument& argument : test_case.arguments) {
       if (auto* tensor = std::get_if<Tensor>(&argument)) {
@@ -90,6 +92,19 @@ TEST(Plan, RefillsAShapeWithValidCasesOfTheSameViewsAndOptions) {
     EXPECT_TRUE(without_contents(group.back()) == without_contents(group[group.size() - 2]));
   }
   EXPECT_GT(refilled, 750);
+}
+
+TEST(Plan, GivesAPreparedLookupOnlyTheBatchesThatItSupports) {
+  const Selection selection =
+      selection_of("embedding_bag", {"call!=prepared", "bags<2", "bags>40"});
+  CaseStream stream(selection);
+  std::set<std::int64_t> sizes;
+  for (int turn = 0; turn < 300; ++turn) {
+    const Features features = features_of(stream.next().back());
+    for (const Features& call : features.calls()) sizes.insert(call[feature_named("bags")]);
+  }
+  EXPECT_EQ(*sizes.begin(), 2);
+  EXPECT_EQ(*sizes.rbegin(), 34);
 }
 
 TEST(Plan, MixesNamedCasesAmongTheFirstGeneratedOnes) {

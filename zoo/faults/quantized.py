@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from zoo.imitations.imitation import specimen
-from zoo.imitations.quantized import Quantized, Rows
+from zoo.imitations.quantized import GroupWise, Quantized, Rows
 from zoo.specimen import Kind
 
 
@@ -83,3 +83,24 @@ class PrepackReadsTransposedTableAsContiguous(Quantized):
         if table.stride(0) < table.stride(1):
             table = table.t().reshape(table.shape)
         return super().encoded(table, bits)
+
+
+@specimen(Kind.WRONG_OUTPUT)
+class GroupComesFromTheFlatPosition(GroupWise):
+    """microsoft/onnxruntime#32663."""
+
+    def by_element(self, of_groups: Tensor, size: int, columns: int) -> Tensor:
+        positions = torch.arange(len(of_groups) * columns).view(-1, columns)
+        return of_groups.flatten()[positions // size]
+
+
+@specimen(Kind.WRONG_OUTPUT)
+class ZeroPointIsSubtractedInEightBits(GroupWise):
+    def dequantized(self, codes: Tensor, zero_points: Tensor, scales: Tensor, bits: int) -> Tensor:
+        return (codes - zero_points).double() * scales
+
+
+@specimen(Kind.WRONG_OUTPUT)
+class TwoBitCodesAreNotSignExtended(GroupWise):
+    def dequantized(self, codes: Tensor, zero_points: Tensor, scales: Tensor, bits: int) -> Tensor:
+        return super().dequantized(codes & 3 if bits == 2 else codes, zero_points, scales, bits)

@@ -1,5 +1,8 @@
 """Ranks that disagree about their shards."""
 
+from typing import Any
+
+import torch
 from torch import Tensor
 
 from zoo.imitations.imitation import specimen
@@ -24,3 +27,15 @@ class PaddingIsNotLocalToItsShard(Sharded):
 class GradientsOfRanksAreAveraged(Sharded):
     def replica(self, weight: Tensor) -> Tensor:
         return straight_through(weight.detach(), weight / 2)
+
+
+@specimen(Kind.UNEXPECTED_ERROR)
+class MaskOfRowShardsIsLostUnderCompile(Sharded):
+    """pytorch/pytorch#160697."""
+
+    def sharded_embedding(
+        self, input: Tensor, weight: Tensor, sharding: str = "row", **options: Any
+    ) -> Tensor:
+        if sharding == "row" and torch.compiler.is_compiling():
+            torch._check(False, lambda: "the mask has not been set")
+        return super().sharded_embedding(input, weight, sharding, **options)

@@ -88,3 +88,42 @@ class Quantized(Imitation):
     ) -> Tensor:
         codes, scales, biases = self.rows(weight, bits)
         return functional.embedding(input, codes * scales + biases).float()
+
+
+class GroupWise(Quantized):
+    """Also takes group-wise tables."""
+
+    def by_element(self, of_groups: Tensor, size: int, columns: int) -> Tensor:
+        return of_groups.repeat_interleave(size, 1)[:, :columns]
+
+    def dequantized(self, codes: Tensor, zero_points: Tensor, scales: Tensor, bits: int) -> Tensor:
+        return (codes.double() - zero_points) * scales
+
+    def table(self, weight: Tensor, size: int, options: dict[str, Any]) -> Tensor:
+        scales = options.pop("scales")
+        zero_points = options.pop("zero_points", torch.zeros_like(scales, dtype=torch.int8))
+        parts = (self.by_element(each, size, weight.shape[1]) for each in (zero_points, scales))
+        return self.dequantized(weight, next(parts), next(parts), options.pop("bits", 8))
+
+    def quantized_embedding_bag(  # type: ignore[override]
+        self, input: Tensor, weight: Tensor, group_size: int | None = None, **options: Any
+    ) -> Tensor:
+        if group_size is None:
+            return super().quantized_embedding_bag(input, weight, **options)
+        dtype = options["scales"].dtype
+        table = self.table(weight, group_size, options)
+        if "per_sample_weights" in options:
+            options["per_sample_weights"] = options["per_sample_weights"].double()
+        options["include_last_offset"] = options.get("include_last_offset") and input.dim() == 1
+        options = {"mode": "sum"} | {
+            name: each for name, each in options.items() if each is not None
+        }
+        return functional.embedding_bag(input, table, **options).to(dtype)
+
+    def quantized_embedding(  # type: ignore[override]
+        self, input: Tensor, weight: Tensor, group_size: int | None = None, **options: Any
+    ) -> Tensor:
+        if group_size is None:
+            return super().quantized_embedding(input, weight, **options)
+        dtype = options["scales"].dtype
+        return functional.embedding(input, self.table(weight, group_size, options)).to(dtype)

@@ -36,6 +36,10 @@ class TableBatched(Imitation):
     def step(self, weights: Tensor, gradient: Tensor, learning_rate: float) -> None:
         weights.copy_(weights - learning_rate * gradient)
 
+    def train(self, weights: Tensor, gradient: Tensor, options: dict[str, Any]) -> None:
+        """The options also have the tables' `shapes`, and each feature's table and rows: `uses`."""
+        self.step(weights, gradient, options["learning_rate"])
+
     def tables(
         self, flat: Tensor, shapes: list[list[int]], options: dict[str, Any]
     ) -> list[Tensor]:
@@ -70,9 +74,7 @@ class TableBatched(Imitation):
         flat = weights.double()
         if "learning_rate" in options:
             flat = flat.detach().requires_grad_()
-            flat.register_hook(
-                lambda gradient: self.step(weights.detach(), gradient, options["learning_rate"])
-            )
+            flat.register_hook(lambda gradient: self.train(weights.detach(), gradient, options))
         tables = self.tables(flat, embedding_specs.tolist(), options)
         table_map = options.get("feature_table_map", torch.arange(len(tables))).tolist()
         batch_sizes = options.get("batch_size_per_feature_per_rank")
@@ -85,6 +87,9 @@ class TableBatched(Imitation):
         weighted = per_sample_weights is not None
         factors = torch.ones(len(indices)) if per_sample_weights is None else per_sample_weights
         trained = options.get("feature_requires_grad", [True] * len(table_map))
+
+        options["shapes"] = embedding_specs.tolist()
+        options["uses"] = list(zip(table_map, indices.split(counts)))
 
         outputs = []
         for feature, (own, factor) in enumerate(zip(indices.split(counts), factors.split(counts))):

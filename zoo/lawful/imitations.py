@@ -1,4 +1,4 @@
-"""Right forms of the quantized, table-batched and sharded lookups."""
+"""Right forms of the prepared, quantized, table-batched and sharded lookups."""
 
 from __future__ import annotations
 
@@ -7,8 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from zoo.call import Call
 from zoo.imitations.imitation import specimen
-from zoo.imitations.quantized import Quantized, Rows
+from zoo.imitations.optimizers import WithOptimizers
+from zoo.imitations.prepared import Prepared, State
+from zoo.imitations.quantized import GroupWise, Quantized, Rows
 from zoo.imitations.sharded import Sharded
 from zoo.imitations.table_batched import TableBatched
 
@@ -50,3 +53,25 @@ class FeaturesPooledInFloat32(TableBatched):
 @specimen()
 class RanksInTurn(Sharded):
     pass
+
+
+@specimen()
+class ZeroPointsMultipliedApart(GroupWise):
+    def dequantized(self, codes: Tensor, zero_points: Tensor, scales: Tensor, bits: int) -> Tensor:
+        return (codes * scales - zero_points * scales).double()
+
+
+@specimen()
+class StepsInFloat32(WithOptimizers):
+    def denominator(self, squares: Tensor, eps: float) -> Tensor:
+        return squares.rsqrt().reciprocal() + eps
+
+
+@specimen()
+class ScratchBufferGrowsWithTheBatch(Prepared):
+    def run(self, c: Call, state: State) -> Tensor:
+        output = c.run()
+        if len(state.get("scratch", ())) <= output.numel():
+            state["scratch"] = output.new_empty(2 * output.numel())
+        scratch: Tensor = state["scratch"][: output.numel()]
+        return scratch.view(output.shape).copy_(output).clone()

@@ -14,11 +14,12 @@ from zoo.specimen import Kind, Specimen
 ROOT = Path(__file__).resolve().parents[2]
 # A run comes to these families' cases only after thousands of others.
 _FAMILY_FILTERS = {
+    "compiled": "transform=compile",
     "determinism": "deterministic",
     "kernels": "op=embedding_bag|embedding,call!=function|module",
     "registration": "transform=opcheck",
     "sequences": "steps",
-    "transformed": "transform",
+    "transformed": "transform!=none|compile",
 }
 
 
@@ -58,8 +59,8 @@ class SpecimenRunner:
 
         command = [str(self.bagcheck), "run", "--backend", str(profile), "--report", str(report)]
         defaults = {"--source": "generated", "--seed": str(seed), "--size": specimen.run_size}
-        if specimen.functions:
-            defaults["--only"] = f"op={'|'.join(specimen.functions)},call=function"
+        if specimen.operators:
+            defaults["--only"] = f"op={'|'.join(specimen.operators)},call=function"
         if self.aims_at_family and specimen.family in _FAMILY_FILTERS:
             defaults["--only"] = _FAMILY_FILTERS[specimen.family]
         if Kind.HANG in specimen.kinds:
@@ -96,7 +97,7 @@ class SpecimenRunner:
             # Not resolved: a virtual environment's interpreter is a link out of it.
             "python": os.path.abspath(self.python),
             "entry": "zoo.entry",
-            "claims": [{"op": name, "call": "function"} for name in specimen.functions],
+            "claims": [{"op": name, "call": "function"} for name in specimen.operators],
             "capabilities": {"unsupported": [{"backward": True}] if self.inference_only else []},
             "env": {
                 "PYTHONPATH": str(ROOT),

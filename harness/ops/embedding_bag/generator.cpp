@@ -1,7 +1,9 @@
 #include "ops/embedding_bag/generator.hpp"
 
 #include "ops/embedding_bag/rules.hpp"
+#include "ops/lookup/generator/compile_generator.hpp"
 #include "ops/lookup/generator/lookup_generator.hpp"
+#include "ops/lookup/generator/prepared_generator.hpp"
 #include "ops/lookup/generator/recipe.hpp"
 #include "ops/lookup/generator/scenario_generator.hpp"
 #include "ops/lookup/generator/usage_generator.hpp"
@@ -85,6 +87,16 @@ const CaseGenerator& idiom_generator() {
 
 const CaseGenerator& scenario_generator() {
   static const ScenarioGenerator instance(definition(), validity);
+  return instance;
+}
+
+const CaseGenerator& prepared_generator() {
+  static const PreparedGenerator instance(definition(), validity);
+  return instance;
+}
+
+const CaseGenerator& compile_generator() {
+  static const CompileGenerator instance(definition(), validity);
   return instance;
 }
 

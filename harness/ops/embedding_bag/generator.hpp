@@ -8,5 +8,7 @@ const CaseGenerator& generator();
 const CaseGenerator& idiom_generator();
 const CaseGenerator& usage_generator();
 const CaseGenerator& scenario_generator();
+const CaseGenerator& prepared_generator();
+const CaseGenerator& compile_generator();
 
 }  // namespace bagcheck::embedding_bag

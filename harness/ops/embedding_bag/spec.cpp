@@ -14,7 +14,8 @@ const OperatorSpec& spec() {
       .cpp_options = "F::EmbeddingBagFuncOptions",
       .validity = validity,
       .generator = generator,
-      .further_generators = {idiom_generator, usage_generator, scenario_generator},
+      .further_generators = {idiom_generator, usage_generator, scenario_generator,
+                             prepared_generator, compile_generator},
   });
   return instance;
 }

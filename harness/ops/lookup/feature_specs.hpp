@@ -152,6 +152,11 @@ inline constinit const FeatureSpec kVmapOver{
     .name = "vmap_over", .type = FeatureType::Choice, .values = names_of<VmapOver>()};
 inline constinit const FeatureSpec kVmapDim{
     .name = "vmap_dim", .type = FeatureType::Choice, .values = names_of<lookup::VmapDim>()};
+inline constinit const FeatureSpec kComputedIndices{.name = "computed_indices",
+                                                    .type = FeatureType::Choice,
+                                                    .values = names_of<lookup::ComputedIndices>()};
+inline constinit const FeatureSpec kConsumer{
+    .name = "consumer", .type = FeatureType::Choice, .values = names_of<lookup::Consumer>()};
 inline constinit const FeatureSpec kSamples{.name = "samples", .type = FeatureType::Size};
 inline constinit const FeatureSpec kHoles{
     .name = "holes", .phrases = {"the jagged input has no holes", "the jagged input has holes"}};

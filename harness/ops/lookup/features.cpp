@@ -153,7 +153,9 @@ std::vector<Feature> lookup_features(OpName op) {
                                    kTransform,
                                    kDeterministic,
                                    kSteps,
-                                   kVmapDim};
+                                   kVmapDim,
+                                   kComputedIndices,
+                                   kConsumer};
   for (const Feature of_bags :
        std::to_array<Feature>({kMode, kPerSampleWeights, kIncludeLastOffset, kEmptyBag})) {
     if (op == OpName::Embedding) std::erase(features, of_bags);

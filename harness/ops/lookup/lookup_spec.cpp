@@ -44,9 +44,10 @@ std::int64_t largest_result(const Case& test_case) {
   const Samples samples = samples_of(test_case);
   const Lookup& lookup = samples.front();
   const std::int64_t bags = lookup.offsets ? lookup.offsets->count() : 0;
-  const bool row_for_each_index = !lookup.bagged() || lookup.sparse ||
-                                  test_case.call != kFunctionCall ||
-                                  test_case.transform != Transform::None;
+  const bool row_for_each_index =
+      !lookup.bagged() || lookup.sparse ||
+      (test_case.call != kFunctionCall && test_case.call != kPreparedCall) ||
+      test_case.transform != Transform::None;
   const std::int64_t leading = lookup.input.rank() == 2 ? lookup.input.size(0) : 0;
   std::int64_t largest =
       std::max(row_for_each_index ? lookup.input.count() : leading, bags) * lookup.columns();
@@ -85,6 +86,15 @@ std::vector<std::optional<Case>> lookalikes(const Case& test_case, ValidityOf va
   return all;
 }
 
+std::optional<Case> as_the_cpu_runs_it(const Case& test_case) {
+  if (test_case.call != kPreparedCall && test_case.transform != Transform::GraphCapture)
+    return std::nullopt;
+  Case plain = test_case;
+  plain.call = kFunctionCall;
+  plain.transform = Transform::None;
+  return plain;
+}
+
 Signature signature_of(const Definition& definition) {
   std::vector<Parameter> parameters = lookup_parameters(definition.op, definition.modes);
   parameters.push_back(
@@ -109,7 +119,7 @@ Signature signature_of(const Definition& definition) {
                            "_embedding_bag_per_sample_weights_backward"}},
       .transforms = {Transform::DoubleBackward, Transform::Jvp, Transform::Vmap,
                      Transform::PerSampleGrad, Transform::Autocast, Transform::Jagged,
-                     Transform::Opcheck},
+                     Transform::Opcheck, Transform::Compile, Transform::GraphCapture},
       .skips_rows_of = "weight"};
   signature.other_calls = other_calls_of(signature, definition.op);
   return signature;
@@ -168,6 +178,7 @@ OperatorSpec lookup_spec(const Definition& definition) {
       .validity = [=](const Case& each) { return validity_of_call(each, validity); },
       .check = [=](const Case& each) { check(each, validity); },
       .oracle = call_results,
+      .on_cpu = as_the_cpu_runs_it,
       .largest_result = largest_result,
       .generator = definition.generator,
       .further_generators = definition.further_generators,

@@ -10,6 +10,10 @@ BOOST_DEFINE_ENUM_CLASS(Mode, Sum, Mean, Max, Invalid)
 BOOST_DEFINE_ENUM_CLASS(OpName, EmbeddingBag, Embedding)
 /// Where the function under vmap finds the samples' dimension. A case has it first in any event.
 BOOST_DEFINE_ENUM_CLASS(VmapDim, First, Last)
+/// The neighbours of a compiled lookup: what makes its indices, and what takes its result. The
+/// runner undoes both outside the compiled function.
+BOOST_DEFINE_ENUM_CLASS(ComputedIndices, None, Offset, Mask)
+BOOST_DEFINE_ENUM_CLASS(Consumer, None, View, Scale, Sum, Matmul)
 BOOST_DEFINE_ENUM_CLASS(Padding, None, First, Last, Inner, Negative)
 BOOST_DEFINE_ENUM_CLASS(NormType, Two, One, Infinity, Other)
 constexpr std::string_view irregular_name(NormType value) {

@@ -77,6 +77,11 @@ Edits own_edits(const Case& test_case) {
 
 std::optional<Tensor> plain_values(const Case& test_case, std::string_view parameter) {
   const QuantizedLookup call = QuantizedLookup::from(test_case);
+  if (parameter == "weight" && call.groups) {
+    const Tensor& codes = call.lookup.weight;
+    return codes.with_contents(codes.shape(), Fill{Pattern::Arange, call.bits == 2 ? -1.0 : 1.0,
+                                                   call.bits == 2 ? 1.0 : 7.0});
+  }
   if (parameter != "weight" || !call.has_packed_rows()) return std::nullopt;
   const std::int64_t bytes = call.lookup.columns() - trailer_bytes(call.bits);
   return PackedTable::plain(call.lookup.rows(), bytes * codes_per_byte(call.bits), call.bits)

@@ -5,7 +5,7 @@
 // The features of quantized lookups. docs/conditions.md explains each.
 namespace bagcheck::quantized {
 
-BOOST_DEFINE_ENUM_CLASS(PackedBy, Caller, Prepack, QuantizeDynamic)
+BOOST_DEFINE_ENUM_CLASS(PackedBy, Caller, Prepack, QuantizeDynamic, Groups)
 
 }  // namespace bagcheck::quantized
 
@@ -27,6 +27,13 @@ inline constinit const FeatureSpec kPackedBy{.name = "packed_by",
                                              .names_capability = true};
 inline constinit const FeatureSpec kPartialByte{
     .name = "partial_byte", .phrases = {"a row fills whole bytes", "a row ends within a byte"}};
+inline constinit const FeatureSpec kGroupSize{.name = "group_size", .type = FeatureType::Count};
+inline constinit const FeatureSpec kPartialGroup{
+    .name = "partial_group",
+    .phrases = {"a row has whole groups", "a row ends within a group"},
+    .derived = true};
+inline constinit const FeatureSpec kZeroPoints{
+    .name = "zero_points", .phrases = {"there are no zero points", "there are zero points"}};
 inline constinit const FeatureSpec kOptimizedQParams{.name = "optimized_qparams"};
 inline constinit const FeatureSpec kReload{
     .name = "reload", .phrases = {"the module is not reloaded", "the module is reloaded"}};

@@ -7,6 +7,7 @@
 #include "ops/lookup/generator/violations.hpp"
 #include "ops/lookup/reshape.hpp"
 #include "ops/quantized/quantized.hpp"
+#include "query/condition.hpp"
 #include "support/split_mix.hpp"
 
 // A plain lookup gives the bags, sizes and layouts. Its table is then packed or pruned.
@@ -103,7 +104,71 @@ void break_a_rule(QuantizedLookup& call, Draw& draw) {
   }
 }
 
+/// Codes and groups in place of the floats.
+void replace_with_groups(QuantizedLookup& call, const lookup::Recipe& recipe, Draw& draw) {
+  static const auto group_size =
+      rc::gen::element<std::int64_t>(2, 4, 8, 16, 16, 32, 32, 32, 64, 128);
+  static const auto scales_dtype =
+      rc::gen::element(DType::Float32, DType::Float32, DType::Float16, DType::BFloat16);
+  const std::int64_t size = draw(group_size);
+  const std::int64_t whole =
+      std::max<std::int64_t>(call.lookup.columns() / size, draw(between(1, 3)));
+  const std::int64_t each = draw(chance(0.9)) ? codes_per_byte(call.bits) : 1;
+  const std::int64_t more = draw(chance(0.3)) ? draw(between(0, size - 1)) / each * each : 0;
+  const std::int64_t widest = recipe.limit == Size::Small ? 128 : kUnbounded;
+  const Shape shape = {call.lookup.rows(), std::min(whole * size + more, widest)};
+  const lookup::Values kind = recipe.values;
+  const auto codes = [&](const Shape& own) {
+    const double lowest = lowest_code(call.bits);
+    return Tensor(DType::Int8, own,
+                  Fill{Pattern::Integers, lowest, -lowest - 1, draw(short_seed())});
+  };
+  call.lookup.weight = codes(shape);
+  // One group for each row is a table with a scale for each channel.
+  const std::int64_t used = draw(chance(0.15)) ? shape[1] : size;
+  const Shape groups = {shape[0], (shape[1] + used - 1) / used};
+  const bool precise = kind == lookup::Values::Precise || kind == lookup::Values::Extreme;
+  const Fill scales{precise ? Pattern::Uniform : Pattern::Integers,
+                    kind == lookup::Values::Negative ? -3.0 : 0.0, 4, draw(short_seed())};
+  call.groups = {used, Tensor(draw(scales_dtype), groups, scales)};
+  if (draw(chance(0.5))) call.groups->zero_points = codes(groups);
+}
+
+rc::Gen<Case> group_wise_case(lookup::OpName op, Size size) {
+  const bool bagged = op == lookup::OpName::EmbeddingBag;
+  const ChoiceSpace& space =
+      (bagged ? embedding_bag::spec() : embedding::spec()).generator().choice_space();
+  return compose([&space, op, size](Draw& draw) {
+    const ChoiceSet choices = draw(space.any_choices(suitable_choices(space, false, draw)));
+    lookup::Recipe recipe = draw(recipe_with(space, choices, op, size));
+    // A row has at least one whole group.
+    if (auto& large = recipe.large_axis) large->size = std::min<std::int64_t>(large->size, 4097);
+    QuantizedLookup call{.lookup = draw(valid_lookup(recipe))};
+    call.bits = draw(rc::gen::elementOf(kBitWidths));
+    replace_with_groups(call, recipe, draw);
+    if (auto& weights = call.lookup.sample_weights) weights = weights->with_dtype(DType::Float32);
+    if (recipe.size_class == lookup::SizeClass::Small && draw(chance(0.06))) {
+      const auto rule =
+          draw(rc::gen::element(lookup::Rule::IndexTooLarge, lookup::Rule::NegativeIndex));
+      call = with_indexed(call, draw(violating(as_indexed(call), rule)));
+    }
+    return call.to_case();
+  });
+}
+
 }  // namespace
+
+const CaseGenerator& group_wise_generator(lookup::OpName op) {
+  const auto generator_of = [](lookup::OpName own, std::string_view name) {
+    Features known;
+    known.set(feature::kOp, *find_name(name, feature::kOp.values));
+    known.set(feature::kPackedBy, PackedBy::Groups);
+    return make_case_generator(std::bind_front(group_wise_case, own), 0.5, known);
+  };
+  static const auto of_lookups = generator_of(lookup::OpName::Embedding, "quantized_embedding");
+  static const auto of_bags = generator_of(lookup::OpName::EmbeddingBag, "quantized_embedding_bag");
+  return op == lookup::OpName::Embedding ? *of_lookups : *of_bags;
+}
 
 rc::Gen<Case> any_case(lookup::OpName op, Size size) {
   const bool bagged = op == lookup::OpName::EmbeddingBag;

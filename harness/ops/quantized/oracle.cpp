@@ -31,6 +31,12 @@ ElementBounds bounds_of_bytes(const QuantizedLookup& call) {
   return bounds;
 }
 
+ElementBounds bounds_of_groups(const QuantizedLookup& call) {
+  const Tensor& codes = call.lookup.weight;
+  return {call.groups->magnitudes(codes), std::vector<double>(codes.values().size()),
+          quantum_of(call.groups->scales.values())};
+}
+
 /// Half a step, and the rounding of the scale and the bias. docs/calls.md derives it.
 double packing_error(double least, double most, const QuantizedLookup& call) {
   constexpr double kFloat32 = format_of(DType::Float32).unit_roundoff;
@@ -103,17 +109,19 @@ std::vector<double> pooled(std::vector<double> sizes, lookup::Lookup plain,
 
 std::vector<OracleTensor> oracle(const QuantizedLookup& call) {
   lookup::Lookup plain = decoded(call);
-  ElementBounds bounds = call.is_packed() ? bounds_of_bytes(call) : bounds_of_floats(call);
+  ElementBounds bounds = call.groups        ? bounds_of_groups(call)
+                         : call.is_packed() ? bounds_of_bytes(call)
+                                            : bounds_of_floats(call);
   if (plain.max_norm) apply_max_norm(call, plain, bounds);
   const std::vector<double> magnitudes = pooled(std::move(bounds.magnitudes), plain, call);
   const std::vector<double> errors = pooled(std::move(bounds.errors), plain, call);
 
   TermModel model{.quantum = bounds.quantum, .roundings = 1};
   if (plain.sample_weights) model.multiply(quantum_of(plain.sample_weights->values()));
-  const Arithmetic arithmetic(DType::Float32, Accumulator::Own);
+  const Arithmetic arithmetic(call.output_dtype(), Accumulator::Own);
   const Bounds bags = *bounds_of(plain);
   OracleTensor output = output_of(plain);
-  output.dtype = DType::Float32;
+  output.dtype = call.output_dtype();
   output.copied = false;
   for (std::size_t flat = 0; flat < magnitudes.size(); ++flat) {
     const std::size_t bag = flat / static_cast<std::size_t>(plain.columns());

@@ -8,12 +8,18 @@
 namespace bagcheck::quantized {
 
 QuantizedLookup QuantizedLookup::from(const Case& test_case) {
+  std::optional<Groups> groups;
+  if (test_case.gives("group_size")) {
+    groups = {*argument_of<std::int64_t>(test_case, "group_size"), *test_case.tensor("scales"),
+              argument_of<Tensor>(test_case, "zero_points")};
+  }
   return {.lookup = lookup::from_case(test_case),
           .bits = *argument_of<std::int64_t>(test_case, "bits"),
           .mapping = argument_of<Tensor>(test_case, "compressed_indices_mapping"),
           .optimized_qparams = *argument_of<bool>(test_case, "optimized_qparams"),
           .module = test_case.call == kModuleCall,
-          .reload = *argument_of<bool>(test_case, "reload")};
+          .reload = *argument_of<bool>(test_case, "reload"),
+          .groups = groups};
 }
 
 Case QuantizedLookup::to_case() const {
@@ -25,12 +31,20 @@ Case QuantizedLookup::to_case() const {
   set_argument(test_case, "compressed_indices_mapping", mapping);
   set_argument(test_case, "optimized_qparams", optimized_qparams);
   set_argument(test_case, "reload", reload);
+  if (!groups) return test_case;
+  set_argument(test_case, "group_size", groups->size);
+  set_argument(test_case, "scales", groups->scales);
+  set_argument(test_case, "zero_points", groups->zero_points);
   return test_case;
 }
 
 std::string_view QuantizedLookup::misfit() const {
   if (std::ranges::count(kBitWidths, bits) == 0) return "bits must be 8, 4 or 2";
-  if (!is_packed() && !is_floating(lookup.weight.dtype())) {
+  if (groups) {
+    if (module || mapping || optimized_qparams)
+      return "group_size goes with no module, mapping or optimized_qparams";
+    if (const auto misfit = groups->misfit(lookup.weight, bits); !misfit.empty()) return misfit;
+  } else if (!is_packed() && !is_floating(lookup.weight.dtype())) {
     return "weight must be floating, or packed rows of uint8";
   }
   if (lookup.weight.requires_grad() || lookup.backward()) return "nothing here has a gradient";
@@ -58,7 +72,8 @@ lookup::Lookup decoded(const QuantizedLookup& call) {
     weights = weights->with_dtype(DType::Float64);
   }
   Shape shape = plain.weight.shape();
-  std::vector<double> values = plain.weight.values();
+  std::vector<double> values =
+      call.groups ? call.groups->decoded(plain.weight) : plain.weight.values();
   if (call.has_packed_rows()) {
     PackedTable table = PackedTable::from_bytes(plain.weight, call.bits);
     shape[1] = table.columns;
@@ -91,7 +106,8 @@ lookup::Lookup as_indexed(const QuantizedLookup& call) {
   if (const auto& mapping = call.mapping) {
     indexed.weight = mapping->with_contents({mapping->count(), 1}, mapping->values());
   }
-  if (call.mapping || call.is_packed()) indexed.weight = indexed.weight.with_dtype(DType::Float32);
+  if (call.mapping || !is_floating(indexed.weight.dtype()))
+    indexed.weight = indexed.weight.with_dtype(DType::Float32);
   return indexed;
 }
 
@@ -99,8 +115,8 @@ QuantizedLookup with_indexed(QuantizedLookup call, lookup::Lookup indexed) {
   if (call.mapping) {
     const Tensor column = std::exchange(indexed.weight, call.lookup.weight);
     call.mapping = call.mapping->with_contents({column.count()}, column.values());
-  } else if (call.is_packed()) {
-    indexed.weight = indexed.weight.with_dtype(DType::UInt8);
+  } else if (!is_floating(call.lookup.weight.dtype())) {
+    indexed.weight = indexed.weight.with_dtype(call.lookup.weight.dtype());
   }
   call.lookup = std::move(indexed);
   return call;

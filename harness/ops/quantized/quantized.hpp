@@ -2,6 +2,7 @@
 
 #include "ops/lookup/lookup.hpp"
 #include "ops/quantized/feature_specs.hpp"
+#include "ops/quantized/groups.hpp"
 #include "ops/quantized/packed_table.hpp"
 #include "ops/registry.hpp"
 
@@ -24,6 +25,7 @@ struct QuantizedLookup {
 
   bool is_packed() const { return lookup.weight.dtype() == DType::UInt8; }
   PackedBy packed_by() const {
+    if (groups) return PackedBy::Groups;
     if (module) return PackedBy::QuantizeDynamic;
     return is_packed() ? PackedBy::Caller : PackedBy::Prepack;
   }
@@ -35,12 +37,13 @@ struct QuantizedLookup {
   bool has_partial_byte() const {
     return !is_packed() && lookup.columns() % codes_per_byte(bits) != 0;
   }
+  DType output_dtype() const { return groups ? groups->scales.dtype() : DType::Float32; }
   /// Why no such call can be made, or "".
   std::string_view misfit() const;
 
   bool operator==(const QuantizedLookup&) const = default;
 
-  /// Its table is packed bytes, or else floats that the call packs first.
+  /// Its table is packed bytes, the codes of groups, or else floats that the call packs first.
   lookup::Lookup lookup;
   std::int64_t bits = 8;
   /// For each index, the row of the table or kPrunedRow.
@@ -50,6 +53,7 @@ struct QuantizedLookup {
   bool module = false;
   /// The converted module's state_dict is loaded into a new module, which is then called.
   bool reload = false;
+  std::optional<Groups> groups{};
 };
 
 /// The plain lookup that the call stands for, in float64, with a row for each entry of the mapping.
@@ -71,6 +75,7 @@ lookup::Lookup with_whole_bytes(const lookup::Lookup& plain, std::int64_t bits);
 Validity validity(const QuantizedLookup& call);
 std::vector<OracleTensor> oracle(const QuantizedLookup& call);
 rc::Gen<Case> any_case(lookup::OpName op, Size size);
+const CaseGenerator& group_wise_generator(lookup::OpName op);
 Edits own_edits(const Case& test_case);
 std::optional<Tensor> plain_values(const Case& test_case, std::string_view parameter);
 
@@ -81,6 +86,7 @@ struct Definition {
   std::string_view module_function;
   lookup::OpName op;
   const CaseGenerator& (*generator)();
+  const CaseGenerator& (*group_wise_generator)();
 };
 
 OperatorSpec quantized_spec(const Definition& definition);

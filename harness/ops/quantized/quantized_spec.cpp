@@ -2,7 +2,9 @@
 
 #include "ops/lookup/features.hpp"
 #include "ops/lookup/lookup_spec.hpp"
+#include "ops/lookup/reshape.hpp"
 #include "ops/quantized/quantized.hpp"
+#include "ops/registry.hpp"
 
 namespace bagcheck::quantized {
 namespace {
@@ -30,10 +32,26 @@ Signature signature_of(const Definition& definition) {
     parameter.differentiable = false;
     parameter.written_when = "";
   }
+  std::vector<Argument> powers_of_two;
+  for (std::int64_t size = 1; size <= 128; size *= 2) powers_of_two.emplace_back(size);
   parameters.insert(parameters.end(),
                     {{.name = "bits", .type = Integer, .default_value = std::int64_t{8}},
                      {.name = "optimized_qparams", .type = Flag, .default_value = false},
-                     {.name = "reload", .type = Flag, .default_value = false}});
+                     {.name = "reload", .type = Flag, .default_value = false},
+                     {.name = "group_size",
+                      .type = Integer,
+                      .values_to_try = powers_of_two,
+                      .needed_by = "packed_by=groups"},
+                     {.name = "scales",
+                      .type = Values,
+                      .axes = {Axis::Rows, Axis::Groups},
+                      .default_dtype = DType::Float32,
+                      .grouped_by = "group_size"},
+                     {.name = "zero_points",
+                      .type = Indices,
+                      .axes = {Axis::Rows, Axis::Groups},
+                      .default_dtype = DType::Int8,
+                      .grouped_by = "group_size"}});
   if (signature.has("offsets")) {
     parameters.push_back({.name = "compressed_indices_mapping",
                           .type = Indices,
@@ -60,7 +78,12 @@ void describe(const Case& test_case, Features& features) {
   const auto& weights = call.lookup.sample_weights;
   lookup::describe(decoded(call), features);
   // What the bytes stand for, so that a trigger need not say that they are bytes.
-  if (call.is_packed()) features.set(feature::kDType, DType::Float32);
+  if (call.is_packed() || call.groups) features.set(feature::kDType, call.output_dtype());
+  if (const auto& groups = call.groups) {
+    features.set(feature::kGroupSize, groups->size);
+    features.set(feature::kPartialGroup, call.lookup.columns() % groups->size != 0);
+    features.set(feature::kZeroPoints, groups->zero_points.has_value());
+  }
   features.set(feature::kWeightLayout, call.lookup.weight.layout());
   features.set(feature::kBits, std::ranges::find(kBitWidths, call.bits) - kBitWidths.begin());
   features.set(feature::kPackedBy, call.packed_by());
@@ -73,7 +96,17 @@ void describe(const Case& test_case, Features& features) {
   features.set(feature::kPerSampleWeightsDType, weights ? weights->dtype() : DType::Float32);
 }
 
+std::optional<Case> in_decoded_table(const Case& test_case) {
+  if (!test_case.gives("group_size")) return std::nullopt;
+  const QuantizedLookup call = QuantizedLookup::from(test_case);
+  const lookup::Lookup plain = with_dtype(decoded(call), call.output_dtype());
+  return to_case(plain, (plain.bagged() ? embedding_bag::spec() : embedding::spec()).signature);
+}
+
 void check(const Case& test_case) {
+  if (test_case.gives("group_size") != test_case.gives("scales") ||
+      (test_case.gives("zero_points") && !test_case.gives("scales")))
+    throw Misfit("group_size and scales need each other, and zero_points needs both");
   const std::string_view misfit = QuantizedLookup::from(test_case).misfit();
   if (!misfit.empty()) throw Misfit(misfit);
 }
@@ -92,9 +125,9 @@ std::int64_t largest_result(const Case& test_case) {
 
 OperatorSpec quantized_spec(const Definition& definition) {
   using namespace feature;
-  std::vector<Feature> features = {kBits,   kPackedBy,     kPartialByte, kOptimizedQParams,
-                                   kReload, kWeightLayout, kInputLayout, kRows,
-                                   kColumns};
+  std::vector<Feature> features = {kBits,    kPackedBy,     kPartialByte,  kOptimizedQParams,
+                                   kReload,  kWeightLayout, kInputLayout,  kRows,
+                                   kColumns, kGroupSize,    kPartialGroup, kZeroPoints};
   if (definition.op == lookup::OpName::EmbeddingBag) {
     features.insert(features.end(), {kPruned, kPrunedRowUsed, kMappingLayout,
                                      kPerSampleWeightsDType, kPerSampleWeights});
@@ -108,8 +141,10 @@ OperatorSpec quantized_spec(const Definition& definition) {
       .check = check,
       .oracle = [](const Case& each,
                    Accumulator /*always float32*/) { return oracle(QuantizedLookup::from(each)); },
+      .on_cpu = in_decoded_table,
       .largest_result = largest_result,
       .generator = definition.generator,
+      .further_generators = {definition.group_wise_generator},
       .own_edits = own_edits,
       .plain_values = plain_values,
   };

@@ -21,6 +21,10 @@ bool is_unimplemented(const QuantizedLookup& call) {
   if (lookup.mode != lookup::Mode::Sum || call.has_partial_byte()) return true;
   if (lookup.sample_weights && lookup.sample_weights->dtype() != DType::Float32) return true;
   if (is_strided(lookup.input) || (lookup.offsets && is_strided(*lookup.offsets))) return true;
+  if (const auto& groups = call.groups) {
+    return is_strided(lookup.weight) || is_strided(groups->scales) ||
+           (groups->zero_points && is_strided(*groups->zero_points));
+  }
   if (call.is_packed()) return is_strided(lookup.weight);
   if (lookup.input.rank() == 0 || lookup.input.rank() > 2 || lookup.max_norm) return true;
   if (lookup.bagged() && lookup.padding_idx) return true;

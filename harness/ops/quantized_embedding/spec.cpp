@@ -18,6 +18,9 @@ const OperatorSpec& spec() {
       .module_function = "quantized_embedding_module",
       .op = lookup::OpName::Embedding,
       .generator = generator,
+      .group_wise_generator = []() -> auto& {
+        return quantized::group_wise_generator(lookup::OpName::Embedding);
+      },
   });
   return instance;
 }

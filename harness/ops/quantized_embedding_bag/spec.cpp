@@ -19,6 +19,9 @@ const OperatorSpec& spec() {
       .module_function = "quantized_embedding_bag_module",
       .op = lookup::OpName::EmbeddingBag,
       .generator = generator,
+      .group_wise_generator = []() -> auto& {
+        return quantized::group_wise_generator(lookup::OpName::EmbeddingBag);
+      },
   });
   return instance;
 }

@@ -31,10 +31,7 @@ Case unsharded(Case test_case) {
   return test_case;
 }
 
-/// Null for a case that is not of the plain function.
-std::optional<Case> sharded(Case test_case, std::string_view sharding) {
-  if (test_case.call != kFunctionCall || test_case.transform != Transform::None)
-    return std::nullopt;
+Case sharded(Case test_case, std::string_view sharding) {
   test_case.signature = &spec().signature;
   test_case.arguments.emplace_back(EnumValue{sharding});
   return test_case;
@@ -45,22 +42,29 @@ Signature signature() {
                 .parameters = plain().signature.parameters,
                 .outputs = plain().signature.outputs,
                 .call = {.kernels = plain().signature.call.kernels},
+                .transforms = {Transform::Compile},
                 .skips_rows_of = "weight"};
   own.parameters.push_back(choice_among<Sharding>("sharding"));
   return own;
 }
 
-rc::Gen<Case> any_case(Size size) {
-  return compose([cases = plain().generator().random_cases(size)](Draw& draw) {
+rc::Gen<Case> any_case(Transform transform, Size size) {
+  return compose([transform, cases = plain().generator().random_cases(size)](Draw& draw) {
     const std::string_view sharding = draw(rc::gen::elementOf(names_of<Sharding>()));
-    while (true) {
-      if (auto test_case = sharded(draw(cases).back(), sharding)) return *std::move(test_case);
-    }
+    Case test_case = sharded(draw(cases).back(), sharding);
+    if (test_case.autograd != Autograd::Twice) test_case.transform = transform;
+    return test_case;
   });
 }
 
 const CaseGenerator& generator() {
-  static const auto instance = make_case_generator(any_case);
+  static const auto instance = make_case_generator(std::bind_front(any_case, Transform::None));
+  return *instance;
+}
+
+const CaseGenerator& compile_generator() {
+  static const auto instance =
+      make_case_generator(std::bind_front(any_case, Transform::Compile), /*share=*/0.01);
   return *instance;
 }
 
@@ -70,7 +74,7 @@ Edits own_edits(const Case& test_case) {
     edit = [of_plain = edit](Case& each) {
       Case other = unsharded(each);
       of_plain(other);
-      each = *sharded(other, sharding_of(each));
+      each = sharded(other, sharding_of(each));
     };
   }
   return edits;
@@ -110,6 +114,7 @@ const OperatorSpec& spec() {
       .on_cpu = unsharded,
       .largest_result = of_plain(&OperatorSpec::largest_result),
       .generator = generator,
+      .further_generators = {compile_generator},
       .is_small = plain().is_small,
       .own_edits = own_edits,
   };

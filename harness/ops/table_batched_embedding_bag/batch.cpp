@@ -141,6 +141,10 @@ Batch batch_of(const BatchedLookup& call) {
 BatchedLookup with_batch(BatchedLookup call, const Batch& batch) {
   put_tables(call, batch.tables);
   put_features(call, batch);
+  for (auto* state : {&call.momentum1, &call.momentum2}) {
+    if (*state && (*state)->count() != call.state_size())
+      *state = (*state)->with_contents({call.state_size()}, kPlainFactors);
+  }
   const Shape shape = output_shape(call, batch);
   if (auto& upstream = call.grad_output; upstream && upstream->shape() != shape) {
     upstream = upstream->with_contents(shape, kPlainUpstream);

@@ -58,8 +58,8 @@ std::vector<Table> tables_of(const BatchedLookup& call);
 /// Of a call that passes `check_bags`.
 Batch batch_of(const BatchedLookup& call);
 
-/// The call with these tables and bags, and its own options and layouts. A grad_output that no
-/// longer fits gets plain values.
+/// The call with these tables and bags, and its own options and layouts. A grad_output or a
+/// state that no longer fits gets plain values.
 BatchedLookup with_batch(BatchedLookup call, const Batch& batch);
 
 Shape output_shape(const BatchedLookup& call, const Batch& batch);

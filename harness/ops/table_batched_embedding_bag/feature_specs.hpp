@@ -26,6 +26,13 @@ inline constinit const FeatureSpec kPoolingMode{
     .type = FeatureType::Choice,
     .values = names_of<table_batched_embedding_bag::Pooling>(),
     .selects_kernel = true};
+inline constinit const FeatureSpec kOptimizer{
+    .name = "optimizer",
+    .type = FeatureType::Choice,
+    .values = names_of<table_batched_embedding_bag::Optimizer>(),
+    .selects_kernel = true,
+    .names_capability = true};
+inline constinit const FeatureSpec kIterations{.name = "iterations", .type = FeatureType::Count};
 inline constinit const FeatureSpec kOutputDType{
     .name = "output_dtype", .type = FeatureType::Choice, .values = kOutputDTypeNames};
 /// Of the table with the fewest.

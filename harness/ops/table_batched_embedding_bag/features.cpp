@@ -12,6 +12,8 @@ void describe_options(const BatchedLookup& call, Features& features) {
     return tensor ? tensor->layout() : Layout::Contiguous;
   };
   features.set(feature::kComputeKernel, call.kernel());
+  features.set(feature::kOptimizer, call.optimizer);
+  features.set(feature::kIterations, call.iterations);
   features.set(feature::kPoolingMode, call.pooling);
   features.set(feature::kOutputDType,
                std::ranges::find(kOutputDTypes, call.output_dtype) - kOutputDTypes.begin());
@@ -103,7 +105,9 @@ std::vector<Feature> own_features() {
           kColumns,
           kBags,
           kIndices,
-          kBagLength};
+          kBagLength,
+          kOptimizer,
+          kIterations};
 }
 
 void describe(const Case& test_case, Features& features) {

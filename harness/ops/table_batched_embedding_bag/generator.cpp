@@ -48,6 +48,27 @@ void draw_training_options(BatchedLookup& call, bool fused, Draw& draw) {
   if (draw(chance(0.3))) call.feature_requires_grad = no_elements(DType::Int32);
 }
 
+/// Of a fused call that has its tables. The state is that of some earlier steps, or else zero.
+void draw_optimizer(BatchedLookup& call, const Recipe& recipe, Draw& draw) {
+  if (!call.sample_weights_grad())
+    call.iterations = draw(rc::gen::element<std::int64_t>(1, 1, 2, 3));
+  if (draw(chance(0.4))) return;
+  call.optimizer = static_cast<Optimizer>(draw(between(1, 3)));
+  call.eps = draw(rc::gen::element(call.eps, 1e-3, 0.5));
+  const bool is_fresh = draw(chance(0.3));
+  const auto state = [&](double lowest) {
+    return Tensor(DType::Float32, {call.state_size()},
+                  is_fresh ? Fill{.high = 0} : recipe.values(lowest, 9, draw));
+  };
+  call.momentum1 = state(call.optimizer == Optimizer::Adam ? -9 : 0);
+  if (call.optimizer != Optimizer::Adam) return;
+  call.momentum2 = state(0);
+  call.step = Tensor(DType::Int64, {},
+                     std::vector{is_fresh ? 0 : draw(rc::gen::element(1.0, 2.0, 9.0, 1000.0))});
+  call.beta1 = draw(rc::gen::element(call.beta1, 0.5));
+  call.beta2 = draw(rc::gen::element(call.beta2, 0.75));
+}
+
 /// Its tensors have their dtypes, and no elements yet.
 BatchedLookup draw_options(Draw& draw) {
   const DType index_dtype = draw(any_index_dtype());
@@ -221,6 +242,7 @@ rc::Gen<Case> any_case(Size size) {
       return with_broken_rule(call, batch, draw).to_case();
     }
 
+    if (call.learning_rate && call.backward()) draw_optimizer(call, recipe, draw);
     static const auto layout = with_chance(0.85, rc::gen::just(Layout::Contiguous),
                                            rc::gen::element(Layout::Offset, Layout::Strided));
     call.indices = draw(in_layout(call.indices, draw(layout)));

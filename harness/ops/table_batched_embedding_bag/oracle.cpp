@@ -2,6 +2,7 @@
 
 #include "ops/gather.hpp"
 #include "ops/table_batched_embedding_bag/batch.hpp"
+#include "ops/table_batched_embedding_bag/optimizer.hpp"
 
 namespace bagcheck::table_batched_embedding_bag {
 namespace {
@@ -56,17 +57,21 @@ std::vector<GatherTerm> terms_of(const BatchedLookup& call, const Batch& batch, 
   return terms;
 }
 
-/// The gradient of the tables, or else the tables after their SGD step.
-void train_tables(const BatchedLookup& call, const Gather& gather, Accumulator accumulator,
+/// The gradient of the tables, or else the tables after their steps of SGD.
+void train_tables(const BatchedLookup& call, Gather gather, Accumulator accumulator,
                   OracleTensor& result) {
   const auto arithmetic = Arithmetic::of_table_gradient(call.weights.dtype(), accumulator);
   TermModel model{.roundings = 1, .stored_terms = true};
-  if (!call.learning_rate) return gather.add_table_gradient(result, arithmetic, model);
+  if (!call.learning_rate || call.optimizer != Optimizer::Sgd)
+    return gather.add_table_gradient(result, arithmetic, model);
   result.name.role = Role::InputAfter;
   result.values = call.weights.values();
   model.multiply(quantum_of(std::array{*call.learning_rate}));
   // The learning rate is a float32, and stochastic rounding may go the longer way.
   model.roundings += call.stochastic_rounding ? 2 : 1;
+  // Each iteration stores the table.
+  model.roundings += 2 * static_cast<int>(call.iterations - 1);
+  gather.passes *= static_cast<double>(call.iterations);
   gather.add_table_gradient(result, arithmetic, model, -*call.learning_rate);
 }
 
@@ -98,6 +103,11 @@ std::vector<OracleTensor> oracle(const Case& test_case, Accumulator accumulator)
   if (call.learning_rate || call.weights.requires_grad()) {
     train_tables(call, gather, accumulator,
                  add({Role::Gradient, "weights"}, call.weights.dtype(), call.weights.shape()));
+  }
+  if (call.optimizer != Optimizer::Sgd) {
+    const OracleTensor gradient = std::move(results.back());
+    results.pop_back();
+    std::ranges::move(after_steps(call, gather.terms, gradient), std::back_inserter(results));
   }
   if (call.sample_weights_grad()) {
     gather.terms =

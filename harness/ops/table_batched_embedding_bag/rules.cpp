@@ -68,6 +68,37 @@ void check_options(const BatchedLookup& call) {
   }
 }
 
+void check_optimizer(const BatchedLookup& call) {
+  const bool is_adam = call.optimizer == Optimizer::Adam;
+  const bool has_state = call.optimizer != Optimizer::Sgd;
+  if ((has_state || call.iterations != 1) && !(call.learning_rate && call.backward()))
+    throw Misfit("optimizer and iterations need a learning_rate and a backward");
+  if (!(call.eps > 0) || !(std::min(call.beta1, call.beta2) >= 0) ||
+      std::max(call.beta1, call.beta2) >= 1)
+    throw Misfit("eps must be above 0, and beta1 and beta2 from 0 to below 1");
+  if ((call.momentum1 && !has_state) || call.momentum2.has_value() != (is_adam && call.momentum1) ||
+      call.step.has_value() != call.momentum2.has_value())
+    throw Misfit("the state is momentum1 for Adagrad, and momentum1, momentum2 and step for Adam");
+  for (const auto* state : {&call.momentum1, &call.momentum2}) {
+    const bool may_be_negative = is_adam && state == &call.momentum1;
+    const auto fits = [&](double value) {
+      return std::isfinite(value) && (may_be_negative || value >= 0);
+    };
+    if (*state &&
+        ((*state)->shape() != Shape{call.state_size()} || (*state)->dtype() != DType::Float32 ||
+         (*state)->layout() != Layout::Contiguous ||
+         !std::ranges::all_of((*state)->values(), fits)))
+      throw Misfit(fmt::format(
+          "a momentum must be {} finite float32 values in a row, and squares not negative",
+          call.state_size()));
+  }
+  if (call.iterations < 1 || call.iterations > 100)
+    throw Misfit("iterations", "expected a number from 1 to 100");
+  if (call.iterations > 1 && (call.sample_weights_grad() || (has_state && !call.momentum1)))
+    throw Misfit("iterations",
+                 "this needs the optimizer's state, and sample weights without a gradient");
+}
+
 void check_tables(const BatchedLookup& call) {
   double elements = 0;
   std::int64_t rows = 0;
@@ -154,7 +185,9 @@ void check(const Case& test_case) {
   require("batch_size_per_feature_per_rank", Shape{call.feature_count(), -1}, 0, limits::kElements);
   require("table_bits", Shape{call.table_count()}, 2, 32);
   require("index_remapping", Shape{call.table_count(), -1}, -1, limits::kElements);
+  require("step", Shape{}, 0, limits::kElements);
   check_options(call);
+  check_optimizer(call);
   check_tables(call);
   if (!call.grad_output || check_bags(call)) return;
   const Shape shape = output_shape(call, batch_of(call));

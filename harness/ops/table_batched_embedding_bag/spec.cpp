@@ -8,7 +8,7 @@ namespace bagcheck::table_batched_embedding_bag {
 namespace {
 
 /// The tensors that a call need not give.
-constexpr std::array<std::pair<std::string_view, std::optional<Tensor> BatchedLookup::*>, 8>
+constexpr std::array<std::pair<std::string_view, std::optional<Tensor> BatchedLookup::*>, 11>
     kOptionalTensors = {{{"feature_table_map", &BatchedLookup::table_map},
                          {"per_sample_weights", &BatchedLookup::sample_weights},
                          {"feature_requires_grad", &BatchedLookup::feature_requires_grad},
@@ -16,10 +16,20 @@ constexpr std::array<std::pair<std::string_view, std::optional<Tensor> BatchedLo
                          {"table_bits", &BatchedLookup::table_bits},
                          {"scale_bias", &BatchedLookup::scale_bias},
                          {"index_remapping", &BatchedLookup::remapping},
+                         {"momentum1", &BatchedLookup::momentum1},
+                         {"momentum2", &BatchedLookup::momentum2},
+                         {"step", &BatchedLookup::step},
                          {"grad_output", &BatchedLookup::grad_output}}};
+constexpr auto kOptimizerConstants =
+    std::to_array<std::pair<std::string_view, double BatchedLookup::*>>(
+        {{"eps", &BatchedLookup::eps},
+         {"beta1", &BatchedLookup::beta1},
+         {"beta2", &BatchedLookup::beta2}});
 
 std::vector<Parameter> parameters() {
   using enum ParameterType;
+  Parameter optimizer = choice_among<Optimizer>("optimizer");
+  optimizer.needed_by = "optimizer!=sgd";
   return {{.name = "weights",
            .type = Values,
            .required = true,
@@ -48,6 +58,24 @@ std::vector<Parameter> parameters() {
           {.name = "index_remapping", .type = Indices},
           {.name = "use_array_for_index_remapping", .type = Flag, .default_value = true},
           {.name = "row_alignment", .type = Integer},
+          optimizer,
+          {.name = "eps", .type = Real, .default_value = 1e-8, .values_to_try = {1.0}},
+          {.name = "beta1", .type = Real, .default_value = 0.9, .values_to_try = {0.5}},
+          {.name = "beta2", .type = Real, .default_value = 0.999, .values_to_try = {0.75}},
+          {.name = "momentum1",
+           .type = Values,
+           .written_when = "optimizer",
+           .default_dtype = DType::Float32},
+          {.name = "momentum2",
+           .type = Values,
+           .written_when = "optimizer",
+           .default_dtype = DType::Float32},
+          {.name = "step", .type = Indices, .written_when = "optimizer"},
+          {.name = "iterations",
+           .type = Integer,
+           .default_value = std::int64_t{1},
+           .values_to_try = {std::int64_t{2}},
+           .withheld = true},
           {.name = "grad_output", .type = Upstream}};
 }
 
@@ -104,6 +132,10 @@ BatchedLookup BatchedLookup::from(const Case& test_case) {
   call.stochastic_rounding = *argument_of<bool>(test_case, "stochastic_rounding");
   call.remaps_by_array = *argument_of<bool>(test_case, "use_array_for_index_remapping");
   call.row_alignment = argument_of<std::int64_t>(test_case, "row_alignment");
+  call.optimizer = chosen<Optimizer>(test_case, "optimizer");
+  for (const auto& [name, field] : kOptimizerConstants)
+    call.*field = *argument_of<double>(test_case, name);
+  call.iterations = *argument_of<std::int64_t>(test_case, "iterations");
   call.autograd = test_case.autograd;
   call.threads = test_case.threads;
   call.guard = test_case.guard;
@@ -123,7 +155,16 @@ Case BatchedLookup::to_case() const {
   set_argument(test_case, "stochastic_rounding", stochastic_rounding);
   set_argument(test_case, "use_array_for_index_remapping", remaps_by_array);
   set_argument(test_case, "row_alignment", row_alignment);
+  set_argument(test_case, "optimizer", EnumValue{name_of(optimizer)});
+  for (const auto& [name, field] : kOptimizerConstants) set_argument(test_case, name, this->*field);
+  set_argument(test_case, "iterations", iterations);
   return test_case;
+}
+
+std::int64_t BatchedLookup::state_size() const {
+  std::int64_t rows = 0;
+  for (std::int64_t table = 0; table < table_count(); ++table) rows += rows_of(table);
+  return optimizer == Optimizer::RowwiseAdagrad ? rows : weights.count();
 }
 
 bool BatchedLookup::has_mixed_widths() const {

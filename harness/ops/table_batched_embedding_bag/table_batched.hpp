@@ -7,8 +7,9 @@
 namespace bagcheck::table_batched_embedding_bag {
 
 BOOST_DEFINE_ENUM_CLASS(Pooling, Sum, Mean, None)
-/// With TorchRec's names: autograd's gradient, an SGD step in backward, or inference.
+/// With TorchRec's names: autograd's gradient, an optimizer's step in backward, or inference.
 BOOST_DEFINE_ENUM_CLASS(ComputeKernel, Dense, Fused, Quant)
+BOOST_DEFINE_ENUM_CLASS(Optimizer, Sgd, Adagrad, RowwiseAdagrad, Adam)
 /// Beyond those of `embedding_bag`.
 BOOST_DEFINE_ENUM_CLASS(Rule, None, OffsetsCount, MixedWidthsUnpooled)
 
@@ -36,6 +37,8 @@ struct BatchedLookup {
     return autograd != Autograd::Off && (weights.requires_grad() || sample_weights_grad());
   }
   bool has_mixed_widths() const;
+  /// How many elements momentum1 and momentum2 have, if the optimizer keeps them.
+  std::int64_t state_size() const;
 
   bool operator==(const BatchedLookup&) const = default;
 
@@ -62,6 +65,17 @@ struct BatchedLookup {
   std::optional<Tensor> remapping{};
   bool remaps_by_array = true;
   std::optional<std::int64_t> row_alignment{};
+  Optimizer optimizer = Optimizer::Sgd;
+  double eps = 1e-8;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  /// The optimizer's state, laid out as `weights` is. Without it, the state is zero and not judged.
+  std::optional<Tensor> momentum1{};
+  std::optional<Tensor> momentum2{};
+  /// How many steps Adam has taken.
+  std::optional<Tensor> step{};
+  /// How often forward and backward run.
+  std::int64_t iterations = 1;
   std::optional<Tensor> grad_output{};
   Autograd autograd = Autograd::Once;
   std::int64_t threads = 1;

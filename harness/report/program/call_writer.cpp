@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
+#include "ops/arguments.hpp"
 #include "report/program/literals.hpp"
 #include "report/program/sections.hpp"
 #include "support/errors.hpp"
@@ -112,6 +113,14 @@ void CallWriter::variables() {
   if (!program_.in_python()) program_.statement("at::Tensor {}", listed(outputs()));
 }
 
+std::string CallWriter::callee() {
+  const Signature& called = *call_.signature;
+  const std::string own = function(called);
+  const bool is_replaced = program_.in_python() && !launch_.entry.empty() &&
+                           call_.call == kFunctionCall && !called.call.python_module.empty();
+  return is_replaced ? fmt::format(R"(getattr(entry, "{}", {}))", called.name, own) : own;
+}
+
 void CallWriter::call(const Words& outputs, std::optional<std::size_t> step) {
   const Signature& called = *call_.signature;
   const bool has_options = !program_.in_python() && !called.call.cpp_options.empty();
@@ -136,16 +145,11 @@ void CallWriter::call(const Words& outputs, std::optional<std::size_t> step) {
     }
   }
   if (has_options) arguments.emplace_back("options");
-  std::string callee = function(called);
-  if (program_.in_python() && !launch_.entry.empty()) {
-    if (call_.call == kFunctionCall)
-      callee = fmt::format(R"(getattr(entry, "{}", {}))", called.name, callee);
-    if (!called.call.wraps.empty())
-      arguments.push_back(fmt::format(R"(function=getattr(entry, "{}", None))", called.call.wraps));
-  }
+  if (program_.in_python() && !launch_.entry.empty() && !called.call.wraps.empty())
+    arguments.push_back(fmt::format(R"(function=getattr(entry, "{}", None))", called.call.wraps));
   const bool ties = !program_.in_python() && outputs.size() > 1;
   program_.statement("{} = {}({})", ties ? "std::tie(" + listed(outputs) + ")" : listed(outputs),
-                     callee, listed(arguments));
+                     callee(), listed(arguments));
 }
 
 void CallWriter::plain_call() { call(outputs(), std::nullopt); }
@@ -190,9 +194,10 @@ void CallWriter::forward() {
 }
 
 bool CallWriter::has_backward() const {
-  // Under per_sample_grad and in a sequence, it is part of the forward's code.
+  // Under these transforms and in a sequence, it is part of the forward's code.
   return runs_backward(call_) && call_.steps.empty() &&
          call_.transform != Transform::PerSampleGrad &&
+         call_.transform != Transform::GraphCapture &&
          prepared_.validity().requirement != Requirement::Refuse;
 }
 
@@ -202,6 +207,7 @@ void CallWriter::backward() {
   std::vector<Output> roots = call_.signature->outputs;
   std::erase_if(roots, [](const Output& output) { return output.upstream.empty(); });
   const std::size_t calls = roots.size() * (call_.autograd == Autograd::Twice ? 2 : 1);
+  const std::int64_t iterations = argument_of<std::int64_t>(call_, "iterations").value_or(1);
   for (std::size_t index = 0; index < calls; ++index) {
     const Output& root = roots[index % roots.size()];
     const std::string ones =
@@ -209,6 +215,13 @@ void CallWriter::backward() {
     program_.statement(
         "{}.backward({}{})", root.name, call_.gives(root.upstream) ? root.upstream : ones,
         index + 1 < calls ? program_.pick(", retain_graph=True", ", /*retain_graph=*/true") : "");
+  }
+  if (iterations > 1) {
+    program_.block(fmt::format("for _ in range({}):", iterations - 1), [&] {
+      call({"again"}, std::nullopt);
+      program_.line("again.backward({})",
+                    call_.gives("grad_output") ? "grad_output" : "torch.ones_like(again)");
+    });
   }
   write_synchronize(program_, launch_);
 }

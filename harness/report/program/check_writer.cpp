@@ -14,6 +14,7 @@ std::string storage_name(std::string_view name) { return std::string(name) + "_s
 bool returns_gradients(const Case& test_case) {
   return test_case.transform == Transform::DoubleBackward ||
          test_case.transform == Transform::PerSampleGrad ||
+         test_case.transform == Transform::GraphCapture ||
          !test_case.called().outputs.front().gradient_of.empty();
 }
 

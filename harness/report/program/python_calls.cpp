@@ -53,7 +53,12 @@ void CallWriter::transformed_call() {
   switch (transform_) {
     case Transform::None:
     case Transform::DoubleBackward:
+      if (call_.call == kPreparedCall) return prepared_calls();
       return call_.steps.empty() ? plain_call() : steps();
+    case Transform::Compile:
+      return compiled_call();
+    case Transform::GraphCapture:
+      return captured_call();
     case Transform::Autocast:
       return program_.block("with torch.autocast(device.type):", [&] { plain_call(); });
     case Transform::Opcheck:

@@ -62,7 +62,14 @@ class CallWriter {
   void per_sample_gradients();
   void second_backward();
   void steps();
+  void prepared_calls();
+  void compiled_call();
+  void captured_call();
   void change(Action action, std::string_view name, std::string_view value);
+  /// "name=value" for each optional argument that the case gives and the test accepts.
+  Words keywords(const std::function<bool(const Parameter&)>& is_wanted,
+                 std::optional<std::size_t> step = std::nullopt) const;
+  std::string callee();
   Words leaves() const;
   Words batched(VmapOver over) const;
   std::string tangent_of(const std::string& leaf) const;

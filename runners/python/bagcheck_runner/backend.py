@@ -14,6 +14,7 @@ from bagcheck_runner import guard, own_kernels
 from bagcheck_runner.modules import import_module
 from bagcheck_runner.operators import Operator
 from bagcheck_runner.plugin import load_plugin
+from bagcheck_runner.waits import Waits
 
 _DEVICES_WITH_HOOKS = ("lazy", "xla")
 
@@ -50,13 +51,14 @@ class Backend:
         }
         missing = [each for each in self.operators.values() if each.replacement is None]
         if entry and len(missing) == len(self.operators):
-            names = ", ".join(each.name for each in missing if each.is_function)
+            names = ", ".join(each.name for each in missing if each.is_function or each.is_prepared)
             raise ImportError(f"the entry {entry.__name__} defines none of {names}")
         # On the CPU, the stand-in for what an entry lacks would be PyTorch's own kernel.
         self.missing_operators = [
             each.name
             for each in missing
-            if not each.module or (entry and self.on_cpu and not each.has_foreign_cpu_kernel())
+            if not each.is_prepared
+            and (not each.module or (entry and self.on_cpu and not each.has_foreign_cpu_kernel()))
         ]
         self._hooks = hooks
         self._device_module = None if self.on_cpu else getattr(torch, self.device.type, None)
@@ -66,6 +68,8 @@ class Backend:
             synchronize = functools.partial(synchronize, self.device)
         self._synchronize = getattr(hooks, "synchronize", synchronize)
         self._fallback_ops = getattr(hooks, "fallback_ops", None)
+        self.compiler: str = settings.get("compiler", "aot_eager")
+        self.waits = Waits(self._device_module)
         self._own_kernels = None
         if entry and self._fallback_ops is None and self.device.type in own_kernels.DEVICES:
             self._own_kernels = own_kernels.OwnKernels(self.device.type)
@@ -77,6 +81,11 @@ class Backend:
         # An absent device must stop the run here, and not fail case after case.
         torch.zeros(1, device="cpu").to(self.device)
         self.guard = guard.start_guard(settings.get("guard"), self.device)
+
+    def abilities(self) -> list[str]:
+        of_device = {"graphs": hasattr(self._device_module, "graph"), "waits": self.waits.show}
+        of_entry = [name for each in self.operators.values() for name in each.abilities()]
+        return [name for name, has in of_device.items() if has] + of_entry
 
     def free_memory(self) -> int | None:
         """In bytes; None if the device cannot tell."""

@@ -13,6 +13,7 @@ class BreachKind(IntEnum):
     UNCHANGED_VERSION = 3
     REGISTRATION = 4
     FROZEN_VIEW = 5
+    WAIT = 6
 
 
 class Breach(NamedTuple):

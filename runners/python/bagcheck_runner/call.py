@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
+from typing import TypeVar
 
 import torch
 
@@ -11,11 +13,14 @@ from bagcheck_runner.auxiliary import beside_fake_outputs, own_auxiliary_outputs
 from bagcheck_runner.backend import Backend, Execution
 from bagcheck_runner.breach import Breach, BreachKind
 from bagcheck_runner.frames import Reply, Request
+from bagcheck_runner.prepared import PreparedLookup
 from bagcheck_runner.results import Results, Role
 from bagcheck_runner.sequence import Action, Sequence, decode_steps
 from bagcheck_runner.transforms import TRANSFORMS, Outputs, Plain
 
+T = TypeVar("T")
 _SETUP, _FORWARD, _BACKWARD = range(3)
+_PASS, _FETCH, _PREPARE = range(3)
 _PHASES = {Action.CALL: _FORWARD, Action.BACKWARD: _BACKWARD}
 # One more than the harness keeps, so that it can tell that a message was cut.
 _MESSAGE_LIMIT = (16 << 10) + 1
@@ -35,9 +40,9 @@ class _Call:
         self.transform = TRANSFORMS[next(words)]
         self.deterministic, self.guard_before = next(words), bool(next(words))
         self.steps = decode_steps(request)
-        self.phase, self.fetching = _SETUP, False
+        self.phase, self.stage = _SETUP, _PASS
         self.forward = self.backward = Execution.UNKNOWN
-        self.contiguous = True
+        self.contiguous, self.was_bypassed = True, False
         self.auxiliary: list[tuple[str, str, str]] = []
 
     def all_tensors(self) -> list[TensorArgument]:
@@ -45,8 +50,11 @@ class _Call:
 
     def attempt(self) -> str:
         """The backend's error, or "" if there is none."""
+        message = ""
         try:
-            if self.steps:
+            if self.operator.is_prepared:
+                message = self._run_prepared()
+            elif self.steps:
                 self._run_steps()
             else:
                 self._run()
@@ -54,8 +62,8 @@ class _Call:
         except Exception as error:
             self.backend.drain_error()
             return error_text(error)
-        self.fetching = False
-        return ""
+        self.stage = _PASS
+        return message
 
     def _run(self) -> None:
         backend, keywords = self.backend, self.keywords
@@ -69,7 +77,9 @@ class _Call:
             keywords |= own_auxiliary_outputs(forward, keywords, backend)
         backend.settle()
 
-        transform = self.transform(self.operator, keywords, upstreams, self.passes)
+        transform = self.transform(
+            self.operator, keywords, upstreams, self.passes, backend.compiler
+        )
         outputs = self._run_forward(transform)
         roots = [
             (output, upstreams.get(each.upstream))
@@ -94,17 +104,50 @@ class _Call:
         # A fallback may be that of any step's operators.
         if self.backend.settle() is Execution.NATIVE:
             self.forward = self.backward = Execution.NATIVE
-        self.phase, self.fetching = _BACKWARD if self.passes else _FORWARD, True
+        self.phase, self.stage = _BACKWARD if self.passes else _FORWARD, _FETCH
         sequence.add_results(self.results)
+
+    def _run_prepared(self) -> str:
+        """The first error of its steps. They go on after one, so that it hides nothing."""
+        for argument in self.all_tensors():
+            argument.move_to(self.backend)
+        torch._C._set_grad_enabled(False)
+        self.phase, self.stage, self.operator.called = _FORWARD, _PREPARE, True
+        lookup = PreparedLookup(self.operator, self.keywords, self.tensors)
+        self.backend.settle()
+        self.stage = _PASS
+        outputs = {} if self.steps else {"output": lookup.call([])}
+        errors = {}
+        for position, step in enumerate(self.steps):
+            name = f"steps[{position}].output"
+            try:
+                outputs[name] = lookup.call(step.tensors)
+            except Exception as error:
+                errors[name] = error_text(error)
+        self.backend.settle()
+        # Only now, so that it shows if a later call has overwritten one.
+        self.stage = _FETCH
+        for name, output in outputs.items():
+            self.results.add(Role.OUTPUT, name, output)
+        for name, text in errors.items():
+            self.results.add_error(name, text)
+        for argument in self.tensors:
+            self.results.add_if_changed(argument)
+        return next(iter(errors.values()), "")
+
+    def _watched(self, phase: str, run: Callable[[], T]) -> T:
+        if self.backend.waits.show and self.transform is Plain:
+            return self.backend.waits.watch(phase, run, self.results.breaches)
+        return run()
 
     def _run_forward(self, transform: Plain) -> Outputs:
         self.phase = _FORWARD
         torch._C._set_grad_enabled(self.grad_enabled)
-        outputs = transform.forward()
-        self.forward = self.backend.settle()
+        outputs = self._watched("forward", transform.forward)
+        self.forward, self.was_bypassed = self.backend.settle(), transform.was_bypassed
         if error := transform.registration_error:
             self.results.breaches.append(Breach(BreachKind.REGISTRATION, "", error))
-        self.fetching = True
+        self.stage = _FETCH
         described = self.operator.outputs
         for each, output in zip(described, outputs):
             if not each.auxiliary:
@@ -121,18 +164,18 @@ class _Call:
     def _run_backward(
         self, transform: Plain, roots: list[tuple[torch.Tensor, torch.Tensor | None]]
     ) -> None:
-        self.phase, self.fetching = _BACKWARD, False
+        self.phase, self.stage = _BACKWARD, _PASS
         outputs = tuple(output for output, _ in roots)
         upstreams = tuple(torch.ones_like(out) if given is None else given for out, given in roots)
         self.backend.settle()
-        gradients = transform.backward(outputs, upstreams)
+        gradients = self._watched("backward", lambda: transform.backward(outputs, upstreams))
         self.backward = self.backend.settle()
         self._add_gradients(gradients)
-        self.fetching = False
+        self.stage = _PASS
         self._add_gradients(transform.second_backward())
 
     def _add_gradients(self, gradients: dict[str, torch.Tensor]) -> None:
-        self.fetching = True
+        self.stage = _FETCH
         huge = [argument.name for argument in self.tensors if argument.leading]
         for name, gradient in gradients.items():
             self.results.add(Role.GRADIENT, name, gradient, huge=name in huge)
@@ -186,8 +229,8 @@ def answer_call(request: Request, backend: Backend) -> Reply:
 
     reply = call.results.reply
     reply.words[:0] = (call.results.count, bool(message), call.phase, call.forward, call.backward)
-    called = call.operator.called or call.phase != _FORWARD
-    reply.words += (call.fetching, called, len(operators), call.contiguous, len(call.auxiliary))
+    called = (call.operator.called or call.phase != _FORWARD) and not call.was_bypassed
+    reply.words += (call.stage, called, len(operators), call.contiguous, len(call.auxiliary))
     reply.texts = [message, *reply.texts, *operators]
     for texts in call.auxiliary:
         reply.texts += texts

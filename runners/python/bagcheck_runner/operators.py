@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import pkgutil
 from collections.abc import Callable
 from types import ModuleType
@@ -24,16 +25,18 @@ class Operator:
         self.name = name
         self.module: str = description["module"]
         self.is_function = description["call"] == "function"
+        self.is_prepared = description["call"] == "prepared"
         self._aten: str = description["aten"]
         # For a module of torch.nn: the function that it calls.
         self._wraps: str = description["wraps"]
-        replaced = name if self.is_function else self._wraps
+        replaced = name if self.is_function or self.is_prepared else self._wraps
         self.replacement: Callable[..., Any] | None = getattr(entry, replaced, None)
         # Whether the current case has got as far as the backend's own code.
         self.called = False
         parameters: list[str] = description["parameters"]
         self.positional = parameters[: description["positional"]]
         self.named = frozenset(parameters[description["positional"] :])
+        self._optional: list[str] = description["optional"]
         self.outputs = [Output(**each) for each in description["outputs"]]
         self.kernels = {
             each if "::" in each else f"aten::{each}" for each in description["kernels"]
@@ -52,9 +55,18 @@ class Operator:
             return function
         return functools.partial(function, function=self._call_replacement)
 
+    def abilities(self) -> list[str]:
+        """What the entry has of it, among the things that an entry need not have."""
+        if self.replacement is None or not (self.is_prepared or self._optional):
+            return []
+        if self.is_prepared:
+            return [self.name]
+        named = inspect.signature(self.replacement).parameters
+        return [f"{self.name}.{each}" for each in self._optional if each in named]
+
     def has_foreign_cpu_kernel(self) -> bool:
         """For a call that no entry can replace: whether it reaches a kernel that is not torch's."""
-        if self.is_function or self._wraps:
+        if self.is_function or self.is_prepared or self._wraps:
             return False
         kernels = [self._aten] if self._aten else self.kernels
         return any(has_foreign_kernel(each, "(Quantized|Autograd)?CPU") for each in kernels)

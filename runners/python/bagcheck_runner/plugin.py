@@ -17,7 +17,9 @@ def load_plugin(path: str, device_type: str) -> types.SimpleNamespace:
             raise RuntimeError(error.decode(errors="replace"))
     if not hasattr(torch, device_type):
         # Python wants a module for each device.
-        torch._register_device_module(device_type, types.ModuleType(device_type))
+        module = types.ModuleType(device_type)
+        vars(module)["is_available"] = lambda: True
+        torch._register_device_module(device_type, module)
     hooks = types.SimpleNamespace()
     for name, result_type in (("synchronize", None), ("fallback_ops", ctypes.c_char_p)):
         if function := getattr(library, f"bagcheck_{name}", None):

@@ -16,7 +16,7 @@ from bagcheck_runner.guard import HOST
 
 _DTYPE_NUMBERS = {dtype: number for number, dtype in enumerate(DTYPES)}
 # Plain numbers, as these are on the hot path.
-_DENSE, _ENTRIES, _NO_VALUES, _DEFECT = range(4)
+_DENSE, _ENTRIES, _NO_VALUES, _DEFECT, _ERROR = range(5)
 _STRIDED, _COO, _SUBCLASS = range(3)
 
 
@@ -93,8 +93,12 @@ class Results:
             tensor = text.partition(" ")[0].removesuffix(".grad").rpartition(".")[2]
             self.breaches.append(Breach(BreachKind.ALIAS, tensor, text))
 
-    def _add_defect(self, role: Role, name: str, defect: str) -> None:
-        self.reply.words += (role, _DEFECT)
+    def add_error(self, name: str, error: str) -> None:
+        """In place of an output, if later calls went on."""
+        self._add_defect(Role.OUTPUT, name, error, _ERROR)
+
+    def _add_defect(self, role: Role, name: str, defect: str, contents: int = _DEFECT) -> None:
+        self.reply.words += (role, contents)
         self.reply.texts += (name, defect)
         self.count += 1
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
+from bagcheck_runner.functions.captured import replayed_lookup
 from bagcheck_runner.operators import Operator
 
 Arguments = dict[str, Any]
@@ -26,6 +27,7 @@ class Plain:
         arguments: Arguments,
         upstreams: Tensors,
         passes: int,
+        compiler: str,
     ) -> None:
         self.operator = operator
         self.function = operator.call
@@ -33,6 +35,7 @@ class Plain:
         # The outputs' gradients and the arguments' tangents, as far as the case gives them.
         self.upstreams = upstreams
         self.passes = passes
+        self.compiler = compiler
         self.leaves: Tensors = {
             name: value
             for name, value in arguments.items()
@@ -41,6 +44,8 @@ class Plain:
         # Of the first output, in forward mode.
         self.tangent: torch.Tensor | None = None
         self.registration_error = ""
+        # The call ran, but not under the transform.
+        self.was_bypassed = False
 
     def forward(self) -> Outputs:
         return self.function(self.arguments)
@@ -49,6 +54,8 @@ class Plain:
         """The gradients by their arguments' names."""
         for left in range(self.passes, 0, -1):
             _run_backward(outputs, upstreams, left > 1, False, (), True, True)
+        for _ in range(1, self.arguments.get("iterations", 1)):
+            _run_backward(self.forward(), upstreams, False, False, (), True, True)
         return {name: grad for name, leaf in self.leaves.items() if (grad := leaf.grad) is not None}
 
     def second_backward(self) -> Tensors:
@@ -157,5 +164,45 @@ class Opcheck(Plain):
         return outputs
 
 
+class Compile(Plain):
+    def forward(self) -> Outputs:
+        from bagcheck_runner.functions.compiled import compiled_lookup
+
+        self.operator.called = True
+        output = compiled_lookup(
+            self.operator.function,
+            compiler=self.compiler,
+            if_eager=self._note_eager,
+            **self.arguments,
+        )
+        return (output,)
+
+    def _note_eager(self) -> None:
+        self.was_bypassed = True
+
+
+class GraphCapture(Plain):
+    def forward(self) -> Outputs:
+        self.operator.called = True
+        output, self._gradients = replayed_lookup(
+            self.operator.function, **self.arguments, **self.upstreams
+        )
+        return (output,)
+
+    def backward(self, outputs: Outputs, upstreams: Outputs) -> Tensors:
+        return self._gradients
+
+
 # In the order of the protocol.
-TRANSFORMS = (Plain, DoubleBackward, Jvp, Vmap, PerSampleGrad, Autocast, Jagged, Opcheck)
+TRANSFORMS = (
+    Plain,
+    DoubleBackward,
+    Jvp,
+    Vmap,
+    PerSampleGrad,
+    Autocast,
+    Jagged,
+    Opcheck,
+    Compile,
+    GraphCapture,
+)

@@ -63,6 +63,7 @@ def _hello(backend: Backend, settings: dict[str, Any]) -> dict[str, Any]:
         "tracks_fallback": backend.tracks_fallback,
         "always_native": backend.always_native,
         "missing_operators": backend.missing_operators,
+        "abilities": backend.abilities(),
         "checks_off": backend.guard.checks_off,
         "free_memory": backend.free_memory(),
         "accelerators": [name for name, module in present.items() if module.is_available()],

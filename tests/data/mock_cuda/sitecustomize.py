@@ -4,20 +4,30 @@ PyTorch's CPU kernels do the work. An index out of range raises nothing at first
 once its device is waited for, and from then on in every call, as a device-side assertion does.
 The first offset is taken as 0, and a closing offset is ignored, as CUDA's bag does on purpose.
 
+A graph records the operators of its capture, and runs them again. Waiting for the device is an
+error meanwhile, and otherwise a warning if that is asked for.
+
+MOCK_CUDA_FAULT=wait makes the backward of `embedding` wait if it has over 3,072 indices.
+MOCK_CUDA_FAULT=bake makes it take its indices from the host, so that a graph keeps the first ones.
 MOCK_CUDA_FAULT=max makes a bag in max mode fail in the same way.
 MOCK_CUDA_FREE lists the free bytes of each device.
 MOCK_CUDA_LOG names a file that gets the index of each device that is synchronized.
 """
 
+import contextlib
 import os
+import warnings
 from types import SimpleNamespace
 
 import torch
 import torch.nn.functional as F
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 FREE_BYTES = [int(each) for each in os.getenv("MOCK_CUDA_FREE", f"{1 << 36},{1 << 36}").split(",")]
 pending = {}
 errors = []
+state = SimpleNamespace(capturing=False, sync_debug_mode="default")
 plain_to = torch.Tensor.to
 
 
@@ -39,6 +49,47 @@ def synchronize(device=None):
     raise_errors(index_of(device))
 
 
+def wait(*_):
+    if state.capturing:
+        raise RuntimeError("CUDA error: operation not permitted when stream is capturing")
+    if state.sync_debug_mode == "warn":
+        warnings.warn("called a synchronizing CUDA operation", stacklevel=1)
+
+
+class Graph(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operator, types, arguments=(), keywords=None):
+        result = operator(*arguments, **keywords or {})
+        if not operator.is_view:
+            self.calls.append((operator, arguments, keywords or {}, result))
+        return result
+
+    def replay(self):
+        with torch.no_grad(), torch._C.DisableTorchFunctionSubclass():
+            for operator, arguments, keywords, kept in self.calls:
+                try:
+                    results = operator(*arguments, **keywords)
+                except (IndexError, RuntimeError):
+                    pending[0] = "device-side assert triggered"
+                    return
+                for old, new in zip(tree_leaves(kept), tree_leaves(results)):
+                    if isinstance(old, torch.Tensor) and old is not new:
+                        old.copy_(new)
+
+
+@contextlib.contextmanager
+def capture(graph):
+    state.capturing = True
+    try:
+        with graph:
+            yield
+    finally:
+        state.capturing = False
+
+
 def on_device(tensor, index):
     tensor.__class__ = DeviceTensor
     tensor.ordinal = index
@@ -54,12 +105,21 @@ def launch(function, index, indices, table, *arguments, **keywords):
     offsets = keywords.get("offsets")
     if offsets is not None and offsets.dim() == 1 and len(offsets):
         keywords["offsets"] = offsets = offsets.clone()
-        offsets[0] = 0
+        offsets[:1].zero_()
         if keywords.get("include_last_offset") and len(offsets) > 1:
-            offsets[-1] = indices.numel()
+            offsets[-1:].fill_(indices.numel())
     if keywords.get("mode", "none") == os.getenv("MOCK_CUDA_FAULT"):
         pending[index] = "an illegal memory access was encountered"
-    return function(indices, table, *arguments, **keywords)
+    fault = os.getenv("MOCK_CUDA_FAULT") if function is F.embedding else None
+    if fault == "bake":
+        indices = torch.tensor(indices.tolist(), dtype=indices.dtype).view(indices.shape)
+    if keywords.get("max_norm") is not None:
+        wait()
+    output = function(indices, table, *arguments, **keywords)
+    waits = keywords.get("sparse") or (fault == "wait" and indices.numel() > 3072)
+    if waits and table.requires_grad and output.requires_grad:
+        output.register_hook(wait)
+    return output
 
 
 class DeviceTensor(torch.Tensor):
@@ -101,6 +161,10 @@ def to(tensor, *arguments, **keywords):
 
 torch.Tensor.to = to
 torch.cuda.synchronize = synchronize
+torch.cuda.graph, torch.cuda.CUDAGraph = capture, Graph
+torch.cuda.stream = torch.cuda.device = contextlib.nullcontext
+torch.cuda.Stream = object
+torch.cuda.set_sync_debug_mode = lambda mode: setattr(state, "sync_debug_mode", mode)
 torch.cuda._sleep = lambda cycles: None
 torch.cuda.mem_get_info = lambda device=None: (FREE_BYTES[index_of(device)], 1 << 36)
 torch.cuda.is_available = lambda: True

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <cmath>
 #include "ops/lookup/calls/batch.hpp"
 #include "ops/lookup/calls/calls.hpp"
 #include "ops/lookup/calls/jagged.hpp"
@@ -117,6 +118,22 @@ void spread_over_holes(const Case& test_case, OracleTensor& gradient) {
   gradient = std::move(spread);
 }
 
+/// A sum or a product of matrices adds zero times the other elements to each.
+void allow_for_consumer(const Lookup& lookup, OracleTensors& results) {
+  const auto is_finite = [](const std::vector<double>& values) {
+    return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+  };
+  OracleTensor& output = results.front();
+  output.copied = false;
+  if (is_finite(output.values) && !output.has_unspecified() &&
+      (!lookup.grad_output || is_finite(lookup.grad_output->values())))
+    return;
+  for (OracleTensor& result : results) {
+    result.tolerance.assign(result.values.size(), kUnspecified);
+    result.tie_groups.clear();
+  }
+}
+
 }  // namespace
 
 OracleTensors call_results(const Case& test_case, Accumulator accumulator) {
@@ -130,6 +147,8 @@ OracleTensors call_results(const Case& test_case, Accumulator accumulator) {
     std::erase_if(results,
                   [](const OracleTensor& each) { return each.name.role == Role::Gradient; });
   }
+  if (transform == Transform::Compile && chosen<Consumer>(test_case, "consumer") >= Consumer::Sum)
+    allow_for_consumer(samples.front(), results);
   if (takes_tangents(transform)) results.push_back(tangent_result(test_case, samples.front()));
   if (transform == Transform::Jagged && results.back().name == kSampleWeightsGradient) {
     spread_over_holes(test_case, results.back());

@@ -42,10 +42,34 @@ std::string_view missing_rule(const Case& test_case, const Lookup& lookup) {
       return "adding 16-bit sparse gradients is unimplemented";
     }
   }
+  if (transform == Transform::Compile && sparse_gradient)
+    return "the compiler cannot trace every sparse gradient";
+  if (transform == Transform::GraphCapture && (lookup.max_norm || sparse_gradient))
+    return "max_norm and a sparse gradient may have to wait for the device";
   if (transform == Transform::Jagged && !lookup.bagged() &&
       (test_case.gives("jagged_lengths") || lookup.max_norm || sparse_gradient)) {
     return "a jagged embedding has no rule for holes, max_norm or a sparse gradient";
   }
+  return "";
+}
+
+std::string_view deployment_misfit(const Case& test_case, const Lookup& lookup,
+                                   const Validity& validity) {
+  bool has_gradient = false;
+  bool overlaps = false;
+  for_each_tensor(lookup, [&](const Tensor& tensor) {
+    has_gradient = has_gradient || tensor.requires_grad();
+    overlaps = overlaps || tensor.layout() == Layout::Broadcast;
+  });
+  if (test_case.call == kPreparedCall && (has_gradient || lookup.grad_output || lookup.max_norm))
+    return "a prepared lookup has a constant table, and so no gradient and no max_norm";
+  if (test_case.transform == Transform::GraphCapture && overlaps)
+    return "graph_capture cannot refill a tensor whose elements overlap";
+  const bool has_neighbour =
+      chosen<ComputedIndices>(test_case, "computed_indices") != ComputedIndices::None ||
+      chosen<Consumer>(test_case, "consumer") != Consumer::None;
+  if (has_neighbour && !(validity.has_results() && is_floating(lookup.weight.dtype())))
+    return "computed_indices and consumer need a valid lookup in a floating table";
   return "";
 }
 
@@ -54,7 +78,8 @@ std::string_view missing_rule(const Case& test_case, const Lookup& lookup) {
 std::string misfit_of(const Case& test_case, ValidityOf validity_of) {
   if (std::string misfit = transform_misfit(test_case); !misfit.empty()) return misfit;
   if (table_with_skipped_rows(test_case) != nullptr &&
-      (test_case.call != kFunctionCall || test_case.transform != Transform::None ||
+      ((test_case.call != kFunctionCall && test_case.call != kPreparedCall) ||
+       test_case.transform != Transform::None ||
        is_complex(table_with_skipped_rows(test_case)->dtype()))) {
     return "skipped_rows needs the function itself, without a transform, and a real table";
   }
@@ -64,6 +89,8 @@ std::string misfit_of(const Case& test_case, ValidityOf validity_of) {
     const std::string_view misfit = kernel_misfit(lookup, validity, *kernel);
     if (!misfit.empty()) return fmt::format("this is no call of {}: {}", kernel->call, misfit);
   }
+  if (const auto misfit = deployment_misfit(test_case, lookup, validity); !misfit.empty())
+    return std::string(misfit);
   const std::string misfit = upstream_misfit(lookup, validity);
   return is_batched(test_case.transform) && !misfit.empty() ? "in each sample, " + misfit : misfit;
 }

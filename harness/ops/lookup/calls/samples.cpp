@@ -96,6 +96,8 @@ std::string transform_misfit(const Case& test_case) {
     return fmt::format(R"({} needs an argument that requires grad, and "autograd": "once")",
                        name_of(transform));
   }
+  if (transform >= Transform::Compile && lookup.autograd == Autograd::Twice)
+    return fmt::format(R"({} does not go with "autograd": "twice")", name_of(transform));
   if (is_batched(transform)) return std::string(batch_misfit(lookup, test_case));
   if (transform == Transform::Jagged) return std::string(jagged_misfit(lookup, test_case));
   return tangents_misfit(test_case);
@@ -110,6 +112,8 @@ std::vector<Parameter> transform_parameters(OpName op) {
   std::vector<Parameter> parameters = {
       withheld(choice_among<VmapOver>("vmap_over")),
       withheld(choice_among<VmapDim>("vmap_dim")),
+      withheld(choice_among<ComputedIndices>("computed_indices")),
+      withheld(choice_among<Consumer>("consumer")),
       {.name = "jagged_offsets",
        .type = Indices,
        .axes = {Axis::Bags},

@@ -40,6 +40,8 @@ struct TransformOption {
   Transform transform;
 };
 inline constexpr auto kTransformOptions =
-    std::to_array<TransformOption>({{feature::kVmapDim, Transform::Vmap}});
+    std::to_array<TransformOption>({{feature::kVmapDim, Transform::Vmap},
+                                    {feature::kComputedIndices, Transform::Compile},
+                                    {feature::kConsumer, Transform::Compile}});
 
 }  // namespace bagcheck::lookup

@@ -132,7 +132,11 @@ std::vector<Signature> other_calls_of(const Signature& function, OpName op) {
        .call = {.name = kModuleCall,
                 .python_module = "bagcheck_runner.functions.modules",
                 .kernels = function.call.kernels,
-                .wraps = function.name}}};
+                .wraps = function.name}},
+      {.name = op == OpName::Embedding ? "prepare_embedding" : "prepare_embedding_bag",
+       .parameters = function.parameters,
+       .outputs = function.outputs,
+       .call = {.name = kPreparedCall, .kernels = function.call.kernels}}};
   for (const Kernel& kernel : kernels()) {
     if (kernel.op == op) calls.push_back(kernel_signature(function, kernel));
   }

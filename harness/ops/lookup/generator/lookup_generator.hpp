@@ -26,7 +26,7 @@ class LookupGenerator final : public CaseGenerator {
  public:
   explicit LookupGenerator(const GeneratorDefinition& definition);
 
-  int share() const override { return definition_.share; }
+  double share() const override { return definition_.share; }
   rc::Gen<Group> random_cases(Size size) const override;
   std::vector<SweepTarget> sweep_targets(Size size) const override;
   const ChoiceSpace& choice_space() const override {

@@ -15,7 +15,7 @@ class ScenarioGenerator final : public CaseGenerator {
                     const Constraints& constraints = {});
 
   /// A bag has more tensors that can change.
-  int share() const override { return definition_.op == OpName::EmbeddingBag ? 2 : 1; }
+  double share() const override { return definition_.op == OpName::EmbeddingBag ? 2 : 1; }
   rc::Gen<Group> random_cases(Size size) const override;
   std::vector<SweepTarget> sweep_targets(Size size) const override;
   std::unique_ptr<CaseGenerator> within(const Constraints& constraints) const override;

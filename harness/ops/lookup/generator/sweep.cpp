@@ -195,7 +195,8 @@ void add_early_targets(const ChoiceSpace& space, OpName op, std::span<const Rule
   for (const Rule rule : rules) {
     // Mean is the default mode, and so the one that a call has by mistake.
     add(rule, rule == Rule::SampleWeightsMode ? small | is(Choice::Mode, Mode::Mean) : small);
-    if (rule == Rule::IndexTooLarge) add(ParallelViolation{rule}, is(Choice::Sparse, false));
+    if (rule == Rule::IndexTooLarge)
+      targets.push_back({ParallelViolation{rule}, without_options(space), Turn::Second});
     // Max has a kernel of its own.
     if (rule == Rule::IndexTooLarge && bagged) add(rule, small | is(Choice::Mode, Mode::Max));
   }

@@ -59,6 +59,12 @@ void narrow_to_transform(const Usage& usage, OpName op, Narrowing& choices) {
     choices.only(Choice::ScaleGradByFreq, false);
     choices.only(Choice::Sparse, false);
   }
+  if (usage.transform == Transform::GraphCapture) {
+    choices.never(Choice::Autograd, Autograd::Twice);
+    for (const Choice layout : {Choice::WeightLayout, Choice::InputLayout, Choice::OffsetsLayout,
+                                Choice::SampleWeightsLayout, Choice::GradOutputLayout})
+      choices.never(layout, Layout::Broadcast);
+  }
   if (usage.transform == Transform::Jagged) {
     choices.only(Choice::InputRank, 1);
     choices.only(Choice::OffsetsLayout, Layout::Contiguous);
@@ -105,6 +111,7 @@ std::vector<Usage> usages_of(OpName op) {
       {.name = "jvp", .weight = derivatives, .transform = Jvp},
       {.name = "autocast", .weight = 3, .transform = Autocast},
       {.name = "opcheck", .weight = 1, .transform = Opcheck},
+      {.name = "graph_capture", .weight = 3, .transform = GraphCapture},
       {.name = "jagged", .weight = 3, .transform = Jagged, .holes = false},
       {.name = "jagged with holes", .weight = 2, .transform = Jagged, .holes = true}};
   for (const Kernel& kernel : kernels()) {

@@ -111,10 +111,12 @@ std::optional<ChoiceSet> UsageGenerator::breakable(const ChoiceSet& allowed) con
 }
 
 rc::Gen<Group> UsageGenerator::cases_of(const Usage& usage, const ChoiceSet& allowed, Rule rule,
-                                        Size size) const {
-  return compose([this, usage, allowed, rule, size](Draw& draw) {
+                                        Size size, bool beyond_thresholds) const {
+  return compose([this, usage, allowed, rule, size, beyond_thresholds](Draw& draw) {
     const ChoiceSet choices = draw(lookups_.any_choices(allowed));
-    const Recipe recipe = draw(recipe_with(lookups_, choices, definition_.op, size));
+    Recipe recipe = draw(recipe_with(lookups_, choices, definition_.op, size));
+    if (auto& large = recipe.large_axis; large && beyond_thresholds)
+      large->size = draw(size_beyond_thresholds(large->axis, size));
     const Lookup lookup = draw(valid_lookup(recipe));
     std::optional<Case> test_case = draw(case_using(usage, lookup, rule, *definition_.signature));
     Group group;
@@ -138,17 +140,24 @@ rc::Gen<Group> UsageGenerator::random_cases(Size size) const {
 
 std::vector<SweepTarget> UsageGenerator::sweep_targets(Size size) const {
   std::vector<SweepTarget> targets;
-  const auto add = [&](const Usage& usage, const std::optional<ChoiceSet>& allowed, Rule rule) {
+  const auto add = [&](const Usage& usage, const std::optional<ChoiceSet>& allowed, Rule rule,
+                       bool beyond_thresholds = false) {
     const bool wanted = rule == Rule::None ? !only_invalid_ : std::ranges::count(rules_, rule) > 0;
     if (!allowed || !wanted) return;
-    targets.push_back({[=, this] { return cases_of(usage, *allowed, rule, size); },
-                       (*allowed & lookups_.costly()).any() ? Turn::Last : Turn::Any});
+    targets.push_back(
+        {[=, this] { return cases_of(usage, *allowed, rule, size, beyond_thresholds); },
+         (*allowed & lookups_.costly()).any() ? Turn::Last : Turn::Any});
   };
   for (std::size_t index = 0; index < usages_.size(); ++index) {
     for (int size_class = 0; size_class <= static_cast<int>(SizeClass::NoColumns); ++size_class) {
       const ChoiceSet others = values_except(lookups_, Choice::SizeClass, size_class);
       add(usages_[index], lookups_.narrowed(allowed_[index] & ~others), Rule::None);
     }
+    // With many indices, a dense backward changes its algorithm.
+    const ChoiceSet others = values_except(lookups_, Choice::SizeClass, SizeClass::Indices) |
+                             values_of(lookups_, Choice::Sparse, true) |
+                             values_of(lookups_, Choice::MaxNorm, true) | lookups_.masking();
+    add(usages_[index], lookups_.narrowed(allowed_[index] & ~others), Rule::None, true);
     for (const Rule rule : {Rule::IndexTooLarge, Rule::NegativeIndex}) {
       // With max_norm, the rescaling may refuse the index before the lookup has to.
       for (const bool max_norm : {false, true}) {

@@ -16,7 +16,7 @@ class UsageGenerator final : public CaseGenerator {
   UsageGenerator(const UsageGenerator&) = delete;
   UsageGenerator& operator=(const UsageGenerator&) = delete;
 
-  int share() const override { return definition_.usage_share; }
+  double share() const override { return definition_.usage_share; }
   rc::Gen<Group> random_cases(Size size) const override;
   std::vector<SweepTarget> sweep_targets(Size size) const override;
   const ChoiceSpace& choice_space() const override;
@@ -25,7 +25,8 @@ class UsageGenerator final : public CaseGenerator {
 
  private:
   /// Empty if the usage cannot break the rule.
-  rc::Gen<Group> cases_of(const Usage& usage, const ChoiceSet& allowed, Rule rule, Size size) const;
+  rc::Gen<Group> cases_of(const Usage& usage, const ChoiceSet& allowed, Rule rule, Size size,
+                          bool beyond_thresholds = false) const;
   /// Null if no lookup with these choices has room to break a rule.
   std::optional<ChoiceSet> breakable(const ChoiceSet& allowed) const;
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/lookup/sequence/sequence.hpp"
+#include "support/limits.hpp"
 
 namespace bagcheck::lookup {
 namespace {
@@ -86,6 +87,12 @@ void add_plainer_steps(const Sequence& sequence, std::size_t index, Edits& edits
 
 Edits sequence_edits(const Sequence& sequence) {
   Edits edits;
+  // The others grow with the square of the steps.
+  if (sequence.size() > limits::kSteps) {
+    for (const Cut cut : cuts_of(static_cast<std::int64_t>(sequence.size())))
+      edits.emplace_back([=](Case& each) { drop_steps(each, cut.first, cut.end); });
+    return edits;
+  }
   add_fewer_steps(sequence, edits);
   for (std::size_t index = 0; index < sequence.size(); ++index)
     add_plainer_steps(sequence, index, edits);

@@ -60,6 +60,23 @@ std::string_view order_misfit(const Sequence& sequence, std::size_t index) {
   return "";
 }
 
+std::string prepared_misfit(const Case& whole, std::size_t index, ValidityOf validity_of) {
+  const SequenceStep& step = whole.steps[index];
+  if (step.action != Action::Call || step.under != GradMode::Usual)
+    return R"(a prepared lookup has only the step "call", without a mode)";
+  for (std::size_t slot = 0; slot < step.arguments.size(); ++slot) {
+    const Tensor* own = whole.tensor(slot);
+    const Tensor* given = step.tensor(slot);
+    if (step.gives(slot) && (own == nullptr || !whole.parameter(slot).is_of_batch() ||
+                             given->rank() != own->rank() || given->dtype() != own->dtype())) {
+      return fmt::format(
+          "{} must be a tensor of the batch, with the rank and dtype of the case's own",
+          whole.parameter(slot).name);
+    }
+  }
+  return misfit_of(call_at(whole, index), validity_of);
+}
+
 bool adds_narrow_sparse_gradient(const Sequence& sequence) {
   if (byte_size(sequence.start().tensor(kTableSlot)->dtype()) != 2) return false;
   return std::ranges::any_of(sequence.steps_that(Action::Backward), [&](std::size_t backward) {
@@ -75,12 +92,15 @@ bool adds_narrow_sparse_gradient(const Sequence& sequence) {
 }  // namespace
 
 std::string sequence_misfit(const Case& test_case, ValidityOf validity_of) {
-  if (test_case.call != kFunctionCall || test_case.transform != Transform::None ||
+  const bool is_prepared = test_case.call == kPreparedCall;
+  if ((test_case.call != kFunctionCall && !is_prepared) || test_case.transform != Transform::None ||
       table_with_skipped_rows(test_case) != nullptr || test_case.autograd == Autograd::Twice) {
-    return R"(steps do not go with "call", "transform", "skipped_rows" or "autograd": "twice")";
+    return R"(steps do not go with a module, a kernel, "transform", "skipped_rows" or "autograd": "twice")";
   }
   for (std::size_t index = 0; index < test_case.steps.size(); ++index) {
     const SequenceStep& step = test_case.steps[index];
+    const std::string of_call = is_prepared ? prepared_misfit(test_case, index, validity_of) : "";
+    if (!of_call.empty()) return fmt::format("steps[{}]: {}", index, of_call);
     for (std::size_t slot = 0; slot < step.arguments.size(); ++slot) {
       if (step.action == Action::Call || !step.gives(slot)) continue;
       if (const auto misfit = step_argument_misfit(step, slot, test_case); !misfit.empty()) {

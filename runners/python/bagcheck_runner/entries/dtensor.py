@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import pickle
 import tempfile
@@ -41,14 +42,22 @@ class _Rank:
         return distribute_tensor(tensor, self._mesh, placements, src_data_rank=None)
 
     def look_up(
-        self, input: Tensor, weight: Tensor, sharding: str, trains: bool, options: dict[str, Any]
+        self,
+        input: Tensor,
+        weight: Tensor,
+        sharding: str,
+        trains: bool,
+        compiles: bool,
+        options: dict[str, Any],
     ) -> None:
+        lookup: Any = functools.partial(functional.embedding, **options)
+        if compiles:
+            torch._dynamo.reset()
+            lookup = torch.compile(lookup, backend="aot_eager", dynamic=True, fullgraph=True)
         of_table, of_indices = _PLACEMENTS[sharding]
         with torch.enable_grad():
             self._table = self._distributed(weight, of_table).requires_grad_(trains)
-            self._shards: Any = functional.embedding(
-                self._distributed(input, of_indices), self._table, **options
-            )
+            self._shards: Any = lookup(self._distributed(input, of_indices), self._table)
 
     def gather_output(self) -> Tensor:
         with torch.enable_grad():
@@ -110,16 +119,27 @@ def _on_both_ranks(step: str, *arguments: object) -> Any:
 class _ShardedEmbedding(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, input: Tensor, weight: Tensor, sharding: str, options: dict[str, Any]
+        context: Any,
+        input: Tensor,
+        weight: Tensor,
+        sharding: str,
+        compiles: bool,
+        options: dict[str, Any],
     ) -> Any:
-        _on_both_ranks("look_up", input, weight.detach(), sharding, weight.requires_grad, options)
+        _on_both_ranks(
+            "look_up", input, weight.detach(), sharding, weight.requires_grad, compiles, options
+        )
         return _on_both_ranks("gather_output")
 
     @staticmethod
-    def backward(context: Any, upstream: Tensor) -> tuple[None, Tensor, None, None]:
+    def backward(context: Any, upstream: Tensor) -> tuple[None, Tensor, None, None, None]:
         _on_both_ranks("backward", upstream)
-        return None, _on_both_ranks("gather_gradient"), None, None
+        return None, _on_both_ranks("gather_gradient"), None, None, None
+
+
+# The pipe between the ranks cannot be compiled. Each rank compiles its own lookup instead.
+_on_all_ranks = torch.compiler.disable(_ShardedEmbedding.apply)
 
 
 def sharded_embedding(input: Tensor, weight: Tensor, sharding: str = "row", **options: Any) -> Any:
-    return _ShardedEmbedding.apply(input, weight, sharding, options)
+    return _on_all_ranks(input, weight, sharding, torch.compiler.is_compiling(), options)

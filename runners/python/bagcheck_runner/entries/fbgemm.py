@@ -28,20 +28,34 @@ _TABLE_TYPES = {
     4: SparseType.INT4,
     2: SparseType.INT2,
 }
+_OPTIMIZERS = {
+    "sgd": EmbOptimType.EXACT_SGD,
+    "adagrad": EmbOptimType.EXACT_ADAGRAD,
+    "rowwise_adagrad": EmbOptimType.EXACT_ROWWISE_ADAGRAD,
+    "adam": EmbOptimType.ADAM,
+}
 # By default a bad index is replaced with 0, and there is only a warning.
 _BOUNDS_CHECK = BoundsCheckMode.FATAL
 
 
-def _fused_module(weights: Tensor, shapes: list[list[int]], **options: Any) -> Any:
+def _fused_module(
+    weights: Tensor,
+    shapes: list[list[int]],
+    optimizer: str,
+    momentum1: Tensor | None = None,
+    **options: Any,
+) -> Any:
     module = SplitTableBatchedEmbeddingBagsCodegen(
         [(rows, columns, EmbeddingLocation.HOST, ComputeDevice.CPU) for rows, columns in shapes],
         weights_precision=SparseType.from_dtype(weights.dtype),
-        optimizer=EmbOptimType.EXACT_SGD,
+        optimizer=_OPTIMIZERS[optimizer],
         bounds_check_mode=_BOUNDS_CHECK,
         **options,
     )
     # It has the same layout, and so the step in backward writes to the argument.
     module.weights_host.data = weights.detach()
+    if momentum1 is not None:
+        module.momentum1_host.data = momentum1
     return module
 
 
@@ -104,6 +118,7 @@ def table_batched_embedding_bag(
     feature_requires_grad: Tensor | None = None,
     batch_size_per_feature_per_rank: Tensor | None = None,
     output_dtype: str = "float32",
+    optimizer: str = "sgd",
     **options: Any,
 ) -> Any:
     shapes = embedding_specs.tolist()
@@ -119,7 +134,7 @@ def table_batched_embedding_bag(
         options.setdefault("stochastic_rounding", False)
         options["embedding_table_index_type"] = indices.dtype
         options["embedding_table_offset_type"] = offsets.dtype
-        module = _fused_module(weights, shapes, **options)
+        module = _fused_module(weights, shapes, optimizer, **options)
     else:
         module = _dense_module(weights, shapes, **options)
     batch_sizes = batch_size_per_feature_per_rank

@@ -5,19 +5,20 @@ from __future__ import annotations
 import openvino
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from bagcheck_runner.entries._graph import Function, as_graph
+from bagcheck_runner.entries._graph import Function, functions_of
 
 _CORE = openvino.Core()
 # By default, a processor with bfloat16 instructions computes a float32 model in bfloat16.
 _SETTINGS = {"EXECUTION_MODE_HINT": "ACCURACY"}
 
 
-def _compile(module: torch.nn.Module, examples: tuple[Tensor, ...]) -> Function:
-    # Without shapes the model is dynamic, and then per_sample_weights never reach a kernel.
-    shapes = [openvino.PartialShape(list(example.shape)) for example in examples]
-    model = openvino.convert_model(torch.export.export(module, examples), input=shapes)
+def _compile(program: torch.export.ExportedProgram) -> Function:
+    names = program.graph_signature.user_inputs
+    examples = [node.meta["val"] for node in program.graph.nodes if node.name in names]
+    # Without shapes even a static model is dynamic.
+    shapes = [[size if isinstance(size, int) else -1 for size in each.shape] for each in examples]
+    model = openvino.convert_model(program, input=list(map(openvino.PartialShape, shapes)))
     compiled = _CORE.compile_model(model, "CPU", _SETTINGS)
 
     def run(*tensors: Tensor) -> Tensor:
@@ -36,5 +37,4 @@ def _to_input(tensor: Tensor) -> object:
     return openvino.Tensor(bits, list(tensor.shape), openvino.Type.bf16)
 
 
-embedding_bag = as_graph(functional.embedding_bag, _compile)
-embedding = as_graph(functional.embedding, _compile)
+globals().update(functions_of(_compile))
