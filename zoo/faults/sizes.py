@@ -31,6 +31,17 @@ def lookup_columns_past_1024_unwritten(c: Call) -> Tensor:
     return map_output(c, zero_columns_from(1024))
 
 
+@fault(
+    Kind.WRONG_OUTPUT,
+    op=Op.LOOKUP,
+    when=lambda c: c.dtype is torch.bfloat16 and c.columns % 2048 > 0 and c.input.numel() % 32 == 0,
+    size=Threshold(Axis.COLUMNS, 8193),
+)
+def last_chunk_of_a_wide_row_is_unwritten(c: Call) -> Tensor:
+    """tenstorrent/tt-metal#44500."""
+    return map_output(c, zero_columns_from(c.columns // 2048 * 2048))
+
+
 @fault(Kind.WRONG_GRADIENT, when=lambda c: c.trains_scales, size=Threshold(Axis.COLUMNS, 33))
 def sample_weight_gradient_covers_one_warp(c: Call) -> Tensor:
     # Only the gradient of per_sample_weights reads the table.
