@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include <fmt/ranges.h>
+#include <functional>
 #include "query/condition_text.hpp"
 
 namespace bagcheck {
@@ -77,7 +78,11 @@ static std::string why_nothing_was_judged(const Report& report, const BackendRep
   std::erase_if(excluded, [&](const Condition& each) {
     return !both(each, report.selection.only).is_possible();
   });
-  if (backend.counts[Grade::Unspecified] == 0 && !excluded.empty()) {
+  // One that rules out all the cases says enough.
+  const auto is_whole = [&](const Condition& each) { return report.selection.only.implies(each); };
+  if (std::ranges::any_of(excluded, is_whole)) std::erase_if(excluded, std::not_fn(is_whole));
+  const bool has_cases = backend.counts.total() > 0 || generates_cases(report.selection);
+  if (has_cases && backend.counts[Grade::Unspecified] == 0 && !excluded.empty()) {
     std::vector<std::string> filters;
     filters.reserve(excluded.size());
     for (const Condition& each : excluded) {

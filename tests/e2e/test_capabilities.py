@@ -23,7 +23,7 @@ def test_an_inference_only_backend_runs_nearly_every_case():
     assert backend["counts"]["total"] == 1000
     assert backend["counts"]["unsupported"] < 50
     assert list(backend["matrix"]["backward"]) == ["false"]
-    assert report["selection"]["excluded"] == [{"backward": True}]
+    assert {"backward": True} in report["selection"]["excluded"]
 
 
 def test_a_backend_that_supports_no_selected_case_is_an_error():

@@ -16,7 +16,7 @@ from support import BAGCHECK, ROOT, bagcheck, entry_profile, read_json, sample_f
 
 from schemas import SCHEMAS, violations
 
-FEW = {"cases": 150, "size": "small", "source": "generated"}
+FEW = {"cases": 1000, "size": "small", "source": "generated"}
 SAMPLE = read_json(ROOT / "runners/profiles/sample.json")
 # These would start a Python runner beside the native one, which takes seconds.
 NEEDS_PYTHON = [
@@ -47,9 +47,7 @@ class TestRun:
     def test_returns_the_report_that_the_program_writes(self, package, monkeypatch, capfd):
         monkeypatch.setenv(*MAX_FAULT.copy().popitem())
         only = ["embedding_bag", "dtype=float32"]
-        report = package.run(
-            [native_profile()], only=only, seed=3, report=Path("kept.json"), **FEW | {"cases": 800}
-        )
+        report = package.run([native_profile()], only=only, seed=3, report=Path("kept.json"), **FEW)
         assert report == read_json("kept.json")
         assert (report["verdict"], report["seed"]) == ("fail", 3)
         assert report["selection"]["only"] == {"op": "embedding_bag", "dtype": "float32"}

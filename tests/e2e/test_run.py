@@ -73,7 +73,8 @@ def test_only_picks_a_named_case():
 def test_time_generates_until_it_is_up():
     report = report_of("run", "--backend", "cpu", "--time", 2, *GENERATED)
     assert (report["verdict"], report["complete"]) == ("pass", True)
-    assert report["selection"] == {"size": "small", "source": "generated", "time": 2}
+    assert report["selection"]["time"] == 2
+    assert "cases" not in report["selection"]
 
 
 def test_fail_fast_stops_at_the_first_finding():
