@@ -23,7 +23,7 @@ endfunction()
 
 # The first has what makes and judges each case. -O2 is no faster, as the time goes into libtorch.
 bagcheck_unit(cases -O1 core query numerics generate ops shrink plan protocol judge)
-bagcheck_unit(engine -Og support profile results catalog runner backend triage gate run golden report)
+bagcheck_unit(engine -Og support profile results catalog runner backend triage gate run golden timing report)
 target_compile_definitions(bagcheck_engine PRIVATE BAGCHECK_VERSION="${PROJECT_VERSION}")
 
 # Both in one library, for the command line, the GoogleTest adapter and the tests.

@@ -269,7 +269,7 @@ std::optional<Outcome> Backend::run_one(const PreparedCase& prepared, double tim
 
 std::vector<std::string> Backend::trace(const Case& test_case, bool dies) try {
   if (dies && !profile.launch.entry.empty()) return {};
-  const PreparedCase prepared(test_case, protocol::Tracing::On);
+  const PreparedCase prepared(test_case, protocol::Purpose::Trace);
   const auto outcome =
       dies ? reference->run_one(prepared, true) : run_one(prepared, workers.timeout);
   return outcome ? outcome->operators : std::vector<std::string>();

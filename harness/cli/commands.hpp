@@ -19,6 +19,7 @@ CLI::App& add_subcommand(CLI::App& parent, const std::string& name, const std::s
                          const std::vector<std::string>& examples);
 
 Command add_run(CLI::App& app);
+Command add_bench(CLI::App& app);
 Command add_repro(CLI::App& app);
 Command add_golden(CLI::App& app);
 Command add_diff(CLI::App& app);

@@ -44,11 +44,17 @@ Exit dispatch_command(int argc, char** argv) {
   app.footer(
       examples_text({"run", "run --backend mine.json --report report.json", "repro report.json"}) +
       "\n\nExit codes: 0 passed, 1 findings, 2 bad usage or input, 3 could not start or finish.");
-  const std::vector<Command> commands = {add_run(app),      add_repro(app),
-                                         add_golden(app),   add_diff(app),
-                                         add_merge(app),    add_expect(app),
-                                         add_backends(app), add_dispatch(app),
-                                         add_init(app),     add_capture(app, argc, argv)};
+  const std::vector<Command> commands = {add_run(app),
+                                         add_repro(app),
+                                         add_bench(app),
+                                         add_golden(app),
+                                         add_diff(app),
+                                         add_merge(app),
+                                         add_expect(app),
+                                         add_backends(app),
+                                         add_dispatch(app),
+                                         add_init(app),
+                                         add_capture(app, argc, argv)};
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -60,9 +60,15 @@ class ContentHash {
       add(digest_of(file->name));
       return;
     }
+    const auto add_all = [&](std::span<const double> values) {
+      for (const double value : values) (*this)(value);
+    };
+    if (const auto& file = tensor.file();
+        file && file->view == contiguous_view(file->shape) && !is_complex(tensor.dtype()))
+      return read_in_parts(*file, add_all);
     const Tensor read = tensor.unread();
-    for (const double value : read.values()) (*this)(value);
-    for (const double value : read.imaginary()) (*this)(value);
+    add_all(read.values());
+    add_all(read.imaginary());
   }
 
  private:

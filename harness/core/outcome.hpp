@@ -118,6 +118,9 @@ struct Outcome {
   std::vector<Breach> breaches{};
   /// Of a deterministic case: the results of all runs after the first.
   std::vector<Result> repeated{};
+  /// Of a call that was timed. 0 for a pass that it lacks.
+  double forward_seconds = 0;
+  double backward_seconds = 0;
 
   /// Where it raised.
   Step step() const {

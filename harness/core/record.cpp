@@ -1,6 +1,7 @@
 #include "core/record.hpp"
 
 #include <algorithm>
+#include "core/mapped_table.hpp"
 
 namespace bagcheck {
 
@@ -35,7 +36,9 @@ bool Record::is_valid_for(const Case& test_case) const {
     const auto* tensor = std::get_if<Tensor>(&argument);
     return tensor != nullptr && is_floating(tensor->dtype()) && byte_size(tensor->dtype()) == 2;
   };
-  return !is_outdated() || std::ranges::none_of(test_case.arguments, has_16_bits);
+  // The fingerprints of a mapped table count only the rows in use.
+  return !is_outdated() || (std::ranges::none_of(test_case.arguments, has_16_bits) &&
+                            mapped_table_of(test_case) == nullptr);
 }
 
 Change Record::change_of(std::string_view op, CaseKey key, const Failure& failure,

@@ -12,7 +12,9 @@ namespace bagcheck {
 BOOST_DEFINE_ENUM_CLASS(Kind, WrongOutput, WrongGradient, WrongShape, MutatedInput, UnexpectedError,
                         MissingError, Crash, Hang, Flaky,
                         Fallback,  ///< Right, but not native where the profile demands it.
-                        Nondeterministic, MemoryError, AliasedResult, BadRegistration)
+                        Nondeterministic, MemoryError, AliasedResult, BadRegistration,
+                        Slow  ///< Only `bench` reports it.
+)
 constexpr char word_separator(Kind) { return '-'; }
 
 /// How a case fails, apart from the numbers. Shrinking keeps it.

@@ -58,6 +58,16 @@ std::vector<double> decoded(std::string bytes, const ElementFormat& format) {
   return values;
 }
 
+std::vector<double> read_part(BinaryFile& source, const TensorFile& file, std::size_t start,
+                              std::size_t bytes) {
+  std::vector<double> values = decoded(source.read(start, bytes), file.format);
+  const auto is_inexact = [](double value) { return std::abs(value) >= limits::kExactInteger; };
+  if (file.format.dtype == DType::Int64 && std::ranges::any_of(values, is_inexact)) {
+    source.fail("it has an integer past the limit of 2^53");
+  }
+  return values;
+}
+
 }  // namespace
 
 bool is_checkpoint_index(const std::filesystem::path& path) {
@@ -76,22 +86,35 @@ TensorFile open_tensor_file(const std::filesystem::path& path, const std::string
   return tensor;
 }
 
-std::vector<double> read_elements(const TensorFile& file) {
+void read_in_parts(const TensorFile& file,
+                   const std::function<void(std::span<const double>)>& take) {
   constexpr std::size_t kChunkBytes = std::size_t{1} << 18;
   if (!file.error.empty()) throw InputError(file.error);
   BinaryFile source(file.path);
+  for (std::size_t at = file.start; at < file.end(); at += kChunkBytes)
+    take(read_part(source, file, at, std::min(kChunkBytes, file.end() - at)));
+}
+
+std::vector<double> read_rows(const TensorFile& file, std::span<const std::int64_t> rows) {
+  BinaryFile source(file.path);
+  const std::size_t row_bytes = static_cast<std::size_t>(file.shape[1]) * file.format.bytes;
+  std::vector<double> values;
+  for (const std::int64_t row : rows) {
+    std::ranges::copy(
+        read_part(source, file, file.start + static_cast<std::size_t>(row) * row_bytes, row_bytes),
+        std::back_inserter(values));
+  }
+  return values;
+}
+
+std::vector<double> read_elements(const TensorFile& file) {
   const std::int64_t parts = is_complex(file.format.dtype) ? 2 : 1;
   std::vector<double> stored;
-  stored.reserve(static_cast<std::size_t>(parts * element_count(file.shape)));
-  for (std::size_t at = file.start; at < file.end(); at += kChunkBytes) {
-    const std::vector<double> chunk =
-        decoded(source.read(at, std::min(kChunkBytes, file.end() - at)), file.format);
-    stored.insert(stored.end(), chunk.begin(), chunk.end());
-  }
-  const auto is_inexact = [](double value) { return std::abs(value) >= limits::kExactInteger; };
-  if (file.format.dtype == DType::Int64 && std::ranges::any_of(stored, is_inexact)) {
-    source.fail("it has an integer past the limit of 2^53");
-  }
+  if (file.error.empty())
+    stored.reserve(static_cast<std::size_t>(parts * element_count(file.shape)));
+  read_in_parts(file, [&](std::span<const double> part) {
+    stored.insert(stored.end(), part.begin(), part.end());
+  });
   if (file.view == contiguous_view(file.shape)) return stored;
   std::vector<double> values(stored.size());
   for_each_position(file.shape, file.view, [&](auto flat, auto at) {

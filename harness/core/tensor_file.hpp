@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <functional>
+#include <span>
 #include "core/dtype.hpp"
 #include "core/shape.hpp"
 
@@ -52,5 +54,12 @@ TensorFile open_tensor_file(const std::filesystem::path& path, const std::string
 
 /// In row-major order. A complex element takes two places. Throws InputError.
 std::vector<double> read_elements(const TensorFile& file);
+
+/// The same in the file's own order, a part at a time.
+void read_in_parts(const TensorFile& file,
+                   const std::function<void(std::span<const double>)>& take);
+
+/// Of a matrix in row-major order.
+std::vector<double> read_rows(const TensorFile& file, std::span<const std::int64_t> rows);
 
 }  // namespace bagcheck

@@ -129,6 +129,7 @@ std::vector<Expectation> draft_expectations(const Report& report, const BackendR
     expectation.when.require(Term::equal(feature::kOp, finding.features[feature::kOp]));
     name_symptoms(expectation, finding);
     expectation.reason = fmt::format("{} ({})", finding.summary(), finding.detail);
+    if (finding.slowdown) continue;
     // A flaky witness would pass, and so make the expectation stale.
     if (finding.symptom.kind != Kind::Flaky && finding.symptom.kind != Kind::Nondeterministic) {
       expectation.witness = finding.example;

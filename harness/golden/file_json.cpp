@@ -118,6 +118,16 @@ void result_fields(JsonFields& json, StoredResult& result) {
   json.on_write([&](Json& object) { write_contents(object, result); });
 }
 
+/// Before 0.3.0, the results for a mapped table had all its rows. A wrong one is left as right.
+void keep_rows_in_use(const Case& test_case, StoredResult& result) {
+  const Tensor* table = mapped_table_of(test_case);
+  if (table == nullptr || !result.summary || result.shape != table->shape() ||
+      result.name.tensor != test_case.signature->skips_rows_of)
+    return;
+  result.shape[0] = std::ssize(rows_in_use(test_case).rows);
+  if (result.shape != table->shape()) result.summary = Summary{result.summary->digest};
+}
+
 /// An object whose keys are the labels of the results.
 void results_field(JsonFields& json, GoldenCase& stored_case) {
   json.allow({"results"});
@@ -134,6 +144,7 @@ void results_field(JsonFields& json, GoldenCase& stored_case) {
         member.at("shape").fail(
             fmt::format("more than the limit of {} elements", limits::kElements));
       }
+      keep_rows_in_use(stored_case.test_case, result);
     }
   });
   json.on_write([&](Json& object) {

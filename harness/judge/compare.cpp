@@ -284,7 +284,8 @@ std::optional<OracleTensor> reference_for(const PreparedCase& prepared, const Or
   const Tensor* tensor = prepared.test_case().tensor(name.tensor);
   if (tensor == nullptr || !name.is_input()) return std::nullopt;
   const bool huge = table_with_skipped_rows(prepared.test_case()) != nullptr;
-  const Case sent = huge ? with_shifted_indices(prepared.test_case()) : prepared.test_case();
+  const bool is_table = name.tensor == prepared.test_case().signature->skips_rows_of;
+  const Case sent = with_shifted_indices(is_table ? prepared.as_judged() : prepared.test_case());
   const Tensor real = tensor_after_steps(sent, name.tensor)->as_real();
   OracleTensor original{name, tensor->dtype(), real.shape(), real.values()};
   // A huge table comes back as its rows that are not zero, which loses the sign of the others.
@@ -305,7 +306,7 @@ const std::vector<double>* values_in(const Outcome& outcome, const PreparedCase&
                                      const ResultName& name) {
   if (const Result* result = outcome.find(name)) return result->values ? &*result->values : nullptr;
   if (name.role != Role::InputAfter || outcome.status != Status::Completed) return nullptr;
-  const Tensor* tensor = tensor_after_steps(prepared.test_case(), name.tensor);
+  const Tensor* tensor = tensor_after_steps(prepared.as_judged(), name.tensor);
   return tensor != nullptr && !is_complex(tensor->dtype()) ? &tensor->values() : nullptr;
 }
 

@@ -15,12 +15,18 @@ namespace bagcheck {
 
 protocol::PythonUse python_use_of(const Case& test_case);
 
+/// Of a valid case.
+protocol::Call call_to_time(const Case& test_case);
+
 /// A case with all that running and judging it takes, worked out once for every backend.
 class PreparedCase {
  public:
-  explicit PreparedCase(Case test_case, protocol::Tracing tracing = protocol::Tracing::Off);
+  explicit PreparedCase(Case test_case, protocol::Purpose purpose = protocol::Purpose::Judge,
+                        TableRows rows = TableRows::InUse);
 
   const Case& test_case() const { return call_.test_case; }
+  /// The same, unless its table is mapped. The oracle's results are those of this one.
+  const Case& as_judged() const { return call_.as_judged(); }
   const Features& features() const { return features_; }
   const Cost& cost() const { return cost_; }
   /// Its tensor files do not fit in memory. It has no call and no results, and few features.

@@ -56,7 +56,8 @@ Features features_of_call(const Case& test_case, const Validity& validity) {
 Features features_of(const Case& test_case) {
   if (exceeds_memory(test_case)) return features_of_call(test_case, {});
   if (has_tensor_files(test_case)) {
-    const Case copy = with_unread_files(test_case);
+    const Case copy = mapped_table_of(test_case) != nullptr ? rows_in_use(test_case).test_case
+                                                            : with_unread_files(test_case);
     return features_of(copy, operator_of(copy).validity(copy));
   }
   return features_of(test_case, operator_of(test_case).validity(test_case));

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "core/case.hpp"
+#include "core/mapped_table.hpp"
 
 namespace bagcheck {
 
@@ -27,10 +27,10 @@ struct Cost {
 };
 
 /// It reads no tensor file.
-Cost cost_of(const Case& test_case);
+Cost cost_of(const Case& test_case, TableRows rows = TableRows::InUse);
 
 /// Whether it has tensor files, and needs more memory than was free when this was first asked. The
 /// values of such a case must not be read.
-bool exceeds_memory(const Case& test_case);
+bool exceeds_memory(const Case& test_case, TableRows rows = TableRows::InUse);
 
 }  // namespace bagcheck

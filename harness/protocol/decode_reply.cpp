@@ -71,9 +71,13 @@ std::vector<double> decode_values(FrameReader& frame, std::int64_t count, DType 
 }
 
 /// Which of the table's own rows the backend's row is; null for a skipped one, and -1 outside.
-std::optional<double> own_row(const Tensor& table, double row) {
-  const double own =
+std::optional<double> own_row(const Call& call, const Tensor& table, double row) {
+  double own =
       (row - static_cast<double>(table.first_row())) / static_cast<double>(table.row_step());
+  if (call.in_use) {
+    const auto found = std::ranges::equal_range(call.in_use->rows, static_cast<std::int64_t>(row));
+    own = found.empty() ? -1 : static_cast<double>(found.begin() - call.in_use->rows.begin());
+  }
   const bool inside = row >= 0 && row < static_cast<double>(table.full_shape().front());
   return inside && (own < 0 || std::trunc(own) != own) ? std::nullopt
                                                        : std::optional(inside ? own : -1);
@@ -93,12 +97,17 @@ void decode_sparse(FrameReader& frame, const Call& call, const Tensor* huge, Res
   if (element_count(result.shape) > call.element_limit) return;
 
   std::vector<double> dense(static_cast<std::size_t>(element_count(result.shape)), 0.0);
+  // A mapped table comes back as the rows that have changed.
+  const bool are_changes =
+      call.in_use && huge != nullptr && result.name.is_input() && result.shape == huge->shape();
+  if (are_changes) dense = huge->values();
   std::int64_t previous = -1;
   for (std::int64_t entry = 0; entry < entries; ++entry) {
     std::int64_t position = 0;
     for (std::size_t dim = 0; dim < sparse_dims; ++dim) {
       const double sent = indices[dim * entries + entry];
-      const std::optional<double> index = dim == 0 && huge != nullptr ? own_row(*huge, sent) : sent;
+      const std::optional<double> index =
+          dim == 0 && huge != nullptr ? own_row(call, *huge, sent) : sent;
       if (!index || *index < 0 || *index >= static_cast<double>(result.shape[dim])) {
         result.defect = index ? fmt::format("has the sparse index {}, outside its shape", sent)
                               : fmt::format("has an entry in row {}, which is unused", sent);
@@ -113,7 +122,9 @@ void decode_sparse(FrameReader& frame, const Call& call, const Tensor* huge, Res
     }
     previous = position;
     for (std::int64_t column = 0; column < width; ++column) {
-      dense[position * width + column] += values[entry * width + column];
+      double& element = dense[position * width + column];
+      element =
+          are_changes ? values[entry * width + column] : element + values[entry * width + column];
     }
   }
   result.values = std::move(dense);
@@ -122,8 +133,11 @@ void decode_sparse(FrameReader& frame, const Call& call, const Tensor* huge, Res
 Result decode_result(FrameReader& frame, const Call& call) {
   Result result;
   result.name = decode_name(frame, call.test_case);
-  const Tensor* argument = call.test_case.tensor(result.name.tensor);
+  const Tensor* argument = call.as_judged().tensor(result.name.tensor);
   const std::int64_t skipped_rows = argument != nullptr ? argument->skipped_rows() : 0;
+  const bool is_table =
+      skipped_rows > 0 ||
+      (call.in_use && result.name.tensor == call.test_case.signature->skips_rows_of);
 
   const Contents contents = frame.enumerator(Contents::Error);
   if (contents >= Contents::Defect) {
@@ -139,7 +153,7 @@ Result decode_result(FrameReader& frame, const Call& call) {
   if (contents == Contents::Dense) {
     result.values = decode_values(frame, element_count(result.shape), result.dtype, call);
   } else if (contents == Contents::Entries) {
-    decode_sparse(frame, call, skipped_rows > 0 ? argument : nullptr, result);
+    decode_sparse(frame, call, is_table ? argument : nullptr, result);
   }
   return result;
 }
@@ -184,9 +198,14 @@ Outcome decode_reply(FrameReader& frame, const Call& call) {
   std::erase_if(outcome.results, [](const Result& result) { return result.name.tensor.empty(); });
   const Signature& called = call.test_case.called();
   decode_remarks(frame, called, outcome);
+  if (call.purpose == Purpose::Time) {
+    for (double* seconds : {&outcome.forward_seconds, &outcome.backward_seconds})
+      *seconds = 1e-9 * static_cast<double>(frame.word_up_to(limits::kExactInteger));
+  }
   // To a runner, a backward kernel is a function like any other.
   if (!called.outputs.front().gradient_of.empty()) {
     std::swap(outcome.forward, outcome.backward);
+    std::swap(outcome.forward_seconds, outcome.backward_seconds);
     if (outcome.phase == Phase::Forward) outcome.phase = Phase::Backward;
   }
   return outcome;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/elements.hpp"
+#include "core/tensor_file.hpp"
 #include "protocol/call.hpp"
 
 namespace bagcheck::protocol {
@@ -10,6 +11,7 @@ struct ArgumentEncoder {
   FrameWriter& frame;
   ParameterType type;
   bool writable;
+  bool is_mapped;
 
   void operator()(std::monostate /*absent*/) const {}
   void operator()(bool flag) const {
@@ -30,6 +32,7 @@ struct ArgumentEncoder {
   }
   void operator()(const Tensor& tensor) const {
     frame.word(type == ParameterType::Upstream ? ArgumentTag::Upstream
+               : is_mapped                     ? ArgumentTag::MappedTable
                : tensor.row_step() > 1         ? ArgumentTag::SpreadTable
                                                : ArgumentTag::Tensor);
     frame.word(tensor.dtype());
@@ -39,8 +42,12 @@ struct ArgumentEncoder {
     for (const std::int64_t stride : tensor.view().strides) frame.word(stride);
     frame.word(tensor.view().offset);
     frame.word(tensor.skipped_rows() > 0 ? tensor.skipped_rows() * tensor.size(1) : 0);
-    if (tensor.layout() == Layout::Contiguous && tensor.view().offset == 0 &&
-        !is_complex(tensor.dtype())) {
+    if (is_mapped) {
+      frame.word(tensor.count());
+      frame.word(tensor.file()->start);
+      frame.text(tensor.file()->path.string());
+    } else if (tensor.layout() == Layout::Contiguous && tensor.view().offset == 0 &&
+               !is_complex(tensor.dtype())) {
       add_storage(tensor.values(), tensor.dtype());
     } else {
       add_storage(tensor.storage(), tensor.dtype());
@@ -55,7 +62,7 @@ struct ArgumentEncoder {
 };
 
 void add_arguments(const Case& test_case, const std::vector<Argument>& arguments,
-                   FrameWriter& frame) {
+                   FrameWriter& frame, std::string_view mapped = "") {
   frame.word(std::ranges::count_if(arguments, [](const Argument& argument) {
     return !std::holds_alternative<std::monostate>(argument);
   }));
@@ -63,23 +70,24 @@ void add_arguments(const Case& test_case, const std::vector<Argument>& arguments
     if (std::holds_alternative<std::monostate>(arguments[slot])) continue;
     const Parameter& parameter = test_case.parameter(slot);
     frame.text(parameter.name);
-    std::visit(ArgumentEncoder{frame, parameter.type, may_be_written(test_case, slot)},
+    std::visit(ArgumentEncoder{frame, parameter.type, may_be_written(test_case, slot),
+                               parameter.name == mapped},
                arguments[slot]);
   }
 }
 
-std::string call_frame(const Case& test_case, Passes passes, std::int64_t element_limit,
-                       Tracing tracing) {
+std::string call_frame(const Case& test_case, Passes passes, const Call& call) {
   // Reused, so that its streams keep their memory.
   thread_local FrameWriter frame;
   const bool backward = passes == Passes::All && runs_backward(test_case);
   frame.text(test_case.signature->name);
   frame.word(backward ? (test_case.autograd == Autograd::Twice ? 2 : 1) : 0);
   frame.word(test_case.autograd != Autograd::Off);
-  frame.word(element_limit);
-  add_arguments(test_case, test_case.arguments, frame);
+  frame.word(call.element_limit);
+  add_arguments(test_case, test_case.arguments, frame,
+                call.in_use ? call.test_case.signature->skips_rows_of : "");
   frame.word(test_case.threads);
-  frame.word(tracing);
+  frame.word(call.purpose);
   frame.word(test_case.transform);
   frame.word(test_case.deterministic);
   frame.word(test_case.guard);
@@ -99,8 +107,8 @@ std::string call_frame(const Case& test_case, Passes passes, std::int64_t elemen
 int Call::runs_for_races() const {
   // Threads need some work to share, and a repeat must be cheap.
   const bool is_worth_it = frame.size() > 1 << 10 && element_limit < 1 << 18;
-  return test_case.threads > 1 && is_worth_it && !needs_python(test_case) &&
-                 table_with_skipped_rows(test_case) == nullptr
+  return test_case.threads > 1 && is_worth_it && purpose != Purpose::Time &&
+                 !needs_python(test_case) && table_with_skipped_rows(test_case) == nullptr
              ? 4
              : 1;
 }
@@ -112,13 +120,14 @@ std::uint64_t Call::reply_size_limit() const {
          8 * tensors * static_cast<std::uint64_t>(element_limit);
 }
 
-Call encode_call(Case test_case, Passes passes, std::int64_t largest_result, Tracing tracing) {
-  Call call;
-  call.element_limit = 4096 + 4 * std::max(largest_result, element_count(test_case));
-  call.frame = table_with_skipped_rows(test_case) != nullptr || test_case.call != kFunctionCall
-                   ? call_frame(as_called(test_case), passes, call.element_limit, tracing)
-                   : call_frame(test_case, passes, call.element_limit, tracing);
-  call.test_case = std::move(test_case);
+Call encode_call(Case test_case, Passes passes, std::int64_t largest_result, Purpose purpose,
+                 std::shared_ptr<const RowsInUse> in_use) {
+  Call call{.test_case = std::move(test_case), .purpose = purpose, .in_use = std::move(in_use)};
+  const Case& own = call.test_case;
+  call.element_limit = 4096 + 4 * std::max(largest_result, element_count(call.as_judged()));
+  call.frame = table_with_skipped_rows(own) != nullptr || own.call != kFunctionCall
+                   ? call_frame(as_called(own), passes, call)
+                   : call_frame(own, passes, call);
   return call;
 }
 

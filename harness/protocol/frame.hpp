@@ -21,7 +21,7 @@ enum class Command : std::int64_t { Spawn, Reap };
 inline constexpr std::int64_t kStillRunning = -1;
 
 enum class FrameKind : std::uint32_t { Hello, Failure, Call, Reply, Dispatch };
-enum class ArgumentTag { Flag, Integer, Real, Text, Tensor, Upstream, SpreadTable };
+enum class ArgumentTag { Flag, Integer, Real, Text, Tensor, Upstream, SpreadTable, MappedTable };
 /// How a result is sent: every element, sparse entries, the shape alone, or a complaint.
 enum class Contents { Dense, Entries, None, Defect, Error };
 

@@ -2,6 +2,7 @@
 
 #include "report/formats.hpp"
 #include "report/side_by_side.hpp"
+#include "report/timing_table.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
 
@@ -82,6 +83,20 @@ std::string details_of(const BackendReport& backend, const Finding& finding) {
   return text + "</details>\n\n";
 }
 
+std::string table_of(const Timings& timings) {
+  const auto line = [](TableRow cells) {
+    for (std::string& cell : cells) cell = escaped(cell);
+    return fmt::format("| {} |\n", fmt::join(cells, " | "));
+  };
+  const TableRow headings = timing_headings(timings);
+  std::string text = "### Timings\n\n" + line(headings) + "|---|";
+  for (std::size_t column = 1; column < headings.size(); ++column) text += "--:|";
+  text += '\n';
+  for (const Timing* each : shown_timings(timings, TimingRows::Telling))
+    text += line(timing_cells(timings, *each));
+  return text + '\n';
+}
+
 std::string overview_of(const Report& report) {
   constexpr std::array<std::string_view, 3> kTitles = {"✅ PASS", "❌ FAIL", "⚠️ ERROR"};
   std::string text = fmt::format("## bagcheck: {}\n\n{}; {}\n\n",
@@ -118,6 +133,7 @@ std::string markdown_report(const Report& report) {
         failures.add(backend, finding.summary());
       }
     }
+    if (backend.timings) text += table_of(*backend.timings);
     for (const OtherFailure& failure : other_failures_of(backend))
       failures.add(backend, failure.text);
     for (const FallbackRule& rule : backend.fallback_rules) fallbacks.add(backend, rule.words());

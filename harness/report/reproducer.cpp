@@ -45,7 +45,7 @@ void write_header(Program& program, const Case& test_case, const Launch& launch)
 }
 
 void write_earlier_call(Program& program, const Launch& launch, const Case& earlier) {
-  const PreparedCase prepared(earlier);
+  const PreparedCase prepared(earlier, protocol::Purpose::Judge, TableRows::All);
   CallWriter call(program, launch, prepared);
   const auto write = [&] {
     call.variables();
@@ -114,7 +114,7 @@ void write_checked_call(Program& program, const Launch& launch, const Capabiliti
 
 void write_program(Program& program, const Case& test_case, const Launch& launch,
                    const Capabilities& capabilities) {
-  const PreparedCase prepared(test_case);
+  const PreparedCase prepared(test_case, protocol::Purpose::Judge, TableRows::All);
   if (prepared.exceeds_memory()) throw InputError("--emit: this case does not fit in memory");
   write_header(program, test_case, launch);
   const auto write_main = [&] {

@@ -8,6 +8,7 @@
 #include "report/color.hpp"
 #include "report/side_by_side.hpp"
 #include "report/table.hpp"
+#include "report/timing_table.hpp"
 #include "report/wording.hpp"
 #include "support/text.hpp"
 
@@ -43,9 +44,16 @@ class Page {
       for (const std::int64_t count : backend.counts.by_grade) row.push_back(std::to_string(count));
       rows.push_back(std::move(row));
     }
-    const std::vector<std::string> lines = aligned(rows);
-    line(colored(lines[0], TextStyle::Bold, style_.color));
-    for (std::size_t row = 1; row < lines.size(); ++row) line(lines[row]);
+    table(rows);
+  }
+
+  void timings(const Timings& timings) {
+    std::vector<TableRow> rows = {timing_headings(timings)};
+    for (const Timing* each :
+         shown_timings(timings, style_.verbose ? TimingRows::All : TimingRows::Telling))
+      rows.push_back(timing_cells(timings, *each));
+    if (rows.size() > 1) table(rows);
+    gap();
   }
 
   /// One line for each expectation, however many findings it has.
@@ -174,6 +182,12 @@ class Page {
   }
 
  private:
+  void table(const std::vector<TableRow>& rows) {
+    const std::vector<std::string> lines = aligned(rows);
+    line(colored(lines[0], TextStyle::Bold, style_.color));
+    for (std::size_t row = 1; row < lines.size(); ++row) line(lines[row]);
+  }
+
   static std::string headline(const Finding& finding) {
     return fmt::format(
         "{} ({}{})", finding.summary(), counted(finding.count, "case"),
@@ -253,6 +267,9 @@ std::string verdict_line(const Report& report, const TerminalStyle& style) {
 
 std::string terminal_summary(const Report& report, const TerminalStyle& style) {
   Page page(style);
+  for (const BackendReport& backend : report.backends) {
+    if (backend.timings) page.timings(*backend.timings);
+  }
   page.counts(report);
   if (report.coverage) page.line(coverage_text(report));
   page.gap();

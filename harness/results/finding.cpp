@@ -130,9 +130,9 @@ std::string Finding::summary() const {
                                                         : " of " + symptom.tensor;
   const Condition shown = displayed_terms(scope, symptom);
   const bool unconditional = shown.terms().empty();
-  const std::string when = !unconditional                ? " " + condition_words(shown)
-                           : symptom.kind == Kind::Flaky ? ""
-                                                         : " even in the plainest case";
+  const std::string when = !unconditional                            ? " " + condition_words(shown)
+                           : symptom.kind == Kind::Flaky || slowdown ? ""
+                                                                     : " even in the plainest case";
   if (fix) {
     return fmt::format("{}: a fix: {} is right now{}", op(),
                        symptom.tensor.empty() ? "how the call ends" : symptom.tensor,

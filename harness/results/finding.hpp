@@ -10,6 +10,7 @@
 #include "core/symptom.hpp"
 #include "query/condition.hpp"
 #include "results/evidence.hpp"
+#include "results/timings.hpp"
 
 namespace bagcheck {
 
@@ -63,6 +64,7 @@ struct Finding {
   /// The tail of the runner's output, if it died.
   std::string log;
   std::string repro;
+  std::optional<Slowdown> slowdown;
 
   std::string_view op() const { return example.signature->name; }
   /// It fails at random, or only after another call.

@@ -43,6 +43,13 @@ void json_fields(JsonFields& json, Evidence& evidence) {
   json.on_read([&](const JsonNode&) { evidence.put_wrong_first(); });
 }
 
+void json_fields(JsonFields& json, Slowdown& slowdown) {
+  json.required("factor", slowdown.factor);
+  json.required("seconds", slowdown.seconds);
+  json.required("against_seconds", slowdown.against_seconds);
+  json.optional("twin", slowdown.twin);
+}
+
 void json_fields(JsonFields& json, Finding& finding) {
   const auto null_if_empty = [](const std::string& text) {
     return text.empty() ? Json() : Json(text);
@@ -73,6 +80,7 @@ void json_fields(JsonFields& json, Finding& finding) {
   json.optional("named_cases", finding.named_cases);
   json.required("case", finding.example);
   json.always_written("repro", finding.repro);
+  json.optional("slowdown", finding.slowdown);
   json.optional("accept", finding.accept);
   json.optional("stderr", finding.log);
   json.required("evidence", finding.evidence);

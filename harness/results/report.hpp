@@ -181,6 +181,8 @@ struct BackendReport {
   /// The same for the cases of the new findings alone. Empty without a baseline.
   Matrix new_matrix{};
   OwnCases own_cases;
+  /// Only `bench` has any.
+  std::optional<Timings> timings;
   /// These two are set if its profile asks for fewer generated cases than the run has.
   std::optional<std::int64_t> generated_cases;
   std::optional<Coverage> coverage;

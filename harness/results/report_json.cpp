@@ -96,6 +96,24 @@ BOOST_DESCRIBE_STRUCT(CoverageCount, (), (valid, covered))
 BOOST_DESCRIBE_STRUCT(Coverage, (), (pairs, triples, holes))
 BOOST_DESCRIBE_STRUCT(NotReached, (), (named_cases, generated_cases, witnesses, shrinks))
 BOOST_DESCRIBE_STRUCT(OwnCases, (), (selected, judged))
+BOOST_DESCRIBE_STRUCT(Shift, (), (ratio, low, high, trend))
+
+void json_fields(JsonFields& json, Timing& timing) {
+  json.required("name", timing.name);
+  json.required("shape", timing.shape);
+  json.optional("searched", timing.searched);
+  json.required("phase", timing.phase);
+  json.required("seconds", timing.seconds);
+  json.optional("bytes_per_second", timing.bytes_per_second);
+  json.optional("torch_ratio", timing.torch_ratio);
+  json.optional("against", timing.against);
+}
+
+void json_fields(JsonFields& json, Timings& timings) {
+  json.required("torch_device", timings.torch_device);
+  json.optional("against", timings.against);
+  json.required("passes", timings.passes);
+}
 
 void json_fields(JsonFields& json, StaleExpectation& entry) {
   json.required("place", entry.place);
@@ -158,6 +176,7 @@ void json_fields(JsonFields& json, BackendReport& backend) {
   json.required("findings", backend.findings, {.read = read_list<Finding>});
   json.on_read([&](const JsonNode& node) { require_findings_to_add_up(node, backend); });
   json.written_if(backend.own_cases.selected > 0, "own_cases", backend.own_cases);
+  json.optional("timings", backend.timings);
   json.optional("generated_cases", backend.generated_cases);
   json.optional("coverage", backend.coverage);
   json.optional("declined", backend.declined, {.read = read_list<Finding>});

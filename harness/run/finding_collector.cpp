@@ -27,7 +27,9 @@ std::int64_t FindingCollector::check_witnesses() {
   const auto deadline = backend_.after_share_of_time_left(0.2);
   std::int64_t left_out = 0;
   for (const Expectation& expectation : backend_.rules.expectations) {
-    if (!expectation.has_usable_witness() || expectation.has_kind(Kind::Crash)) continue;
+    if (!expectation.has_usable_witness() || expectation.has_kind(Kind::Crash) ||
+        expectation.has_kind(Kind::Slow))
+      continue;
     const PreparedCase prepared(*expectation.witness);
     if (!backend_.supports(prepared) || prepared.validity().requirement == Requirement::Disputed)
       continue;
@@ -154,6 +156,8 @@ void FindingCollector::record_pass(const Observation& observation) {
   }
   for (std::size_t index = 0; index < rules.expectations.size(); ++index) {
     const Expectation& expectation = rules.expectations[index];
+    // That a case is right says nothing of its time.
+    if (expectation.kinds == std::vector{Kind::Slow}) continue;
     report_.expectations[index].passing +=
         expectation.when.matches(prepared.features()) && rules.concerns(expectation, prepared) ? 1
                                                                                                : 0;

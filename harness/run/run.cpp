@@ -28,19 +28,6 @@ struct CollectorSet {
   }
 };
 
-template <typename Step>
-void noting_failure(Report& report, Step step) {
-  try {
-    if (report.error.empty()) step();
-  } catch (const RunError& error) {
-    report.error = std::string("a runner was lost: ") + error.what();
-  } catch (const std::bad_alloc&) {
-    report.error = "out of memory";
-  }
-  if (interrupted()) report.error = "interrupted";
-  if (!report.error.empty()) report.complete = false;
-}
-
 std::vector<Case> stored_cases(const Report& baseline) {
   std::vector<Case> cases;
   for (const BackendReport& backend : baseline.backends) {
@@ -183,6 +170,18 @@ Report begin_report(const Session& session) {
     report.complete = false;
   }
   return report;
+}
+
+void noting_failure(Report& report, const std::function<void()>& step) {
+  try {
+    if (report.error.empty()) step();
+  } catch (const RunError& error) {
+    report.error = std::string("a runner was lost: ") + error.what();
+  } catch (const std::bad_alloc&) {
+    report.error = "out of memory";
+  }
+  if (interrupted()) report.error = "interrupted";
+  if (!report.error.empty()) report.complete = false;
 }
 
 void execute_into(Report& report, CaseSource& source,

@@ -41,6 +41,9 @@ Report run_cases(Session& session, std::vector<Case> cases, const CollectorOptio
 /// A report of this release in which no case has run. It has an error if a backend is unusable.
 Report begin_report(const Session& session);
 
+/// Takes the step unless the report has an error, and notes an interrupt or a lost runner there.
+void noting_failure(Report& report, const std::function<void()>& step);
+
 /// `execute`, with an interrupt or a lost runner noted in the report.
 void execute_into(Report& report, CaseSource& source,
                   std::span<const BackendUnderTest> backends_under_test, const Schedule& schedule);

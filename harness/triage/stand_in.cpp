@@ -8,6 +8,7 @@
 #include "core/axes.hpp"
 #include "core/case_json.hpp"
 #include "ops/cost.hpp"
+#include "ops/registry.hpp"
 #include "support/limits.hpp"
 #include "support/split_mix.hpp"
 
@@ -79,6 +80,9 @@ double random_like(double value, DType dtype, SplitMix& random) {
 }  // namespace
 
 Case stand_in_for(Case test_case, Numbering numbering) {
+  const Case original = test_case;
+  const bool is_mapped = mapped_table_of(original) != nullptr;
+  if (is_mapped) test_case = rows_in_use(original).test_case;
   RowNumbers rows(test_case, numbering);
   SplitMix random(0);
   const std::vector<Parameter>& parameters = test_case.signature->parameters;
@@ -89,7 +93,7 @@ Case stand_in_for(Case test_case, Numbering numbering) {
       row_numbers == parameters.end() ? nullptr : test_case.tensor(row_numbers->name);
   const auto indices = static_cast<double>(input == nullptr ? 0 : input->count());
   for_each_tensor(test_case, [&](Tensor& tensor, std::size_t slot) {
-    if (!tensor.file()) return;
+    if (!(is_mapped ? original.tensor(slot)->file() : tensor.file())) return;
     const Parameter& parameter = parameters[slot];
     const bool numbers_rows = std::cmp_equal(slot, row_numbers - parameters.begin());
     const auto replaced = [&](std::vector<double> values) {
@@ -103,6 +107,13 @@ Case stand_in_for(Case test_case, Numbering numbering) {
     if (is_complex(tensor.dtype())) other = other.with_imaginary(replaced(tensor.imaginary()));
     tensor = std::move(other);
   });
+  if (is_mapped) {
+    const bool is_valid = operator_of(test_case).validity(test_case).has_results();
+    auto& table = std::get<Tensor>(
+        test_case.arguments[test_case.signature->slot_of(test_case.signature->skips_rows_of)]);
+    table = table.with_skipped_rows(is_valid ? table.skipped_rows() : 0)
+                .with_spread_rows(numbering == Numbering::FromFirstRow);
+  }
   for (Case& earlier : test_case.after) earlier = stand_in_for(std::move(earlier), numbering);
   return test_case;
 }

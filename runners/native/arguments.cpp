@@ -3,13 +3,25 @@
 #include <ATen/EmptyTensor.h>
 
 #include <ATen/ops/from_blob.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <cstdlib>
+#include <system_error>
 
 namespace bagcheck::native {
 namespace {
 
 using protocol::ArgumentTag;
+
+std::shared_ptr<const char> map_file(const std::string& path, std::size_t size) {
+  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  void* pages = file < 0 ? MAP_FAILED : ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  const int error = errno;
+  ::close(file);
+  if (pages == MAP_FAILED) throw std::system_error(error, std::generic_category(), path);
+  return {static_cast<const char*>(pages), [=](const char*) { ::munmap(pages, size); }};
+}
 
 TensorArgument decode_tensor(protocol::FrameReader& frame, std::string_view name, ArgumentTag tag) {
   TensorArgument argument;
@@ -25,8 +37,14 @@ TensorArgument decode_tensor(protocol::FrameReader& frame, std::string_view name
   }
   argument.offset = frame.word();
   argument.leading = frame.word();
-  argument.bytes =
-      frame.blob(static_cast<std::size_t>(frame.word()) * c10::elementSize(argument.type));
+  const std::size_t size = static_cast<std::size_t>(frame.word()) * c10::elementSize(argument.type);
+  if (tag != ArgumentTag::MappedTable) {
+    argument.bytes = frame.blob(size);
+    return argument;
+  }
+  const auto start = static_cast<std::size_t>(frame.word());
+  argument.mapping = map_file(std::string(frame.text()), start + size);
+  argument.bytes = {argument.mapping.get() + start, size};
   return argument;
 }
 
@@ -90,7 +108,7 @@ Arguments::Arguments(protocol::FrameReader& frame) {
   tensors_.reserve(count);
   for (std::size_t index = 0; index < count; ++index) {
     const std::string_view name = frame.text();
-    switch (const ArgumentTag tag = frame.enumerator(ArgumentTag::SpreadTable)) {
+    switch (const ArgumentTag tag = frame.enumerator(ArgumentTag::MappedTable)) {
       case ArgumentTag::Flag:
         scalars_.emplace_back(name, frame.word() != 0);
         break;
@@ -106,6 +124,7 @@ Arguments::Arguments(protocol::FrameReader& frame) {
       case ArgumentTag::Tensor:
       case ArgumentTag::Upstream:
       case ArgumentTag::SpreadTable:
+      case ArgumentTag::MappedTable:
         tensors_.push_back(decode_tensor(frame, name, tag));
     }
   }

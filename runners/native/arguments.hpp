@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <ATen/core/ivalue.h>
+#include <memory>
 #include "guard.hpp"
 #include "protocol/frame.hpp"
 
@@ -35,6 +36,8 @@ struct TensorArgument {
   /// Those zeros are spread between the rows instead.
   bool spread = false;
   std::string_view bytes;
+  /// Set if the bytes are those of a file.
+  std::shared_ptr<const char> mapping;
 
   at::Tensor leaf;
   std::int64_t version = 0;

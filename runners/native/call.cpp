@@ -8,13 +8,17 @@
 #include <utility>
 
 #include <torch/csrc/autograd/autograd.h>
+#include <chrono>
 #include "operators.hpp"
+#include "protocol/call.hpp"
 #include "results.hpp"
 #include "support/limits.hpp"
 #include "trace.hpp"
 
 namespace bagcheck::native {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 class CallRun {
  public:
@@ -31,7 +35,7 @@ class CallRun {
                                                    : &operators.named(operator_.prepared_by)) {
     const auto threads = static_cast<int>(request.word());
     if (threads != at::get_num_threads()) at::set_num_threads(threads);
-    traced_ = request.word() != 0;
+    purpose_ = request.enumerator(protocol::Purpose::Time);
     request.word();  // The transform, which only Python has.
     const bool deterministic = request.word() != 0;
     at::globalContext().setDeterministicAlgorithms(deterministic, /*warn_only=*/false);
@@ -49,7 +53,8 @@ class CallRun {
         argument.move_to(device_.get(), std::exchange(*storage++, {}));
       }
       if (preparation_ != nullptr) prepare();
-      if (traced_) trace_.emplace();
+      if (purpose_ == protocol::Purpose::Time) return time();
+      if (purpose_ == protocol::Purpose::Trace) trace_.emplace();
       const Tensors outputs = forward();
       if (passes_ > 0) backward(outputs);
       outcome_.stage = Stage::Fetch;
@@ -87,6 +92,9 @@ class CallRun {
       reply.text(breach.tensor);
       reply.text(breach.text);
     }
+    if (purpose_ != protocol::Purpose::Time) return;
+    for (const Clock::duration time : best_times_)
+      reply.word(std::chrono::nanoseconds(time).count());
   }
 
  private:
@@ -125,30 +133,75 @@ class CallRun {
     return outputs;
   }
 
-  void backward(const Tensors& outputs) {
-    outcome_.stage = Stage::Pass;
-    std::vector<at::Tensor> roots;
-    std::vector<at::Tensor> upstreams;
+  /// The outputs that have a gradient.
+  Tensors roots_of(const Tensors& outputs) const {
+    Tensors roots;
+    for (std::size_t index = 0; index < operator_.outputs.size(); ++index) {
+      if (!operator_.outputs[index].upstream.empty()) roots.push_back(outputs[index]);
+    }
+    return roots;
+  }
+
+  Tensors upstreams_for(const Tensors& outputs) const {
+    Tensors upstreams;
     for (std::size_t index = 0; index < operator_.outputs.size(); ++index) {
       if (operator_.outputs[index].upstream.empty()) continue;
-      const at::Tensor& output = roots.emplace_back(outputs[index]);
       const at::Tensor given = arguments_.tensor(operator_.outputs[index].upstream);
-      // The output's wrong shape is the finding, and autograd would only raise.
-      if (given.defined() && given.sizes() != output.sizes()) return;
-      upstreams.push_back(given.defined() ? given : at::ones_like(output));
+      upstreams.push_back(given.defined() ? given : at::ones_like(outputs[index]));
     }
+    return upstreams;
+  }
 
-    begin(Phase::Backward);
+  void run_passes(const Tensors& roots, const Tensors& upstreams) const {
     for (std::int64_t left = passes_; left > 0; --left) {
-      torch::autograd::backward(roots, upstreams, /*retain_graph=*/left > 1);
+      torch::autograd::backward({roots.begin(), roots.end()}, {upstreams.begin(), upstreams.end()},
+                                /*retain_graph=*/left > 1);
     }
     device_.synchronize();
+  }
+
+  /// The shortest time of each pass, after a run that warms up. timing.py does the same.
+  void time() {
+    constexpr std::chrono::milliseconds kBudget(6);
+    const c10::AutoGradMode grad_mode(grad_enabled_);
+    Tensors upstreams;
+    Clock::time_point deadline;
+    for (int run = 0; run < 2 || Clock::now() < deadline; ++run) {
+      for (TensorArgument& argument : arguments_.tensors()) {
+        if (argument.requires_grad) argument.leaf.mutable_grad().reset();
+      }
+      begin(Phase::Forward);
+      const auto start = Clock::now();
+      const Tensors outputs = operator_.call(arguments_);
+      device_.synchronize();
+      const auto middle = Clock::now();
+      outcome_.phase = Phase::Backward;
+      if (run == 0) upstreams = upstreams_for(outputs);
+      if (passes_ > 0) run_passes(roots_of(outputs), upstreams);
+      const std::array times = {middle - start,
+                                passes_ > 0 ? Clock::now() - middle : Clock::duration()};
+      if (run == 0) deadline = Clock::now() + kBudget;
+      for (std::size_t pass = 0; pass < times.size(); ++pass)
+        best_times_.at(pass) =
+            run <= 1 ? times.at(pass) : std::min(best_times_.at(pass), times.at(pass));
+    }
+  }
+
+  void backward(const Tensors& outputs) {
+    outcome_.stage = Stage::Pass;
+    const Tensors roots = roots_of(outputs);
+    const Tensors upstreams = upstreams_for(outputs);
+    // The output's wrong shape is the finding, and autograd would only raise.
+    if (!std::ranges::equal(roots, upstreams, {}, &at::Tensor::sizes, &at::Tensor::sizes)) return;
+    begin(Phase::Backward);
+    run_passes(roots, upstreams);
     outcome_.backward = device_.take_execution();
     outcome_.stage = Stage::Fetch;
     for (const TensorArgument& argument : arguments_.tensors()) {
       if (!argument.requires_grad || !argument.leaf.grad().defined()) continue;
-      results_.add({Role::Gradient, argument.name}, argument.leaf.grad(),
-                   argument.leading > 0 ? Results::Rows::NonZero : Results::Rows::All);
+      results_.add(
+          {Role::Gradient, argument.name}, argument.leaf.grad(),
+          argument.leading > 0 || argument.mapping ? Results::Rows::NonZero : Results::Rows::All);
     }
   }
 
@@ -162,7 +215,8 @@ class CallRun {
   Arguments arguments_;
   const Operator* preparation_;
   Outcome outcome_;
-  bool traced_ = false;
+  protocol::Purpose purpose_ = protocol::Purpose::Judge;
+  std::array<Clock::duration, 2> best_times_{};
   std::optional<OperatorTrace> trace_;
 };
 

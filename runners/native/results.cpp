@@ -2,6 +2,7 @@
 
 #include <c10/core/GradMode.h>
 
+#include <ATen/ops/tensor.h>
 #include <algorithm>
 
 namespace bagcheck::native {
@@ -79,6 +80,25 @@ void Results::add(ResultName name, const at::Tensor& tensor, Rows rows) {
   fetched_.push_back(std::move(result));
 }
 
+void Results::add_changed_rows(const TensorArgument& table) {
+  const at::Tensor host = on_host(table.leaf);
+  const std::size_t row_bytes = table.bytes.size() / static_cast<std::size_t>(table.shape[0]);
+  std::vector<std::int64_t> rows;
+  // Past the limit, a row that is not in use is among those that are sent.
+  for (std::int64_t row = 0;
+       row < table.shape[0] && std::ssize(rows) < element_limit_ / table.shape[1]; ++row) {
+    const std::size_t start = static_cast<std::size_t>(row) * row_bytes;
+    if (bytes_of(host).substr(start, row_bytes) != table.bytes.substr(start, row_bytes))
+      rows.push_back(row);
+  }
+  const at::Tensor indices = at::tensor(rows);
+  fetched_.push_back({.name = {Role::InputAfter, table.name},
+                      .type = table.type,
+                      .shape = table.shape,
+                      .indices = indices.unsqueeze(0),
+                      .values = host.index_select(0, indices)});
+}
+
 void Results::add_if_changed(const TensorArgument& argument) {
   const c10::NoGradGuard no_grad;
   const at::Tensor& leaf = argument.leaf;
@@ -101,6 +121,7 @@ void Results::add_if_changed(const TensorArgument& argument) {
     breaches_.push_back({BreachKind::UnchangedVersion, tensor,
                          "changes " + tensor + " in place, but not its version counter"});
   }
+  if (changed && argument.mapping) return add_changed_rows(argument);
   // On a device that only imitates views, a write to the leaf need not reach its base.
   if (changed || argument.base.defined()) add(name, leaf);
   if (changed && !argument.is_plain()) {

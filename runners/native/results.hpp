@@ -42,6 +42,7 @@ class Results {
     at::Tensor indices;
     at::Tensor values;
   };
+  void add_changed_rows(const TensorArgument& table);
   void fetch(const at::Tensor& tensor, Rows rows, Fetched& result) const;
 
   c10::Device device_;

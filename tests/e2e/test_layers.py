@@ -24,8 +24,9 @@ USES = {
     "gate": ["triage"],
     "run": ["gate"],
     "golden": ["run"],
+    "timing": ["run"],
     "report": ["judge"],
-    "cli": ["golden", "report"],
+    "cli": ["golden", "timing", "report"],
     "gtest": ["golden", "report"],
     "gen": ["plan"],
 }

@@ -59,8 +59,8 @@ Markup program_of(const BackendReport& backend, const Finding& finding) {
   // With more, the page would get slow.
   constexpr std::int64_t kMostElements = 5000;
   const Case& example = finding.example;
-  // A reproducer checks results, and those of a fallback are right.
-  if (finding.symptom.kind == Kind::Fallback) return {};
+  // A reproducer checks results, and those of a fallback or a slow case are right.
+  if (finding.symptom.kind == Kind::Fallback || finding.slowdown) return {};
   if (has_tensor_files(example) ||
       std::max(element_count(example), cost_of(example).largest_result) > kMostElements)
     return {

@@ -4,6 +4,7 @@
 #include "report/formats.hpp"
 #include "report/html/finding_card.hpp"
 #include "report/html/matrix.hpp"
+#include "report/html/timing_plot.hpp"
 #include "report/wording.hpp"
 #include "support/resources.hpp"
 
@@ -64,6 +65,7 @@ std::string html_report(const Report& report) {
   Markup backend_options;
   Markup failing;
   Markup known;
+  Markup timings;
   std::set<Kind> kinds;
   bool has_baseline = false;
   for (std::size_t index = 0; const BackendReport& backend : report.backends) {
@@ -74,6 +76,7 @@ std::string html_report(const Report& report) {
       kinds.insert(finding.symptom.kind);
     }
     backend_options += markup(R"(<option value="{}">{}</option>)", index++, backend.name);
+    if (backend.timings) timings += timing_section(*backend.timings);
     has_baseline |= !backend.new_matrix.empty();
   }
   using fmt::arg;
@@ -81,7 +84,8 @@ std::string html_report(const Report& report) {
       fmt::runtime(page_file("html")), arg("style", page_file("css")),
       arg("script", page_file("js")), arg("verdict", name_of(report.verdict)),
       arg("outcome", xml_escaped(outcome_line(report))), arg("run", xml_escaped(run_line(report))),
-      arg("alerts", alerts.text), arg("counts", markup_of_each(report.backends, counts_row).text),
+      arg("alerts", alerts.text), arg("timings", timings.text),
+      arg("counts", markup_of_each(report.backends, counts_row).text),
       arg("coverage", coverage_of(report).text), arg("backend_options", backend_options.text),
       arg("kind_options",
           markup_of_each(kinds,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import math
 import mmap
@@ -29,7 +30,7 @@ DTYPES = (
     torch.complex64,
     torch.complex128,
 )
-_FLAG, _INTEGER, _REAL, _TEXT, _TENSOR, _UPSTREAM, _SPREAD_TABLE = range(7)
+_FLAG, _INTEGER, _REAL, _TEXT, _TENSOR, _UPSTREAM, _SPREAD_TABLE, _MAPPED_TABLE = range(8)
 
 
 class TensorArgument:
@@ -41,6 +42,7 @@ class TensorArgument:
         "dtype",
         "leading",
         "leaf",
+        "mapped",
         "name",
         "offset",
         "plain",
@@ -70,7 +72,11 @@ class TensorArgument:
         # Elements of zero in a huge table: before the data, or spread between its rows.
         self.leading = next(words)
         self.size = next(words)
-        self.data = request.blob(self.size * self.dtype.itemsize)
+        self.mapped = tag == _MAPPED_TABLE
+        size = self.size * self.dtype.itemsize
+        self.data = (
+            _mapped(next(request.texts), next(words), size) if self.mapped else request.blob(size)
+        )
 
     def build(self, guard: Unguarded) -> None:
         """Makes the storage on the host, whatever the backend has made the default device."""
@@ -108,6 +114,13 @@ class TensorArgument:
             self.leaf.requires_grad = True
         self.version = self.leaf._version
         return self.leaf
+
+
+def _mapped(path: str, start: int, size: int) -> Any:
+    """ctypes takes it as it takes bytes."""
+    with open(path, "rb") as file:
+        pages = mmap.mmap(file.fileno(), start + size, access=mmap.ACCESS_COPY)
+    return (ctypes.c_char * size).from_buffer(pages, start)
 
 
 @functools.lru_cache(4096)

@@ -66,7 +66,7 @@ class Backend:
         # Without an argument it waits for device 0. That of `mps` takes none.
         if synchronize is not None and self.device.index:
             synchronize = functools.partial(synchronize, self.device)
-        self._synchronize = getattr(hooks, "synchronize", synchronize)
+        self.synchronize = getattr(hooks, "synchronize", synchronize) or (lambda: None)
         self._fallback_ops = getattr(hooks, "fallback_ops", None)
         self.compiler: str = settings.get("compiler", "aot_eager")
         self.waits = Waits(self._device_module)
@@ -101,14 +101,19 @@ class Backend:
 
     def settle(self) -> Execution:
         """Waits for the device, and tells how the operators since the last call were executed."""
-        if self._synchronize is not None:
-            self._synchronize()
+        self.synchronize()
         if self._fallback_ops is not None:
             return Execution.FALLBACK if self._fallback_ops() else Execution.NATIVE
         if self._own_kernels is None:
             return self._untracked
         fell_back = self._own_kernels.take() and self.in_entry
         return Execution.FALLBACK if fell_back else Execution.NATIVE
+
+    def stop_watching_kernels(self) -> None:
+        """Watching adds to the time of each call of PyTorch's own kernels."""
+        if self._own_kernels is not None:
+            self._own_kernels.remove()
+            self._own_kernels = None
 
     def drain_error(self) -> None:
         """A lazy device raises a failed graph's error once more, in whatever it runs next."""

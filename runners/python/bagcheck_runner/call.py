@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Optional, TypeVar
 
 import torch
 
@@ -16,11 +17,15 @@ from bagcheck_runner.frames import Reply, Request
 from bagcheck_runner.prepared import PreparedLookup
 from bagcheck_runner.results import Results, Role
 from bagcheck_runner.sequence import Action, Sequence, decode_steps
+from bagcheck_runner.timing import best_nanoseconds
 from bagcheck_runner.transforms import TRANSFORMS, Outputs, Plain
 
 T = TypeVar("T")
+# Each output that has a gradient, and that gradient if the case gives it.
+_Roots = list[tuple[torch.Tensor, Optional[torch.Tensor]]]
 _SETUP, _FORWARD, _BACKWARD = range(3)
 _PASS, _FETCH, _PREPARE = range(3)
+_JUDGE, _TRACE, _TIME = range(3)
 _PHASES = {Action.CALL: _FORWARD, Action.BACKWARD: _BACKWARD}
 # One more than the harness keeps, so that it can tell that a message was cut.
 _MESSAGE_LIMIT = (16 << 10) + 1
@@ -36,7 +41,7 @@ class _Call:
         self.passes, self.grad_enabled = next(words), bool(next(words))
         self.results = Results(backend, next(words))
         self.keywords, self.tensors = decode_arguments(request)
-        self.threads, self.traced = next(words), next(words)
+        self.threads, self.purpose = next(words), next(words)
         self.transform = TRANSFORMS[next(words)]
         self.deterministic, self.guard_before = next(words), bool(next(words))
         self.steps = decode_steps(request)
@@ -44,6 +49,7 @@ class _Call:
         self.forward = self.backward = Execution.UNKNOWN
         self.contiguous, self.was_bypassed = True, False
         self.auxiliary: list[tuple[str, str, str]] = []
+        self.nanoseconds = (0, 0)
 
     def all_tensors(self) -> list[TensorArgument]:
         return self.tensors + [each for step in self.steps for each in step.tensors]
@@ -80,16 +86,41 @@ class _Call:
         transform = self.transform(
             self.operator, keywords, upstreams, self.passes, backend.compiler
         )
-        outputs = self._run_forward(transform)
-        roots = [
-            (output, upstreams.get(each.upstream))
-            for each, output in zip(self.operator.outputs, outputs)
-            if each.upstream
-        ]
+        if self.purpose == _TIME:
+            return self._time(transform)
+        roots = self._roots_of(self._run_forward(transform), upstreams)
         if self.passes and all(_fits(*root) for root in roots):
             self._run_backward(transform, roots)
         for argument in self.tensors:
             self.results.add_if_changed(argument)
+
+    def _roots_of(self, outputs: Outputs, upstreams: dict[str, torch.Tensor]) -> _Roots:
+        return [
+            (output, upstreams.get(each.upstream))
+            for each, output in zip(self.operator.outputs, outputs)
+            if each.upstream
+        ]
+
+    def _time(self, transform: Plain) -> None:
+        upstreams: dict[int, torch.Tensor] = {}
+
+        def reset() -> None:
+            self.phase = _FORWARD
+            for leaf in transform.leaves.values():
+                leaf.grad = None
+
+        def backward(outputs: Outputs) -> None:
+            self.phase = _BACKWARD
+            roots = self._roots_of(outputs, transform.upstreams)
+            for at, (output, given) in enumerate(roots):
+                if at not in upstreams:
+                    upstreams[at] = torch.ones_like(output) if given is None else given
+            transform.backward(tuple(output for output, _ in roots), tuple(upstreams.values()))
+
+        torch._C._set_grad_enabled(self.grad_enabled)
+        self.nanoseconds = best_nanoseconds(
+            reset, transform.forward, backward if self.passes else None, self.backend.synchronize
+        )
 
     def _run_steps(self) -> None:
         for argument in self.all_tensors():
@@ -116,6 +147,10 @@ class _Call:
         lookup = PreparedLookup(self.operator, self.keywords, self.tensors)
         self.backend.settle()
         self.stage = _PASS
+        if self.purpose == _TIME:
+            run = functools.partial(lookup.call, [])
+            self.nanoseconds = best_nanoseconds(lambda: None, run, None, self.backend.synchronize)
+            return ""
         outputs = {} if self.steps else {"output": lookup.call([])}
         errors = {}
         for position, step in enumerate(self.steps):
@@ -161,9 +196,7 @@ class _Call:
             self.auxiliary = beside_fake_outputs(self.operator, self.keywords, outputs)
         return outputs
 
-    def _run_backward(
-        self, transform: Plain, roots: list[tuple[torch.Tensor, torch.Tensor | None]]
-    ) -> None:
+    def _run_backward(self, transform: Plain, roots: _Roots) -> None:
         self.phase, self.stage = _BACKWARD, _PASS
         outputs = tuple(output for output, _ in roots)
         upstreams = tuple(torch.ones_like(out) if given is None else given for out, given in roots)
@@ -176,7 +209,7 @@ class _Call:
 
     def _add_gradients(self, gradients: dict[str, torch.Tensor]) -> None:
         self.stage = _FETCH
-        huge = [argument.name for argument in self.tensors if argument.leading]
+        huge = [argument.name for argument in self.tensors if argument.leading or argument.mapped]
         for name, gradient in gradients.items():
             self.results.add(Role.GRADIENT, name, gradient, huge=name in huge)
 
@@ -219,12 +252,14 @@ def answer_call(request: Request, backend: Backend) -> Reply:
     # With that on, torch would fill the inputs, which are read-only.
     if torch.are_deterministic_algorithms_enabled():
         _set_deterministic(False)
+    if call.purpose == _TIME:
+        backend.stop_watching_kernels()
     backend.guard.begin(call.guard_before)
     for argument in call.all_tensors():
         argument.build(backend.guard)
     if call.deterministic:
         _set_deterministic(True)
-    message, operators = _traced(call) if call.traced else (call.attempt(), [])
+    message, operators = _traced(call) if call.purpose == _TRACE else (call.attempt(), [])
     breaches = backend.guard.end(call.results.in_memory) + call.results.breaches
 
     reply = call.results.reply
@@ -237,6 +272,8 @@ def answer_call(request: Request, backend: Backend) -> Reply:
     reply.words += (len(breaches), *(each.kind for each in breaches))
     for each in breaches:
         reply.texts += (each.tensor, each.text[:_MESSAGE_LIMIT])
+    if call.purpose == _TIME:
+        reply.words += call.nanoseconds
     return reply
 
 

@@ -28,7 +28,8 @@ class Request:
         self.kind = kind
         self.words: Iterator[int] = iter(struct.unpack_from(f"={word_count}q", body))
         self._at = 8 * word_count + text_size
-        self.texts: Iterator[str] = iter(body[8 * word_count : self._at].decode().split("\0"))
+        texts = body[8 * word_count : self._at].decode(errors="surrogateescape")
+        self.texts: Iterator[str] = iter(texts.split("\0"))
         self._body = body
 
     def blob(self, size: int) -> bytes:

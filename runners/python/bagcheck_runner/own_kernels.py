@@ -42,6 +42,9 @@ class OwnKernels:
         self._has_run = True
         return operator.redispatch(keys & self._below, *arguments)
 
+    def remove(self) -> None:
+        self._library._destroy()
+
     def take(self) -> bool:
         """Whether one has run since the last call."""
         has_run, self._has_run = self._has_run, False

@@ -77,15 +77,28 @@ class Results:
         if argument.leading or reshaped:
             self.add(Role.INPUT_AFTER, argument.name, leaf, huge=argument.leading > 0)
             return
-        changed = _bytes_of(base) != argument.data
+        rows = _changed_rows(argument) if argument.mapped else None
+        changed = _bytes_of(base) != argument.data if rows is None else len(rows) > 0
         if changed and argument.writable and leaf._version == argument.version:
             text = f"changes {argument.name} in place, but not its version counter"
             self.breaches.append(Breach(BreachKind.UNCHANGED_VERSION, argument.name, text))
         # On a device that only imitates views, a write to the leaf need not reach its base.
-        if changed or (base is not leaf and not on_cpu):
+        if rows is not None and changed:
+            self._add_rows(argument, rows)
+        elif changed or (base is not leaf and not on_cpu):
             self.add(Role.INPUT_AFTER, argument.name, leaf)
         if changed and base is not leaf:
             self.add(Role.STORAGE_AFTER, argument.name, base)
+
+    def _add_rows(self, argument: TensorArgument, rows: torch.Tensor) -> None:
+        # Past the limit, a row that is not in use is among those that are sent.
+        rows = rows[: self._limit // argument.shape[1]]
+        values = argument.leaf.detach().cpu().index_select(0, rows)
+        self.reply.blobs += (_bytes_of(rows), _bytes_of(values))
+        description = (_DTYPE_NUMBERS[values.dtype], 2, *argument.shape, _STRIDED)
+        self.reply.words += (Role.INPUT_AFTER, _ENTRIES, *description, 1, len(rows), False)
+        self.reply.texts.append(argument.name)
+        self.count += 1
 
     def find_alias(self, arguments: list[TensorArgument]) -> None:
         inputs = ((each.name, each.base) for each in arguments)
@@ -113,6 +126,18 @@ class Results:
         if tensor.layout is not torch.strided and not tensor.is_sparse:
             return f"has the layout {tensor.layout}"
         return ""
+
+
+def _changed_rows(table: TensorArgument) -> torch.Tensor:
+    """A part at a time, as a whole comparison would take as much memory as the table."""
+    sent = torch.frombuffer(table.data, dtype=torch.uint8).view(table.shape[0], -1)
+    step = max((1 << 22) // sent.shape[1], 1)
+    changed = [torch.zeros(0, dtype=torch.int64, device=HOST)]
+    for first in range(0, len(sent), step):
+        now = table.leaf.detach()[first : first + step].cpu().view(torch.uint8)
+        if _bytes_of(now) != _bytes_of(sent[first : first + step]):
+            changed.append((now != sent[first : first + step]).any(1).nonzero().flatten() + first)
+    return torch.cat(changed)
 
 
 def _parts_of(tensor: torch.Tensor, huge: bool) -> tuple[int, torch.Tensor | None, torch.Tensor]:
