@@ -4,6 +4,7 @@
 # Each run on main that passes stores a report, the baseline. A pull request or a push fails on what
 # the baseline does not have. The label allow-lost-coverage lets a pull request pass whose profile
 # excludes cases that main runs. To accept main as it is, start this workflow on it by hand.
+# A pull request also fails if it is slower than main, on the same machine.
 name: bagcheck
 
 on:
@@ -166,4 +167,46 @@ jobs:
             report.json
             report.html
             junit.xml
+          overwrite: true
+
+  bench:
+    needs: wheel
+    if: github.event_name == 'pull_request'
+    # EDIT: a machine with the device. On a noisy one, a small slowdown passes with a note.
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          path: new
+      - uses: actions/checkout@v7
+        with:
+          ref: ${{ github.event.pull_request.base.sha }}
+          path: old
+      - uses: actions/setup-python@v7
+        with:
+          python-version: ${{ env.PYTHON_VERSION }}
+      # EDIT: whatever installs the backend and its torch.
+      - name: Install both builds
+        run: |
+          for build in new old; do
+            python -m venv "$build-env"
+            "$build-env/bin/pip" install "./$build"
+          done
+      - uses: actions/download-artifact@v8
+        with:
+          name: bagcheck-wheel
+          path: wheel
+      - run: pip install wheel/*.whl
+      - name: Compare the speed with main
+        run: |
+          flags=(--backend "new/$PROFILE" --python new-env/bin/python --time 180)
+          if [[ -f old/$PROFILE ]]; then
+            flags+=(--against "old/$PROFILE" --against-python old-env/bin/python)
+          fi
+          bagcheck bench "${flags[@]}" --html bench.html --markdown "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: bagcheck-bench
+          path: bench.html
           overwrite: true

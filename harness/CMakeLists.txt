@@ -21,8 +21,8 @@ function(bagcheck_unit name optimisation)
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
-# The first has what makes and judges each case. -O2 is no faster, as the time goes into libtorch.
-bagcheck_unit(cases -O1 core query numerics generate ops shrink plan protocol judge)
+# The first has what makes and judges each case, and so nearly all of the harness's time.
+bagcheck_unit(cases -O2 core query numerics generate ops shrink plan protocol judge)
 bagcheck_unit(engine -Og support profile results catalog runner backend triage gate run golden timing report)
 target_compile_definitions(bagcheck_engine PRIVATE BAGCHECK_VERSION="${PROJECT_VERSION}")
 
@@ -39,10 +39,15 @@ if(LINUX)
     -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
 endif()
 
+# Of the copies of a template, the linker keeps the first. This makes that the optimised one.
+add_library(bagcheck_fast_templates INTERFACE)
+target_link_options(bagcheck_fast_templates INTERFACE $<TARGET_OBJECTS:bagcheck_cases>)
+
 bagcheck_unit(cli -Og cli)
 target_link_libraries(bagcheck_cli PUBLIC CLI11::CLI11)
 add_executable(bagcheck)
-target_link_libraries(bagcheck PRIVATE bagcheck_cli bagcheck_harness bagcheck_own_runtime)
+target_link_libraries(bagcheck PRIVATE
+  bagcheck_cli bagcheck_harness bagcheck_fast_templates bagcheck_own_runtime)
 set_target_properties(bagcheck PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
 file(CONFIGURE OUTPUT "${CMAKE_BINARY_DIR}/libexec/bagcheck/python-path" CONTENT "@BAGCHECK_PYTHON@\n" @ONLY)
 

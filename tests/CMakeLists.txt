@@ -18,7 +18,8 @@ target_link_options(bagcheck_fuzz PRIVATE -fsanitize=fuzzer)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(bagcheck_tests EXCLUDE_FROM_ALL ${unit_sources})
-target_link_libraries(bagcheck_tests PRIVATE bagcheck_test_helpers GTest::gtest_main rapidcheck_gtest)
+target_link_libraries(bagcheck_tests PRIVATE
+  bagcheck_test_helpers bagcheck_fast_templates GTest::gtest_main rapidcheck_gtest)
 target_compile_definitions(bagcheck_tests PRIVATE BAGCHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The code under test is optimised in its own library.
 target_compile_options(bagcheck_tests PRIVATE -O0)

@@ -39,11 +39,6 @@ std::string advice_for(const Profile& profile) {
   return R"(Check that the interpreter ("python" in the profile, or --python) exists and can import torch and the profile's modules, and that it has the device.)";
 }
 
-Outcomes::iterator first_death(Outcomes outcomes) {
-  return std::ranges::find_if(outcomes,
-                              [](const auto& outcome) { return outcome && outcome->died(); });
-}
-
 /// Beyond the time limit, to fill, send and read large tensors.
 double extra_seconds(const Cost& cost) {
   constexpr double kBytesPerSecond = 32 << 20;
@@ -121,33 +116,9 @@ std::optional<Outcome> WorkerPool::run_one(const PreparedCase& prepared, double 
   std::vector<std::optional<Outcome>> outcomes(calls.size());
   // Filling gigabytes takes its time on any backend.
   runners.front().run(calls, outcomes, {time_limit + extra_seconds(prepared.cost())});
-  const auto death = first_death(outcomes);
-  return std::move(death != Outcomes(outcomes).end() ? *death : outcomes.back());
-}
-
-void Reference::run(std::size_t job, Calls calls, Outcomes outcomes, Clock::time_point deadline) {
-  Losses& losses = losses_[job];
-  try {
-    while (outage_.empty() && !losses.too_many()) {
-      workers_.runners[job].run(calls, outcomes, {workers_.timeout, deadline});
-      const auto death = first_death(outcomes);
-      if (death == outcomes.end()) return;
-      ++((*death)->status == Status::Hung ? losses.hangs : losses.crashes);
-      const auto done = static_cast<std::size_t>(death - outcomes.begin()) + 1;
-      calls = calls.subspan(done);
-      outcomes = outcomes.subspan(done);
-    }
-  } catch (const RunError& error) {
-    losses.error = error.what();
-  }
-}
-
-void Reference::retire_if_unreliable() {
-  for (const Losses& losses : losses_) {
-    if (losses.too_many()) {
-      outage_ = losses.error.empty() ? "it kept crashing or hanging" : losses.error;
-    }
-  }
+  const auto death =
+      std::ranges::find_if(outcomes, [](const auto& each) { return each && each->died(); });
+  return std::move(death != outcomes.end() ? *death : outcomes.back());
 }
 
 std::optional<Outcome> Reference::run_one(const PreparedCase& prepared, bool hazardous) {
@@ -155,8 +126,7 @@ std::optional<Outcome> Reference::run_one(const PreparedCase& prepared, bool haz
   try {
     std::optional<Outcome> outcome = workers_.run_one(prepared.on_cpu(), workers_.timeout);
     if (hazardous) workers_.discard_worker_for(prepared.on_cpu());
-    if (outcome && outcome->status == Status::Hung) ++losses_.front().hangs;
-    retire_if_unreliable();
+    if (outcome && outcome->status == Status::Hung && ++hangs_ > 1) outage_ = "it kept hanging";
     return outcome;
   } catch (const RunError& error) {
     outage_ = error.what();
@@ -196,6 +166,13 @@ std::string Backend::error_of_plainest_case(const Capability& capability, const 
     if (!raised) break;
   }
   return error;
+}
+
+ReferenceSource Backend::reference_for(const PreparedCase& prepared) const {
+  return [this, &prepared, outcome = std::make_shared<std::optional<Outcome>>()] {
+    if (!*outcome) *outcome = reference->run_one(prepared, is_hazardous(prepared));
+    return *outcome ? &**outcome : nullptr;
+  };
 }
 
 Assessment Backend::assess(const PreparedCase& prepared, const Outcome& outcome,
@@ -305,17 +282,17 @@ BackendReport Backend::blank_report() const {
 }
 
 std::unique_ptr<Backend> BackendStarter::start(Profile profile) {
-  const auto pool_for = [&](const Launch& launch) {
-    return WorkerPool(factory_, launch, options_.jobs, profile.startup_timeout,
+  const auto pool_for = [&](const Launch& launch, int jobs) {
+    return WorkerPool(factory_, launch, jobs, profile.startup_timeout,
                       options_.timeout.value_or(profile.timeout));
   };
   try {
-    WorkerPool workers = pool_for(profile.launch);
+    WorkerPool workers = pool_for(profile.launch, options_.jobs);
     const Launch wanted = reference_launch(profile.launch);
     auto reference = std::ranges::find_if(
         references_, [&](const auto& each) { return each->workers().launch == wanted; });
     if (reference == references_.end()) {
-      reference = references_.insert(reference, std::make_shared<Reference>(pool_for(wanted)));
+      reference = references_.insert(reference, std::make_shared<Reference>(pool_for(wanted, 1)));
       // A timeout that is tight for the backend must not put the reference out of service.
       (*reference)->workers().timeout = std::max(workers.timeout, Profile().timeout);
     }

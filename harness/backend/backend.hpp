@@ -30,8 +30,8 @@ struct WorkerPool {
   std::vector<RoutingRunner> runners;
 };
 
-/// The CPU of the backend's own torch. Backends with one torch share it. When it is out of
-/// service, the oracle judges alone.
+/// The CPU of the backend's own torch. Backends with one torch share it. It runs only the cases
+/// that it is asked for, as the oracle alone decides that a case passes.
 class Reference {
  public:
   explicit Reference(WorkerPool workers) : workers_(std::move(workers)) {}
@@ -39,22 +39,11 @@ class Reference {
   WorkerPool& workers() { return workers_; }
   /// Why it is out of service, or "".
   const std::string& outage() const { return outage_; }
-
-  /// Goes on after a crash. Runners may run at the same time.
-  void run(std::size_t job, Calls calls, Outcomes outcomes, Clock::time_point deadline);
-  /// Puts it out of service if it has died too often; not while a runner runs.
-  void retire_if_unreliable();
   std::optional<Outcome> run_one(const PreparedCase& prepared, bool hazardous);
 
  private:
-  struct Losses {
-    int crashes = 0;
-    int hangs = 0;
-    std::string error;
-    bool too_many() const { return crashes > 20 || hangs > 1 || !error.empty(); }
-  };
   WorkerPool workers_;
-  std::vector<Losses> losses_ = std::vector<Losses>(workers_.runners.size());
+  int hangs_ = 0;
   std::string outage_;
 };
 
@@ -91,6 +80,8 @@ struct Backend {
   bool supports(const PreparedCase& prepared) const;
   /// A hazardous case's worker is discarded afterwards.
   std::optional<Outcome> run_one(const PreparedCase& prepared, double time_limit);
+  /// Runs the case on the reference when it is first called. The case must outlive it.
+  ReferenceSource reference_for(const PreparedCase& prepared) const;
   /// Judges an outcome. An error in an optional case makes it try the capability's plainest one.
   Assessment assess(const PreparedCase& prepared, const Outcome& outcome,
                     const ReferenceSource& reference, const Failure* settled = nullptr);

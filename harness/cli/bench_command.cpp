@@ -17,6 +17,7 @@ struct BenchFlags {
   SelectionFlags cases;
   ReportOutputs outputs;
   std::string against;
+  std::string against_python;
   double threshold = timing::BenchPlan().threshold;
 };
 
@@ -29,8 +30,9 @@ Exit bench(BenchFlags& flags) {
   const Installation installation = Installation::of_this_program();
   std::vector<Profile> profiles = load_profiles(flags.backends, installation);
   // The two builds may well have one name.
+  if (flags.against_python.empty()) flags.against_python = flags.backends.python;
   if (!flags.against.empty())
-    profiles.push_back(load_profile(flags.against, flags.backends.python, installation));
+    profiles.push_back(load_profile(flags.against, flags.against_python, installation));
   flags.outputs.check(inputs_of(profiles, case_files(flags.cases.named_folders)));
 
   timing::BenchPlan plan{profiles.front(),
@@ -67,6 +69,9 @@ Command add_bench(CLI::App& app) {
       command
           .add_option("--against", flags->against, "The build to compare with, as for --backend")
           ->type_name("NAME|PROFILE.json");
+  command.add_option("--against-python", flags->against_python, "Its interpreter, as for --python")
+      ->type_name("PATH")
+      ->needs(against);
   command.add_option("--threshold", flags->threshold, "The slowdown that fails (default: 1.25)")
       ->type_name("FACTOR")
       ->check(CLI::Range(1.01, 1000.0).description(""))

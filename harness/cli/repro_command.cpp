@@ -64,6 +64,11 @@ std::vector<ReproJob> jobs_from(const Report& report, const ReproFlags& flags) {
     }
     for (const Finding& finding : backend.findings) {
       if (!wanted(finding)) continue;
+      // Its values are right, and so it would pass.
+      if (finding.symptom.kind == Kind::Slow && flags.emit.empty()) {
+        throw InputError(fmt::format("{}: repro does not judge time; for {}, run: {}", flags.input,
+                                     shortened(finding.id, 200), shortened(finding.repro, 1000)));
+      }
       job.backends.options.strict |= finding.repro.ends_with(" --strict") || finding.expected;
       if (std::ranges::count(job.cases, finding.example) == 0) {
         job.cases.push_back(finding.example);
@@ -128,7 +133,7 @@ void show_observation(Backend& backend, const Observation& observation) {
     text += fmt::format("  note      {}\n", accumulator_text(1));
   }
   Evidence evidence = gather_evidence(observation.prepared, rules.capabilities.accumulator,
-                                      observation.outcome, observation.reference);
+                                      observation.outcome, observation.reference());
   if (failed)
     evidence.operators =
         backend.trace(observation.prepared.test_case(), observation.outcome.died());

@@ -57,6 +57,8 @@ constexpr FloatFormat format_of(DType dtype) {
 /// The nearest value of a floating dtype, ties to even. Integer dtypes truncate, and bool keeps
 /// the lowest bit.
 inline double rounded(double value, DType dtype) {
+  if (dtype == DType::Float32 && std::abs(value) <= std::numeric_limits<float>::max())
+    return static_cast<float>(value);
   dtype = real_dtype(dtype);
   if (dtype == DType::Float64 || !std::isfinite(value)) return value;
   if (dtype == DType::Bool) return std::fmod(std::abs(std::trunc(value)), 2);

@@ -36,7 +36,7 @@ Condition condition_of(const Cluster& cluster, std::span<const Features> agreein
 
 Evidence evidence_of(const GoldenCase& stored_case, const Observation& observation,
                      const std::vector<Difference>& found) {
-  const Outcome* cpu = observation.reference;
+  const Outcome* cpu = observation.reference();
   Evidence evidence{"as stored: " + status_words(stored_case.snapshot),
                     cpu != nullptr ? outcome_words(*cpu) : "did not run",
                     outcome_words(observation.outcome)};

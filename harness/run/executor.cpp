@@ -1,7 +1,6 @@
 #include "run/executor.hpp"
 
 #include <future>
-#include <map>
 
 #include "support/interrupt.hpp"
 
@@ -19,58 +18,29 @@ struct Work {
 class BatchRun {
  public:
   BatchRun(const Batch& batch, std::span<const BackendUnderTest> backends_under_test,
-           Clock::time_point deadline, bool spares_reference)
-      : batch_(batch),
-        subjects_(backends_under_test),
-        deadline_(deadline),
-        spares_reference_(spares_reference) {
-    const std::size_t size = batch.cases.size();
-    for (const BackendUnderTest& subject : backends_under_test) {
-      Work& own = own_work_.emplace_back(size);
-      Work& shared =
-          reference_work_.try_emplace(subject.backend->reference.get(), size).first->second;
-      plan(subject, 0, own);
-      for (std::size_t index = 0; index < size; ++index) {
-        if (own.calls[index] != nullptr && !is_spared(index))
-          shared.calls[index] = &batch.cases[index].on_cpu().call();
-      }
-    }
+           Clock::time_point deadline)
+      : batch_(batch), subjects_(backends_under_test), deadline_(deadline) {
+    for (const BackendUnderTest& subject : subjects_)
+      plan(subject, 0, work_.emplace_back(batch.cases.size()));
   }
 
   void start() {
-    for (std::size_t index = 0; index < subjects_.size(); ++index) {
-      WorkerPool& workers = subjects_[index].backend->workers;
-      start_jobs(workers, own_work_[index],
-                 [this, &workers](std::size_t job, Calls calls, Outcomes outcomes) {
-                   workers.runners[job].run(calls, outcomes, {workers.timeout, deadline_},
-                                            AfterPoisoning::Stop);
-                 });
-    }
-    for (auto& [reference, work] : reference_work_) {
-      start_jobs(reference->workers(), work,
-                 [this, shared = reference](std::size_t job, Calls calls, Outcomes outcomes) {
-                   shared->run(job, calls, outcomes, deadline_);
-                 });
-    }
+    for (std::size_t index = 0; index < subjects_.size(); ++index)
+      start_jobs(subjects_[index].backend->workers, work_[index]);
   }
 
   /// How many cases every backend has recorded.
   std::size_t finish() {
     for (auto& task : running_) task.wait();
     for (auto& task : running_) task.get();
-    for (auto& [reference, work] : reference_work_) reference->retire_if_unreliable();
     std::size_t recorded = batch_.cases.size();
     for (std::size_t index = 0; index < subjects_.size(); ++index) {
-      recorded = std::min(recorded, settle(subjects_[index], own_work_[index]));
+      recorded = std::min(recorded, settle(subjects_[index], work_[index]));
     }
     return recorded;
   }
 
  private:
-  bool is_spared(std::size_t index) const {
-    return spares_reference_ && batch_.cases[index].call().python != protocol::PythonUse::None;
-  }
-
   bool is_for(const Backend& backend, std::size_t index) const {
     return batch_.numbers[index] <= backend.generated_cases.value_or(kUnbounded);
   }
@@ -87,28 +57,27 @@ class BatchRun {
     }
   }
 
-  template <typename Run>
-  void start_jobs(WorkerPool& workers, Work& work, Run run) {
+  void start_jobs(WorkerPool& workers, Work& work) {
     const std::size_t groups = batch_.group_ends.size();
     std::size_t first = 0;
     for (std::size_t job = 0; job < workers.runners.size(); ++job) {
       const std::size_t last_group = (job + 1) * groups / workers.runners.size();
       const std::size_t end = last_group == 0 ? 0 : batch_.group_ends[last_group - 1];
-      running_.push_back(std::async(std::launch::async, run, job,
-                                    Calls(work.calls).subspan(first, end - first),
-                                    Outcomes(work.outcomes).subspan(first, end - first)));
+      running_.push_back(std::async(std::launch::async, [=, this, &workers, &work] {
+        workers.runners[job].run(Calls(work.calls).subspan(first, end - first),
+                                 Outcomes(work.outcomes).subspan(first, end - first),
+                                 {workers.timeout, deadline_}, AfterPoisoning::Stop);
+      }));
       first = end;
     }
   }
 
   /// Runs what the runners left: a hazardous case, or the rest of the batch after a lost worker.
-  void catch_up(const BackendUnderTest& subject, std::size_t index, Work& own, Work& shared) const {
+  void catch_up(const BackendUnderTest& subject, std::size_t index, Work& own) const {
     Backend& backend = *subject.backend;
     const PreparedCase& prepared = batch_.cases[index];
     if (backend.is_hazardous(prepared)) {
       own.outcomes[index] = backend.run_one(prepared, backend.workers.timeout);
-      if (!shared.outcomes[index] && !is_spared(index))
-        shared.outcomes[index] = backend.reference->run_one(prepared, true);
       return;
     }
     plan(subject, index, own);
@@ -120,7 +89,6 @@ class BatchRun {
   std::size_t settle(const BackendUnderTest& subject, Work& own) {
     Backend& backend = *subject.backend;
     Recorder& recorder = *subject.recorder;
-    Work& shared = reference_work_.at(backend.reference.get());
     for (std::size_t index = 0; index < batch_.cases.size(); ++index) {
       const PreparedCase& prepared = batch_.cases[index];
       if (recorder.wants_to_stop()) return index;
@@ -134,26 +102,13 @@ class BatchRun {
         continue;
       }
       if (!own.outcomes[index] && !interrupted() && Clock::now() < deadline_) {
-        catch_up(subject, index, own, shared);
+        catch_up(subject, index, own);
       }
       if (!own.outcomes[index]) return index;
-      const Outcome* reference = shared.outcomes[index] ? &*shared.outcomes[index] : nullptr;
-      std::optional<Outcome> late;
-      const auto fetch_reference = [&] {
-        // The deadline may have cut the reference off before the backend.
-        if (reference != nullptr) return reference;
-        late = backend.reference->run_one(prepared, backend.is_hazardous(prepared));
-        if (late) reference = &*late;
-        return reference;
-      };
-      const Assessment assessment = backend.assess(prepared, *own.outcomes[index], fetch_reference);
-      if (assessment.grade == Grade::Failed && is_spared(index)) fetch_reference();
-      const Observation observation{prepared,
-                                    *own.outcomes[index],
-                                    reference,
-                                    assessment,
-                                    std::span(batch_.cases).first(index),
-                                    fetch_reference};
+      const ReferenceSource reference = backend.reference_for(prepared);
+      const Assessment assessment = backend.assess(prepared, *own.outcomes[index], reference);
+      const Observation observation{prepared, *own.outcomes[index], reference, assessment,
+                                    std::span(batch_.cases).first(index)};
       if (assessment.grade == Grade::Unsupported) {
         recorder.record_declined(observation);
       } else {
@@ -166,9 +121,7 @@ class BatchRun {
   const Batch& batch_;
   std::span<const BackendUnderTest> subjects_;
   Clock::time_point deadline_;
-  bool spares_reference_;
-  std::vector<Work> own_work_;
-  std::map<Reference*, Work> reference_work_;
+  std::vector<Work> work_;
   /// Last, so that the runners have ended before what they use goes away.
   std::vector<std::future<void>> running_;
 };
@@ -222,7 +175,7 @@ bool execute(CaseSource& source, std::span<const BackendUnderTest> backends_unde
   for (Batch batch = source.next_batch(sizes.current()); !batch.cases.empty();) {
     auto next = std::async(std::launch::async, &CaseSource::next_batch, &source, sizes.next());
     {
-      BatchRun run(batch, backends_under_test, deadline, schedule.spares_reference);
+      BatchRun run(batch, backends_under_test, deadline);
       run.start();
       const std::size_t recorded = run.finish();
       sizes.count(recorded);

@@ -39,14 +39,11 @@ struct Schedule {
   std::size_t batch_size = 256;
   /// The run ends then. Its first batch has one timeout at least.
   Clock::time_point deadline = Clock::time_point::max();
-  /// If so, the reference makes a call that needs Python's transforms or modules only where the
-  /// backend's verdict depends on it. Loading them takes seconds.
-  bool spares_reference = false;
   /// Called after each batch, with how many of its cases every backend has recorded.
   std::function<void(const Batch&, std::size_t recorded)> on_batch;
 };
 
-/// Runs every case on every backend and its reference, all at the same time, while the next batch
+/// Runs every case on every backend at the same time, while the next batch
 /// is generated. False if it ended early, on an interrupt or at a recorder's wish.
 bool execute(CaseSource& source, std::span<const BackendUnderTest> backends_under_test,
              const Schedule& schedule);

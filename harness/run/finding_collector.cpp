@@ -162,10 +162,15 @@ void FindingCollector::record_pass(const Observation& observation) {
         expectation.when.matches(prepared.features()) && rules.concerns(expectation, prepared) ? 1
                                                                                                : 0;
   }
-  if (observation.reference != nullptr &&
-      !compare(prepared.on_cpu(), *observation.reference, {}).discrepancies.empty()) {
+  // The count is not worth the seconds that the reference takes to load Python's transforms.
+  const bool may_deviate =
+      prepared.call().python == protocol::PythonUse::None &&
+      std::ranges::any_of(rules.cpu_deviations, [&](const Expectation& known) {
+        return known.when.matches(prepared.on_cpu().features()) && rules.concerns(known, prepared);
+      });
+  const Outcome* cpu = may_deviate ? observation.reference() : nullptr;
+  if (cpu != nullptr && !compare(prepared.on_cpu(), *cpu, {}).discrepancies.empty())
     ++report_.cpu_deviations;
-  }
 }
 
 void FindingCollector::record(const Observation& observation) {

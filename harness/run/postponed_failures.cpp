@@ -34,7 +34,6 @@ bool PostponedFailures::keeps(const Observation& observation) {
   (is_first ? firsts_ : others_)
       .push_back({observation.prepared,
                   observation.outcome,
-                  observation.reference ? std::optional(*observation.reference) : std::nullopt,
                   observation.assessment,
                   {history.begin(), history.end()}});
   return true;
@@ -49,9 +48,8 @@ void PostponedFailures::release(const std::function<void(const Observation&)>& c
           std::min(1 / (static_cast<double>(firsts_.size()) + 0.5), usual_share);
       const Failure failure = std::move(queue->front());
       queue->pop_front();
-      const Outcome* reference = failure.reference ? &*failure.reference : nullptr;
-      count({failure.prepared, failure.outcome, reference, failure.assessment, failure.history,
-             [=] { return reference; }});
+      count({failure.prepared, failure.outcome, backend_.reference_for(failure.prepared),
+             failure.assessment, failure.history});
     }
   }
   backend_.share_for_shrinking = usual_share;

@@ -28,7 +28,6 @@ class PostponedFailures {
   struct Failure {
     PreparedCase prepared;
     Outcome outcome;
-    std::optional<Outcome> reference;
     Assessment assessment;
     std::vector<PreparedCase> history;
   };

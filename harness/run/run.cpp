@@ -109,11 +109,9 @@ void show_changes(Backend& backend, BackendReport& report) {
     const PreparedCase prepared(finding.example);
     const std::optional<Outcome> outcome = backend.run_one(prepared, backend.workers.timeout);
     if (!outcome) return;
-    const std::optional<Outcome> reference =
-        backend.reference->run_one(prepared, backend.is_hazardous(prepared));
     const Capabilities& capabilities = backend.rules.capabilities;
     finding.evidence = gather_evidence(prepared, capabilities.accumulator, *outcome,
-                                       reference ? &*reference : nullptr);
+                                       backend.reference_for(prepared)());
     finding.log = outcome->log;
     const Comparison comparison = compare(prepared, *outcome, capabilities, backend.rules.access);
     for (const Discrepancy& each : comparison.discrepancies) {
@@ -193,8 +191,7 @@ Report run_suite(Session& session, RunPlan plan) {
   const std::string threads_notice = fit_threads(plan.own, session);
   Report report = begin_report(session);
   report.selection = plan.selection;
-  Schedule schedule{session.batch_size(), session.limit_time(plan.selection),
-                    /*spares_reference=*/true};
+  Schedule schedule{session.batch_size(), session.limit_time(plan.selection)};
   RunProgress progress(plan.selection, schedule.deadline, plan.on_progress);
   CollectorOptions options{.on_investigation = [&](std::string activity) {
     progress.set_activity(std::move(activity));

@@ -188,7 +188,11 @@ class Benchmark {
 
   std::string command_for(const Finding& finding) const {
     std::vector<std::string> words = plan_.profile.selector;
-    if (plan_.old) words.insert(words.end(), {"--against", plan_.old->selector.at(1)});
+    if (plan_.old) {
+      const std::vector<std::string>& old = plan_.old->selector;
+      words.insert(words.end(), {"--against", old.at(1)});
+      if (old.size() > 3) words.insert(words.end(), {"--against-python", old[3]});
+    }
     if (plan_.selection.seed != 0)
       words.insert(words.end(), {"--seed", fmt::to_string(plan_.selection.seed)});
     Condition only = finding.trigger;

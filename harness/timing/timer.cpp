@@ -51,20 +51,25 @@ std::string Trial::shape() const {
 
 bool Timer::is_out_of_time() const { return backend().is_out_of_time() || interrupted(); }
 
+const std::optional<Case>& Timer::recent_case_of(const Workload& workload) {
+  if (std::exchange(recent_workload_, workload) != workload) recent_case_ = case_of(workload);
+  return recent_case_;
+}
+
 Trial* Timer::trial_of(const Workload& whole) {
   const Workload workload = reduced(whole, reduction_);
   const auto [known, is_new] = by_workload_.try_emplace(workload);
-  const std::optional<Case> test_case = is_new ? case_of(workload) : std::nullopt;
+  const std::optional<Case> test_case = is_new ? recent_case_of(workload) : std::nullopt;
   if (!test_case) return known->second;
   const Features features = features_of(*test_case);
   if (any_matches(backend().exclusions(), features)) return nullptr;
   Trial*& trial = by_key_[key_of(*test_case)];
   if (trial == nullptr) {
     // A table-batched lookup may have options that the function refuses.
-    const bool has_twin = workload == as_function(workload) || case_of(as_function(workload));
-    const Workload twin = has_twin ? as_function(workload) : workload;
-    trial = &trials_.emplace_back([=] { return *case_of(workload); },
-                                  [=] { return *case_of(twin); }, features);
+    const Workload twin = as_function(workload);
+    trial =
+        &trials_.emplace_back([=, this] { return *recent_case_of(workload); }, nullptr, features);
+    if (twin != workload && case_of(twin)) trial->make_for_torch = [=] { return *case_of(twin); };
   }
   return known->second = trial;
 }
@@ -87,7 +92,7 @@ WorkerPool& Timer::workers_of(Side side) const {
 }
 
 const protocol::Call& Timer::timed_call(const Trial& trial, Side side) {
-  const auto& make = side >= Side::Cpu ? trial.make_for_torch : trial.make;
+  const auto& make = side >= Side::Cpu && trial.make_for_torch ? trial.make_for_torch : trial.make;
   if (std::exchange(encoded_, &make) != &make) call_ = call_to_time(make());
   return call_;
 }
@@ -105,14 +110,9 @@ std::optional<Outcome> Timer::run(Side side, const protocol::Call& call) {
 
 bool Timer::judge(Side side, const PreparedCase& prepared, const Outcome& outcome) {
   Backend& backend = side == Side::Own ? *contestants_.own : *contestants_.old;
-  std::optional<Outcome> reference;
-  const auto fetch_reference = [&]() -> const Outcome* {
-    if (!reference) reference = backend.reference->run_one(prepared, false);
-    return reference ? &*reference : nullptr;
-  };
-  const Assessment assessment = backend.assess(prepared, outcome, fetch_reference);
-  if (side == Side::Own)
-    collector_.record({prepared, outcome, nullptr, assessment, {}, fetch_reference});
+  const ReferenceSource reference = backend.reference_for(prepared);
+  const Assessment assessment = backend.assess(prepared, outcome, reference);
+  if (side == Side::Own) collector_.record({prepared, outcome, reference, assessment, {}});
   return assessment.failure.empty() && assessment.grade != Grade::Unsupported &&
          prepared.validity().has_results();
 }

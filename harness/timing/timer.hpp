@@ -30,6 +30,7 @@ struct Trial {
   std::string shape() const;
 
   std::function<Case()> make;
+  /// Empty if PyTorch takes the same case.
   std::function<Case()> make_for_torch;
   Features features;
   /// Empty for one that is not reported.
@@ -81,6 +82,8 @@ class Timer {
   void restart_builds(const Trial& trial);
 
  private:
+  /// A case is usually wanted several times in a row.
+  const std::optional<Case>& recent_case_of(const Workload& workload);
   WorkerPool& workers_of(Side side) const;
   const protocol::Call& timed_call(const Trial& trial, Side side);
   std::optional<Outcome> run(Side side, const protocol::Call& call);
@@ -94,6 +97,8 @@ class Timer {
   std::map<Workload, Trial*> by_workload_;
   std::map<CaseKey, Trial*> by_key_;
   std::set<const Trial*> right_on_old_;
+  std::optional<Workload> recent_workload_;
+  std::optional<Case> recent_case_;
   const std::function<Case()>* encoded_ = nullptr;
   protocol::Call call_;
 };

@@ -192,10 +192,9 @@ class Investigation {
   }
 
   Finding from_failing_run(const FailingRun& failing_run, const Condition& trigger) const {
-    const std::optional<Outcome> reference = backend_.reference->run_one(
-        failing_run.prepared, backend_.is_hazardous(failing_run.prepared));
     return finding_from(backend_, failing_run.prepared, failing_run.outcome,
-                        reference ? &*reference : nullptr, failing_run.discrepancy, trigger);
+                        backend_.reference_for(failing_run.prepared)(), failing_run.discrepancy,
+                        trigger);
   }
 
   /// Null unless the minimal case fails every time, also in a fresh process as `repro` has it.
@@ -399,7 +398,7 @@ std::optional<Finding> of_fewer_calls(Backend& backend, const Observation& obser
 
 Finding describe_failure(const Backend& backend, const Observation& observation,
                          const Discrepancy& discrepancy, const Condition& trigger) {
-  return finding_from(backend, observation.prepared, observation.outcome, observation.reference,
+  return finding_from(backend, observation.prepared, observation.outcome, observation.reference(),
                       discrepancy, trigger);
 }
 

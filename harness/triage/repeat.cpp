@@ -179,12 +179,12 @@ Observation Repeater::settle(const Observation& first, Care care) {
   }
 
   outcome_ = tally->usual();
-  assessment_ = backend_.assess(prepared, *outcome_, first.fetch_reference, &failure);
+  assessment_ = backend_.assess(prepared, *outcome_, first.reference, &failure);
   // Another expectation may still excuse it.
   if (doubt_remains && (earlier_ != nullptr || assessment_.grade == Grade::Failed)) {
     changed_.insert(op_of(first));
   }
-  return {prepared, *outcome_, first.reference, assessment_, first.history, first.fetch_reference};
+  return {prepared, *outcome_, first.reference, assessment_, first.history};
 }
 
 }  // namespace bagcheck

@@ -44,12 +44,7 @@ SymptomChecker::Answer SymptomChecker::run_once(const PreparedCase& prepared,
   } else {
     slowest_answer_ = std::max(slowest_answer_, Seconds(Clock::now() - start).count());
   }
-  std::optional<Outcome> reference;
-  Assessment assessment = backend_.assess(prepared, *outcome, [&] {
-    if (!reference)
-      reference = backend_.reference->run_one(prepared, backend_.is_hazardous(prepared));
-    return reference ? &*reference : nullptr;
-  });
+  Assessment assessment = backend_.assess(prepared, *outcome, backend_.reference_for(prepared));
   const auto hides_by_chance = [&](const FailureMode& mode) {
     return flaky_.contains(mode.symptom) && mode.symptom.hides(symptom_);
   };

@@ -137,7 +137,7 @@ def ci_gpu(carried, *arguments, exits, **variables):
 
 
 def test_ci_gpu_blames_a_sticking_error_on_its_own_cases(carried):
-    few = ["--source", "generated", "--cases", "60", "--size", "small"]
+    few = ["--source", "generated", "--cases", "60", "--size", "small", "--bench", "0"]
     ci_gpu(carried, *few, exits=1, MOCK_CUDA_FAULT="max", **MOCK)
     findings = findings_of(read_json("reports/cuda.json"))
     assert {finding["case"].get("mode") for finding in findings} == {"max"}
@@ -145,6 +145,16 @@ def test_ci_gpu_blames_a_sticking_error_on_its_own_cases(carried):
     assert flaggems["environment"]["flag_gems"] == "imitation"
     assert flaggems["counts"]["passed"] > 0
     assert flaggems["counts"]["failed"] == 0
+
+
+def test_ci_gpu_times_both_backends_after_their_runs(carried):
+    (carried / "bin").unlink()
+    (carried / "bin").mkdir()
+    (carried / "bin/bagcheck").write_text('#!/bin/sh\necho "$1 $3" >>calls\n[ "$1" = run ]\n')
+    (carried / "bin/bagcheck").chmod(0o755)
+    ci_gpu(carried, exits=1)
+    calls = Path("calls").read_text().splitlines()
+    assert calls == ["run cuda", "run flaggems-cuda", "bench cuda", "bench flaggems-cuda"]
 
 
 def test_ci_gpu_says_what_is_missing(carried):

@@ -38,7 +38,7 @@ BAD = [
     ("profile", {"name": "x", "env": {"A=B": "1"}}),
     ("profile", {"name": "x", "capabilities": {"dtypes": []}}),
     ("profile", {"name": "x", "capabilities": {"unsupported": [{"colour": "red"}]}}),
-    ("expectations", [{**ENTRY, "kind": "slow"}]),
+    ("expectations", [{**ENTRY, "kind": "sluggish"}]),
     ("expectations", [{**ENTRY, "when": {"mode": "min"}}]),
     ("expectations", [{**ENTRY, "when": {"rows": {"over": 1}}}]),
     ("expectations", [{**ENTRY, "witness": {"op": "embedding"}}]),

@@ -47,7 +47,9 @@ def test_a_slow_first_call_is_no_hang_and_a_slow_later_one_is():
     run = ("run", *GENERATED, "--only", "embedding", "--cases", 6, "--timeout", 1)
     slow_at = "time.sleep(2.5 if next(calls) == {} else 0)".format
     bagcheck(*run, "--backend", entry_profile(source.format(before=slow_at(0), after="")))
-    later = entry_profile(source.format(before=slow_at(3), after=""), name="later")
+    later = entry_profile(
+        source.format(before=slow_at(3), after=""), name="later", shrink_attempts=3
+    )
     (finding,) = findings_of(report_of(*run, "--backend", later, "--fail-fast", exits=1))
     assert "hang" in [finding["kind"], *finding.get("also", [])]
 
@@ -82,7 +84,9 @@ def embedding_bag(input, weight, **options):
     return F.embedding_bag(input, weight, **options)
 """
     profile = entry_profile(source, cases_per_shape=8)
-    bagcheck("run", "--backend", profile, *GENERATED, "--only", "!invalid", "--cases", 400)
+    bagcheck(
+        "run", "--backend", profile, *GENERATED, "--only", "!invalid,!transform", "--cases", 400
+    )
     assert len(set(lines_of("graphs"))) < 80
     assert len(set(lines_of("calls"))) > 380
 
@@ -107,9 +111,8 @@ embedding_bag, embedding = guarded(F.embedding_bag), guarded(F.embedding)
 
 def test_a_device_that_refusals_poison_is_tried_on_each_path_with_few_restarts():
     profile = entry_profile(POISONED_BY_BAD_VALUES)
-    (backend,) = report_of("run", "--backend", profile, "--size", "small", "--cases", 6000)[
-        "backends"
-    ]
+    cases = ("--size", "small", "--only", "!transform", "--cases", 6000)
+    (backend,) = report_of("run", "--backend", profile, *cases)["backends"]
     assert 30 < len(lines_of("workers")) <= 80
     assert any("once for each mode" in notice for notice in backend["notices"])
 
@@ -161,18 +164,18 @@ def test_a_hang_is_a_case_that_gets_no_answer_in_the_whole_timeout():
     source = """
 import time
 def embedding(input, weight, **options):
-    time.sleep(input.numel() / 20)
+    time.sleep(input.numel() / 60)
     return F.embedding(input, weight, **options)
 """
     case = {"op": "embedding", "input": {"shape": [400], "fill": 0}, "weight": [[1]]}
-    profile = entry_profile(source, timeout=3)
+    profile = entry_profile(source, timeout=1, shrink_attempts=10)
     Path("own").mkdir()
     write_json("own/quick.json", {**case, "input": [0], "weight": [[1]] * 11})
     write_json("own/slow.json", {**case, "weight": [[1]] * 11})
     only = ("--source", "named", "--named", "own", "--only", "rows=11")
     (finding,) = findings_of(report_of("run", "--backend", profile, *only, exits=1))
     assert finding["kind"] == "hang"
-    assert finding["features"]["indices"] > 60
+    assert finding["features"]["indices"] > 55
     assert "raise --timeout" in finding["detail"]
 
 

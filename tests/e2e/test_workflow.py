@@ -8,12 +8,13 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from support import BAGCHECK, ROOT, findings_of, read_json, sample_faults, write_json
+from support import BAGCHECK, ROOT, bagcheck, findings_of, read_json, sample_faults, write_json
 
 pytestmark = pytest.mark.usefixtures("preloaded_torch")
 
 WORKFLOW = ROOT / "ci/github-workflow.yml"
 FAULT = sample_faults("max-starts-from-zero")
+PYTHON_CALLS = ("call!=function", "transform")
 # The folder "stored" is the artifact of main's last run, if there has been one.
 GH = """#!/bin/sh
 case "$2" in
@@ -40,7 +41,8 @@ def workflow(event, env=None, shards=("1", "2"), unsupported=(), allow="false"):
     Path("gh").write_text(GH)
     Path("gh").chmod(0o755)
     profile = {"name": "mine", "device": "sample", "plugin": "libbagcheck_sample.so"}
-    capabilities = {"sparse_gradient": "dense", "unsupported": unsupported}
+    # Modules would start a Python runner in each run.
+    capabilities = {"sparse_gradient": "dense", "unsupported": [*PYTHON_CALLS, *unsupported]}
     write_json("mine.json", profile | {"cases": 100, "size": "small", "capabilities": capabilities})
     assert step("Fetch the report of main") == 0
     for shard in shards:
@@ -84,6 +86,20 @@ def test_only_the_very_first_push_is_accepted_as_it_is():
     # As when the artifact has expired.
     Path("stored/report.json").unlink()
     assert workflow("push", FAULT) == (1, "FAIL")
+
+
+def test_the_speed_is_compared_with_main_if_that_has_the_profile():
+    Path("bagcheck").write_text('#!/bin/sh\necho "$@" >arguments\n')
+    Path("bagcheck").chmod(0o755)
+    github = {"PROFILE": "mine.json", "GITHUB_STEP_SUMMARY": "summary.md"}
+    assert step("Compare the speed with main", **github) == 0
+    assert "--against" not in Path("arguments").read_text()
+    Path("old").mkdir()
+    Path("old/mine.json").touch()
+    assert step("Compare the speed with main", **github) == 0
+    arguments = Path("arguments").read_text().split()
+    assert "old/mine.json" in arguments
+    assert "new/mine.json" in bagcheck(*arguments, exits=2).stderr
 
 
 def test_lost_coverage_needs_the_label():

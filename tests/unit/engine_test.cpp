@@ -188,16 +188,20 @@ TEST(Engine, FailFastStopsAtTheFirstFinding) {
   EXPECT_EQ(report.backends[0].counts[Grade::Failed], 1);
 }
 
-TEST(Engine, TheOracleJudgesAloneWhereTheReferenceIsWrongOrDead) {
-  const Report deviating = FakeBackend{{}, {planted(Kind::WrongOutput, "mode=max")}}.run(200);
+TEST(Engine, TheOracleJudgesAloneWhereTheReferenceIsWrongOrLost) {
+  RunPlan known_bug = FakeBackend::small_plan(20);
+  known_bug.selection.only = when("embedding,input_rank=0,sparse,padding_idx,backward,!invalid");
+  const Report deviating =
+      FakeBackend{{}, {planted(Kind::UnexpectedError, "always")}}.run(known_bug);
   EXPECT_EQ(deviating.verdict, Verdict::Pass);
   EXPECT_GT(deviating.backends[0].cpu_deviations, 0);
 
-  const Report dead =
-      FakeBackend{{planted(Kind::WrongOutput, "mode=max")}, {planted(Kind::Crash, "always")}}.run(
-          200);
-  EXPECT_EQ(blocking_ids(dead), Ids{"embedding_bag/wrong-output/output/mode=max"});
-  EXPECT_TRUE(mentions(dead.backends[0].notices.at(0), "the oracle judged alone"));
+  const Fault is_lost = [](const FakeCall& /*call*/, Outcome& /*outcome*/) {
+    throw RunError("cannot fork");
+  };
+  const Report alone = FakeBackend{{planted(Kind::WrongOutput, "mode=max")}, {is_lost}}.run(200);
+  EXPECT_EQ(blocking_ids(alone), Ids{"embedding_bag/wrong-output/output/mode=max"});
+  EXPECT_TRUE(mentions(alone.backends[0].notices.at(0), "the oracle judged alone"));
 }
 
 TEST(Engine, ARunThatLosesItsRunnerOrJudgesNothingNeverPasses) {

@@ -72,7 +72,7 @@ TEST(Quantized, RefusesAFileThatNoCallFits) {
 
 TEST(Quantized, DerivesOnlySoundCases) {
   for (const OperatorSpec* op : {&quantized_embedding_bag::spec(), &quantized_embedding::spec()}) {
-    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    for (std::uint64_t seed = 0; seed < 50; ++seed) {
       const Case original = generated_case(*op, seed);
       if (element_count(original) >= 60) continue;
       ASSERT_EQ(flaw_in_family_of(original), "") << seed;

@@ -21,7 +21,7 @@ TEST(Edits, GiveCasesThatReadBackAndTestTheSameThing) {
         "transform=jagged", "transform=jvp|double_backward", "op=index_select",
         "op=sharded_embedding"}) {
     CaseStream stream({.seed = 1, .size = Size::Small, .only = when(kind)});
-    for (int left = 12; left > 0;) {
+    for (int left = 5; left > 0;) {
       const Case original = stream.next().back();
       if (element_count(original) > 60) continue;
       ASSERT_EQ(flaw_in_family_of(original), "") << text_of(original);

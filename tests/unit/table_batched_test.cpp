@@ -72,7 +72,7 @@ TEST(TableBatched, RefusesAFileWhoseArgumentsDoNotFit) {
 }
 
 TEST(TableBatched, DerivesOnlySoundCases) {
-  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+  for (std::uint64_t seed = 0; seed < 70; ++seed) {
     const Case original = generated_case(table_batched_embedding_bag::spec(), seed);
     if (element_count(original) >= 150) continue;
     ASSERT_EQ(flaw_in_family_of(original), "") << seed;

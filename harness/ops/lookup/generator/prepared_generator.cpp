@@ -19,6 +19,10 @@ std::unique_ptr<CaseGenerator> first_calls(const GeneratorDefinition& definition
   known.set(feature::kCall, *find_name(kPreparedCall, feature::kCall.values));
   known.set(feature::kTransform, Transform::None);
   known.set(feature::kDeterministic, false);
+  // Its steps are plain calls.
+  for (const Feature each : sequence_features()) {
+    if (!each->is_count() && !constraints.may_allow(each, false)) return nullptr;
+  }
   Constraints rest =
       constraints.given(known).apart_from({feature::kSteps}).apart_from(sequence_features());
   rest.only =
