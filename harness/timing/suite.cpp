@@ -123,9 +123,8 @@ std::vector<NamedWorkload> model_workloads(std::span<const Workload> plain) {
   std::vector<NamedWorkload> models;
   for (const Workload& each : plain)
     std::ranges::move(models_for(each), std::back_inserter(models));
-  std::vector<NamedWorkload> all;
-  for (const NamedWorkload& model : models)
-    all.push_back({model.name + "/uniform", model.workload});
+  std::vector<NamedWorkload> all = models;
+  for (NamedWorkload& model : all) model.name += "/uniform";
   for (const auto* pattern :
        {"skewed", "hot-row", "sorted", "ragged", "long-bag", "mostly-padding"}) {
     const Contrast& contrast = contrast_named(pattern);

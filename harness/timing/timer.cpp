@@ -80,7 +80,7 @@ Trial* Timer::trial_of(const Case& test_case) {
     collector_.record_unsupported(prepared);
     return nullptr;
   }
-  const Case on_cpu = with_unread_files(prepared.on_cpu().test_case());
+  Case on_cpu = with_unread_files(prepared.on_cpu().test_case());
   return &trials_.emplace_back([=] { return test_case; }, [=] { return on_cpu; },
                                prepared.features(), test_case.name);
 }

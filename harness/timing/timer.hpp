@@ -67,7 +67,7 @@ class Timer {
 
   /// Nothing runs yet. Null if it is no valid case that the backend supports. Equal cases share a
   /// trial.
-  Trial* trial_of(const Workload& workload);
+  Trial* trial_of(const Workload& whole);
   /// Null if the backend does not support it.
   Trial* trial_of(const Case& test_case);
 

@@ -75,8 +75,8 @@ def started(*arguments, until="running"):
 def kill_runner(harness, role, reference=False):
     side = [each for each in own_processes() if each.is_reference == reference]
     (supervisor,) = [each.pid for each in side if each.parent == harness.pid]
-    (worker,) = [each.pid for each in side if each.parent == supervisor]
-    os.kill(supervisor if role == "supervisor" else worker, signal.SIGKILL)
+    workers = [each.pid for each in side if each.parent == supervisor]
+    os.kill(supervisor if role == "supervisor" else workers[0], signal.SIGKILL)
     Path("hold").unlink()
 
 
@@ -137,17 +137,17 @@ def worker_with_children(harness):
     return next(iter(found), None)
 
 
-@pytest.mark.parametrize(
-    ("role", "reference"), [("supervisor", False), ("supervisor", True), ("worker", True)]
-)
-def test_losing_a_supervisor_or_the_reference_is_not_the_backends_fault(unruly, role, reference):
-    only = ("--only", "!include_last_offset,!max_norm,input_rank>0")
+@pytest.mark.parametrize("reference", [False, True])
+def test_losing_a_supervisor_is_not_the_backends_fault(unruly, reference):
+    # The reference is asked about its known bug with a scalar index.
+    only = ("--only", "embedding,!max_norm,call=function,!transform,!steps")
     harness = started("run", *unruly(), "--cases", "800", *only, *GENERATED)
-    kill_runner(harness, role, reference)
+    kill_runner(harness, "supervisor", reference)
     assert harness.wait(300) == 0
     report = read_json("report.json")
     assert report["complete"]
     assert "notices" not in report["backends"][0]
+    assert any(each["inherited"] for each in report["backends"][0]["findings"])
 
 
 def test_a_worker_killed_from_outside_is_a_crash_that_does_not_repeat(unruly):

@@ -23,7 +23,7 @@ class FirstBagLengthIsBakedIntoTheMean(Prepared):
     def run(self, c: Call, state: State) -> Tensor:
         if c.mode != "mean" or c.input.dim() != 2 or c.padded:
             return c.run()
-        length: int = state.setdefault("length", c.input.shape[1])
+        length = state.setdefault("length", c.input.shape[1])
         return c.run() * (c.input.shape[1] / length)
 
 

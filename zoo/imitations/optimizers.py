@@ -71,7 +71,7 @@ class WithOptimizers(TableBatched):
             for updated in self.rows_to_update(table):
                 self.update(table, updated, options)
 
-    def table_batched_embedding_bag(  # type: ignore[override]
+    def table_batched_embedding_bag(
         self, *arguments: Any, optimizer: str = "sgd", **options: Any
     ) -> Tensor:
         return super().table_batched_embedding_bag(*arguments, optimizer=optimizer, **options)

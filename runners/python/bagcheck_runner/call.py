@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from typing import Optional, TypeVar
+from typing import Any, Optional, TypeVar
 
 import torch
 
@@ -220,7 +220,7 @@ def _is_contiguous(output: object) -> bool:
     return bool(output.is_contiguous())
 
 
-def _is_frozen_view(output: object) -> bool:
+def _is_frozen_view(output: Any) -> bool:
     """Autograd forbids changing a view in place if an autograd.Function has made it."""
     return (
         type(output) is torch.Tensor
