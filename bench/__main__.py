@@ -55,21 +55,29 @@ class Bench:
     build: Path
     scratch: Path
 
-    def bagcheck(self, *arguments: object, exits: int = 0) -> Cost:
+    def run(self, *arguments: object, exits: int = 0) -> Cost:
         report = self.scratch / "report.json"
-        common: tuple[object, ...] = (
-            "--size",
-            "small",
-            "--source",
-            "generated",
-            "--report",
-            report,
-        )
-        common += ("--only", PLAIN_CALLS)
-        cpu, wall, _ = _timed(self.build / "bin/bagcheck", "run", *common, *arguments, exits=exits)
+        program = self.build / "bin/bagcheck"
+        cpu, wall, _ = _timed(program, "run", "--report", report, *arguments, exits=exits)
         (backend,) = json.loads(report.read_text())["backends"]
         not_run = sum(finding.get("not_run", 0) for finding in backend["findings"])
         return Cost(cpu, wall, backend["counts"]["total"] - not_run)
+
+    def bagcheck(self, *arguments: object, exits: int = 0) -> Cost:
+        small = ("--size", "small", "--source", "generated", "--only", PLAIN_CALLS)
+        return self.run(*small, *arguments, exits=exits)
+
+    def unguarded(self, name: str) -> Path:
+        """A built-in profile without the memory guards, which some witnesses need."""
+        known = json.loads((ROOT / "golden/expectations/cpu.json").read_text())
+        for each in known["expectations"]:
+            each.pop("witness", None)
+        (self.scratch / "known.json").write_text(json.dumps(known))
+        profile = json.loads((ROOT / f"runners/profiles/{name}.json").read_text())
+        profile |= {"memory_guards": False, "expectations": "known.json"}
+        path = self.scratch / f"{name}-unguarded.json"
+        path.write_text(json.dumps(profile))
+        return path
 
     def rival(self, kind: str, cases: int) -> Cost:
         cpu, wall, output = _timed(sys.executable, "-m", "bench.rivals", kind, cases)
@@ -82,13 +90,22 @@ class Bench:
 
     def throughput(self, scale: int) -> dict[str, Cost]:
         """The counts are such that each way runs for about as long."""
-        return {
+        costs = {
             "Hypothesis": self.rival("hypothesis", 4 * scale),
             "plain Python loop": self.rival("loop", 25 * scale),
-            "bagcheck, Python runner": self.bagcheck("--backend", "python", "--cases", 30 * scale),
-            "bagcheck, native": self.bagcheck("--backend", "cpu", "--cases", 80 * scale),
-            "bare libtorch floor": self.floor(80 * scale),
         }
+        for runner, name, cases in (("Python runner", "python", 30), ("native", "cpu", 80)):
+            for guards, backend in (("", name), (", guards off", self.unguarded(name))):
+                cost = self.bagcheck("--backend", backend, "--cases", cases * scale)
+                costs[f"bagcheck, {runner}{guards}"] = cost
+        return costs | {"bare libtorch floor": self.floor(80 * scale)}
+
+    def default_runs(self) -> dict[str, Cost]:
+        costs = {}
+        for name in ("python", "cpu"):
+            costs[f"`{name}`"] = self.run("--backend", name)
+            costs[f"`{name}`, guards off"] = self.run("--backend", self.unguarded(name))
+        return costs
 
     def first_finding(self) -> dict[str, Cost]:
         profile = self.scratch / "faulty.json"
@@ -129,6 +146,9 @@ def main() -> None:
         print("\n| To the first shrunk finding | CPU s | Wall s |\n|---|--:|--:|")
         for name, cost in bench.first_finding().items():
             print(f"| {name} | {cost.cpu:.1f} | {cost.wall:.1f} |")
+        print("\n| A default run | Cases | CPU s | Wall s |\n|---|--:|--:|--:|")
+        for name, cost in bench.default_runs().items():
+            print(f"| {name} | {cost.cases} | {cost.cpu:.1f} | {cost.wall:.1f} |")
         print("\n| A million rows | CPU s | MiB | Time / floor | Memory / floor |")
         print("|---|--:|--:|--:|--:|")
         usages = model_costs(options.build / "bin/bagcheck", Path(scratch))

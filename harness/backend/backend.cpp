@@ -122,16 +122,18 @@ std::optional<Outcome> WorkerPool::run_one(const PreparedCase& prepared, double 
 }
 
 std::optional<Outcome> Reference::run_one(const PreparedCase& prepared, bool hazardous) {
-  if (!outage_.empty()) return std::nullopt;
-  try {
-    std::optional<Outcome> outcome = workers_.run_one(prepared.on_cpu(), workers_.timeout);
-    if (hazardous) workers_.discard_worker_for(prepared.on_cpu());
-    if (outcome && outcome->status == Status::Hung && ++hangs_ > 1) outage_ = "it kept hanging";
-    return outcome;
-  } catch (const RunError& error) {
-    outage_ = error.what();
-    return std::nullopt;
+  // Its processes may have been killed while they were idle, so a loss gets a second try.
+  for (bool is_last = false; outage_.empty(); is_last = true) {
+    try {
+      std::optional<Outcome> outcome = workers_.run_one(prepared.on_cpu(), workers_.timeout);
+      if (hazardous) workers_.discard_worker_for(prepared.on_cpu());
+      if (outcome && outcome->status == Status::Hung && ++hangs_ > 1) outage_ = "it kept hanging";
+      if (is_last || hazardous || !outcome || outcome->status != Status::Crashed) return outcome;
+    } catch (const RunError& error) {
+      if (is_last) outage_ = error.what();
+    }
   }
+  return std::nullopt;
 }
 
 Clock::time_point Backend::after_share_of_time_left(double share) const {

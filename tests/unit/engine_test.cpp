@@ -204,6 +204,21 @@ TEST(Engine, TheOracleJudgesAloneWhereTheReferenceIsWrongOrLost) {
   EXPECT_TRUE(mentions(alone.backends[0].notices.at(0), "the oracle judged alone"));
 }
 
+TEST(Engine, AKilledReferenceDoesNotMakeAKnownCpuBugTheBackends) {
+  RunPlan known_bug = FakeBackend::small_plan(20);
+  known_bug.selection.only = when("embedding,input_rank=0,sparse,padding_idx,backward,!invalid");
+  bool was_killed = false;
+  const Fault raises = [](const FakeCall& /*call*/, Outcome& outcome) {
+    outcome = {Status::Raised, Phase::Backward, "too many indices"};
+  };
+  const Fault killed_once = [&](const FakeCall& /*call*/, Outcome& outcome) {
+    if (!std::exchange(was_killed, true)) spoil(outcome, Kind::Crash);
+  };
+  const Report report = FakeBackend{{raises}, {raises, killed_once}}.run(known_bug);
+  EXPECT_TRUE(was_killed);
+  EXPECT_EQ(blocking_ids(report), Ids{});
+}
+
 TEST(Engine, ARunThatLosesItsRunnerOrJudgesNothingNeverPasses) {
   const Report lost = FakeBackend{{[](const FakeCall& call, Outcome& /*outcome*/) {
                         if (call.features[feature::kColumns] > 100) throw RunError("cannot fork");
