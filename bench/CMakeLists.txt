@@ -6,7 +6,7 @@ set(runner "${PROJECT_SOURCE_DIR}/runners/native")
 add_executable(bagcheck-floor EXCLUDE_FROM_ALL floor.cpp "${runner}/arguments.cpp"
   "${runner}/guard.cpp" "${runner}/frontend.cpp")
 target_include_directories(bagcheck-floor PRIVATE "${runner}")
-target_link_libraries(bagcheck-floor PRIVATE bagcheck_harness Torch::Torch)
+target_link_libraries(bagcheck-floor PRIVATE ${CMAKE_DL_LIBS} bagcheck_harness Torch::Torch)
 set_target_properties(bagcheck-floor PROPERTIES
   UNITY_BUILD ON
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/bagcheck"
