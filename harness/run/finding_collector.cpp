@@ -157,10 +157,9 @@ void FindingCollector::record_pass(const Observation& observation) {
   for (std::size_t index = 0; index < rules.expectations.size(); ++index) {
     const Expectation& expectation = rules.expectations[index];
     // That a case is right says nothing of its time.
-    if (expectation.kinds == std::vector{Kind::Slow}) continue;
-    report_.expectations[index].passing +=
-        expectation.when.matches(prepared.features()) && rules.concerns(expectation, prepared) ? 1
-                                                                                               : 0;
+    if (expectation.when.matches(prepared.features()) && rules.concerns(expectation, prepared) &&
+        expectation.kinds != std::vector{Kind::Slow})
+      ++report_.expectations[index].passing;
   }
   // The count is not worth the seconds that the reference takes to load Python's transforms.
   const bool may_deviate =

@@ -92,6 +92,10 @@ NamedWorkload with(NamedWorkload base, const Contrast& contrast) {
   return {fmt::format("{}/{}", base.name, contrast.name), contrast.at(base.workload, contrast.to)};
 }
 
+std::optional<Case> small_case_of(const NamedWorkload& named) {
+  return case_of(reduced(named.workload, 64));
+}
+
 std::vector<NamedWorkload> models_for(const Workload& plain) {
   const auto sized = [&](std::int64_t rows, std::int64_t columns, std::int64_t indices,
                          std::int64_t bag_length) {
@@ -150,10 +154,12 @@ std::vector<NamedWorkload> base_workloads(std::span<const Workload> plain, int r
     for (const Contrast& each : contrasts()) {
       const bool chooses_kernel =
           &each >= kernel_options().data() && &each < kernel_options().data() + kKernelOptions;
-      if (each.to == 1 && each.from == 0 && random.chance(chooses_kernel ? 0.2 : 0.05))
-        base = with(base, each);
+      if (each.to != 1 || each.from != 0 || !random.chance(chooses_kernel ? 0.2 : 0.05)) continue;
+      // An option that the operator lacks must not be in the name.
+      NamedWorkload next = with(base, each);
+      if (small_case_of(next) != small_case_of(base)) base = std::move(next);
     }
-    if (!case_of(reduced(base.workload, 64))) continue;
+    if (!small_case_of(base)) continue;
     all.push_back(std::move(base));
     --left;
   }
