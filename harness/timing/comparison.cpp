@@ -70,17 +70,17 @@ void settle_comparison(Timer& timer, double threshold, std::string_view old_name
       continue;
     }
     if (!timer.time_in_turn(trial, kRoundsOfASeries - static_cast<int>(ratios.size()))) continue;
-    trend = shift_of(ratios, threshold).trend;
-    if (trend != Trend::Slower) continue;
-    if (known != findings.end()) {
+    const Trend first = trend = shift_of(ratios, threshold).trend;
+    if (first == Trend::Same || first == Trend::Unclear) continue;
+    if (first == Trend::Slower && known != findings.end()) {
       ++known->count;
       continue;
     }
-    trend = Trend::Unclear;
+    trend = first == Trend::Faster ? Trend::Same : Trend::Unclear;
     timer.restart_builds(trial);
     if (!timer.time_in_turn(trial, kRoundsOfASeries)) continue;
     const Shift again = shift_of({ratios.end() - kRoundsOfASeries, ratios.end()}, threshold);
-    trend = again.trend == Trend::Faster ? Trend::Unclear : again.trend;
+    if (again.trend == first || again.trend == Trend::Same) trend = again.trend;
     if (trend != Trend::Slower) continue;
 
     const Slowdown slowdown{again.ratio, trial.best(Side::Own, pass), trial.best(Side::Old, pass)};

@@ -110,18 +110,23 @@ TEST(Comparison, FindsASlowdownInOneMode) {
   EXPECT_TRUE(Contest({slower_by(1.2, "always")}, steady(), true).slowdowns().empty());
 }
 
-TEST(Comparison, PassesNoiseAndASlowdownThatDoesNotRepeat) {
+TEST(Comparison, IgnoresNoiseAndAChangeThatDoesNotRepeat) {
   SplitMix random(1);
   const Fault noise = test::by_chance(0.4, random, slower_by(3, "always"));
   EXPECT_TRUE(Contest({steady(), noise}, steady(), true).slowdowns().empty());
 
-  int workers = 0;
-  const Fault in_first_worker = [&](const FakeCall& call, Outcome& outcome) {
-    workers += call.worker.previous ? 0 : 1;
-    slower_by(workers == 1 ? 2 : 1, "always")(call, outcome);
-  };
-  EXPECT_TRUE(Contest({in_first_worker}, steady(), true).slowdowns().empty());
-  EXPECT_GT(workers, 1);
+  for (const double factor : {2.0, 0.5}) {
+    int workers = 0;
+    const Fault in_first_worker = [&](const FakeCall& call, Outcome& outcome) {
+      workers += call.worker.previous ? 0 : 1;
+      slower_by(workers == 1 ? factor : 1, "always")(call, outcome);
+    };
+    Contest contest({in_first_worker}, steady(), true);
+    EXPECT_TRUE(contest.slowdowns().empty());
+    EXPECT_GT(workers, 1);
+    for (Trial& trial : contest.timer.trials())
+      EXPECT_NE(trial.trends[Phase::Backward], Trend::Faster);
+  }
 }
 
 TEST(Shift, NeedsAWholeSeriesAndAllowsOneOutlier) {
