@@ -40,6 +40,7 @@ Exit bench(BenchFlags& flags) {
                          flags.backends.options,
                          cases.selection,
                          cases.selection.only_name.empty() ? cases.own : listed_cases(cases),
+                         flags.cases.named_folders,
                          flags.threshold};
   if (!flags.against.empty()) plan.old = profiles.back();
   if (plan.old && plan.old->name == plan.profile.name) plan.old->name += " (old)";
@@ -48,7 +49,7 @@ Exit bench(BenchFlags& flags) {
   return flags.outputs.deliver([&] {
     ProgressDisplay display;
     plan.on_progress = [&](const Progress& progress) { display.show(progress); };
-    return run_bench(plan, process_runners(installation));
+    return run_bench(std::move(plan), process_runners(installation));
   }());
 }
 

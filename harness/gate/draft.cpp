@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace bagcheck {
@@ -98,6 +99,8 @@ void name_symptoms(Expectation& expectation, const Finding& finding) {
   }
   if (!tensors.contains("")) expectation.tensors.assign(tensors.begin(), tensors.end());
   if (phases.size() == 1) expectation.phase = *phases.begin();
+  // With room for noise, and none for a cliff behind a small slowdown.
+  if (finding.slowdown) expectation.up_to = std::ceil(2 * finding.slowdown->factor);
 }
 
 Record cases_under(const Condition& when, const Report& report, const BackendReport& backend,

@@ -24,7 +24,6 @@ protocol::Call call_to_time(const Case& test_case) {
       protocol::encode_call(with_unread_files(test_case), protocol::Passes::All, 0,
                             protocol::Purpose::Time, rows_if_mapped(test_case));
   call.python = python_use_of(test_case);
-  call.is_private = has_tensor_files(test_case);
   return call;
 }
 

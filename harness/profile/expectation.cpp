@@ -45,6 +45,7 @@ void json_fields(JsonFields& json, Expectation& expectation) {
   json.required("kind", expectation.kinds, {.write = one_or_many});
   json.optional("tensor", expectation.tensors, {.write = one_or_many});
   json.optional("phase", expectation.phase);
+  json.optional("up_to", expectation.up_to);
   json.object_if(expectation.torch_from || expectation.torch_below, "torch",
                  [&](JsonFields& range) {
                    range.optional("from", expectation.torch_from);
@@ -58,6 +59,7 @@ void json_fields(JsonFields& json, Expectation& expectation) {
   json.optional("seen", expectation.seen);
   json.on_read([&](const JsonNode& node) {
     if (expectation.kinds.empty()) node.at("kind").fail("expected at least one kind");
+    if (expectation.up_to && *expectation.up_to < 1) node.at("up_to").fail("expected 1 or more");
     std::erase(expectation.tensors, "");
     expectation.place = node.location();
   });

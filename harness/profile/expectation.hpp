@@ -27,6 +27,8 @@ struct Expectation {
   std::vector<std::string> tensors;
   /// Where an error is raised; null for anywhere.
   std::optional<Phase> phase;
+  /// For `slow`: the largest factor that it excuses; null for any.
+  std::optional<double> up_to;
   std::string reason;
   std::string link;
   /// A case that shows the fault. Once it passes, the expectation is stale.

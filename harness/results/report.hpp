@@ -145,7 +145,7 @@ struct BackendReport {
   Counts counts;
   /// One for each case that ran, or for each output of its steps.
   std::int64_t calls = 0;
-  /// Cases that it got right and the CPU reference did not.
+  /// Cases that it got right and the CPU reference, by a known bug, did not.
   std::int64_t cpu_deviations = 0;
   /// Cases that passed only because 16-bit sums are allowed, and would fail with float32 ones.
   std::int64_t accumulator_losses = 0;

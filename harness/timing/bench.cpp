@@ -6,6 +6,7 @@
 
 #include "query/condition_text.hpp"
 #include "run/own_cases.hpp"
+#include "support/interrupt.hpp"
 #include "support/text.hpp"
 #include "timing/cliffs.hpp"
 #include "timing/comparison.hpp"
@@ -138,13 +139,15 @@ class Benchmark {
   }
 
   void time_own_cases() {
+    // The rest is to settle the comparison.
+    const auto deadline = timer_.backend().after_share_of_time_left(plan_.old ? 0.6 : 1);
     for (const Case& test_case : plan_.own) {
       const std::string& name = plan_.selection.only_name;
       if (name.empty() ? !plan_.selection.only.matches(features_of(test_case))
                        : name != test_case.name)
         continue;
-      left_out_ += timer_.is_out_of_time() ? 1 : 0;
-      Trial* trial = timer_.is_out_of_time() ? nullptr : timer_.trial_of(test_case);
+      left_out_ += Clock::now() >= deadline ? 1 : 0;
+      Trial* trial = Clock::now() >= deadline ? nullptr : timer_.trial_of(test_case);
       if (trial == nullptr) continue;
       time_for_table(*trial);
       if (trial->is_right == true && trial->seconds.empty()) untimed_.push_back(trial->name);
@@ -153,7 +156,10 @@ class Benchmark {
 
   void time_models(std::span<const Workload> plain) {
     const auto deadline = timer_.backend().after_share_of_time_left(0.4);
-    for (const auto& [name, workload] : model_workloads(plain)) {
+    for (auto [name, workload] : model_workloads(plain)) {
+      // A backend without sparse gradients still meets the largest table.
+      if (workload.sparse && timer_.trial_of(reduced(workload, kLargestReduction)) == nullptr)
+        std::tie(workload.sparse, workload.inference) = std::pair(false, true);
       left_out_ += Clock::now() >= deadline ? 1 : 0;
       Trial* trial = Clock::now() >= deadline ? nullptr : timer_.trial_of(workload);
       if (trial == nullptr || !trial->name.empty() ||
@@ -193,11 +199,17 @@ class Benchmark {
       words.insert(words.end(), {"--against", old.at(1)});
       if (old.size() > 3) words.insert(words.end(), {"--against-python", old[3]});
     }
+    if (plan_.threshold != BenchPlan().threshold)
+      words.insert(words.end(), {"--threshold", fmt::to_string(plan_.threshold)});
+    if (plan_.selection.seconds != kDefaultSeconds)
+      words.insert(words.end(), {"--time", fmt::to_string(*plan_.selection.seconds)});
     if (plan_.selection.seed != 0)
       words.insert(words.end(), {"--seed", fmt::to_string(plan_.selection.seed)});
-    Condition only = finding.trigger;
+    Condition only = both(plan_.selection.only, finding.trigger);
     only.require(Term::equal(feature::kOp, finding.features[feature::kOp]));
-    if (!finding.example.name.empty()) words.insert(words.end(), {"--named", "DIR"});
+    for (const auto& folder : plan_.own_folders) {
+      if (!finding.example.name.empty()) words.insert(words.end(), {"--named", folder.string()});
+    }
     words.insert(words.end(), {"--only", finding.example.name.empty() ? filter_text(only)
                                                                       : finding.example.name});
     if (finding.expected) words.emplace_back("--strict");
@@ -230,12 +242,15 @@ class Benchmark {
           fmt::format("it is slow, so the cases have 1/{} of their rows and indices; a longer "
                       "--time gives larger ones",
                       reduction_));
-    if (left_out_ > 0)
+    if (left_out_ > 0 && !interrupted())
       all.push_back(fmt::format("--time left out up to {}", counted(left_out_, "case")));
     for (const std::string& name : untimed_)
       all.push_back(shortened(name, 100) +
                     " is right, but was not timed; steps and transforms never are");
     if (!plan_.old) return all;
+    if (timer_.wrong_before() > 0)
+      all.push_back(fmt::format("not timed, as both builds are wrong in the same way: {}",
+                                counted(timer_.wrong_before(), "case")));
     const auto [own, old] = std::pair(plan_.profile.launch, plan_.old->launch);
     if (own.device != old.device)
       all.push_back(fmt::format("the two builds run on different devices: {} and {}", own.device,
@@ -269,7 +284,7 @@ class Benchmark {
 
 }  // namespace
 
-Report run_bench(const BenchPlan& plan, const RunnerFactory& factory) {
+Report run_bench(BenchPlan plan, const RunnerFactory& factory) {
   Session session(profiles_of(plan), factory, plan.options);
   Report report = begin_report(session);
   report.selection = plan.selection;
@@ -277,15 +292,19 @@ Report run_bench(const BenchPlan& plan, const RunnerFactory& factory) {
   report.selection.cases = 0;
   if (report.error.empty()) {
     session.limit_time(plan.selection);
+    const std::string threads_notice = fit_threads(plan.own, session);
     const auto& backends = session.backends;
     const bool has_torch = backends.size() > (plan.old ? 2U : 1U);
     Benchmark benchmark(plan, {backends.front().get(), plan.old ? backends[1].get() : nullptr,
                                has_torch ? backends.back().get() : nullptr});
     noting_failure(report, [&] { benchmark.run(); });
-    const BackendReport& own = report.backends.emplace_back(std::move(benchmark).finish());
+    BackendReport& own = report.backends.emplace_back(std::move(benchmark).finish());
+    if (!threads_notice.empty()) own.notices.push_back(threads_notice);
     const auto counts = [&](const Timing& each) { return !plan.old || each.against; };
     if (report.error.empty() && !own.fails() && std::ranges::none_of(own.timings->passes, counts))
-      report.error = plan.old ? "no case was timed on both builds" : "no case was timed";
+      report.error = fmt::format(
+          "no case was timed{}; check --time, --only and what the profile lists as unsupported",
+          plan.old ? " on both builds" : "");
   }
   conclude(report);
   return report;

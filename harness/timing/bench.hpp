@@ -13,6 +13,7 @@ struct BenchPlan {
   /// Its `seconds` must be set.
   Selection selection;
   std::vector<Case> own;
+  std::vector<std::filesystem::path> own_folders;
   /// The slowdown against the old build that fails.
   double threshold = 1.25;
   std::function<void(const Progress&)> on_progress = [](const Progress&) {};
@@ -20,6 +21,6 @@ struct BenchPlan {
 
 /// Times the backend, seeks its cliffs, and compares it with the old build. Whatever goes wrong,
 /// there is a report.
-Report run_bench(const BenchPlan& plan, const RunnerFactory& factory);
+Report run_bench(BenchPlan plan, const RunnerFactory& factory);
 
 }  // namespace bagcheck::timing

@@ -205,7 +205,11 @@ void CliffSearch::examine(const NamedWorkload& base, const Contrast& contrast, b
   const Pair pair{reversed ? to : from, reversed ? from : to, pass};
   const std::tuple place(pair.slow.features[feature::kOp], pass, &contrast);
   const bool is_told = told_.contains(place);
+  const auto excuse_now = [&] {
+    return excuse_for(timer_.backend(), pair.slow, pass, pair.excess(Side::Own));
+  };
   const auto is_known = [&](const Finding& each) {
+    if (each.expected && excuse_now() == nullptr) return false;
     return covers(each, pair.slow, pass) && (!each.trigger.terms().empty() || is_told);
   };
   // A contrast that makes a case much faster is a cliff only if the plain case is slow.
@@ -229,7 +233,7 @@ void CliffSearch::examine(const NamedWorkload& base, const Contrast& contrast, b
             : "it is no faster on the old build"));
     return;
   }
-  const Expectation* excuse = excuse_for(timer_.backend(), pair.slow, pass);
+  const Expectation* excuse = excuse_now();
   CliffInvestigation investigation(timer_, workload, contrast, reversed, pass);
   if (excuse == nullptr) investigation.run();
   const Pair smallest = investigation.smallest();

@@ -62,7 +62,9 @@ void settle_comparison(Timer& timer, double threshold, std::string_view old_name
     const std::vector<double>& ratios = trial.ratios[pass];
     Trend& trend = trial.trends[pass];
     const auto known = std::ranges::find_if(findings, [&](const Finding& each) {
-      return covers(each, trial, pass) && (each.expected || blocks(each));
+      return covers(each, trial, pass) &&
+             (!each.expected ||
+              excuse_for(timer.backend(), trial, pass, suspect.shift.ratio) != nullptr);
     });
     if (known != findings.end() && suspect.shift.low > threshold) {
       trend = Trend::Slower;
@@ -86,7 +88,7 @@ void settle_comparison(Timer& timer, double threshold, std::string_view old_name
     const Slowdown slowdown{again.ratio, trial.best(Side::Own, pass), trial.best(Side::Old, pass)};
     Finding& finding = findings.emplace_back(
         slow_finding(trial, pass, trigger_among_trials(timer, suspect, threshold), slowdown,
-                     excuse_for(timer.backend(), trial, pass)));
+                     excuse_for(timer.backend(), trial, pass, again.ratio)));
     finding.id += "+against";
     finding.detail =
         fmt::format("{} is {} times slower than on {}{}; {} takes {} to {} times as long",

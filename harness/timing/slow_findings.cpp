@@ -4,9 +4,11 @@
 
 namespace bagcheck::timing {
 
-const Expectation* excuse_for(const Backend& backend, const Trial& trial, Phase pass) {
+const Expectation* excuse_for(const Backend& backend, const Trial& trial, Phase pass,
+                              double factor) {
   for (const Expectation& each : backend.rules.expectations) {
-    if (!backend.rules.strict && each.explains(trial.features, {Kind::Slow, "", pass}))
+    if (!backend.rules.strict && each.explains(trial.features, {Kind::Slow, "", pass}) &&
+        factor <= each.up_to.value_or(factor))
       return &each;
   }
   return nullptr;

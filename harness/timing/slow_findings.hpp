@@ -5,7 +5,8 @@
 namespace bagcheck::timing {
 
 /// The expectation that excuses this pass for being slow, or null.
-const Expectation* excuse_for(const Backend& backend, const Trial& trial, Phase pass);
+const Expectation* excuse_for(const Backend& backend, const Trial& trial, Phase pass,
+                              double factor);
 
 /// With an expectation, its condition stands for the trigger. `detail` is left to the caller.
 Finding slow_finding(const Trial& trial, Phase pass, const Condition& trigger,

@@ -144,7 +144,7 @@ std::vector<NamedWorkload> model_workloads(std::span<const Workload> plain) {
 std::vector<NamedWorkload> base_workloads(std::span<const Workload> plain, int random_ones) {
   std::vector<NamedWorkload> all;
   for (const Workload& each : plain) all.push_back({std::string(name_of(each.op)), each});
-  for (const auto* name : {"sparse", "mean", "max", "weighted"}) {
+  for (const auto* name : {"sparse", "mean", "max", "weighted", "float16"}) {
     for (std::size_t op = 0; op < plain.size(); ++op)
       all.push_back(with(all[op], contrast_named(name)));
   }

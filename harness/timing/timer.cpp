@@ -19,6 +19,11 @@ std::vector<double> sorted_seconds(const Trial& trial, Side side, Phase pass) {
   return sorted;
 }
 
+bool is_right(const PreparedCase& prepared, const Assessment& assessment) {
+  return assessment.failure.empty() && assessment.grade != Grade::Unsupported &&
+         prepared.validity().has_results();
+}
+
 }  // namespace
 
 double Trial::best(Side side, Phase pass) const { return sorted_seconds(*this, side, pass)[0]; }
@@ -81,8 +86,13 @@ Trial* Timer::trial_of(const Case& test_case) {
     return nullptr;
   }
   Case on_cpu = with_unread_files(prepared.on_cpu().test_case());
-  return &trials_.emplace_back([=] { return test_case; }, [=] { return on_cpu; },
-                               prepared.features(), test_case.name);
+  trials_.push_back({.make = [=] { return test_case; },
+                     .make_for_torch = [=] { return on_cpu; },
+                     .features = prepared.features(),
+                     .name = test_case.name,
+                     .is_stored = true,
+                     .is_private = prepared.call().is_private});
+  return &trials_.back();
 }
 
 WorkerPool& Timer::workers_of(Side side) const {
@@ -94,6 +104,7 @@ WorkerPool& Timer::workers_of(Side side) const {
 const protocol::Call& Timer::timed_call(const Trial& trial, Side side) {
   const auto& make = side >= Side::Cpu && trial.make_for_torch ? trial.make_for_torch : trial.make;
   if (std::exchange(encoded_, &make) != &make) call_ = call_to_time(make());
+  call_.is_private = trial.is_private;
   return call_;
 }
 
@@ -108,27 +119,47 @@ std::optional<Outcome> Timer::run(Side side, const protocol::Call& call) {
   return outcome;
 }
 
-bool Timer::judge(Side side, const PreparedCase& prepared, const Outcome& outcome) {
+std::optional<Outcome> Timer::outcome_of(Side side, const Trial& trial,
+                                         const PreparedCase& prepared) {
   Backend& backend = side == Side::Own ? *contestants_.own : *contestants_.old;
-  const ReferenceSource reference = backend.reference_for(prepared);
-  const Assessment assessment = backend.assess(prepared, outcome, reference);
-  if (side == Side::Own) collector_.record({prepared, outcome, reference, assessment, {}});
-  return assessment.failure.empty() && assessment.grade != Grade::Unsupported &&
-         prepared.validity().has_results();
+  // Any other keeps its worker even if it is large, as that may have compiled it.
+  const bool may_do_harm = trial.is_stored || backend.rules.hazard_of(prepared) != nullptr;
+  return may_do_harm && !is_out_of_time() ? backend.run_one(prepared, backend.workers.timeout)
+                                          : run(side, prepared.call());
+}
+
+std::optional<Assessment> Timer::assess_old(const Trial& trial, const PreparedCase& prepared) {
+  Backend* const old = contestants_.old;
+  if (old == nullptr || !old->supports(prepared)) return std::nullopt;
+  const std::optional<Outcome> outcome = outcome_of(Side::Old, trial, prepared);
+  if (!outcome) return std::nullopt;
+  return old->assess(prepared, *outcome, old->reference_for(prepared));
+}
+
+bool Timer::judge(const Trial& trial, const PreparedCase& prepared, const Outcome& outcome) {
+  const ReferenceSource reference = backend().reference_for(prepared);
+  const Assessment assessment = contestants_.own->assess(prepared, outcome, reference);
+  const auto old = assessment.grade == Grade::Failed ? assess_old(trial, prepared) : std::nullopt;
+  if (old && std::ranges::all_of(assessment.failure, [&](const FailureMode& each) {
+        return find_mode(old->failure, each.symptom) != nullptr;
+      })) {
+    ++wrong_before_;
+    return false;
+  }
+  collector_.record({prepared, outcome, reference, assessment, {}});
+  collector_.count_postponed();
+  return is_right(prepared, assessment);
 }
 
 bool Timer::measure(Trial& trial) {
   if (!trial.is_right && !is_out_of_time()) {
     const PreparedCase prepared(trial.make());
-    const auto is_right_on = [&](Side side) {
-      const std::optional<Outcome> outcome = run(side, prepared.call());
-      return outcome && judge(side, prepared, *outcome);
-    };
     const Case& test_case = prepared.test_case();
-    trial.is_right = is_right_on(Side::Own);
+    const std::optional<Outcome> outcome = outcome_of(Side::Own, trial, prepared);
+    trial.is_right = outcome && judge(trial, prepared, *outcome);
     if (!*trial.is_right || !test_case.steps.empty() || test_case.transform != Transform::None)
       return false;
-    if (has_old() && contestants_.old->supports(prepared) && is_right_on(Side::Old))
+    if (const auto old = assess_old(trial, prepared); old && is_right(prepared, *old))
       right_on_old_.insert(&trial);
     if (time(trial, Side::Own)) time(trial, Side::Cpu);
   }
@@ -140,7 +171,7 @@ bool Timer::time(Trial& trial, Side side) {
   const std::optional<Outcome> outcome = run(side, timed_call(trial, side));
   if (!outcome) return false;
   if (outcome->status != Status::Completed) {
-    if (side == Side::Own) trial.is_right = judge(side, PreparedCase(trial.make()), *outcome);
+    if (side == Side::Own) trial.is_right = judge(trial, PreparedCase(trial.make()), *outcome);
     return false;
   }
   for (const auto& [pass, seconds] : {std::pair(Phase::Forward, outcome->forward_seconds),

@@ -36,6 +36,9 @@ struct Trial {
   /// Empty for one that is not reported.
   std::string name{};
   bool searched = false;
+  /// It is from a case file.
+  bool is_stored = false;
+  bool is_private = false;
   /// Null until it has been judged.
   std::optional<bool> is_right{};
   std::map<std::pair<Side, Phase>, std::vector<double>> seconds{};
@@ -62,6 +65,8 @@ class Timer {
   bool has_old() const { return contestants_.old != nullptr; }
   bool is_out_of_time() const;
   std::deque<Trial>& trials() { return trials_; }
+  /// How many cases are wrong on both builds alike.
+  std::int64_t wrong_before() const { return wrong_before_; }
   /// From now on, workloads are smaller by this factor.
   void reduce_workloads(std::int64_t factor) { reduction_ = factor; }
 
@@ -87,12 +92,17 @@ class Timer {
   WorkerPool& workers_of(Side side) const;
   const protocol::Call& timed_call(const Trial& trial, Side side);
   std::optional<Outcome> run(Side side, const protocol::Call& call);
-  /// Whether it is right. Only the backend's own failures are findings.
-  bool judge(Side side, const PreparedCase& prepared, const Outcome& outcome);
+  /// Runs the case once, to judge it. Null if time has run out.
+  std::optional<Outcome> outcome_of(Side side, const Trial& trial, const PreparedCase& prepared);
+  /// Of the old build. Null if it cannot run the case.
+  std::optional<Assessment> assess_old(const Trial& trial, const PreparedCase& prepared);
+  /// Whether it is right. A failure is a finding, unless the old build fails in the same way.
+  bool judge(const Trial& trial, const PreparedCase& prepared, const Outcome& outcome);
 
   Contestants contestants_;
   FindingCollector& collector_;
   std::int64_t reduction_ = 1;
+  std::int64_t wrong_before_ = 0;
   std::deque<Trial> trials_;
   std::map<Workload, Trial*> by_workload_;
   std::map<CaseKey, Trial*> by_key_;

@@ -398,8 +398,11 @@ std::optional<Finding> of_fewer_calls(Backend& backend, const Observation& obser
 
 Finding describe_failure(const Backend& backend, const Observation& observation,
                          const Discrepancy& discrepancy, const Condition& trigger) {
-  return finding_from(backend, observation.prepared, observation.outcome, observation.reference(),
-                      discrepancy, trigger);
+  // Only a failure is worth the seconds that the reference takes to load Python's transforms.
+  const bool shows_cpu = observation.assessment.grade == Grade::Failed ||
+                         observation.prepared.call().python == protocol::PythonUse::None;
+  return finding_from(backend, observation.prepared, observation.outcome,
+                      shows_cpu ? observation.reference() : nullptr, discrepancy, trigger);
 }
 
 void add_trace(Backend& backend, Finding& finding) {

@@ -1,5 +1,6 @@
 """`bagcheck bench`. The entries set the runner's clock, so nothing depends on the machine."""
 
+import shlex
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,7 @@ timing.perf_counter_ns = lambda: now
 def embedding_bag(input, weight, **options):
     global now
     is_max = options.get("mode") == "max"
-    now += {max_ms} * 10**6 if is_max else 2 * 10**6
+    now += int({max_ms} * 10**6) if is_max else 2 * 10**6
     return F.embedding_bag(input, weight, **options) + {max_error} * is_max
 """
 
@@ -55,6 +56,31 @@ def test_a_wrong_kernel_gets_a_finding_and_no_time():
     assert (timing["name"], timing["seconds"]) == ("sum", pytest.approx(0.002))
 
 
+def test_a_bug_that_the_old_build_has_too_is_left_to_the_gate():
+    bench = ("bench", "--backend", build("new", max_error=1), *OWN_CASES, "--against")
+    assert "both builds are wrong" in bagcheck(*bench, build("old", max_error=1)).stdout
+    bagcheck(*bench, build("old"), exits=1)
+
+
+def test_the_command_of_a_slowdown_repeats_it():
+    builds = ("--backend", build("new", max_ms=2.25), "--against", build("old"))
+    (finding,) = findings_of(report_of("bench", *builds, *OWN_CASES, "--threshold", 1.1, exits=1))
+    bagcheck(*shlex.split(finding["repro"])[1:], exits=1)
+
+
+def test_a_case_that_fails_only_after_an_earlier_call_is_not_timed():
+    source = """
+seen = set()
+def embedding(input, weight, **options):
+    seen.add(len(weight))
+    return F.embedding(input, weight, **options) + ({1, 7} <= seen)
+"""
+    case = {"op": "embedding", "input": [0], "weight": [[1]]}
+    write_json("calls/late.json", case | {"after": [case | {"weight": [[1]] * 7}]})
+    report = report_of("bench", "--backend", entry_profile(source), *OWN_CASES, exits=1)
+    assert timings_of(report) == {}
+
+
 def test_a_slowdown_fails_in_every_format_until_it_is_expected():
     bench = ("bench", "--backend", build("new", max_ms=3), "--against", build("old"), *OWN_CASES)
     report = report_of(*bench, "--html", "b.html", "--markdown", "b.md", exits=1)
@@ -74,6 +100,8 @@ def test_a_slowdown_fails_in_every_format_until_it_is_expected():
     bagcheck(*bench)
     bagcheck(*bench, "--strict", exits=1)
     bagcheck("run", "--backend", "new.json", "--named", "calls", "--only", "sum")
+    build("new", max_ms=100, expectations="known.json")
+    bagcheck(*bench, exits=1)
 
 
 def test_a_gain_is_shown_and_passes():

@@ -114,4 +114,8 @@ class _RunDecomposed(torch.autograd.Function):
         return tuple(next(grads) if needed else None for needed in ctx.needs_input_grad)
 
 
-_run_decomposed: Callable[..., Tensor] = _RunDecomposed.apply
+def _run_decomposed(forward: Callable[..., Tensor], *tensors: Tensor | None) -> Tensor:
+    if torch.is_grad_enabled():
+        return _RunDecomposed.apply(forward, *tensors)
+    with _decompose():
+        return forward(*tensors)
