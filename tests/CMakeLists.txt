@@ -40,3 +40,6 @@ foreach(file IN LISTS end_to_end_tests)
   set_tests_properties("e2e.${name}" PROPERTIES
     ENVIRONMENT "BAGCHECK_BUILD_DIR=${CMAKE_BINARY_DIR}" LABELS e2e TIMEOUT 900)
 endforeach()
+# The longest start first, so that none is left to run alone at the end.
+set_tests_properties(e2e.test_zoo e2e.test_readme e2e.test_slow_backends e2e.test_private_values
+  e2e.test_python_package PROPERTIES COST 1000)

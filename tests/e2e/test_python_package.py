@@ -26,6 +26,7 @@ NEEDS_PYTHON = [
     "steps",
     "deterministic",
 ]
+COSTLY = ["threads>1"]
 MAX, OTHER = "max-starts-from-zero", "padding-gets-gradient"
 MAX_FAULT = sample_faults(MAX)
 
@@ -39,7 +40,7 @@ def package(monkeypatch):
 
 
 def native_profile(*unsupported, **fields):
-    capabilities = {**SAMPLE["capabilities"], "unsupported": [*NEEDS_PYTHON, *unsupported]}
+    capabilities = {**SAMPLE["capabilities"], "unsupported": [*NEEDS_PYTHON, *COSTLY, *unsupported]}
     return write_json("mine.json", {**SAMPLE, "capabilities": capabilities, **fields})
 
 
